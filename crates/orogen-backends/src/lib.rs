@@ -1,0 +1,1 @@
+//! Remote state stores and their locks.

@@ -1,0 +1,1 @@
+//! Configuration files as a typed module tree.

@@ -1,0 +1,1 @@
+//! Compiles, validates, plans, orders and applies.

@@ -1,0 +1,1 @@
+//! The expression evaluator and the built-in functions.

@@ -1,0 +1,1 @@
+//! Installs providers and modules from registries, mirrors and other sources.

@@ -1,0 +1,1 @@
+//! A plan as data, and its file.

@@ -1,0 +1,1 @@
+//! Launches provider plugins and speaks protocols 5 and 6.

@@ -1,0 +1,1 @@
+//! Provider schemas, the provider trait, the rules for its answers and the built-in provider.

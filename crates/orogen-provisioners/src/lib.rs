@@ -1,0 +1,1 @@
+//! The local-exec, remote-exec and file provisioners.

@@ -1,0 +1,1 @@
+//! Text, JSON, Markdown and HTML views of plans, states, events and diagnostics.

@@ -1,0 +1,1 @@
+//! HCL and HCL-JSON parsers, spans, diagnostics and the formatter.

@@ -1,0 +1,1 @@
+//! The case runner, test servers, the scriptable plugin and benchmarks.

@@ -1,0 +1,1 @@
+//! Types, values, exact numbers, unknowns, marks, conversion and codecs.
