@@ -1,1 +1,9 @@
-//! The case runner, test servers, the scriptable plugin and benchmarks.
+//! What Orogen's tests share: outside tools and servers, scratch directories and the `.case` runner.
+
+pub mod case;
+mod sandbox;
+mod skip;
+pub mod testbed;
+
+pub use sandbox::{Finished, Sandbox, free_port, wait_until};
+pub use skip::{SKIP_LOG_VARIABLE, require_providers, require_tool, skip, skip_named};

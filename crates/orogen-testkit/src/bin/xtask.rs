@@ -1,0 +1,148 @@
+//! `cargo xtask`: the project's own chores.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use clap::{Args, Parser};
+use orogen_testkit::SKIP_LOG_VARIABLE;
+use orogen_testkit::case::{self, Case};
+use orogen_testkit::testbed::Testbed;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Set up the peers, providers and servers that tests need, then run every test
+    Test {
+        /// Passed on to `cargo test`
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        args: Vec<String>,
+    },
+    /// Only set up what the tests need
+    Setup,
+    /// Run a program with the peers, servers and linters of the test bed on PATH
+    Exec {
+        program: String,
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        args: Vec<String>,
+    },
+    /// Play or record .case files
+    Cases(Cases),
+}
+
+#[derive(Args)]
+struct Cases {
+    /// Cases, or folders of them [default: all of the project's]
+    paths: Vec<PathBuf>,
+    /// The binary under test [default: a fresh debug build]
+    #[arg(long)]
+    bin: Option<PathBuf>,
+    /// Store the peer's results beside each case
+    #[arg(long, conflicts_with_all = ["bin", "alternate"])]
+    record: bool,
+    /// Take turns with the peer in one directory
+    #[arg(long)]
+    alternate: bool,
+    /// Keep the scratch directories
+    #[arg(long)]
+    keep: bool,
+}
+
+fn main() -> ExitCode {
+    let passed = match Task::parse() {
+        Task::Test { args } => test(&args),
+        Task::Setup => setup(),
+        Task::Exec { program, args } => {
+            succeeds(Command::new(program).args(args).env("PATH", Testbed::locate().search_path()))
+        }
+        Task::Cases(cases) => cases.run(),
+    };
+    match passed.inspect_err(|cause| eprintln!("error: {cause}")) {
+        Ok(true) => ExitCode::SUCCESS,
+        _ => ExitCode::FAILURE,
+    }
+}
+
+fn setup() -> io::Result<bool> {
+    let problems = Testbed::locate().install(build_orogen)?;
+    problems.iter().for_each(|problem| eprintln!("warning: {problem}"));
+    Ok(problems.is_empty())
+}
+
+fn test(args: &[String]) -> io::Result<bool> {
+    // Tests whose tools are missing report that themselves.
+    setup()?;
+    let skips = tempfile::NamedTempFile::new()?;
+    let passed = succeeds(
+        cargo().args(["test", "--workspace", "--no-fail-fast"]).args(args).env(SKIP_LOG_VARIABLE, skips.path()),
+    )?;
+    eprint!("{}", std::fs::read_to_string(skips.path())?);
+    Ok(passed)
+}
+
+impl Cases {
+    fn run(mut self) -> io::Result<bool> {
+        if self.paths.is_empty() {
+            self.paths.push(workspace_root().join("crates/orogen/tests/cases"));
+        }
+        let tool = match &self.bin {
+            _ if self.record => None,
+            Some(path) => Some(std::path::absolute(path)?),
+            None => Some(build_orogen()?),
+        };
+        let (mut passed, mut failed, mut skipped) = (0, 0, 0);
+        for path in self.paths.iter().flat_map(|root| case::find(root)) {
+            match self.play(&path, tool.as_deref()) {
+                Ok(true) => passed += 1,
+                Ok(false) => skipped += 1,
+                Err(failure) => {
+                    println!("FAIL {}: {failure}", path.display());
+                    failed += 1;
+                }
+            }
+        }
+        println!("{passed} passed, {failed} failed, {skipped} skipped");
+        Ok(failed == 0 && passed > 0)
+    }
+
+    /// `false` for a case that the chosen mode does not apply to.
+    fn play(&self, path: &Path, tool: Option<&Path>) -> Result<bool, String> {
+        let mut case = Case::load(path)?;
+        case.keep_directories = self.keep;
+        match tool {
+            None if case.peer.is_none() => return Ok(false),
+            None => case.record()?,
+            Some(_) if self.alternate && !case.can_alternate() => return Ok(false),
+            Some(tool) if self.alternate => case.check_alternating(tool)?,
+            Some(tool) => case.check(tool)?,
+        }
+        Ok(true)
+    }
+}
+
+fn build_orogen() -> io::Result<PathBuf> {
+    if !succeeds(cargo().args(["build", "--quiet", "--bin", "orogen"]))? {
+        return Err(io::Error::other("orogen did not build"));
+    }
+    Ok(std::env::current_exe()?.with_file_name(format!("orogen{}", std::env::consts::EXE_SUFFIX)))
+}
+
+fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(workspace_root());
+    // `cargo run` describes this package in the environment. Build scripts that watch those variables would run again.
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
+}
+
+fn workspace_root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn succeeds(command: &mut Command) -> io::Result<bool> {
+    Ok(command.status()?.success())
+}

@@ -1,0 +1,135 @@
+//! Multi-step scenarios whose right answers were recorded from a peer. `docs/testing.md` gives the format.
+
+mod compare;
+mod json;
+mod normal;
+mod play;
+mod script;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::testbed::Testbed;
+use crate::testbed::packages::PROVIDERS;
+use script::{Run, Script, Verb};
+
+/// A fixed regular expression, compiled on first use.
+macro_rules! pattern {
+    ($text:literal) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
+use pattern;
+
+/// Every case at or under `root`, in order.
+pub fn find(root: &Path) -> impl Iterator<Item = PathBuf> {
+    // A path that cannot be read is kept, so that loading it reports why.
+    walkdir::WalkDir::new(root).sort_by_file_name().into_iter().filter_map(|entry| match entry {
+        Ok(entry) => Some(entry.into_path()).filter(|path| path.extension().is_some_and(|suffix| suffix == "case")),
+        Err(cause) => cause.path().map(Path::to_owned),
+    })
+}
+
+/// Errors are text for a person: the step, and what differed.
+pub struct Case {
+    /// The program whose results are recorded. With none, only exit statuses and assertions are checked.
+    pub peer: Option<&'static str>,
+    pub keep_directories: bool,
+    script: Script,
+    recording: PathBuf,
+}
+
+impl Case {
+    pub fn load(path: &Path) -> Result<Case, String> {
+        let script = Script::parse(&read(path)?)?;
+        let peer = match script.setting("oracle") {
+            None | Some("tofu") => Some("tofu"),
+            Some("terraform") => Some("terraform"),
+            Some("none") => None,
+            Some(other) => return Err(format!("unknown oracle {other:?}")),
+        };
+        Ok(Case { peer, keep_directories: false, script, recording: path.with_extension("jsonl") })
+    }
+
+    pub fn can_alternate(&self) -> bool {
+        self.peer.is_some() && self.script.setting("alternate") != Some("no")
+    }
+
+    /// Names a program or provider that the case uses and this machine lacks.
+    pub fn missing_requirement(&self) -> Option<String> {
+        let testbed = Testbed::locate();
+        let program = pattern!(r"(?:^|[\s(;|&])(jq|git|iconv|openssl|python3|timeout|terraform|tofu)\s");
+        let shell_steps = self.script.steps.iter().filter(|step| step.verb == Verb::Run(Run::Shell));
+        let mut programs =
+            shell_steps.flat_map(|step| program.captures_iter(&step.rest)).map(|found| found[1].to_owned());
+        let is_used = |name: &str| {
+            let mentions = [
+                format!("\"{name}_"),
+                format!("hashicorp/{name}"),
+                format!("data \"{name}\""),
+                format!("provider \"{name}\""),
+            ];
+            self.script.files.iter().any(|(_, text)| mentions.iter().any(|mention| text.contains(mention)))
+        };
+        let provider = PROVIDERS.iter().find(|(_, name, _)| !testbed.has_provider(name) && is_used(name));
+        let provider = provider.map(|(_, name, _)| format!("the {name} provider"));
+        provider
+            .or_else(|| programs.find(|name| testbed.tool(name).is_none()))
+            .map(|name| format!("{name} is not installed"))
+    }
+
+    /// Plays the case with `tool` and compares each step with the recording.
+    pub fn check(&self, tool: &Path) -> Result<(), String> {
+        match self.peer {
+            Some(_) => self.compare(&[tool], &self.recorded()?),
+            None => play::play(self, &[tool], |_| Ok(())),
+        }
+    }
+
+    /// The same, with `tool` and the peer taking turns in one directory; each goes first once.
+    pub fn check_alternating(&self, tool: &Path) -> Result<(), String> {
+        let (peer, wanted) = (self.peer_path()?, self.recorded()?);
+        self.compare(&[tool, &peer], &wanted)?;
+        self.compare(&[&peer, tool], &wanted)
+    }
+
+    /// Stores the peer's results, once a second run has reproduced them.
+    pub fn record(&self) -> Result<(), String> {
+        let (peer, mut results) = (self.peer_path()?, Vec::new());
+        play::play(self, &[&peer], |result| {
+            results.push(result);
+            Ok(())
+        })?;
+        self.compare(&[&peer], &results)?;
+        let lines: String = results.iter().map(|result| json::compact(result) + "\n").collect();
+        fs::write(&self.recording, lines).map_err(|cause| cause.to_string())
+    }
+
+    fn compare(&self, tools: &[&Path], wanted: &[Value]) -> Result<(), String> {
+        if wanted.len() != self.script.runs() {
+            return Err("the recording does not match the script: record it again".into());
+        }
+        let mut wanted = wanted.iter();
+        play::play(self, tools, |got| {
+            let found = compare::differences(wanted.next().unwrap_or(&Value::Null), &got);
+            if found.is_empty() { Ok(()) } else { Err(format!("\n{}", found.join("\n"))) }
+        })
+    }
+
+    fn recorded(&self) -> Result<Vec<Value>, String> {
+        read(&self.recording)?.lines().map(|line| json::parse(line).map_err(|cause| cause.to_string())).collect()
+    }
+
+    fn peer_path(&self) -> Result<PathBuf, String> {
+        let name = self.peer.ok_or("the case has no oracle")?;
+        Testbed::locate().tool(name).ok_or_else(|| format!("{name} is not installed: run `cargo xtask setup`"))
+    }
+}
+
+fn read(path: &Path) -> Result<String, String> {
+    fs::read_to_string(path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))
+}

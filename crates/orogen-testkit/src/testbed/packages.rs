@@ -1,0 +1,23 @@
+//! Everything that `cargo xtask setup` installs. To give tests another tool or server, add a line here.
+
+/// Programs from conda-forge. The recordings beside the cases came from these two peers.
+pub const CONDA: &[&str] = &["opentofu=1.11.5", "terraform=1.15.5", "terragrunt=1.0.6"];
+
+/// Packages from PyPI, installed in one virtual environment.
+pub const PYPI: &[&str] = &["moto[server]==5.2.7", "tftest==1.8.8", "ruff==0.17.8"];
+
+/// Real providers as publisher, name and version. Tests call each `hashicorp/NAME`, as conda-forge does.
+pub const PROVIDERS: &[(&str, &str, &str)] = &[
+    ("hashicorp", "archive", "2.8.0"),
+    ("hashicorp", "aws", "6.46.0"),
+    ("hashicorp", "cloudinit", "2.4.0"),
+    ("hashicorp", "external", "2.4.0"),
+    ("hashicorp", "http", "3.6.0"),
+    ("hashicorp", "local", "2.9.0"),
+    ("hashicorp", "null", "3.3.0"),
+    ("cyrilgdn", "postgresql", "1.26.0"),
+    ("hashicorp", "random", "3.9.0"),
+    ("mastercard", "restapi", "3.0.0"),
+    ("hashicorp", "time", "0.14.0"),
+    ("hashicorp", "tls", "4.3.0"),
+];
