@@ -1,0 +1,238 @@
+//! Errors and warnings with their place in the source.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+use orogen_value::Path;
+
+use crate::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub summary: String,
+    pub detail: String,
+    pub span: Option<Span>,
+    /// Other places that explain this one, each with a note.
+    pub related: Vec<(Span, String)>,
+    /// Values in play, such as `("var.x", "is 5")`.
+    pub values: Vec<(String, String)>,
+    /// The address of the object that the diagnostic is about.
+    pub address: Option<String>,
+    /// The attribute that a provider blames.
+    pub path: Option<Path>,
+    /// The source may hold a secret, so only its file and line are shown.
+    pub hide_source: bool,
+}
+
+impl Diagnostic {
+    pub fn new(severity: Severity, summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self {
+            severity,
+            summary: summary.into(),
+            detail: detail.into(),
+            span: None,
+            related: Vec::new(),
+            values: Vec::new(),
+            address: None,
+            path: None,
+            hide_source: false,
+        }
+    }
+
+    pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::new(Severity::Error, summary, detail)
+    }
+
+    pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, summary, detail)
+    }
+
+    pub fn at(mut self, span: &Span) -> Self {
+        self.span = Some(span.clone());
+        self
+    }
+
+    /// Sets the span unless there is one already.
+    pub fn or_at(self, span: &Span) -> Self {
+        if self.span.is_some() { self } else { self.at(span) }
+    }
+
+    pub fn related(mut self, span: &Span, note: impl Into<String>) -> Self {
+        self.related.push((span.clone(), note.into()));
+        self
+    }
+
+    pub fn about(mut self, address: impl fmt::Display) -> Self {
+        self.address = Some(address.to_string());
+        self
+    }
+
+    pub fn with_value(mut self, name: impl Into<String>, statement: impl Into<String>) -> Self {
+        self.values.push((name.into(), statement.into()));
+        self
+    }
+
+    pub fn without_source(mut self) -> Self {
+        self.hide_source = true;
+        self
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(span) = &self.span {
+            write!(f, "{span}: ")?;
+        }
+        f.write_str(&self.summary)?;
+        if !self.detail.is_empty() {
+            write!(f, "; {}", self.detail)?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Diagnostics(Vec<Diagnostic>);
+
+impl Diagnostics {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.0.iter().any(Diagnostic::is_error)
+    }
+
+    /// The value of a result; its diagnostics, if it failed, are added to these.
+    pub fn collect<T>(&mut self, result: Result<T, impl Into<Diagnostics>>) -> Option<T> {
+        result.map_err(|diagnostics| self.0.extend(diagnostics.into())).ok()
+    }
+
+    /// The first of a pair, such as [`crate::Body::content`] returns; the second is added to these.
+    pub fn absorb<T>(&mut self, (value, diagnostics): (T, Diagnostics)) -> T {
+        self.0.extend(diagnostics);
+        value
+    }
+
+    /// The value, unless any of these is an error. Warnings are dropped with success.
+    pub fn into_result<T>(self, value: T) -> Result<T, Diagnostics> {
+        if self.has_errors() { Err(self) } else { Ok(value) }
+    }
+
+    /// Drops repeats and sorts for display: warnings before errors, each by place, those without a place first.
+    pub fn finish(mut self) -> Self {
+        self.0.sort_by(|a, b| (a.severity, &a.span, &a.address).cmp(&(b.severity, &b.span, &b.address)));
+        let mut seen = HashSet::new();
+        let mut firsts = self
+            .0
+            .iter()
+            .map(|d| {
+                let place = d.span.as_ref().map(|span| (span.file.name.as_str(), span.start, span.end));
+                seen.insert((d.severity, place, &d.address, &d.summary, &d.detail, &d.values))
+            })
+            .collect::<Vec<_>>()
+            .into_iter();
+        self.0.retain(|_| firsts.next().unwrap_or(true));
+        self
+    }
+}
+
+impl Deref for Diagnostics {
+    type Target = Vec<Diagnostic>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl DerefMut for Diagnostics {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
+
+impl From<Diagnostic> for Diagnostics {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![diagnostic])
+    }
+}
+
+impl From<Vec<Diagnostic>> for Diagnostics {
+    fn from(diagnostics: Vec<Diagnostic>) -> Self {
+        Self(diagnostics)
+    }
+}
+
+impl FromIterator<Diagnostic> for Diagnostics {
+    fn from_iter<I: IntoIterator<Item = Diagnostic>>(iter: I) -> Self {
+        Self(iter.into_iter().collect())
+    }
+}
+
+impl IntoIterator for Diagnostics {
+    type Item = Diagnostic;
+    type IntoIter = std::vec::IntoIter<Diagnostic>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+impl<'a> IntoIterator for &'a Diagnostics {
+    type Item = &'a Diagnostic;
+    type IntoIter = std::slice::Iter<'a, Diagnostic>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}
+
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, diagnostic) in self.0.iter().enumerate() {
+            let separator = if index == 0 { "" } else { "\n" };
+            write!(f, "{separator}{diagnostic}")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Diagnostics {}
+
+/// The candidate nearest to a misspelled name, if one is within two edits of it.
+pub fn did_you_mean<'a, S>(name: &str, candidates: impl IntoIterator<Item = &'a S>) -> Option<&'a str>
+where
+    S: AsRef<str> + ?Sized + 'a,
+{
+    const MAX_EDITS: usize = 2;
+    candidates
+        .into_iter()
+        .map(AsRef::as_ref)
+        .filter(|candidate| candidate.len().abs_diff(name.len()) <= MAX_EDITS && *candidate != name)
+        .map(|candidate| (strsim::osa_distance(name, candidate), candidate))
+        .filter(|&(edits, _)| edits <= MAX_EDITS)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// ` Did you mean "x"?` to append to a detail, or nothing.
+pub fn suggestion<'a, S>(name: &str, candidates: impl IntoIterator<Item = &'a S>) -> String
+where
+    S: AsRef<str> + ?Sized + 'a,
+{
+    did_you_mean(name, candidates).map(|near| format!(" Did you mean {near:?}?")).unwrap_or_default()
+}
