@@ -1,1 +1,19 @@
-//! Provider schemas, the provider trait, the rules for its answers and the built-in provider.
+//! What a provider is to the rest of Orogen: its schemas, its calls, and the rules its answers must obey.
+//! Nothing here knows of processes or gRPC.
+
+pub mod builtin;
+mod calls;
+pub mod fake;
+mod members;
+mod provider;
+mod provisioner;
+pub mod rules;
+mod schema;
+
+pub use calls::*;
+pub use provider::{Provider, ProviderFactory};
+pub use provisioner::{Provisioner, connection_schema};
+pub use schema::{
+    Attribute, Block, Capabilities, Description, Function, IdentitySchema, NestedAttributes, NestedBlock, Nesting,
+    Parameter, Schema, SchemaSet, Schemas,
+};

@@ -1,0 +1,78 @@
+//! The data source `terraform_remote_state`.
+
+use std::collections::BTreeMap;
+
+use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_value::{Str, Type, Value};
+
+use crate::members::{member, with_members};
+use crate::{Answer, Attribute, Block, Schema, blame};
+
+/// Which state to read.
+pub struct RemoteStateRequest<'a> {
+    pub backend: &'a str,
+    /// The backend's arguments: an object or a map, never null.
+    pub config: &'a Value,
+    pub workspace: &'a str,
+}
+
+/// Reaches the state backends, which this crate does not know.
+pub trait RemoteStateReader: Send + Sync {
+    /// Checks a wholly known request without reaching the backend.
+    fn validate(&self, _request: &RemoteStateRequest) -> Diagnostics {
+        Diagnostics::default()
+    }
+
+    /// The root module's outputs, or `None` if the workspace has no state.
+    fn outputs(&self, request: &RemoteStateRequest) -> Result<Option<BTreeMap<Str, Value>>, Diagnostics>;
+}
+
+pub(super) fn schema() -> Schema {
+    Schema::new(Block::of([
+        ("backend", Attribute::required(Type::String)),
+        ("config", Attribute::optional(Type::Dynamic)),
+        ("defaults", Attribute::optional(Type::Dynamic)),
+        ("outputs", Attribute::computed(Type::Dynamic)),
+        ("workspace", Attribute::optional(Type::String)),
+    ]))
+}
+
+pub(super) fn validate(reader: &dyn RemoteStateReader, config: &Value) -> Diagnostics {
+    let mut diagnostics = Diagnostics::default();
+    for (name, summary) in [("config", "Invalid backend configuration"), ("defaults", "Invalid default values")] {
+        let value = member(config, name);
+        if value.is_known() && !value.is_null() && value.fields().is_none() {
+            diagnostics
+                .push(blame(Diagnostic::error(summary, format!("The {name} argument must be an object.")), name));
+        }
+    }
+    let known = ["backend", "config"].iter().all(|name| member(config, name).is_wholly_known());
+    if known && !diagnostics.has_errors() {
+        return with_request(config, |request| reader.validate(request));
+    }
+    diagnostics
+}
+
+pub(super) fn read(reader: &dyn RemoteStateReader, config: &Value) -> Answer<Value> {
+    let stored = match with_request(config, |request| reader.outputs(request)) {
+        Ok(Some(stored)) => stored,
+        Ok(None) => {
+            let error =
+                Diagnostic::error("Unable to find remote state", "The backend has no state for this workspace.");
+            return Answer::failed(blame(error, "workspace"));
+        }
+        Err(diagnostics) => return Answer::failed(diagnostics),
+    };
+    let mut outputs: BTreeMap<_, _> = member(config, "defaults").fields().unwrap_or_default().iter().cloned().collect();
+    outputs.extend(stored);
+    Answer::ok(with_members(config, &[("outputs", Value::object(outputs))]))
+}
+
+fn with_request<T>(config: &Value, f: impl FnOnce(&RemoteStateRequest) -> T) -> T {
+    let empty = Value::object(Vec::<(Str, Value)>::new());
+    f(&RemoteStateRequest {
+        backend: member(config, "backend").as_str().unwrap_or_default(),
+        config: Some(member(config, "config")).filter(|arguments| !arguments.is_null()).unwrap_or(&empty),
+        workspace: member(config, "workspace").as_str().unwrap_or("default"),
+    })
+}

@@ -1,0 +1,131 @@
+use orogen_value::{Marks, PathStep, Type, Value, format_path, json};
+
+use super::*;
+use crate::{Attribute, Block, Nesting};
+
+fn schema() -> Block {
+    let entry = || [("name", Attribute::optional(Type::String)), ("id", Attribute::optional_computed(Type::String))];
+    Block::of(entry())
+        .with_attribute("secret", Attribute::optional(Type::map(Type::String)).and_sensitive())
+        .with_attribute("password", Attribute::optional(Type::String).and_write_only())
+        .with_attribute("options", Attribute { computed: true, ..Attribute::nested(Nesting::Single, entry()) })
+        .with_block("list", Nesting::List, Block::of(entry()))
+        .with_block("set", Nesting::Set, Block::of(entry()))
+        .with_block("map", Nesting::Map, Block::of(entry()))
+}
+
+/// An object from JSON in which "?" is unknown and whatever is left out is null.
+fn object(text: &str) -> Value {
+    let value = json::decode(text, schema().implied_type()).unwrap();
+    open_question_marks(&value)
+}
+
+fn open_question_marks(value: &Value) -> Value {
+    value.transform(|_, v| if v.as_str() == Some("?") { Value::unknown(Type::String) } else { v })
+}
+
+fn check_proposed(prior: &str, config: &str, expected: &str) {
+    assert_eq!(proposed_new(&schema(), &object(prior), &object(config)), object(expected), "{prior} + {config}");
+}
+
+#[test]
+fn computed_values_are_kept_unless_configured() {
+    check_proposed("null", r#"{"name":"a"}"#, r#"{"name":"a"}"#);
+    check_proposed(r#"{"name":"a","id":"1"}"#, "{}", r#"{"id":"1"}"#);
+    check_proposed(r#"{"id":"1"}"#, r#"{"id":"?"}"#, r#"{"id":"?"}"#);
+}
+
+#[test]
+fn nested_objects_pair_by_index_key_or_content() {
+    check_proposed(
+        r#"{"list":[{"name":"a","id":"1"}],"map":{"k":{"id":"2"},"gone":{"id":"3"}}}"#,
+        r#"{"list":[{"name":"b"},{"name":"a"}],"map":{"k":{},"new":{}}}"#,
+        r#"{"list":[{"name":"b","id":"1"},{"name":"a"}],"map":{"k":{"id":"2"},"new":{}}}"#,
+    );
+    check_proposed(
+        r#"{"set":[{"name":"a","id":"1"},{"name":"b","id":"2"},{"name":"c","id":"3"}]}"#,
+        r#"{"set":[{"name":"b"},{"name":"c","id":"4"},{"name":"d"}]}"#,
+        r#"{"set":[{"name":"b","id":"2"},{"name":"c","id":"4"},{"name":"d"}]}"#,
+    );
+}
+
+#[test]
+fn a_nested_attribute_that_the_user_had_set_is_removed() {
+    check_proposed(r#"{"options":{"name":"a","id":"1"}}"#, "{}", "{}");
+    check_proposed(r#"{"options":{"id":"1"}}"#, "{}", r#"{"options":{"id":"1"}}"#);
+}
+
+#[test]
+fn a_deferred_read_leaves_computed_attributes_unknown() {
+    let planned = planned_data_read(&schema(), &object(r#"{"name":"a","options":{},"list":[{"id":"1"},{}]}"#));
+    assert_eq!(planned, object(r#"{"name":"a","id":"?","options":{"id":"?"},"list":[{"id":"1"},{"id":"?"}]}"#));
+}
+
+fn plan_errors(prior: &str, config: &str, planned: &str) -> Vec<String> {
+    let errors = check_plan(&schema(), &object(prior), &object(config), &object(planned));
+    errors.iter().map(|error| format_path(&error.path)).collect()
+}
+
+#[test]
+fn a_plan_may_keep_the_prior_value_or_fill_computed_ones() {
+    assert!(plan_errors(r#"{"name":"A"}"#, r#"{"name":"a","password":"p"}"#, r#"{"name":"A","id":"?"}"#).is_empty());
+    assert!(plan_errors("null", r#"{"set":[{"name":"a"}]}"#, r#"{"set":[{"name":"a","id":"?"}]}"#).is_empty());
+}
+
+#[test]
+fn a_plan_may_not_override_the_configuration() {
+    assert_eq!(plan_errors("null", r#"{"name":"a","id":"1"}"#, r#"{"name":"b","id":"?"}"#), [".id", ".name"]);
+    assert_eq!(plan_errors(r#"{"name":"a"}"#, "{}", r#"{"name":"a"}"#), [".name"]);
+    assert_eq!(plan_errors("null", r#"{"password":"p"}"#, r#"{"password":"p"}"#), [".password"]);
+    assert_eq!(plan_errors("null", r#"{"list":[{}]}"#, r#"{"list":[{"name":"a"}]}"#), [".list[0].name"]);
+    assert_eq!(plan_errors("null", r#"{"list":[{}],"set":[]}"#, r#"{"list":[],"set":[{}]}"#), [".list", ".set"]);
+    assert_eq!(plan_errors("null", r#"{"map":{"a":{}}}"#, r#"{"map":{"b":{}}}"#), [r#".map["a"]"#]);
+    assert_eq!(plan_errors("null", "{}", "null"), [""]);
+}
+
+#[test]
+fn unknown_blocks_must_stay_unknown() {
+    let (schema, known) = (schema(), object(r#"{"list":[]}"#));
+    let unknown = Value::unknown(schema.blocks["list"].implied_type());
+    let open = known.replace_at(&[PathStep::Attr("list".into())], unknown).unwrap();
+    let prior = schema.null_value();
+    assert!(check_plan(&schema, &prior, &open, &open).is_empty());
+    assert_eq!(check_plan(&schema, &prior, &open, &known).len(), 1);
+    assert!(check_compatible(&schema, &open, &object(r#"{"list":[{},{}]}"#)).is_empty());
+}
+
+fn mismatches(planned: &str, actual: &str) -> Vec<String> {
+    check_compatible(&schema(), &object(planned), &object(actual)).iter().map(|m| format_path(&m.path)).collect()
+}
+
+#[test]
+fn only_unknown_values_may_change_after_the_plan() {
+    assert!(mismatches(r#"{"id":"?","name":"?"}"#, r#"{"id":"1"}"#).is_empty());
+    assert_eq!(mismatches(r#"{"id":"1"}"#, r#"{"id":"?","name":"a"}"#), [".id", ".name"]);
+    assert_eq!(mismatches(r#"{"list":[{"id":"1"}]}"#, r#"{"list":[{"id":"2"}]}"#), [".list[0].id"]);
+    assert_eq!(mismatches(r#"{"map":{"a":{}}}"#, r#"{"map":{"b":{}}}"#), [r#".map["a"]"#, r#".map["b"]"#]);
+}
+
+#[test]
+fn a_set_may_shrink_but_not_grow() {
+    let two = r#"{"set":[{"name":"a","id":"?"},{"name":"?","id":"1"}]}"#;
+    assert!(mismatches(two, r#"{"set":[{"name":"a","id":"1"}]}"#).is_empty());
+    assert_eq!(mismatches(two, r#"{"set":[{"name":"b","id":"1"}]}"#), [".set"]);
+    assert_eq!(mismatches(r#"{"set":[{"id":"?"}]}"#, r#"{"set":[{"id":"1"},{"id":"2"}]}"#), [".set"]);
+}
+
+#[test]
+fn a_mismatch_in_a_sensitive_attribute_hides_its_keys_and_values() {
+    let found = check_compatible(&schema(), &object(r#"{"secret":{"a":"1"}}"#), &object(r#"{"secret":{"b":"2"}}"#));
+    let [mismatch] = &found[..] else { panic!("{found:?}") };
+    assert_eq!(format_path(&mismatch.path), ".secret");
+    assert!(mismatch.planned.marks().contains(Marks::SENSITIVE) && mismatch.actual.marks().contains(Marks::SENSITIVE));
+}
+
+#[test]
+fn repairs_touch_only_their_own_members() {
+    let value = object(r#"{"name":"a","password":"p"}"#);
+    assert_eq!(null_write_only(&schema(), &value), object(r#"{"name":"a"}"#));
+    let normalized = object(r#"{"name":"a","password":"p","list":[],"set":[],"map":{}}"#);
+    assert_eq!(normalize_legacy(&schema(), &value), normalized);
+}

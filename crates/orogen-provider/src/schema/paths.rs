@@ -1,0 +1,124 @@
+//! Relates paths in a value to the attributes of its schema.
+
+use std::collections::BTreeMap;
+
+use orogen_value::{Path, PathStep, Str, Value};
+
+use super::{Attribute, Block, Nesting};
+
+impl Block {
+    /// Where `value` holds an attribute that the schema calls sensitive, null or not.
+    /// A set that holds one is named whole, as its elements have no paths.
+    pub fn sensitive_paths(&self, value: &Value) -> Vec<Path> {
+        Search { wanted: |a| a.sensitive, inside: Block::has_sensitive, path: Vec::new(), found: Vec::new() }
+            .run(self, value)
+    }
+
+    /// Where `value` holds a write-only attribute, null or not.
+    pub fn write_only_paths(&self, value: &Value) -> Vec<Path> {
+        Search { wanted: |a| a.write_only, inside: Block::has_write_only, path: Vec::new(), found: Vec::new() }
+            .run(self, value)
+    }
+
+    /// The innermost attribute that `path` reaches or goes into. The key of a nested collection may be left out.
+    pub fn attribute_at(&self, path: &[PathStep]) -> Option<&Attribute> {
+        let (name, rest) = split_name(path)?;
+        match self.blocks.get(name) {
+            Some(nested) => nested.block.attribute_at(skip_key(nested.nesting, rest)),
+            None => attribute_in(&self.attributes, path),
+        }
+    }
+}
+
+fn attribute_in<'a>(attributes: &'a BTreeMap<Str, Attribute>, path: &[PathStep]) -> Option<&'a Attribute> {
+    let (name, rest) = split_name(path)?;
+    let attribute = attributes.get(name)?;
+    let inner = attribute.nested.as_ref().and_then(|n| attribute_in(&n.attributes, skip_key(n.nesting, rest)));
+    Some(inner.unwrap_or(attribute))
+}
+
+fn split_name(path: &[PathStep]) -> Option<(&str, &[PathStep])> {
+    match path {
+        [PathStep::Attr(name) | PathStep::Key(name), rest @ ..] => Some((name, rest)),
+        _ => None,
+    }
+}
+
+fn skip_key(nesting: Nesting, path: &[PathStep]) -> &[PathStep] {
+    match (nesting, path) {
+        (Nesting::Map, [_, rest @ ..]) | (Nesting::List | Nesting::Set, [PathStep::Index(_), rest @ ..]) => rest,
+        _ => path,
+    }
+}
+
+struct Search {
+    wanted: fn(&Attribute) -> bool,
+    inside: fn(&Block) -> bool,
+    path: Path,
+    found: Vec<Path>,
+}
+
+impl Search {
+    fn run(mut self, block: &Block, value: &Value) -> Vec<Path> {
+        self.block(block, value);
+        self.found
+    }
+
+    fn block(&mut self, block: &Block, value: &Value) {
+        if !(self.inside)(block) || value.fields().is_none() {
+            return;
+        }
+        self.attributes(&block.attributes, value);
+        for (name, nested) in &block.blocks {
+            if let Some(value) = value.get(name).filter(|_| (self.inside)(&nested.block)) {
+                self.path.push(PathStep::Attr(name.clone()));
+                self.objects(nested.nesting, value, &|search, object| search.block(&nested.block, object));
+                self.path.pop();
+            }
+        }
+    }
+
+    fn attributes(&mut self, attributes: &BTreeMap<Str, Attribute>, object: &Value) {
+        for (name, attribute) in attributes {
+            if !attribute.any(self.wanted) {
+                continue;
+            }
+            let Some(value) = object.get(name) else { continue };
+            self.path.push(PathStep::Attr(name.clone()));
+            if (self.wanted)(attribute) {
+                self.found.push(self.path.clone());
+            } else if let Some(nested) = &attribute.nested {
+                self.objects(nested.nesting, value, &|search, object| search.attributes(&nested.attributes, object));
+            }
+            self.path.pop();
+        }
+    }
+
+    fn objects(&mut self, nesting: Nesting, value: &Value, visit: &dyn Fn(&mut Self, &Value)) {
+        match nesting {
+            Nesting::Single | Nesting::Group => visit(self, value),
+            Nesting::List => {
+                for (index, object) in value.items().unwrap_or_default().iter().enumerate() {
+                    self.path.push(PathStep::Index(index));
+                    visit(self, object);
+                    self.path.pop();
+                }
+            }
+            Nesting::Map => {
+                for (key, object) in value.fields().unwrap_or_default() {
+                    self.path.push(PathStep::Key(key.clone()));
+                    visit(self, object);
+                    self.path.pop();
+                }
+            }
+            Nesting::Set => {
+                let before = self.found.len();
+                value.items().unwrap_or_default().iter().for_each(|object| visit(self, object));
+                if self.found.len() > before {
+                    self.found.truncate(before);
+                    self.found.push(self.path.clone());
+                }
+            }
+        }
+    }
+}
