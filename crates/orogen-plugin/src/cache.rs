@@ -1,0 +1,81 @@
+//! Schemas on disk, one file for each package.
+//!
+//! A file is the line [`HEADER`], a little-endian CRC-32 of the package's hash and the body, and the body.
+//! The cache is only ever a shortcut: a file that cannot be read, trusted or written is a miss.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+use prost::Message;
+use tempfile::NamedTempFile;
+
+use crate::schemas::Sent;
+
+/// Its number changes whenever the body gains a field.
+const HEADER: &[u8] = b"orogen schemas 1\n";
+
+/// The place of one package's schemas.
+pub(crate) struct Entry<'a> {
+    pub dir: &'a Path,
+    pub package_hash: &'a str,
+}
+
+impl Entry<'_> {
+    pub fn exists(&self) -> bool {
+        self.path().exists()
+    }
+
+    pub fn load(&self) -> Option<Sent> {
+        let file = Bytes::from(fs::read(self.path()).ok()?);
+        let (checksum, body) = file.strip_prefix(HEADER)?.split_first_chunk()?;
+        (*checksum == self.checksum(body)).then(|| Sent::decode(file.slice_ref(body)).ok())?
+    }
+
+    /// Replaces the file atomically. It is not synced, as a torn file fails its checksum.
+    pub fn store(&self, body: &[u8]) -> io::Result<()> {
+        fs::create_dir_all(self.dir)?;
+        let mut file = NamedTempFile::new_in(self.dir)?;
+        [HEADER, &self.checksum(body), body].into_iter().try_for_each(|part| file.write_all(part))?;
+        file.persist(self.path())?;
+        Ok(())
+    }
+
+    fn path(&self) -> PathBuf {
+        self.dir.join(hex::encode(self.package_hash) + ".schemas")
+    }
+
+    fn checksum(&self, body: &[u8]) -> [u8; 4] {
+        let mut hasher = crc32fast::Hasher::new();
+        hasher.update(self.package_hash.as_bytes());
+        hasher.update(body);
+        hasher.finalize().to_le_bytes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_cut_and_every_flipped_bit_is_a_miss() {
+        let dir = tempfile::tempdir().unwrap();
+        let entry = Entry { dir: dir.path(), package_hash: "h1:a/b=" };
+        let sent = Sent { protocol: 6, ..Sent::default() };
+        entry.store(&sent.encode_to_vec()).unwrap();
+        assert_eq!(entry.load(), Some(sent));
+        let good = fs::read(entry.path()).unwrap();
+        for bit in 0..good.len() * 8 {
+            let mut flipped = good.clone();
+            flipped[bit / 8] ^= 1 << (bit % 8);
+            for damaged in [&flipped, &good[..bit / 8]] {
+                fs::write(entry.path(), damaged).unwrap();
+                assert_eq!(entry.load(), None);
+            }
+        }
+        let other = Entry { package_hash: "h1:other", ..entry };
+        fs::write(other.path(), good).unwrap();
+        assert_eq!(other.load(), None);
+    }
+}

@@ -1,0 +1,73 @@
+//! gRPC over one HTTP/2 connection, and the thread that drives all such connections.
+
+use std::io;
+use std::sync::LazyLock;
+
+use http::Uri;
+use http::uri::PathAndQuery;
+use hyper::client::conn::http2;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use prost::Message;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::runtime::{Builder, Runtime};
+use tonic::body::Body;
+use tonic::client::Grpc;
+use tonic::{Request, Status, Streaming};
+use tonic_prost::ProstCodec;
+
+/// Large enough that a schema arrives without waiting for acknowledgements.
+const WINDOW: u32 = 64 << 20;
+
+/// The runtime of the I/O thread, made on first use and never shut down.
+pub(crate) fn runtime() -> Result<&'static Runtime, String> {
+    static RUNTIME: LazyLock<io::Result<Runtime>> =
+        LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).thread_name("plugin-io").enable_all().build());
+    RUNTIME.as_ref().map_err(|error| format!("no thread could be started to talk to it: {error}"))
+}
+
+/// A connection that is never made again: a plugin that hangs up has lost its configuration.
+#[derive(Clone)]
+pub(crate) struct Channel(http2::SendRequest<Body>);
+
+impl Channel {
+    pub async fn over(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Result<Self, String> {
+        let (sender, connection) = http2::Builder::new(TokioExecutor::new())
+            .initial_stream_window_size(WINDOW)
+            .initial_connection_window_size(WINDOW)
+            .handshake(TokioIo::new(stream))
+            .await
+            .map_err(|error| format!("HTTP/2 with it failed: {error}"))?;
+        tokio::spawn(connection);
+        Ok(Self(sender))
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.0.is_closed()
+    }
+
+    /// Makes a call that has one answer.
+    pub async fn unary<Q, A>(self, path: &'static str, request: Q) -> Result<A, Status>
+    where
+        Q: Message + 'static,
+        A: Message + Default + 'static,
+    {
+        let mut answers = self.stream(path, request).await?;
+        let answer = answers.message().await?.ok_or_else(|| Status::internal("the answer is missing"))?;
+        answers.trailers().await?;
+        Ok(answer)
+    }
+
+    /// Makes a call that has any number of answers.
+    pub async fn stream<Q, A>(mut self, path: &'static str, request: Q) -> Result<Streaming<A>, Status>
+    where
+        Q: Message + 'static,
+        A: Message + Default + 'static,
+    {
+        let service = tower::service_fn(move |request| self.0.send_request(request));
+        let mut client =
+            Grpc::with_origin(service, Uri::from_static("http://localhost")).max_decoding_message_size(usize::MAX);
+        let call =
+            client.server_streaming(Request::new(request), PathAndQuery::from_static(path), ProstCodec::default());
+        Ok(call.await?.into_inner())
+    }
+}

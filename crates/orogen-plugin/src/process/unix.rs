@@ -1,0 +1,80 @@
+//! Ties a plugin's life to this process's, on Unix.
+
+use std::io;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use tokio::net::UnixStream;
+use tokio::process::{Child, Command};
+
+/// Whatever must be held for as long as the plugin may run.
+pub(super) type Leash = Option<Child>;
+
+/// Starts a plugin that dies with this process, in a group of its own so that Ctrl-C does not reach it.
+pub(super) fn spawn(command: &mut Command) -> io::Result<(Child, Leash)> {
+    command.process_group(0);
+    #[cfg(target_os = "linux")]
+    die_with_this_thread(command);
+    let child = command.spawn()?;
+    let leash = child.id().filter(|_| !cfg!(target_os = "linux")).map(watchdog).transpose()?;
+    Ok((child, leash))
+}
+
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn die_with_this_thread(command: &mut Command) {
+    use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
+    let parent = getpid();
+    let arm = move || {
+        set_parent_process_death_signal(Some(Signal::KILL))?;
+        // The parent may have died before the signal was armed.
+        if getppid() == Some(parent) { Ok(()) } else { Err(io::ErrorKind::BrokenPipe.into()) }
+    };
+    // SAFETY: the closure makes two system calls and allocates nothing, so it may run between fork and exec.
+    unsafe { command.pre_exec(arm) };
+}
+
+/// A shell that kills the plugin once its input closes, as it does when this process dies.
+fn watchdog(plugin: u32) -> io::Result<Child> {
+    Command::new("/bin/sh")
+        .args(["-c", "read -r line; kill -KILL \"$0\"", &plugin.to_string()])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .kill_on_drop(true)
+        .spawn()
+}
+
+/// Where to make a socket's directory. A socket's whole path must fit in about 100 bytes.
+pub(super) fn socket_parent() -> PathBuf {
+    let preferred = std::env::var_os("PLUGIN_UNIX_SOCKET_DIR").map_or_else(std::env::temp_dir, PathBuf::from);
+    if preferred.as_os_str().len() <= 64 && preferred.is_dir() { preferred } else { "/tmp".into() }
+}
+
+pub(crate) async fn connect_socket(path: &Path) -> io::Result<UnixStream> {
+    UnixStream::connect(path).await
+}
+
+/// Removes the socket of an older plugin, which chooses its own place for it.
+pub(super) fn remove_socket(path: &Path) {
+    if path.symlink_metadata().is_ok_and(|metadata| metadata.file_type().is_socket()) {
+        let _ = std::fs::remove_file(path);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn the_watchdog_kills_its_charge_when_its_input_closes() {
+        let mut charge = Command::new("sleep").arg("60").kill_on_drop(true).spawn().unwrap();
+        let mut watchdog = watchdog(charge.id().unwrap()).unwrap();
+        drop(watchdog.stdin.take());
+        assert_eq!(charge.wait().await.unwrap().signal(), Some(9));
+    }
+}

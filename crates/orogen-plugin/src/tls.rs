@@ -1,0 +1,96 @@
+//! Mutual TLS with a plugin: each side makes a certificate and trusts exactly the other's.
+
+use std::sync::{Arc, LazyLock};
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, SignatureScheme};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
+
+const HOST: &str = "localhost";
+
+type Identity = rcgen::CertifiedKey<rcgen::KeyPair>;
+
+fn identity() -> Result<&'static Identity, String> {
+    static IDENTITY: LazyLock<Result<Identity, rcgen::Error>> =
+        LazyLock::new(|| rcgen::generate_simple_self_signed([HOST.to_owned()]));
+    IDENTITY.as_ref().map_err(|error| format!("no certificate could be made for it: {error}"))
+}
+
+/// This process's certificate, for a plugin to trust.
+pub(crate) fn certificate_pem() -> Result<String, String> {
+    Ok(identity()?.cert.pem())
+}
+
+/// Secures a stream to the plugin that has this certificate.
+pub(crate) async fn connect<S: AsyncRead + AsyncWrite + Unpin>(
+    stream: S,
+    certificate: Vec<u8>,
+) -> Result<TlsStream<S>, String> {
+    let failed = |error: &dyn std::error::Error| format!("TLS with it failed: {error}");
+    let config = client_config(identity()?, certificate).map_err(|error| failed(&error))?;
+    let host = ServerName::try_from(HOST).map_err(|error| failed(&error))?;
+    TlsConnector::from(Arc::new(config)).connect(host, stream).await.map_err(|error| failed(&error))
+}
+
+fn client_config(identity: &Identity, certificate: Vec<u8>) -> Result<ClientConfig, rustls::Error> {
+    let provider = crypto::aws_lc_rs::default_provider();
+    let verifier = Pinned { certificate, algorithms: provider.signature_verification_algorithms };
+    let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+    let mut config = ClientConfig::builder_with_provider(Arc::new(provider))
+        .with_safe_default_protocol_versions()?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_client_auth_cert(vec![identity.cert.der().clone()], key.into())?;
+    config.alpn_protocols = vec![b"h2".to_vec()];
+    Ok(config)
+}
+
+/// Accepts one certificate. The stock verifier refuses a plugin's, which calls itself an authority.
+#[derive(Debug)]
+struct Pinned {
+    certificate: Vec<u8>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Pinned {
+    fn verify_server_cert(
+        &self,
+        presented: &CertificateDer,
+        _intermediates: &[CertificateDer],
+        _name: &ServerName,
+        _ocsp: &[u8],
+        _now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        if presented.as_ref() == self.certificate {
+            Ok(ServerCertVerified::assertion())
+        } else {
+            Err(CertificateError::UnknownIssuer.into())
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
