@@ -24,12 +24,9 @@ pub fn format_file(file: &Arc<SourceFile>) -> Result<String, Diagnostics> {
         out.extend(std::iter::repeat_n(' ', piece.spaces_before));
         out.push_str(&piece.text);
     }
-    if let [.., last, end] = tokens[..] {
-        out.extend(std::iter::repeat_n(' ', (end.start - last.end) as usize));
-    }
-    if !out.ends_with('\n') {
-        out.push('\n');
-    }
+    // Spaces at the very end of the file are the only ones that stay.
+    let tokens_end = tokens.iter().nth_back(1).map_or(0, |last| last.end as usize);
+    out.extend(std::iter::repeat_n(' ', file.text.len() - tokens_end));
     Ok(out)
 }
 

@@ -153,12 +153,12 @@ impl Parser<'_> {
         }
         for (index, token) in self.tokens.iter().enumerate().skip(first) {
             match token.kind {
-                TokenKind::Newline | TokenKind::LineComment if open.is_empty() && index >= failed_at => {
-                    // A line that cannot start an item continues the broken one.
-                    if starts_item(&self.tokens[index + 1..], closer) {
-                        self.next = index;
-                        return;
-                    }
+                // A line that cannot start an item continues the broken one.
+                TokenKind::Newline | TokenKind::LineComment
+                    if open.is_empty() && index >= failed_at && starts_item(&self.tokens[index + 1..], closer) =>
+                {
+                    self.next = index;
+                    return;
                 }
                 kind if kind == closer && open.is_empty() => {
                     self.next = index;
