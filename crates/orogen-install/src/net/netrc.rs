@@ -1,0 +1,41 @@
+//! Passwords for plain HTTP sources, from the user's `.netrc`.
+
+use url::Url;
+
+use super::{Network, Request};
+use crate::error::Result;
+use crate::files;
+use crate::host::host_of;
+
+impl Network<'_> {
+    /// A request with the login that `.netrc` holds for the URL's host, unless the URL has its own.
+    pub(crate) fn netrc_request(&self, url: Url) -> Result<Request> {
+        let env = &self.config.env;
+        let path =
+            env.path("NETRC").or_else(|| Some(env.home()?.join(if cfg!(windows) { "_netrc" } else { ".netrc" })));
+        let text = path.map(|path| files::read_text(&path)).transpose()?.flatten().unwrap_or_default();
+        let login = find_login(&text, [&host_of(&url), url.host_str().unwrap_or_default()])
+            .filter(|_| url.username().is_empty());
+        Ok(match login {
+            Some((username, password)) => Request::new(url).basic(username, password),
+            None => Request::new(url),
+        })
+    }
+}
+
+fn find_login<'a>(text: &'a str, hosts: [&str; 2]) -> Option<(&'a str, &'a str)> {
+    let mut words = text.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(str::split_whitespace);
+    let mut found: Option<(&str, &str)> = None;
+    while let Some(word) = words.next() {
+        match (word, &mut found) {
+            ("machine" | "default", Some(_)) => break,
+            ("machine", None) => found = hosts.contains(&words.next()?).then_some(("", "")),
+            ("default", None) => found = Some(("", "")),
+            ("login", Some(login)) => login.0 = words.next()?,
+            ("password", Some(login)) => login.1 = words.next()?,
+            ("login" | "password" | "account", _) => drop(words.next()),
+            _ => {}
+        }
+    }
+    found
+}

@@ -1,0 +1,108 @@
+//! Where unpacked packages are kept, for working directories to link to.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::package::{Hashes, PackageId, zh};
+use crate::error::{Error, IoContext, Result};
+use crate::hash::Hasher;
+use crate::installed::find_executable;
+use crate::net::Download;
+use crate::{CliConfig, archive, files, sys};
+
+pub struct Store {
+    layout: Layout,
+    root: PathBuf,
+    pub hasher: Hasher,
+}
+
+#[derive(PartialEq)]
+enum Layout {
+    /// One directory for each version and platform: the peers' plugin cache, or a working directory.
+    Plain,
+    /// Each archive unpacked under its own SHA-256, with its `h1:` hash in a file beside it. Two
+    /// builds that claim one version never meet, and a directory that is in use never changes.
+    ByContent,
+}
+
+/// An unpacked package, and the hashes it was just found to have.
+pub struct Stored {
+    pub dir: PathBuf,
+    pub h1: String,
+    pub hashes: Hashes,
+}
+
+impl Store {
+    /// The configured plugin cache, or else the per-user cache, or else the working directory itself.
+    pub fn choose(config: &CliConfig, working_dir: &Path) -> Store {
+        let per_user = || {
+            let root = config
+                .env
+                .cache_dir()
+                .filter(|_| !config.env.is_enabled("OROGEN_NO_PACKAGE_CACHE"))?
+                .join("providers-v1");
+            fs::create_dir_all(&root)
+                .and_then(|()| tempfile::tempfile_in(&root))
+                .ok()
+                .map(|_| (Layout::ByContent, root))
+        };
+        let (layout, root) = config
+            .plugin_cache_dir
+            .clone()
+            .map(|dir| (Layout::Plain, dir))
+            .or_else(per_user)
+            .unwrap_or((Layout::Plain, working_dir.to_owned()));
+        Store { layout, root, hasher: Hasher::new(&config.env) }
+    }
+
+    /// The directory to lock, and to download into, while adding a package.
+    pub fn shelf(&self, id: PackageId) -> PathBuf {
+        let mut dir = id.dir(&self.root);
+        if self.layout == Layout::Plain {
+            dir.pop();
+        }
+        dir
+    }
+
+    /// An intact package whose hashes are acceptable.
+    pub fn find(&self, id: PackageId, acceptable: impl Fn(&Hashes) -> bool) -> Option<Stored> {
+        if self.layout == Layout::Plain {
+            return self.inspect(id, id.dir(&self.root)).ok().filter(|stored| acceptable(&stored.hashes));
+        }
+        files::entries(&self.shelf(id)).into_iter().find_map(|(name, record)| {
+            let hashes = Hashes::from([zh(name.strip_suffix(".h1")?), fs::read_to_string(&record).ok()?]);
+            let stored = acceptable(&hashes).then(|| self.inspect(id, record.with_extension("")))?.ok()?;
+            hashes.contains(&stored.h1).then_some(Stored { hashes, ..stored })
+        })
+    }
+
+    /// Unpacks an archive, and keeps it only if `check` passes its hashes.
+    pub fn add(&self, id: PackageId, zip: &Download, check: impl Fn(&Hashes) -> Result<()>) -> Result<Stored> {
+        let dir = if self.layout == Layout::Plain { id.dir(&self.root) } else { self.shelf(id).join(&zip.sha256) };
+        files::install_dir(&dir, |staged| {
+            archive::unpack(&zip.file, archive::Format::Zip, staged)?;
+            if let Some(executable) = find_executable(staged, id.source) {
+                sys::set_mode(&executable, 0o755).doing("change the mode of", executable)?;
+            }
+            let mut stored = Stored { dir: dir.clone(), ..self.inspect(id, staged.to_owned())? };
+            stored.hashes.insert(zh(&zip.sha256));
+            check(&stored.hashes)?;
+            if self.layout == Layout::ByContent {
+                files::write_atomically(&dir.with_extension("h1"), stored.h1.as_bytes(), files::PUBLIC)?;
+            }
+            Ok(stored)
+        })
+    }
+
+    /// Hashes an unpacked package, wherever it is.
+    pub fn inspect(&self, id: PackageId, dir: PathBuf) -> Result<Stored> {
+        if find_executable(&dir, id.source).is_none() {
+            return Err(Error::Unavailable(format!(
+                "the package holds no file called terraform-provider-{}",
+                id.source.name
+            )));
+        }
+        let h1 = self.hasher.directory(&dir)?;
+        Ok(Stored { dir, hashes: [h1.clone()].into(), h1 })
+    }
+}
