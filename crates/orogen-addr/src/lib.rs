@@ -1,1 +1,25 @@
-//! Addresses of modules, resources, providers and other objects.
+//! Addresses of modules, resources and providers, references to them, and version numbers.
+//!
+//! Every address is cheap to clone, and prints and sorts as it does in OpenTofu and Terraform.
+
+mod constraints;
+mod dialect;
+mod key;
+mod module;
+mod parse;
+mod provider;
+mod reference;
+mod resource;
+mod target;
+mod version;
+
+pub use constraints::VersionConstraints;
+pub use dialect::Dialect;
+pub use key::{DeposedKey, InstanceKey, Quoted};
+pub use module::{ModuleInstance, ModulePath};
+pub use parse::AddrError;
+pub use provider::{ProviderConfig, ProviderSource};
+pub use reference::{Reference, Subject};
+pub use resource::{AbsResource, ConfigResource, Mode, Resource, ResourceInstance};
+pub use target::Target;
+pub use version::Version;

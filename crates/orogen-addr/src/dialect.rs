@@ -1,0 +1,52 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Version;
+
+/// The tool whose conventions apply where OpenTofu and Terraform differ.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Dialect {
+    #[default]
+    OpenTofu,
+    Terraform,
+}
+
+impl Dialect {
+    /// The host of a provider or module source that names none.
+    pub fn default_registry(self) -> &'static str {
+        match self {
+            Self::OpenTofu => "registry.opentofu.org",
+            Self::Terraform => "registry.terraform.io",
+        }
+    }
+
+    /// The release whose behaviour Orogen matches.
+    pub fn release(self) -> Version {
+        match self {
+            Self::OpenTofu => Version::new(1, 11, 5),
+            Self::Terraform => Version::new(1, 15, 5),
+        }
+    }
+
+    pub fn product_name(self) -> &'static str {
+        match self {
+            Self::OpenTofu => "OpenTofu",
+            Self::Terraform => "Terraform",
+        }
+    }
+
+    /// The dialect that this one is not.
+    pub fn other(self) -> Self {
+        match self {
+            Self::OpenTofu => Self::Terraform,
+            Self::Terraform => Self::OpenTofu,
+        }
+    }
+}
+
+impl fmt::Display for Dialect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.product_name())
+    }
+}
