@@ -1,1 +1,29 @@
-//! The state, format 4, the journal, encryption and the local store.
+//! The state: its model, format 4, the journal, encryption, and the stores that hold it.
+//!
+//! A command opens a [`Session`] on a [`StateStore`]. The session reads the state, replays what a
+//! killed run left in its journal, serves as the engine's [`Ledger`], and saves the result.
+
+pub mod disk;
+pub mod encryption;
+mod error;
+mod format;
+mod journal;
+mod ledger;
+mod local;
+mod model;
+mod session;
+mod store;
+
+pub use error::{Error, Result};
+pub use format::StateFile;
+pub use ledger::{Intent, IntentId, Ledger, MemoryLedger, Operation, Pending};
+pub use local::{Backup, LocalPaths, LocalStore, LocalWorkspaces};
+pub use model::{
+    CheckKind, CheckObject, CheckResults, CheckStatus, InstanceState, Memo, Mutation, Object, OutputState, RawJson,
+    ResourceState, State,
+};
+pub use session::{ForeignJournal, HistoryEntry, Options, Session, Stamp};
+pub use store::{
+    DEFAULT_WORKSPACE, LockInfo, LockRequest, MemoryStore, RemoteJournals, Revision, StateStore, Stored, Workspaces,
+    ensure_unchanged, is_workspace_name,
+};

@@ -1,0 +1,37 @@
+//! New files take their directory's access list, which in a user's profile is private.
+
+use std::fs::{DirBuilder, File, Metadata, OpenOptions, TryLockError};
+use std::io;
+use std::path::Path;
+
+pub fn private_file() -> OpenOptions {
+    File::options()
+}
+
+pub fn private_dir() -> DirBuilder {
+    DirBuilder::new()
+}
+
+/// The standard library does not expose file indexes here.
+pub fn same_file(left: &Metadata, right: &Metadata) -> bool {
+    left.created().ok() == right.created().ok()
+}
+
+/// NTFS journals its directories, and offers no call to sync one.
+pub fn sync_dir(_dir: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+/// `LockFileEx`, as in the other tools.
+pub fn try_lock(file: &File) -> io::Result<bool> {
+    match file.try_lock() {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+pub fn user_at_host() -> String {
+    let variable = |name| std::env::var(name).unwrap_or_default();
+    format!("{}@{}", variable("USERNAME"), variable("COMPUTERNAME"))
+}

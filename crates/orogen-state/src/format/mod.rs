@@ -1,0 +1,91 @@
+//! State format 4, as OpenTofu and Terraform write it.
+
+mod json;
+mod paths;
+mod pending;
+mod read;
+mod write;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+pub(crate) use json::{Json, same_json};
+use orogen_addr::Dialect;
+pub(crate) use read::{Output, Reader};
+pub(crate) use write::Writer;
+
+use crate::{Error, Pending, Result, State};
+
+const VERSION: u32 = 4;
+
+/// A state with the identity that orders its snapshots.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StateFile {
+    /// Fixed when the state is first written. Serials compare only within one lineage.
+    pub lineage: String,
+    pub serial: u64,
+    pub state: State,
+    /// Operations whose outcome is not known. Other tools drop them.
+    pub pending: Vec<Pending>,
+}
+
+impl StateFile {
+    /// The start of a new lineage.
+    pub fn new(state: State) -> Self {
+        Self { lineage: uuid::Uuid::new_v4().to_string(), serial: 0, state, pending: Vec::new() }
+    }
+
+    /// Reads unencrypted bytes. `location` names them in errors.
+    pub fn read(bytes: Vec<u8>, location: &str) -> Result<Self> {
+        read::file(&text_of(bytes, location)?, location)
+    }
+
+    /// Like [`Self::read`], for callers that keep the text.
+    pub(crate) fn parse(text: &Arc<String>, location: &str) -> Result<Self> {
+        read::file(text, location)
+    }
+
+    /// Lays the file out as `dialect` does: OpenTofu on one line, Terraform indented.
+    pub fn write(&self, dialect: Dialect) -> Result<Vec<u8>> {
+        write::file(self, dialect)
+    }
+}
+
+pub(crate) fn text_of(bytes: Vec<u8>, location: &str) -> Result<Arc<String>> {
+    let text = match encoding_rs::UTF_8.decode(&bytes) {
+        (_, _, true) => None,
+        // Nothing was changed, so a large file need not be copied.
+        (Cow::Borrowed(text), ..) if text.len() == bytes.len() => String::from_utf8(bytes).ok(),
+        (text, ..) => Some(text.into_owned()),
+    };
+    text.map(Arc::new).ok_or_else(|| invalid(location, "it is not UTF-8 text"))
+}
+
+fn invalid(location: &str, problem: impl ToString) -> Error {
+    Error::Invalid { location: location.to_owned(), problem: problem.to_string(), advice: None }
+}
+
+/// Serialises resources as one string in format 4, so that they share their lists again when read.
+pub(crate) mod embedded {
+    use std::collections::BTreeMap;
+    use std::sync::Arc;
+
+    use orogen_addr::{AbsResource, Dialect};
+    use serde::{Deserialize, Deserializer, Serializer, de, ser};
+
+    use super::{Reader, Writer};
+    use crate::ResourceState;
+
+    type Resources = BTreeMap<AbsResource, ResourceState>;
+
+    pub fn serialize<S: Serializer>(resources: &Resources, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut writer = Writer::new(Dialect::OpenTofu);
+        writer.resources(resources).map_err(ser::Error::custom)?;
+        serializer.serialize_str(str::from_utf8(writer.json.bytes()).map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Resources, D::Error> {
+        let text = Arc::new(String::deserialize(deserializer)?);
+        Reader::new(&text).resources(&text).map_err(de::Error::custom)
+    }
+}

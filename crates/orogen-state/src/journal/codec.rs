@@ -1,0 +1,195 @@
+//! A journal is a header line, then one line for each batch: a CRC-32, a space, and a JSON array of records.
+
+use std::sync::Arc;
+
+use orogen_addr::{Dialect, ResourceInstance};
+use orogen_value::Str;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Change, Record, Snapshot, Start};
+use crate::encryption::Cipher;
+use crate::format::{Output, Reader, Writer, text_of};
+use crate::{CheckResults, Error, IntentId, Mutation, Pending, Result};
+
+const MAGIC: &str = "orogen journal ";
+const VERSION: u32 = 1;
+
+pub fn header() -> Vec<u8> {
+    format!("{MAGIC}{VERSION}\n").into_bytes()
+}
+
+pub fn encode_batch(records: &[Record], cipher: &Cipher) -> Result<Vec<u8>> {
+    let mut writer = Writer::new(Dialect::OpenTofu);
+    writer.json.raw("[");
+    for record in records {
+        writer.json.raw("{");
+        match record {
+            Record::Start(start) => writer.json.key("start").value(start)?,
+            Record::Begin(pending) => writer.json.key("begin").value(pending)?,
+            Record::Snapshot(snapshot) => writer.json.key("snapshot").value(snapshot)?,
+            Record::Change(change) => encode_change(&mut writer, change)?,
+        }
+        writer.json.close(b'}');
+    }
+    writer.json.close(b']');
+    let plain = writer.json.compact();
+    let payload = cipher.encrypt(&plain)?;
+    Ok([checksum(&payload).as_bytes(), &payload, b"\n"].concat())
+}
+
+fn checksum(payload: &[u8]) -> String {
+    format!("{:08x} ", crc32fast::hash(payload))
+}
+
+fn encode_change<'a>(writer: &mut Writer<'a>, change: &'a Change) -> Result<()> {
+    writer.json.key("change").raw("{");
+    writer.json.key("ends").value(&change.ends)?;
+    writer.json.key("creates").value(&change.creates)?;
+    writer.json.key("mutations").raw("[");
+    for mutation in &change.mutations {
+        writer.json.raw("{");
+        encode_mutation(writer, mutation)?;
+        writer.json.close(b'}');
+    }
+    writer.json.close(b']');
+    writer.json.close(b'}');
+    Ok(())
+}
+
+fn encode_mutation<'a>(writer: &mut Writer<'a>, mutation: &'a Mutation) -> Result<()> {
+    match mutation {
+        Mutation::Set { addr, deposed, provider, provider_key, object } => {
+            let keyed = (!provider_key.is_none()).then(|| format!("{provider}{provider_key}"));
+            writer.json.key("set");
+            writer.open_resource(&addr.resource, Some(provider))?;
+            writer.object(&addr.key, *deposed, keyed.as_deref(), object)?;
+            writer.close_resource();
+        }
+        Mutation::Declare { resource, provider } => {
+            writer.json.key("set");
+            writer.open_resource(resource, Some(provider))?;
+            writer.close_resource();
+        }
+        Mutation::Remove { addr, deposed } => {
+            writer.json.key("remove").value(&(addr.to_string(), deposed.map(|key| key.to_string())))?;
+        }
+        Mutation::Depose { addr, key } => writer.json.key("depose").value(&(addr.to_string(), key.to_string()))?,
+        Mutation::Restore { addr, key } => writer.json.key("restore").value(&(addr.to_string(), key.to_string()))?,
+        Mutation::PruneEmpty => writer.json.key("prune").raw("null"),
+        Mutation::SetChecks(checks) => writer.json.key("checks").value(checks)?,
+        Mutation::SetOutput { name, output } => {
+            writer.json.key("output").raw("[");
+            writer.json.value(name)?;
+            match output {
+                Some(output) => writer.output(name, output)?,
+                None => writer.json.raw("null"),
+            }
+            writer.json.close(b']');
+        }
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+pub struct Decoded {
+    pub records: Vec<Record>,
+    /// How many records precede the first bad line, if a good line follows it.
+    pub damaged_at: Option<usize>,
+}
+
+/// Drops a torn last line. A journal without its header has no records.
+pub fn decode(bytes: &[u8], cipher: &Cipher, location: &str) -> Result<Decoded> {
+    let mut lines = bytes.split_inclusive(|&byte| byte == b'\n').filter_map(|line| line.strip_suffix(b"\n"));
+    let mut decoded = Decoded::default();
+    let Some(version) = lines.next().and_then(|line| line.strip_prefix(MAGIC.as_bytes())) else { return Ok(decoded) };
+    let found = String::from_utf8_lossy(version).into_owned();
+    if found != VERSION.to_string() {
+        let advice = "Finish the interrupted run with the release that began it.";
+        return Err(Error::Version { location: location.into(), found, supported: VERSION, advice });
+    }
+    let mut first_bad = None;
+    for line in lines {
+        match line.split_at_checked(9).filter(|(sum, payload)| *sum == checksum(payload).as_bytes()) {
+            None => first_bad = first_bad.or(Some(decoded.records.len())),
+            Some((_, payload)) => {
+                decoded.damaged_at = first_bad;
+                let text = text_of(cipher.decrypt(payload.to_vec(), location)?.bytes, location)?;
+                decoded.records.extend(decode_batch(&text).map_err(|problem| Error::Invalid {
+                    location: location.into(),
+                    problem: problem.to_string(),
+                    advice: None,
+                })?);
+            }
+        }
+    }
+    Ok(decoded)
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", bound(deserialize = "'de: 'a"))]
+enum StoredRecord<'a> {
+    Start(Start),
+    Begin(Pending),
+    Snapshot(Snapshot),
+    Change { ends: Vec<IntentId>, creates: Vec<usize>, mutations: Vec<StoredMutation<'a>> },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", bound(deserialize = "'de: 'a"))]
+enum StoredMutation<'a> {
+    Set(&'a RawValue),
+    Remove(String, Option<String>),
+    Depose(String, String),
+    Restore(String, String),
+    Prune(()),
+    Output(Str, Option<Output<'a>>),
+    Checks(Vec<CheckResults>),
+}
+
+type Problem = Box<dyn std::error::Error>;
+
+fn decode_batch(text: &Arc<String>) -> Result<Vec<Record>, Problem> {
+    let mut reader = Reader::new(text);
+    let convert = |record| {
+        Ok(match record {
+            StoredRecord::Start(start) => Record::Start(start),
+            StoredRecord::Begin(pending) => Record::Begin(pending),
+            StoredRecord::Snapshot(snapshot) => Record::Snapshot(snapshot),
+            StoredRecord::Change { ends, creates, mutations } => {
+                let mutations = mutations.into_iter().map(|stored| decode_mutation(&mut reader, stored));
+                Record::Change(Change { ends, creates, mutations: mutations.collect::<Result<_, _>>()? })
+            }
+        })
+    };
+    serde_json::from_str::<Vec<StoredRecord>>(text)?.into_iter().map(convert).collect()
+}
+
+fn decode_mutation<'a>(reader: &mut Reader<'a>, stored: StoredMutation<'a>) -> Result<Mutation, Problem> {
+    Ok(match stored {
+        StoredMutation::Set(json) => {
+            let (resource, mut state) = reader.resource(json.get())?;
+            let Some((key, instance)) = state.instances.pop_first() else {
+                return Ok(Mutation::Declare { resource, provider: state.provider });
+            };
+            let (deposed, object) = instance.objects().next().ok_or("an instance has no object")?;
+            Mutation::Set {
+                addr: ResourceInstance { resource, key },
+                deposed,
+                provider: state.provider,
+                provider_key: instance.provider_key.clone(),
+                object: Arc::clone(object),
+            }
+        }
+        StoredMutation::Remove(addr, key) => {
+            Mutation::Remove { addr: addr.parse()?, deposed: key.map(|key| key.parse()).transpose()? }
+        }
+        StoredMutation::Depose(addr, key) => Mutation::Depose { addr: addr.parse()?, key: key.parse()? },
+        StoredMutation::Restore(addr, key) => Mutation::Restore { addr: addr.parse()?, key: key.parse()? },
+        StoredMutation::Prune(()) => Mutation::PruneEmpty,
+        StoredMutation::Checks(checks) => Mutation::SetChecks(checks),
+        StoredMutation::Output(name, output) => {
+            Mutation::SetOutput { output: output.map(|output| output.decode(&name)).transpose()?, name }
+        }
+    })
+}

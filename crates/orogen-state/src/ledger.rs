@@ -1,0 +1,148 @@
+//! How an apply reports what it is about to do, and what it did.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use orogen_addr::{DeposedKey, ProviderSource, ResourceInstance};
+use orogen_value::Str;
+use serde::{Deserialize, Serialize};
+
+use crate::{Mutation, Object, Result, State};
+
+/// The one owner of the state during an apply.
+///
+/// After any error the caller starts nothing new, but still records what is under way.
+pub trait Ledger: Send {
+    fn state(&self) -> &State;
+
+    /// Continues from `state`: the plan's refreshed and moved one.
+    fn rebase(&mut self, state: State) -> Result<()>;
+
+    /// Notes an operation. It may start once [`Self::sync`] has succeeded.
+    /// If no record ever ends it, it stays pending.
+    fn begin(&mut self, intent: Intent) -> Result<IntentId>;
+
+    /// Applies `mutations` and ends an operation, all or nothing. The state changes even on `Err`.
+    fn record(&mut self, ends: Option<IntentId>, mutations: Vec<Mutation>) -> Result<()>;
+
+    /// Makes everything so far survive the death of this process. Call it once per batch of results.
+    fn flush(&mut self) -> Result<()>;
+
+    /// Makes everything so far survive a power cut. Also fails if the lock was lost.
+    fn sync(&mut self) -> Result<()>;
+
+    /// Call at least once a second: it syncs flushed results and writes a snapshot when one is due.
+    fn tick(&mut self) -> Result<()>;
+}
+
+/// An operation that is about to change something outside Orogen.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Intent {
+    pub addr: ResourceInstance,
+    pub deposed: Option<DeposedKey>,
+    pub operation: Operation,
+    pub provider: ProviderSource,
+    /// Attributes that are known beforehand and are not secret, as HCL text.
+    pub known: Vec<(Str, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Operation {
+    Create,
+    Update,
+    Delete,
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Delete => "delete",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct IntentId(pub u64);
+
+/// An operation that began and has no recorded end.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pending {
+    pub id: IntentId,
+    pub intent: Intent,
+    pub began: Timestamp,
+}
+
+impl Pending {
+    /// Whether the doubt is over once its object has gone from `before` to `after`.
+    pub(crate) fn is_settled_by(&self, before: Option<&Object>, after: Option<&Object>) -> bool {
+        match self.intent.operation {
+            Operation::Create => before.is_none() && after.is_some(),
+            Operation::Update => before != after,
+            Operation::Delete => after.is_none(),
+        }
+    }
+}
+
+/// A ledger that stores nothing, for states that live only as long as the command.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryLedger {
+    state: State,
+    open: BTreeMap<IntentId, Intent>,
+    begun: u64,
+}
+
+impl MemoryLedger {
+    pub fn new(state: State) -> Self {
+        Self { state, ..Self::default() }
+    }
+
+    pub fn into_state(self) -> State {
+        self.state
+    }
+
+    /// The operations that began and did not end.
+    pub fn pending(&self) -> impl Iterator<Item = &Intent> {
+        self.open.values()
+    }
+}
+
+impl Ledger for MemoryLedger {
+    fn state(&self) -> &State {
+        &self.state
+    }
+
+    fn rebase(&mut self, state: State) -> Result<()> {
+        self.state = state;
+        Ok(())
+    }
+
+    fn begin(&mut self, intent: Intent) -> Result<IntentId> {
+        self.begun += 1;
+        self.open.insert(IntentId(self.begun), intent);
+        Ok(IntentId(self.begun))
+    }
+
+    fn record(&mut self, ends: Option<IntentId>, mutations: Vec<Mutation>) -> Result<()> {
+        if let Some(id) = ends {
+            self.open.remove(&id);
+        }
+        mutations.into_iter().for_each(|mutation| self.state.apply(mutation));
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn tick(&mut self) -> Result<()> {
+        Ok(())
+    }
+}

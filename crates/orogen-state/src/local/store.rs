@@ -1,0 +1,205 @@
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Backup;
+use super::replace::replace;
+use crate::disk::{Disk, DiskFile, OsDisk, hidden_sibling, if_present, parent};
+use crate::{Error, LockInfo, Result, Revision, StateStore, Stored, ensure_unchanged};
+
+const LOCK_ATTEMPTS: usize = 8;
+
+/// A state file, locked as OpenTofu and Terraform lock it.
+pub struct LocalStore {
+    disk: Arc<dyn Disk>,
+    /// The file to read until the first write, if it is not `path`.
+    source: Option<PathBuf>,
+    /// The file to lock and write, as the user named it.
+    path: PathBuf,
+    /// Where `path` leads through symbolic links.
+    target: PathBuf,
+    backup: Option<PathBuf>,
+    locked: Option<Box<dyn DiskFile>>,
+    /// The locked file is empty and exists only to carry the lock.
+    placeholder: bool,
+}
+
+/// The content of `.NAME.lock.info`. It only describes the lock, which the operating system holds.
+#[derive(Serialize, Deserialize)]
+struct InfoFile {
+    #[serde(flatten)]
+    info: LockInfo,
+    /// Tells a file that a killed command made for its lock from a state that lost its content.
+    #[serde(rename = "OrogenPlaceholder", default, skip_serializing_if = "std::ops::Not::not")]
+    placeholder: bool,
+}
+
+impl LocalStore {
+    pub fn new(path: impl AsRef<Path>, backup: &Backup) -> Self {
+        Self::on(Arc::new(OsDisk), path.as_ref(), path.as_ref(), backup)
+    }
+
+    /// A store that reads `source` and writes `path`.
+    pub fn on(disk: Arc<dyn Disk>, source: &Path, path: &Path, backup: &Backup) -> Self {
+        let target = disk.resolve(path);
+        let absolute = |path: &Path| std::path::absolute(path).ok();
+        Self {
+            source: (absolute(&disk.resolve(source)) != absolute(&target)).then(|| source.to_owned()),
+            path: path.to_owned(),
+            target,
+            backup: backup.path_for(path),
+            locked: None,
+            placeholder: false,
+            disk,
+        }
+    }
+
+    fn info_path(&self) -> PathBuf {
+        hidden_sibling(&self.path, ".lock.info")
+    }
+
+    fn info_file(&self) -> Option<InfoFile> {
+        serde_json::from_slice(&self.disk.read(&self.info_path()).ok()?).ok()
+    }
+
+    fn write_info(&self, info: &LockInfo) -> io::Result<()> {
+        let file = InfoFile { info: info.for_path(self.path.to_string_lossy()), placeholder: self.placeholder };
+        if_present(self.disk.remove(&self.info_path()))?;
+        self.disk.create(&self.info_path())?.write_at(0, &serde_json::to_vec(&file)?)
+    }
+
+    fn is_marked_placeholder(&self) -> bool {
+        self.placeholder || self.info_file().is_some_and(|file| file.placeholder)
+    }
+
+    /// The content of the written file, through the locked handle: some systems refuse any other.
+    fn read_target(&mut self) -> Result<Option<Vec<u8>>> {
+        let bytes = match &mut self.locked {
+            Some(file) => Some(file.read_all().map_err(Error::io("read", &self.path))?),
+            None => self.disk.read_if_present(&self.path)?,
+        };
+        Ok(bytes.filter(|bytes| !(bytes.is_empty() && self.is_marked_placeholder())))
+    }
+
+    /// The locked file and whether it had to be made, or `None` if someone else holds the lock.
+    fn open_locked(&self) -> io::Result<Option<(Box<dyn DiskFile>, bool)>> {
+        for _ in 0..LOCK_ATTEMPTS {
+            let (mut file, made) = match if_present(self.disk.open(&self.target))? {
+                Some(file) => (file, false),
+                None => match self.disk.create(&self.target) {
+                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
+                    created => (created?, true),
+                },
+            };
+            if !file.try_lock()? {
+                break;
+            }
+            // The previous holder may have removed or replaced the file just before it let go.
+            if file.is_at(&self.target) {
+                return Ok(Some((file, made)));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl StateStore for LocalStore {
+    fn location(&self) -> String {
+        self.source.as_ref().unwrap_or(&self.path).display().to_string()
+    }
+
+    fn read(&mut self) -> Result<Option<Stored>> {
+        let bytes = match &self.source {
+            Some(source) => self.disk.read_if_present(source)?,
+            None => self.read_target()?,
+        };
+        Ok(bytes.map(Stored::new))
+    }
+
+    fn write(&mut self, bytes: &[u8], expected: Option<&Revision>) -> Result<Revision> {
+        if self.source.is_none() {
+            ensure_unchanged(self, expected)?;
+        }
+        self.disk.ensure_dir(parent(&self.target), false)?;
+        let written = if self.locked.is_some() {
+            replace(&*self.disk, &self.target, &mut self.locked, true, bytes)
+        } else {
+            if_present(self.disk.open(&self.target))
+                .and_then(|mut file| replace(&*self.disk, &self.target, &mut file, false, bytes))
+        };
+        written.map_err(Error::io("write", &self.path))?;
+        self.source = None;
+        self.placeholder = false;
+        Ok(Revision::of(bytes))
+    }
+
+    fn lock(&mut self, info: &LockInfo) -> Result<()> {
+        self.disk.ensure_dir(parent(&self.target), false)?;
+        let Some((file, made)) = self.open_locked().map_err(Error::io("lock", &self.path))? else {
+            return Err(Error::Locked(self.info_file().map(|file| Box::new(file.info))));
+        };
+        self.locked = Some(file);
+        self.placeholder = made || (self.is_marked_placeholder() && self.read_target()?.is_none());
+        self.disk.discard_temporaries(&self.target);
+        // The lock holds without its description, and a full disk must not keep a plan from running.
+        let _ = self.write_info(info);
+        Ok(())
+    }
+
+    fn unlock(&mut self) -> Result<()> {
+        let Some(mut file) = self.locked.take() else { return Ok(()) };
+        if file.is_at(&self.target) {
+            if std::mem::take(&mut self.placeholder) && file.read_all().is_ok_and(|bytes| bytes.is_empty()) {
+                self.disk.remove(&self.target).map_err(Error::io("remove", &self.path))?;
+            }
+            self.disk.discard(&self.info_path());
+        }
+        Ok(())
+    }
+
+    fn check_lock(&mut self) -> Result<()> {
+        if self.locked.as_ref().is_none_or(|file| file.is_at(&self.target)) {
+            return Ok(());
+        }
+        Err(Error::LockLost(format!("{} was removed or replaced", self.path.display())))
+    }
+
+    fn lock_holder(&mut self) -> Result<Option<LockInfo>> {
+        let Some(InfoFile { info, .. }) = self.info_file() else { return Ok(None) };
+        let probe = self.disk.open(&self.target).and_then(|mut file| file.try_lock());
+        let free = if_present(probe).map_err(Error::io("test the lock of", &self.path))?;
+        Ok((free == Some(false)).then_some(info))
+    }
+
+    fn force_unlock(&mut self, _id: &str) -> Result<()> {
+        let situation = match self.lock_holder()? {
+            Some(_) => "is locked by a running command; stop that command to release it",
+            None => "is not locked",
+        };
+        Err(Error::Unlock(format!(
+            "{} {situation}. The lock of a local state ends with the process that took it.",
+            self.path.display()
+        )))
+    }
+
+    fn companion_dir(&self) -> Option<PathBuf> {
+        Some(hidden_sibling(&self.target, ".orogen"))
+    }
+
+    fn is_redirected(&self) -> bool {
+        self.source.is_some()
+    }
+
+    fn back_up(&mut self, bytes: &[u8]) -> Result<()> {
+        let Some(path) = self.backup.clone() else { return Ok(()) };
+        let overwritten = if self.is_redirected() { self.read_target()? } else { None };
+        self.disk.write_atomically(&path, overwritten.as_deref().filter(|bytes| !bytes.is_empty()).unwrap_or(bytes))
+    }
+
+    fn backup(&self) -> Option<(PathBuf, Vec<u8>)> {
+        let path = Backup::Default.path_for(self.source.as_ref().unwrap_or(&self.path))?;
+        self.disk.read(&path).ok().map(|bytes| (path, bytes))
+    }
+}

@@ -1,0 +1,17 @@
+//! What the state says, apart from how it is stored.
+
+mod checks;
+mod mutation;
+mod object;
+mod state;
+
+pub use checks::{CheckKind, CheckObject, CheckResults, CheckStatus};
+pub use mutation::Mutation;
+pub use object::{Memo, Object, RawJson};
+pub use state::{InstanceState, OutputState, ResourceState, State};
+
+/// Whether two lists hold the same items in any order.
+fn same_items<T: Ord>(left: &[T], right: &[T]) -> bool {
+    use std::collections::BTreeSet;
+    std::ptr::eq(left, right) || left == right || BTreeSet::from_iter(left) == BTreeSet::from_iter(right)
+}

@@ -1,0 +1,112 @@
+//! The last snapshots of a local state. A remote state leaves no copy on this machine.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::Session;
+use crate::{Error, Ledger, Result, StateFile};
+
+const EXTENSION: &str = ".tfstate";
+
+/// A snapshot in the history.
+pub struct HistoryEntry {
+    pub serial: u64,
+    /// When it entered the history.
+    pub kept: Timestamp,
+    pub path: PathBuf,
+    lineage_checksum: u32,
+}
+
+impl HistoryEntry {
+    /// Reads `MICROSECONDS-SERIAL-CHECKSUM.tfstate`.
+    fn parse(name: &str, path: PathBuf) -> Option<Self> {
+        let mut numbers = name.strip_suffix(EXTENSION)?.split('-');
+        let kept = Timestamp::from_microsecond(numbers.next()?.parse().ok()?).ok()?;
+        Some(Self {
+            kept,
+            serial: numbers.next()?.parse().ok()?,
+            lineage_checksum: numbers.next()?.parse().ok()?,
+            path,
+        })
+    }
+}
+
+impl Session {
+    /// Whether this state has a history, which only a local one does.
+    pub fn keeps_history(&self) -> bool {
+        self.store.companion_dir().is_some()
+    }
+
+    /// The kept snapshots, oldest first.
+    pub fn history(&self) -> Result<Vec<HistoryEntry>> {
+        let Some(dir) = self.store.companion_dir() else { return Ok(Vec::new()) };
+        let names = self.options.disk.names_in(&dir)?;
+        Ok(names.iter().filter_map(|name| HistoryEntry::parse(name, dir.join(name))).collect())
+    }
+
+    pub fn read_history(&self, entry: &HistoryEntry) -> Result<StateFile> {
+        let bytes = self.options.disk.read(&entry.path).map_err(Error::io("read", &entry.path))?;
+        self.decode(bytes, &entry.path.display().to_string()).map(|loaded| loaded.file)
+    }
+
+    /// Saves the newest snapshot that has `serial` as a new serial, and returns that.
+    pub fn restore(&mut self, serial: u64) -> Result<u64> {
+        let history = self.history()?;
+        let entry = history.iter().rfind(|entry| entry.serial == serial).ok_or_else(|| {
+            Error::Refused(format!(
+                "The history has no snapshot with serial {serial}; \"state history\" lists those it has."
+            ))
+        })?;
+        let snapshot = self.read_history(entry)?;
+        if self.has_changes() {
+            self.save()?;
+        }
+        if self.stamp.lineage.is_none() {
+            self.file.lineage = snapshot.lineage;
+            self.file.serial = history.iter().map(|entry| entry.serial).max().unwrap_or(serial);
+        }
+        self.rebase(snapshot.state)?;
+        self.save()?;
+        Ok(self.file.serial)
+    }
+
+    pub(super) fn newest_in_history(&self) -> Option<StateFile> {
+        self.history().ok()?.iter().rev().find_map(|entry| self.read_history(entry).ok())
+    }
+
+    /// Does nothing if the newest entry is this one already. A power cut may spoil a new entry: it is not synced.
+    pub(super) fn add_to_history(&self, lineage: &str, serial: u64, stored: &[u8]) -> Result<()> {
+        let Some(dir) = self.store.companion_dir().filter(|_| self.options.history_length > 0) else { return Ok(()) };
+        let checksum = crc32fast::hash(lineage.as_bytes());
+        let newest = self.history()?.pop();
+        if newest.as_ref().is_some_and(|entry| (entry.serial, entry.lineage_checksum) == (serial, checksum)) {
+            return Ok(());
+        }
+        // Entries keep their order even if the clock steps back.
+        let kept = Timestamp::now().as_microsecond().max(newest.map_or(0, |entry| entry.kept.as_microsecond() + 1));
+        let path = dir.join(format!("{kept:018}-{serial}-{checksum}{EXTENSION}"));
+        let disk = &self.options.disk;
+        disk.ensure_dir(&dir, true)?;
+        let written = disk.create(&path).and_then(|mut file| file.write_at(0, stored));
+        written.inspect_err(|_| disk.discard(&path)).map_err(Error::io("write", &path))
+    }
+
+    /// Removes the oldest entries. After a change of encryption, also brings the others up to it.
+    pub(super) fn trim_history(&self, reencrypt: bool) -> Result<()> {
+        let history = self.history()?;
+        let (old, kept) = history.split_at(history.len().saturating_sub(self.options.history_length));
+        let disk = &self.options.disk;
+        old.iter().try_for_each(|entry| disk.remove(&entry.path).map_err(Error::io("remove", &entry.path)))?;
+        for entry in kept.iter().filter(|_| reencrypt) {
+            let bytes = disk.read(&entry.path).map_err(Error::io("read", &entry.path))?;
+            // An entry that no method reads is under a still older key, and stays so.
+            if let Some(loaded) = self.decode(bytes, "").ok().filter(|loaded| loaded.outdated) {
+                let stored =
+                    self.options.cipher.encrypt_state(loaded.text.as_bytes(), &loaded.file.lineage, entry.serial)?;
+                disk.write_atomically(&entry.path, &stored)?;
+            }
+        }
+        Ok(())
+    }
+}

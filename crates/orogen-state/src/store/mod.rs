@@ -1,0 +1,138 @@
+//! Where the bytes of a state live. A store knows nothing of their format or encryption.
+
+mod lock;
+mod memory;
+
+use std::path::PathBuf;
+
+pub use lock::{LockInfo, LockRequest};
+pub use memory::MemoryStore;
+
+use crate::{Error, Result};
+
+/// The workspace that always exists.
+pub const DEFAULT_WORKSPACE: &str = "default";
+
+/// Identifies one version of a stored state: an ETag, a generation number or a digest.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Revision(pub String);
+
+impl Revision {
+    /// A revision for stores whose service offers none.
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(format!("{}-{:08x}", bytes.len(), crc32fast::hash(bytes)))
+    }
+}
+
+/// A state as it was written.
+#[derive(Clone, Debug)]
+pub struct Stored {
+    pub bytes: Vec<u8>,
+    pub revision: Revision,
+}
+
+impl Stored {
+    /// Takes [`Revision::of`] the bytes as their revision.
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self { revision: Revision::of(&bytes), bytes }
+    }
+}
+
+/// The state of one workspace, and its lock. Calls block, and retry what is worth retrying.
+pub trait StateStore: Send {
+    /// Names the state in messages and holds no secret: a path or a URL. Distinct states have distinct locations.
+    fn location(&self) -> String;
+
+    /// The exact bytes last written, or `None` if there are none. Empty bytes count as no state.
+    fn read(&mut self) -> Result<Option<Stored>>;
+
+    /// Replaces the state atomically, provided that it is still at `expected` (`None`: absent).
+    /// Otherwise fails with [`Error::Conflict`]. Without conditional writes, call [`ensure_unchanged`] first.
+    fn write(&mut self, bytes: &[u8], expected: Option<&Revision>) -> Result<Revision>;
+
+    /// Tries once to take the lock, failing with [`Error::Locked`] if it is held.
+    /// A store that is configured without locking succeeds.
+    fn lock(&mut self, info: &LockInfo) -> Result<()>;
+
+    /// Releases the lock that [`Self::lock`] took.
+    fn unlock(&mut self) -> Result<()>;
+
+    /// Fails with [`Error::LockLost`] if the lock that was taken is no longer ours.
+    /// It is asked before every write, and at most once a second besides.
+    fn check_lock(&mut self) -> Result<()>;
+
+    /// Who holds the lock, if anyone.
+    fn lock_holder(&mut self) -> Result<Option<LockInfo>>;
+
+    /// Releases someone else's lock if its ID is `id`, and fails with [`Error::Unlock`] otherwise.
+    fn force_unlock(&mut self, id: &str) -> Result<()>;
+
+    /// Where another machine will find the journals, if the service has such a place.
+    fn journals(&mut self) -> Option<&mut dyn RemoteJournals> {
+        None
+    }
+
+    /// A directory for the journals and the history, if the state itself is on this machine.
+    fn companion_dir(&self) -> Option<PathBuf> {
+        None
+    }
+
+    /// Whether the next write goes somewhere else than the state was read from, so that it is due even without a change.
+    fn is_redirected(&self) -> bool {
+        false
+    }
+
+    /// Keeps the state that this command is about to replace.
+    fn back_up(&mut self, _bytes: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    /// The path and bytes of the last backup, to offer when the state is damaged.
+    fn backup(&self) -> Option<(PathBuf, Vec<u8>)> {
+        None
+    }
+}
+
+/// Reads the state again and fails with [`Error::Conflict`] unless it is at `expected`.
+pub fn ensure_unchanged(store: &mut dyn StateStore, expected: Option<&Revision>) -> Result<()> {
+    let found = store.read()?.map(|stored| stored.revision);
+    if found.as_ref() == expected { Ok(()) } else { Err(Error::Conflict) }
+}
+
+/// The journals of one state, kept by its service where no tool takes them for a workspace.
+///
+/// A journal is a series of batches. Its name consists of ASCII letters, digits and dashes.
+/// After a failure the session warns once and goes on with its local journal.
+pub trait RemoteJournals {
+    /// Stores a batch durably. `sequence` counts from zero; storing one twice must be harmless.
+    fn append(&mut self, name: &str, sequence: u64, batch: &[u8]) -> Result<()>;
+
+    /// The name of every journal, with its batches joined in order.
+    fn read_all(&mut self) -> Result<Vec<(String, Vec<u8>)>>;
+
+    /// Deletes a journal if it is there, batch zero first: without that batch the rest is ignored.
+    fn remove(&mut self, name: &str) -> Result<()>;
+}
+
+/// All the states of one backend configuration.
+pub trait Workspaces: Send + Sync {
+    /// [`DEFAULT_WORKSPACE`], then the other names in order.
+    fn list(&self) -> Result<Vec<String>>;
+
+    /// The store of a workspace. Nothing is created by opening it.
+    fn open(&self, name: &str) -> Result<Box<dyn StateStore>>;
+
+    /// Deletes a workspace other than the default, with its journals.
+    fn delete(&self, name: &str) -> Result<()>;
+
+    /// Makes a workspace exist without a state, and returns true, if the backend can.
+    /// Otherwise the caller writes an empty state to it.
+    fn reserve(&self, _name: &str) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+/// Whether `name` is safe as one segment of a path or a URL, which a workspace's name must be.
+pub fn is_workspace_name(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.~$&+:=@".contains(&b))
+}
