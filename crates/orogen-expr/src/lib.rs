@@ -1,1 +1,18 @@
 //! The expression evaluator and the built-in functions.
+//!
+//! This crate knows nothing of modules or state: names get their values from a [`Scope`].
+
+mod console;
+mod environment;
+mod eval;
+mod functions;
+pub mod limits;
+mod scope;
+mod type_constraint;
+
+pub use console::{console_format, console_format_type};
+pub use environment::{Caches, Environment};
+pub use eval::{apply_steps, evaluate, evaluate_constant};
+pub use functions::{ParameterSignature, Signature, signatures};
+pub use scope::{Bindings, ExternalError, ExternalFunction, ExternalParam, Scope};
+pub use type_constraint::{TypeConstraint, type_to_source};

@@ -16,7 +16,9 @@ impl Marks {
     pub const SENSITIVE: Marks = Marks(1);
     /// Must not be stored.
     pub const EPHEMERAL: Marks = Marks(2);
-    pub const ALL: Marks = Marks(3);
+    /// Stands for its type: the result of the console's `type` function.
+    pub const TYPE: Marks = Marks(4);
+    pub const ALL: Marks = Marks(7);
 
     /// Whether every mark of `other` is present.
     pub fn contains(self, other: Marks) -> bool {

@@ -138,6 +138,12 @@ impl Value {
         self.as_unknown().map_or(self.is_null(), |unknown| !unknown.not_null)
     }
 
+    /// The least and the greatest number that this value can end up as.
+    pub fn number_range(&self) -> (Option<Bound>, Option<Bound>) {
+        let exact = self.as_number().cloned().map(Bound::inclusive);
+        self.as_unknown().map_or((exact.clone(), exact), |unknown| (unknown.min.clone(), unknown.max.clone()))
+    }
+
     /// The least and the most elements that this container can end up with.
     pub fn length_range(&self) -> (usize, Option<usize>) {
         match self.as_unknown() {
