@@ -1,1 +1,22 @@
-//! Text, JSON, Markdown and HTML views of plans, states, events and diagnostics.
+//! Views of plans, states, events and diagnostics: text, JSON, Markdown and HTML. Nothing here changes anything.
+
+mod diagnostics;
+mod diff;
+mod error;
+mod escape;
+mod events;
+mod generate;
+mod json;
+mod plan;
+mod state;
+mod stored;
+mod style;
+
+pub use diagnostics::{DiagnosticsText, Grouping, diagnostic_json, diagnostics_text, validate_json};
+pub use error::RenderError;
+pub use events::{Both, Log, Progress, Stream, Tally};
+pub use generate::generate_config;
+pub use json::{config_json, outputs_json, plan_json, schemas_json, state_json};
+pub use plan::{plan_html, plan_markdown, plan_summary, plan_text, symbols_help};
+pub use state::{instance_text, outputs_text, state_text};
+pub use style::{Style, rule};

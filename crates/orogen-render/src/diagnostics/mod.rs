@@ -1,0 +1,10 @@
+//! Errors and warnings, for people and for tools.
+
+mod json;
+mod snippet;
+mod text;
+
+pub(crate) use json::to_json;
+pub use json::{diagnostic_json, validate_json};
+pub(crate) use snippet::Outlines;
+pub use text::{DiagnosticsText, Grouping, diagnostics_text};

@@ -1,0 +1,21 @@
+//! The JSON documents that other tools read: plans, states, configurations and schemas.
+
+mod causes;
+mod checks;
+mod config;
+mod expressions;
+mod modules;
+mod plan;
+mod provider_keys;
+mod schemas;
+mod state;
+mod values;
+mod writer;
+
+pub use config::config_json;
+pub use plan::plan_json;
+pub(crate) use plan::{event_name, importing, reason_name};
+pub use schemas::schemas_json;
+pub(crate) use state::output;
+pub use state::{outputs_json, state_json};
+pub(crate) use writer::Json;

@@ -1,0 +1,233 @@
+//! One change as text: its comments, its header and its diff.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use orogen_addr::{InstanceKey, ResourceInstance};
+use orogen_plan::{Action, Change, Invocation, Plan, PlanMode, Reason};
+use orogen_value::{Marks, PathStep, Value};
+
+use super::actions::symbol;
+use super::why::Notes;
+use crate::diff::{Blanks, Comparer, Edit, Focus, Node, Position, Printer};
+use crate::escape::quoted;
+use crate::style::{BOLD, CYAN, RED, Style, YELLOW, put};
+
+/// Writes the parts of one plan.
+pub(super) struct ChangeWriter<'a> {
+    plan: &'a Plan,
+    style: &'a Style,
+    pub notes: Notes<'a>,
+}
+
+impl<'a> ChangeWriter<'a> {
+    pub fn new(plan: &'a Plan, style: &'a Style) -> Self {
+        Self { plan, style, notes: Notes::new(plan) }
+    }
+
+    pub fn change(&mut self, out: &mut String, change: &Change) {
+        self.headline(out, change);
+        self.asides(out, change);
+        for (label, note) in [("why", self.notes.why(change)), ("hint", self.notes.hint(change, self.style))] {
+            note.inspect(|note| put!(out, "  {}\n", self.style.paint(CYAN, format_args!("# {label}: {note}"))));
+        }
+        if change.action == Action::Forget {
+            // Nothing about the object changes, and tools take a blank line for the end of this block.
+            let mut block = String::new();
+            self.block(&mut block, change, self.compare(change, &change.before, &Focus::default()));
+            return out.extend(block.split_inclusive('\n').filter(|line| *line != "\n"));
+        }
+        self.block(out, change, self.compare(change, &change.after, &Focus::replacing(&change.replace_paths)));
+    }
+
+    /// The changes that the refresh found: all in a refresh-only plan, and otherwise those that feed the plan.
+    pub fn drift(&self) -> Vec<String> {
+        let mut relevant: BTreeMap<&ResourceInstance, Vec<&[PathStep]>> = BTreeMap::new();
+        for attribute in &self.plan.relevant_attributes {
+            relevant.entry(&attribute.addr).or_default().push(&attribute.path);
+        }
+        let shown = self.plan.drift.iter().filter_map(|change| {
+            let refresh_only = self.plan.mode == PlanMode::RefreshOnly;
+            let focus =
+                if refresh_only { Focus::default() } else { Focus::limited_to(relevant.get(&change.addr)?.clone()) };
+            let node = self.compare(change, &change.after, &focus)?;
+            if node.edit == Edit::Keep && !(refresh_only && change.moved_from.is_some()) {
+                return None;
+            }
+            let mut out = String::new();
+            match change.action {
+                Action::NoOp => self.headline(&mut out, change),
+                Action::Delete => self.comment(&mut out, subject(change), " has been deleted"),
+                _ => self.comment(&mut out, subject(change), " has changed"),
+            }
+            self.asides(&mut out, change);
+            self.block(&mut out, change, Some(node));
+            Some(out)
+        });
+        shown.collect()
+    }
+
+    /// The lines for the outputs that change.
+    pub fn outputs(&self) -> String {
+        let mut out = String::new();
+        let width = self.plan.outputs.iter().map(|output| output.name.len()).max().unwrap_or(0);
+        for output in self.plan.outputs.iter().filter(|output| output.action != Action::NoOp) {
+            let marks = if output.before_sensitive || output.after_sensitive { Marks::SENSITIVE } else { Marks::NONE };
+            let node = Comparer::values(&output.before.marked(marks), &output.after.marked(marks));
+            if node.edit != Edit::Keep {
+                Printer { out: &mut out, style: self.style }.assignment(&output.name, width, &node, Position::IN_PLAN);
+                out.push('\n');
+            }
+        }
+        out
+    }
+
+    pub fn invocation(&self, out: &mut String, invocation: &Invocation) {
+        let when = invocation.trigger.as_ref().map_or(String::new(), |trigger| {
+            format!(
+                " {} the change to {}",
+                if trigger.event.is_before() { "before" } else { "after" },
+                trigger.resource
+            )
+        });
+        self.comment(out, &invocation.addr, format_args!(" will be invoked{when}"));
+        put!(out, "    action \"{}\" \"{}\" {{\n", invocation.type_name, invocation.name);
+        let source = &invocation.provider.source;
+        if let Some(schema) = self.plan.schemas.actions.get(&(source.clone(), invocation.type_name.clone())) {
+            let config = &invocation.config;
+            let node = Comparer { blanks: Blanks::Shown }.objects(
+                &Value::null(config.ty()),
+                config,
+                &schema.block,
+                &Focus::default(),
+            );
+            out.push_str("      + config ");
+            Printer { out, style: self.style }.node(&node, Position::IN_PLAN.inside(false));
+            out.push('\n');
+        }
+        out.push_str("    }\n");
+    }
+
+    pub fn compare(&self, change: &Change, after: &Value, focus: &Focus) -> Option<Node> {
+        let block = &self.plan.schema_of(change)?.block;
+        Some(Comparer { blanks: Blanks::of(&change.provider.source, block) }.objects(
+            &change.before,
+            after,
+            block,
+            focus,
+        ))
+    }
+
+    fn block(&self, out: &mut String, change: &Change, node: Option<Node>) {
+        let addr = &change.addr;
+        put!(
+            out,
+            "{} {} \"{}\" \"{}\" ",
+            symbol(change.action, self.style),
+            addr.mode().keyword(),
+            addr.type_name(),
+            addr.name()
+        );
+        let at = Position { in_full: change.importing.is_some(), ..Position::IN_PLAN };
+        match node {
+            Some(node) => Printer { out, style: self.style }.node(&node, at),
+            // Only the schema says which attributes are secret.
+            None => out.push_str("{} # the plan has no schema to show the attributes by"),
+        }
+        out.push('\n');
+    }
+
+    fn comment(&self, out: &mut String, subject: impl Display, predicate: impl Display) {
+        put!(out, "  {}{predicate}\n", self.style.paint(BOLD, format_args!("# {subject}")));
+    }
+
+    fn headline(&self, out: &mut String, change: &Change) {
+        let (lead, alarm, rest) = match (change.action, change.reason, &change.moved_from) {
+            (Action::NoOp, _, Some(from)) => {
+                return self.comment(
+                    out,
+                    from,
+                    format_args!(" has moved to {}", self.style.paint(BOLD, subject(change))),
+                );
+            }
+            (Action::NoOp, ..) => (" will be imported", "", ""),
+            (Action::Create, ..) => (" will be created", "", ""),
+            (Action::Read, ..) => (" will be read during apply", "", ""),
+            (Action::Update, ..) => (" will be updated in-place", "", ""),
+            (Action::Delete, ..) => (" will be ", "destroyed", ""),
+            (Action::Forget, ..) => (" will be ", "removed from the state", " but will not be destroyed"),
+            (_, Some(Reason::ReplaceBecauseTainted), _) => (" is tainted, so it must be ", "replaced", ""),
+            (_, Some(Reason::ReplaceByRequest), _) => (" will be ", "replaced", ", as requested"),
+            (_, Some(Reason::ReplaceByTriggers), _) => {
+                (" will be ", "replaced", " due to changes in replace_triggered_by")
+            }
+            _ => (" must be ", "replaced", ""),
+        };
+        self.comment(out, subject(change), format_args!("{lead}{}{rest}", self.style.paint(RED.bold(), alarm)));
+    }
+
+    /// The comments in parentheses under the headline.
+    fn asides(&self, out: &mut String, change: &Change) {
+        let mut aside = |text: &dyn Display| put!(out, "  # ({text})\n");
+        reason(change).inspect(|reason| aside(reason));
+        if change.deposed.is_some() && matches!(change.action, Action::Delete | Action::Forget) {
+            aside(&"left over from a partially-failed replacement of this instance");
+        }
+        if change.action == Action::ForgetThenCreate {
+            aside(&"the old object leaves the state and is not destroyed");
+        }
+        if let Some(from) = change.moved_from.as_ref().filter(|_| change.action != Action::NoOp) {
+            aside(&format_args!("moved from {from}"));
+        }
+        let Some(importing) = &change.importing else { return };
+        match &importing.id {
+            _ if change.action == Action::NoOp && change.moved_from.is_none() => {
+                importing.generated_config.as_ref().inspect(|_| aside(&"config will be generated"));
+            }
+            Some(id) => aside(&format_args!("imported from {}", quoted(id))),
+            None => aside(&"imported by its identity"),
+        }
+        if change.action.deletes() {
+            put!(out, "  # {}\n", self.style.paint(YELLOW, "Warning: this will destroy the imported resource"));
+        }
+    }
+}
+
+/// The address of the object that changes.
+pub(super) fn subject(change: &Change) -> impl Display {
+    std::fmt::from_fn(move |f| match change.deposed {
+        Some(key) => write!(f, "{} (deposed object {key})", change.addr),
+        None => change.addr.fmt(f),
+    })
+}
+
+/// Why an object is read late, destroyed or forgotten.
+pub(super) fn reason(change: &Change) -> Option<String> {
+    let addr = &change.addr;
+    Some(match change.reason? {
+        Reason::ReadBecauseConfigUnknown => "config refers to values not yet known".into(),
+        Reason::ReadBecauseDependencyPending => "depends on a resource or a module with changes pending".into(),
+        Reason::ReadBecauseCheckNested => "config will be reloaded to verify a check block".into(),
+        Reason::DeleteBecauseNoResourceConfig => {
+            format!("because {}.{} is not in configuration", addr.type_name(), addr.name())
+        }
+        Reason::DeleteBecauseNoModule => format!("because {} is not in configuration", addr.module()),
+        Reason::DeleteBecauseNoMoveTarget => {
+            format!("because {} was moved to {addr}, which is not in configuration", change.moved_from.as_ref()?)
+        }
+        Reason::DeleteBecauseWrongRepetition => match addr.key {
+            InstanceKey::None => "because resource uses count or for_each".into(),
+            InstanceKey::Int(_) => "because resource does not use count".into(),
+            InstanceKey::Str(_) => "because resource does not use for_each".into(),
+        },
+        Reason::DeleteBecauseCountIndex => format!("because index {} is out of range for count", addr.key),
+        Reason::DeleteBecauseEachKey => format!("because key {} is not in for_each map", addr.key),
+        Reason::DeleteBecauseEnabledFalse => "because enabled is false".into(),
+        Reason::ForgetBecauseDestroyDisabled => "because its lifecycle has destroy = false".into(),
+        Reason::ForgetBecauseDestroyDisabledInState => "because its lifecycle had destroy = false".into(),
+        Reason::ReplaceBecauseTainted
+        | Reason::ReplaceByRequest
+        | Reason::ReplaceByTriggers
+        | Reason::ReplaceBecauseCannotUpdate => return None,
+    })
+}

@@ -1,0 +1,20 @@
+//! The plan, for people: in full, as a summary, as Markdown and as a page.
+
+mod actions;
+mod change;
+mod markdown;
+mod markup;
+mod overview;
+mod page;
+mod summary;
+mod symbols;
+mod text;
+mod totals;
+mod why;
+
+pub use markdown::plan_markdown;
+pub use page::plan_html;
+pub use summary::plan_summary;
+pub use symbols::symbols_help;
+pub use text::plan_text;
+pub(crate) use totals::{Totals, is_shown};

@@ -1,0 +1,94 @@
+//! The order and the headings that the summary, the Markdown and the page share.
+
+use std::collections::BTreeMap;
+
+use orogen_addr::ModuleInstance;
+use orogen_plan::{Action, Change, Plan};
+
+use super::change::ChangeWriter;
+use super::text::{omissions, verdict};
+use super::{Totals, is_shown};
+use crate::style::Style;
+
+/// What happens to an object, the most destructive first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Impact {
+    Destroy,
+    Replace,
+    Forget,
+    Update,
+    Create,
+    Import,
+    Move,
+    Read,
+}
+
+impl Impact {
+    pub fn of(change: &Change) -> Self {
+        match change.action {
+            Action::Delete => Self::Destroy,
+            Action::DeleteThenCreate | Action::CreateThenDelete | Action::ForgetThenCreate => Self::Replace,
+            Action::Forget => Self::Forget,
+            Action::Update => Self::Update,
+            Action::Create => Self::Create,
+            Action::Read => Self::Read,
+            Action::NoOp if change.importing.is_some() => Self::Import,
+            Action::NoOp => Self::Move,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Destroy => "destroy",
+            Self::Replace => "replace",
+            Self::Forget => "forget",
+            Self::Update => "update",
+            Self::Create => "create",
+            Self::Import => "import",
+            Self::Move => "move",
+            Self::Read => "read",
+        }
+    }
+}
+
+/// The changes under the name of each module. Destructive changes come first, and so do the modules that have any.
+pub(super) fn by_module(plan: &Plan) -> Vec<(String, Vec<&Change>)> {
+    let mut modules: BTreeMap<&ModuleInstance, Vec<&Change>> = BTreeMap::new();
+    for change in plan.changes.iter().filter(|change| is_shown(change)) {
+        modules.entry(change.addr.module()).or_default().push(change);
+    }
+    let named = modules.into_iter().map(|(module, mut changes)| {
+        changes.sort_by_key(|change| Impact::of(change));
+        (if module.is_root() { "root module".into() } else { module.to_string() }, changes)
+    });
+    let mut groups: Vec<_> = named.collect();
+    groups.sort_by_key(|(_, changes)| !changes.iter().any(|change| change.action.deletes()));
+    groups
+}
+
+/// The plan in one line.
+pub(super) fn headline(plan: &Plan) -> String {
+    if plan.errored {
+        "Planning failed, so this plan is incomplete and cannot be applied.".into()
+    } else if plan.is_applyable() {
+        format!("Plan: {}", Totals::of(plan))
+    } else {
+        let (headline, rest) = verdict(plan);
+        format!("{headline} {rest}")
+    }
+}
+
+/// The title and text of each part of the plan that is not a change to an object.
+pub(super) fn appendices(plan: &Plan, style: &Style) -> Vec<(&'static str, String)> {
+    let writer = ChangeWriter::new(plan, style);
+    let (mut actions, mut omitted) = (String::new(), String::new());
+    plan.invocations.iter().for_each(|invocation| writer.invocation(&mut actions, invocation));
+    omissions(&mut omitted, plan, style);
+    let parts = [
+        ("Changed outside", writer.drift().join("\n")),
+        ("Actions", actions),
+        ("Outputs", writer.outputs()),
+        ("Left out", omitted.trim_start().to_owned()),
+    ];
+    parts.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+}

@@ -1,0 +1,82 @@
+//! The plan with one line for each change.
+
+use orogen_plan::{Action, Change, Plan, PlanMode, Reason};
+use orogen_value::{PathStep, Str};
+
+use super::actions::symbol;
+use super::change::{ChangeWriter, reason, subject};
+use super::overview::{Impact, by_module, headline};
+use super::text::omissions;
+use crate::diff::Focus;
+use crate::style::{BOLD, DIM, Style, put};
+
+/// How many attributes a line names.
+const MAX_NAMES: usize = 4;
+/// Longer addresses do not push the other lines' notes to the right.
+const MAX_ALIGNED: usize = 60;
+
+pub fn plan_summary(plan: &Plan, style: &Style) -> String {
+    let mut out = String::new();
+    let writer = ChangeWriter::new(plan, style);
+    let mut groups = by_module(plan);
+    if plan.mode == PlanMode::RefreshOnly && !plan.drift.is_empty() {
+        groups.push(("changed outside".into(), plan.drift.iter().collect()));
+    }
+    for (module, changes) in groups {
+        put!(out, "\n{}\n", style.paint(BOLD, module));
+        let subjects: Vec<String> = changes.iter().map(|change| subject(change).to_string()).collect();
+        let width = subjects.iter().map(|text| text.chars().count()).filter(|&width| width <= MAX_ALIGNED).max();
+        for (change, subject) in changes.into_iter().zip(subjects) {
+            put!(out, "{} ", symbol(change.action, style));
+            match note(change, &writer) {
+                note if note.is_empty() => put!(out, "{subject}\n"),
+                note => put!(out, "{subject:width$}  {}\n", style.paint(DIM, note), width = width.unwrap_or(0)),
+            }
+        }
+    }
+    if !plan.invocations.is_empty() {
+        put!(out, "\n{}\n", style.paint(BOLD, "actions"));
+    }
+    plan.invocations.iter().for_each(|invocation| put!(out, "    {}\n", invocation.addr));
+    let mut outputs = plan.outputs.iter().filter(|output| output.action != Action::NoOp).peekable();
+    if outputs.peek().is_some() {
+        put!(out, "\n{}\n", style.paint(BOLD, "outputs"));
+    }
+    outputs.for_each(|output| put!(out, "{} {}\n", symbol(output.action, style), output.name));
+    omissions(&mut out, plan, style);
+    put!(out, "\n{}\n", style.paint(BOLD, headline(plan)));
+    out
+}
+
+/// What a change is about, in a few words that quote no value.
+pub(super) fn note(change: &Change, writer: &ChangeWriter) -> String {
+    let main = match (Impact::of(change), change.reason) {
+        (Impact::Replace, Some(Reason::ReplaceBecauseTainted)) => Some("tainted".into()),
+        (Impact::Replace, Some(Reason::ReplaceByRequest)) => Some("as requested".into()),
+        (Impact::Replace, Some(Reason::ReplaceByTriggers)) => Some("by replace_triggered_by".into()),
+        (Impact::Replace, _) => {
+            let attributes = change.replace_paths.iter().filter_map(|path| match path.first()? {
+                PathStep::Attr(name) | PathStep::Key(name) => Some(name.clone()),
+                PathStep::Index(_) => None,
+            });
+            listed(attributes.collect()).map(|names| format!("forced by {names}"))
+        }
+        (Impact::Update, _) => {
+            writer.compare(change, &change.after, &Focus::default()).and_then(|node| listed(node.changed_names()))
+        }
+        _ => reason(change),
+    };
+    let moved = change.moved_from.as_ref().map(|from| format!("moved from {from}"));
+    let imported = change.importing.as_ref().map(|_| "imported".into());
+    [main, moved, imported].into_iter().flatten().collect::<Vec<String>>().join("; ")
+}
+
+fn listed(mut names: Vec<Str>) -> Option<String> {
+    names.sort();
+    names.dedup();
+    match names.len() {
+        0 => None,
+        1..=MAX_NAMES => Some(names.join(", ")),
+        count => Some(format!("{} and {} more", names[..MAX_NAMES].join(", "), count - MAX_NAMES)),
+    }
+}

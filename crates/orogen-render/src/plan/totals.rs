@@ -1,0 +1,55 @@
+//! Which changes a plan shows, and how many there are of each kind.
+
+use std::fmt;
+
+use orogen_addr::Mode;
+use orogen_plan::{Action, Change, Plan};
+
+/// Dropping a data source's last result is not worth a mention.
+pub(crate) fn is_shown(change: &Change) -> bool {
+    match change.action {
+        Action::NoOp => change.moved_from.is_some() || change.importing.is_some(),
+        action => change.addr.mode() == Mode::Managed || action == Action::Read,
+    }
+}
+
+/// Prints as what follows `Plan: `.
+#[derive(Default)]
+pub(crate) struct Totals {
+    pub import: usize,
+    pub add: usize,
+    pub change: usize,
+    pub destroy: usize,
+    pub forget: usize,
+    pub invoke: usize,
+}
+
+impl Totals {
+    pub fn of(plan: &Plan) -> Self {
+        let mut totals = Self { invoke: plan.invocations.len(), ..Self::default() };
+        for change in plan.changes.iter().filter(|change| is_shown(change)) {
+            totals.import += usize::from(change.importing.is_some());
+            totals.add += usize::from(change.action.creates());
+            totals.change += usize::from(change.action == Action::Update);
+            totals.destroy += usize::from(change.action.deletes());
+            totals.forget += usize::from(change.action.forgets());
+        }
+        totals
+    }
+}
+
+impl fmt::Display for Totals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.import > 0 {
+            write!(f, "{} to import, ", self.import)?;
+        }
+        write!(f, "{} to add, {} to change, {} to destroy", self.add, self.change, self.destroy)?;
+        if self.forget > 0 {
+            write!(f, ", {} to forget", self.forget)?;
+        }
+        if self.invoke > 0 {
+            write!(f, ". Actions: {} to invoke", self.invoke)?;
+        }
+        f.write_str(".")
+    }
+}
