@@ -1,1 +1,22 @@
-fn main() {}
+//! The `orogen` command: flags, environment, signals and the wiring between the other crates.
+
+mod backend;
+mod cli;
+mod commands;
+mod context;
+mod flags;
+mod identity;
+mod install;
+mod log;
+mod operation;
+mod outcome;
+mod process;
+mod ui;
+mod workdir;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() {
+    process::run(|| cli::run(std::env::args_os().collect()))
+}

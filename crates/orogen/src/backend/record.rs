@@ -1,0 +1,112 @@
+//! `.terraform/terraform.tfstate`: the backend that `init` chose, in the form that the peers read and write.
+
+use std::path::PathBuf;
+
+use orogen_addr::Dialect;
+use orogen_state::disk::{Disk, OsDisk};
+use orogen_value::{Kind, Str, Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::Settings;
+use crate::outcome::{Fallible, OrError, error};
+use crate::workdir::{data_dir, read_text};
+
+const VERSION: u32 = 3;
+
+#[derive(Serialize, Deserialize)]
+struct Document {
+    version: u32,
+    terraform_version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    backend: Option<Record>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    #[serde(rename = "type")]
+    pub kind: Str,
+    /// The block's arguments together with those of `-backend-config`.
+    config: Box<RawValue>,
+    /// Of the block alone, to notice when it is edited.
+    hash: u64,
+}
+
+fn path() -> PathBuf {
+    data_dir().join("terraform.tfstate")
+}
+
+fn summary() -> String {
+    format!("Cannot read the backend settings in {}", path().display())
+}
+
+impl Record {
+    pub fn read() -> Fallible<Option<Record>> {
+        let text = if path().exists() { read_text(&path())? } else { String::new() };
+        if text.trim().is_empty() {
+            return Ok(None);
+        }
+        let document: Document = serde_json::from_str(&text).or_error(summary())?;
+        if document.version != VERSION {
+            return Err(error(
+                summary(),
+                format!("They have format version {}, and this release reads {VERSION}.", document.version),
+            ));
+        }
+        Ok(document.backend.filter(|record| !record.kind.is_empty()))
+    }
+
+    /// `declared` is the block, and `complete` what it became with `-backend-config`.
+    pub fn new(declared: &Settings, complete: &Settings) -> Fallible<Record> {
+        let mut bytes = Vec::new();
+        json::write_plain(&mut bytes, &complete.config);
+        let config = serde_json::from_slice(&bytes).or_error("Cannot encode the backend settings")?;
+        Ok(Record { kind: complete.kind.clone(), config, hash: hash(declared) })
+    }
+
+    /// `None` records that there is no backend.
+    pub fn write(backend: Option<Record>, dialect: Dialect) -> Fallible<()> {
+        let document = Document { version: VERSION, terraform_version: Some(dialect.release().to_string()), backend };
+        let bytes = serde_json::to_vec_pretty(&document).or_error("Cannot encode the backend settings")?;
+        std::fs::create_dir_all(data_dir()).or_error(format!("Cannot create {}", data_dir().display()))?;
+        Ok((&OsDisk as &dyn Disk).write_atomically(&path(), &bytes)?)
+    }
+
+    pub fn settings(&self) -> Fallible<Settings> {
+        Settings::from_value(&self.kind, &json::decode_implied(self.config.get()).or_error(summary())?)
+    }
+
+    /// Whether `init` saw this very block.
+    pub fn came_from(&self, declared: &Settings) -> bool {
+        self.kind == declared.kind
+            && (self.hash == hash(declared) || self.settings().is_ok_and(|settings| settings == *declared))
+    }
+}
+
+/// The peers' checksum of a block, which they compare with their own before every command.
+fn hash(settings: &Settings) -> u64 {
+    let mut text = String::new();
+    spell(&Value::tuple(vec![Value::string(settings.kind.clone()), settings.config.clone()]), &mut text);
+    crc32fast::hash(text.as_bytes()).into()
+}
+
+fn spell(value: &Value, text: &mut String) {
+    let (open, close) = match value.kind() {
+        Kind::Null(_) | Kind::Unknown(_) => return text.push('~'),
+        Kind::Bool(flag) => return text.push(if *flag { 'T' } else { 'F' }),
+        Kind::Number(number) => return text.push_str(&number.to_string()),
+        Kind::String(string) => return text.push_str(&format!("{:?}", string.as_str())),
+        Kind::List(_) | Kind::Set(_) => ('[', ']'),
+        Kind::Map(_) => ('{', '}'),
+        Kind::Tuple(_) | Kind::Object(_) => ('<', '>'),
+    };
+    text.push(open);
+    let items = value.items().unwrap_or_default().iter().map(|item| (None, item));
+    let fields = value.fields().unwrap_or_default().iter().map(|(key, item)| ((open == '{').then_some(key), item));
+    for (key, item) in items.chain(fields) {
+        text.extend(key.map(|key| format!("{:?}:", key.as_str())));
+        spell(item, text);
+        text.push(';');
+    }
+    text.push(close);
+}

@@ -1,0 +1,123 @@
+//! The commands. To add one, derive `clap::Args`, implement [`Run`] and add a line to [`COMMANDS`].
+//!
+//! The struct's doc comment is the command's help. A `bool` is a switch (`default_value_t = true` makes it
+//! `-name=false`), and the [`DisplayFlags`] are added to every command.
+
+mod apply;
+mod completions;
+mod console;
+mod fmt;
+mod get;
+mod graph;
+mod import;
+mod init;
+mod login;
+mod metadata;
+mod modules;
+mod output;
+mod plan;
+mod providers;
+mod show;
+mod tree;
+mod unsupported;
+mod validate;
+mod version;
+
+use clap::{ArgMatches, Args, Command};
+
+use crate::cli::go_flags;
+use crate::context::Context;
+use crate::flags::DisplayFlags;
+use crate::outcome::{OrError, Outcome};
+use Section::{Hidden, Main, Other};
+
+/// In the order of the help page. A subcommand's name has several words.
+pub static COMMANDS: &[Entry] = &[
+    command::<init::Init>(Main, "init", "Prepare the directory: backend, modules and providers"),
+    command::<validate::Validate>(Main, "validate", "Check the configuration"),
+    command::<plan::Plan>(Main, "plan", "Show the changes that the configuration needs"),
+    command::<apply::Apply>(Main, "apply", "Create or update infrastructure"),
+    command::<apply::Destroy>(Main, "destroy", "Destroy the infrastructure in the state"),
+    command::<completions::Completions>(Other, "completions", "Print a completion script for a shell"),
+    command::<console::Console>(Other, "console", "Evaluate expressions"),
+    command::<fmt::Fmt>(Other, "fmt", "Rewrite files in the standard layout"),
+    command::<get::Get>(Other, "get", "Install or upgrade modules"),
+    command::<graph::Graph>(Other, "graph", "Print the dependencies as a DOT or Mermaid graph"),
+    command::<import::Import>(Other, "import", "Adopt an existing object into the state"),
+    command::<login::Login>(Other, "login", "Obtain and save a token for a host"),
+    command::<login::Logout>(Other, "logout", "Remove the saved token for a host"),
+    group(Other, "metadata", "Describe the language to other programs"),
+    command::<metadata::Functions>(Other, "metadata functions", "Print the built-in functions' signatures"),
+    command::<modules::Modules>(Other, "modules", "List the modules that the configuration calls"),
+    command::<output::Output>(Other, "output", "Print the root module's outputs"),
+    command::<providers::Providers>(Other, "providers", "Show the providers that are required"),
+    command::<providers::Lock>(Other, "providers lock", "Record providers' checksums for any platforms"),
+    command::<providers::Mirror>(Other, "providers mirror", "Copy the required providers into a mirror"),
+    command::<providers::Schema>(Other, "providers schema", "Print the providers' schemas"),
+    command::<apply::Refresh>(Other, "refresh", "Update the state to match the real objects"),
+    command::<show::Show>(Other, "show", "Print the state, a saved plan or the configuration"),
+    command::<version::Version>(Other, "version", "Print the versions of Orogen and the providers"),
+    command::<unsupported::Query>(Hidden, "query", "Not supported"),
+    command::<unsupported::Stacks>(Hidden, "stacks", "Not supported"),
+];
+
+pub trait Run: Args {
+    fn run(self, context: &Context) -> Outcome;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Section {
+    Main,
+    Other,
+    Hidden,
+}
+
+pub struct Entry {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub section: Section,
+    /// `None` for a name that only groups subcommands.
+    pub run: Option<fn(&ArgMatches, &Context) -> Outcome>,
+    add_arguments: fn(Command) -> Command,
+}
+
+const fn command<C: Run>(section: Section, name: &'static str, summary: &'static str) -> Entry {
+    fn run<C: Run>(matches: &ArgMatches, context: &Context) -> Outcome {
+        C::from_arg_matches(matches).or_error("Invalid command line")?.run(context)
+    }
+    Entry { name, summary, section, run: Some(run::<C>), add_arguments: C::augment_args }
+}
+
+const fn group(section: Section, name: &'static str, summary: &'static str) -> Entry {
+    Entry { name, summary, section, run: None, add_arguments: std::convert::identity }
+}
+
+impl Entry {
+    /// The command with the longest name that `words` start with, and the words after that name.
+    pub fn find(words: &[String]) -> Option<(&'static Entry, &[String])> {
+        let matched = |entry: &'static Entry| {
+            let (name, rest) = words.split_at_checked(entry.name.split(' ').count())?;
+            entry.name.split(' ').eq(name).then_some((entry, rest))
+        };
+        COMMANDS.iter().filter_map(matched).min_by_key(|(_, rest)| rest.len())
+    }
+
+    pub fn is_group(&self) -> bool {
+        self.run.is_none()
+    }
+
+    /// The subcommands, each with its last word.
+    pub fn children(&self) -> impl Iterator<Item = (&'static str, &'static Entry)> {
+        COMMANDS.iter().filter_map(|entry| {
+            let (parent, name) = entry.name.rsplit_once(' ')?;
+            (parent == self.name).then_some((name, entry))
+        })
+    }
+
+    /// Built only for the command in use, which keeps start-up short.
+    pub fn definition(&self) -> Command {
+        let own = (self.add_arguments)(Command::new(self.name).about(self.summary));
+        let display = DisplayFlags::augment_args(Command::new("display"));
+        go_flags::adapt(own.args(display.get_arguments()))
+    }
+}

@@ -1,0 +1,116 @@
+//! `orogen state list` and `orogen state identities`
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+use orogen_addr::{AbsResource, InstanceKey, Target};
+use orogen_state::InstanceState;
+use serde_json::json;
+
+use super::{CommonFlags, existing, parse_address};
+use crate::commands::Run;
+use crate::context::Context;
+use crate::flags::{StateFlags, VariableFlags};
+use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
+use crate::process::keep_until_exit;
+use crate::workdir::Workdir;
+
+#[derive(Args)]
+struct Filter {
+    /// Only the instances in these modules, resources or instances
+    #[arg(value_name = "ADDRESS")]
+    addresses: Vec<String>,
+    /// Only the instances whose id attribute is ID
+    #[arg(long, value_name = "ID")]
+    id: Option<String>,
+    /// Local backend only: the state file to read
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+}
+
+impl Filter {
+    fn for_each(
+        &self,
+        workdir: &Workdir,
+        mut visit: impl FnMut(&AbsResource, &InstanceKey, &InstanceState),
+    ) -> Fallible<()> {
+        let targets = self.addresses.iter().map(|text| parse_address(text)).collect::<Fallible<Vec<Target>>>()?;
+        let state =
+            keep_until_exit(existing(workdir.read_state(&StateFlags::reading(self.state.clone()))?)?.into_state());
+        let id = self.id.as_ref().filter(|id| !id.is_empty());
+        let mut offer = |addr: &AbsResource, key: &InstanceKey, instance: &InstanceState| {
+            if id.is_none() || instance.current.as_ref().and_then(|object| object.id()).as_ref() == id {
+                visit(addr, key, instance);
+            }
+        };
+        for (addr, resource) in state.resources.iter().filter(|_| targets.is_empty()) {
+            resource.instances.iter().for_each(|(key, instance)| offer(addr, key, instance));
+        }
+        for target in &targets {
+            let selected =
+                state.select(target).map(|(addr, instance)| offer(&addr.resource, &addr.key, instance)).count();
+            if selected == 0 && !state.resources.keys().any(|addr| target.contains_resource(addr)) {
+                return Err(error("Unknown address", format!("The state holds nothing at {target}.")));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Lists the resource instances in the state: those of the root module first, then those of deeper ones.
+#[derive(Args)]
+pub struct List {
+    #[command(flatten)]
+    filter: Filter,
+    #[command(flatten)]
+    common: CommonFlags,
+}
+
+impl Run for List {
+    fn run(self, context: &Context) -> Outcome {
+        let ui = &context.ui;
+        let workdir = self.common.open(context)?;
+        let mut lines = String::new();
+        self.filter.for_each(&workdir, |addr, key, _| drop(writeln!(lines, "{addr}{key}")))?;
+        ui.json(|stream| {
+            lines.lines().for_each(|addr| stream.message("info", "resource_address", addr, json!({ "address": addr })))
+        });
+        if ui.shows_text() {
+            ui.data().put(lines);
+        }
+        Ok(Exit::SUCCESS)
+    }
+}
+
+/// Prints the identities of the resource instances that have one, as a JSON object.
+#[derive(Args)]
+pub struct Identities {
+    #[command(flatten)]
+    filter: Filter,
+    /// Print JSON, the only format
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    variables: VariableFlags,
+}
+
+impl Run for Identities {
+    fn run(self, context: &Context) -> Outcome {
+        if !self.json {
+            return Err(error("The -json option is required", "Identities are shown only as JSON."));
+        }
+        let mut found = Vec::new();
+        self.filter.for_each(&Workdir::open(context, &self.variables)?, |addr, key, instance| {
+            let identity = instance.current.as_ref().and_then(|object| object.identity.as_ref());
+            found.extend(identity.map(|(_, json)| (format!("{addr}{key}"), json.clone())));
+        })?;
+        let parsed = found.iter().map(|(addr, json)| Ok((addr, serde_json::from_str(json)?)));
+        let identities = parsed.collect::<serde_json::Result<BTreeMap<_, serde_json::Value>>>();
+        let text =
+            identities.and_then(|identities| serde_json::to_string_pretty(&identities)).or_error("Invalid identity")?;
+        context.ui.data().put(text + "\n");
+        Ok(Exit::SUCCESS)
+    }
+}

@@ -1,0 +1,103 @@
+//! `orogen state pending`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use orogen_addr::Target;
+use orogen_state::Session;
+use serde_json::json;
+
+use super::{CommonFlags, done, finish, parse_address, say};
+use crate::commands::Run;
+use crate::context::Context;
+use crate::flags::{LockFlags, StateFlags};
+use crate::outcome::{Exit, Fallible, Outcome, error};
+use crate::ui::Ui;
+
+/// Lists the operations that began and never ended, and the journals that could not be replayed.
+///
+/// An operation leaves the list when its address is imported or applied, or when it is dismissed.
+#[derive(Args)]
+pub struct Pending {
+    /// Only the operations in these modules, resources or instances
+    #[arg(value_name = "ADDRESS")]
+    addresses: Vec<String>,
+    /// Take the operations off the record: all of them, if no address is given
+    #[arg(long, group = "action")]
+    dismiss: bool,
+    /// Add what this journal holds to the state, and delete the journal
+    #[arg(long, value_name = "JOURNAL", group = "action", conflicts_with = "addresses")]
+    recover: Option<String>,
+    /// Delete this journal
+    #[arg(long, value_name = "JOURNAL", group = "action", conflicts_with = "addresses")]
+    discard: Option<String>,
+    /// Local backend only: the state file
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+    #[command(flatten)]
+    lock: LockFlags,
+    #[command(flatten)]
+    common: CommonFlags,
+}
+
+impl Run for Pending {
+    fn run(self, context: &Context) -> Outcome {
+        let ui = &context.ui;
+        let workdir = self.common.open(context)?;
+        let targets = self.addresses.iter().map(|text| parse_address(text)).collect::<Fallible<Vec<Target>>>()?;
+        let is_selected = |entry: &&orogen_state::Pending| {
+            targets.is_empty() || targets.iter().any(|target| target.contains_instance(&entry.intent.addr))
+        };
+        let changes = self.dismiss || self.recover.is_some() || self.discard.is_some();
+        let lock = LockFlags { lock: self.lock.lock && changes, ..self.lock };
+        let mut session = workdir.lock_state_quietly(&StateFlags::reading(self.state), &lock, "state-pending")?;
+
+        if let Some(name) = &self.recover {
+            for addr in finish(ui, session, |session| session.recover_journal(name))? {
+                say(ui, format_args!("{addr} has another object by now, so the journal's is listed as pending."));
+            }
+            done(ui, format_args!("Recovered the journal {name}."))
+        } else if let Some(name) = &self.discard {
+            finish(ui, session, |session| session.discard_journal(name))?;
+            done(ui, format_args!("Deleted the journal {name}."))
+        } else if self.dismiss {
+            let ids: Vec<_> = session.pending().iter().filter(is_selected).map(|entry| entry.id).collect();
+            let count = ids.len();
+            if count == 0 && !targets.is_empty() {
+                return Err(error(
+                    "No such pending operation",
+                    "\"state pending\" lists the operations that are pending.",
+                ));
+            }
+            if count > 0 {
+                session.dismiss(ids);
+                finish(ui, session, Session::save)?;
+            }
+            done(ui, format_args!("Dismissed {count} pending operation(s)."))
+        } else if session.pending().is_empty() && session.foreign_journals().is_empty() {
+            done(ui, "No operations are pending.")
+        } else {
+            session.pending().iter().filter(is_selected).for_each(|entry| show_operation(ui, entry));
+            session.foreign_journals().iter().for_each(|journal| show_journal(ui, journal));
+            Ok(Exit::SUCCESS)
+        }
+    }
+}
+
+fn show_operation(ui: &Ui, entry: &orogen_state::Pending) {
+    let intent = &entry.intent;
+    let deposed = intent.deposed.map(|key| format!(" (deposed object {key})")).unwrap_or_default();
+    let line = format!("{}{deposed}: {} began at {:.0}", intent.addr, intent.operation, entry.began);
+    ui.line(&line);
+    intent.known.iter().for_each(|(name, value)| ui.line(format_args!("  {name} = {value}")));
+    ui.json(|stream| stream.message("info", "pending_operation", &line, json!({ "pending": entry })));
+}
+
+fn show_journal(ui: &Ui, journal: &orogen_state::ForeignJournal) {
+    let line = format!("The journal {} was not replayed; -recover or -discard it. The state lacks:", journal.name);
+    let contents: Vec<String> = journal.contents().collect();
+    ui.line(format_args!("{line}\n  {}", contents.join("\n  ")));
+    ui.json(|stream| {
+        stream.message("info", "foreign_journal", &line, json!({ "name": journal.name, "contents": contents }))
+    });
+}

@@ -1,0 +1,38 @@
+//! Terraform's commands that Orogen does not have. They say so, whatever their arguments.
+
+use clap::Args;
+
+use super::Run;
+use crate::context::Context;
+use crate::outcome::{Outcome, error};
+
+/// Not supported: Terraform's search for unmanaged objects.
+#[derive(Args)]
+pub struct Query {
+    #[arg(allow_hyphen_values = true, value_name = "ARGUMENT")]
+    _arguments: Vec<String>,
+}
+
+/// Not supported: Terraform Stacks.
+#[derive(Args)]
+pub struct Stacks {
+    #[arg(allow_hyphen_values = true, value_name = "ARGUMENT")]
+    _arguments: Vec<String>,
+}
+
+impl Run for Query {
+    fn run(self, _: &Context) -> Outcome {
+        let detail = "Orogen does not run the list blocks of .tfquery.hcl files. To adopt existing objects, write import \
+                      blocks and run \"plan -generate-config-out=FILE\".";
+        Err(error("The query command is not supported", detail))
+    }
+}
+
+impl Run for Stacks {
+    fn run(self, _: &Context) -> Outcome {
+        Err(error(
+            "Stacks are not supported",
+            "Stacks run in HCP Terraform. Orogen works on one root module at a time.",
+        ))
+    }
+}

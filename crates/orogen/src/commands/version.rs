@@ -1,0 +1,58 @@
+//! `orogen version`
+
+use clap::Args;
+use orogen_install::{LOCK_FILE_NAME, LockFile, Platform};
+use serde_json::{Map, json};
+
+use super::Run;
+use crate::context::Context;
+use crate::outcome::{Exit, Outcome};
+
+const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Prints Orogen's version, the release that it matches, and the providers in the lock file.
+#[derive(Args)]
+pub struct Version {
+    /// Print a JSON object, whose terraform_version is the matched release
+    #[arg(long)]
+    json: bool,
+}
+
+impl Run for Version {
+    fn run(self, context: &Context) -> Outcome {
+        let (ui, dialect, platform) = (&context.ui, context.dialect(), Platform::current());
+        // Wrappers ask for the version first, so a damaged lock file must not stand in the way.
+        let lock = LockFile::read(LOCK_FILE_NAME.as_ref()).unwrap_or_default();
+        if self.json {
+            let selections: Map<_, _> = lock
+                .providers
+                .iter()
+                .map(|(source, entry)| (source.to_string(), entry.version.to_string().into()))
+                .collect();
+            let mut document = json!({
+                "terraform_version": dialect.release().to_string(),
+                "platform": platform.to_string(),
+                "provider_selections": selections,
+                "orogen": { "version": OWN_VERSION },
+            });
+            if dialect == orogen_addr::Dialect::Terraform {
+                document["terraform_outdated"] = false.into();
+            }
+            ui.line(format_args!("{document:#}"));
+            return Ok(Exit::SUCCESS);
+        }
+        match context.identity.link {
+            Some(peer) => ui.line(format_args!("{peer} v{}\nThis is Orogen v{OWN_VERSION}", peer.release())),
+            None => {
+                let other = dialect.other();
+                ui.line(format_args!("Orogen v{OWN_VERSION}"));
+                ui.line(format_args!("matching {dialect} v{} and {other} v{}", dialect.release(), other.release()));
+            }
+        }
+        ui.line(format_args!("on {platform}"));
+        for (source, entry) in &lock.providers {
+            ui.line(format_args!("+ provider {source} v{}", entry.version));
+        }
+        Ok(Exit::SUCCESS)
+    }
+}

@@ -1,0 +1,146 @@
+//! The steps that `plan`, `apply` and their relatives share: load, lock, plan, show, apply and save.
+
+mod flags;
+mod pending;
+mod saved;
+
+use std::panic::{self, AssertUnwindSafe};
+
+use orogen_config::Config;
+use orogen_engine::{Engine, Inputs, PlanOptions};
+use orogen_plan::{Plan, PlanMode, Silent};
+use orogen_render::{Both, Tally};
+use orogen_state::Session;
+use orogen_syntax::Diagnostics;
+
+use crate::log;
+use crate::outcome::{Fallible, error};
+use crate::process::keep_until_exit;
+use crate::process::signals::Interruptible;
+use crate::ui::Ui;
+use crate::workdir::Workdir;
+pub use flags::{OperationFlags, PlanningFlags, TargetFlags};
+pub use saved::SavedPlan;
+
+/// A compiled configuration with its variables and its locked state. While it lives, a signal stops it gracefully.
+pub struct Operation<'a> {
+    pub workdir: &'a Workdir<'a>,
+    pub config: &'static Config,
+    pub inputs: Inputs,
+    pub engine: Engine<'static>,
+    pub session: Session,
+    _signals: Interruptible,
+}
+
+/// Compiles a configuration that is needed for the rest of the process.
+pub fn compile(workdir: &Workdir, config: Config, parallelism: usize) -> Fallible<(&'static Config, Engine<'static>)> {
+    let (config, host) = (keep_until_exit(config), keep_until_exit(workdir.host(parallelism)?));
+    log::debug(format_args!("compiling {} modules", config.modules.len()));
+    match Engine::compile(config, host) {
+        (Some(engine), diagnostics) => workdir.context.ui.accept(((config, engine), diagnostics)),
+        (None, errors) => Err(errors),
+    }
+}
+
+impl<'a> Operation<'a> {
+    /// From the working directory's configuration. `purpose` is what the lock tells others.
+    pub fn start(
+        workdir: &'a Workdir,
+        flags: &OperationFlags,
+        mode: PlanMode,
+        purpose: &str,
+    ) -> Fallible<Operation<'a>> {
+        let config = workdir.load_config_and_providers()?;
+        if config.root().files.is_empty() && mode == PlanMode::Normal {
+            let detail =
+                "Without a configuration, everything would be destroyed. If that is the aim, use the -destroy option.";
+            return Err(error("No configuration files", detail));
+        }
+        let inputs = workdir.variables().complete(config.root())?;
+        let session = workdir.lock_state(&flags.state, &flags.lock, purpose)?;
+        Operation::new(workdir, config, inputs, session, flags.parallelism.get())
+    }
+
+    pub fn new(
+        workdir: &'a Workdir,
+        config: Config,
+        inputs: Inputs,
+        session: Session,
+        parallelism: usize,
+    ) -> Fallible<Operation<'a>> {
+        let _signals = workdir.context.ui.catch_signals();
+        let (config, engine) = compile(workdir, config, parallelism)?;
+        Ok(Operation { workdir, config, inputs, engine, session, _signals })
+    }
+
+    fn ui(&self) -> &'a Ui {
+        &self.workdir.context.ui
+    }
+
+    /// Plans, showing progress. A plan may come with errors; with none, there is a plan.
+    pub fn plan(&self, options: &PlanOptions) -> (Option<Plan>, Diagnostics) {
+        log::info(format_args!("planning in {:?} mode", options.mode));
+        let state = self.session.state();
+        let (plan, mut diagnostics) =
+            self.ui().observe(None, |observer| self.engine.plan(state, &self.inputs, options, observer));
+        diagnostics.extend(pending::warning(self.session.pending(), plan.as_ref(), self.ui().style.program));
+        self.note_interrupt(&mut diagnostics);
+        (plan, diagnostics)
+    }
+
+    /// Plans for a command whose output is something else.
+    pub fn plan_quietly(&self, options: &PlanOptions) -> Fallible<Plan> {
+        match self.engine.plan(self.session.state(), &self.inputs, options, &mut Silent) {
+            (Some(plan), diagnostics) => self.ui().accept((plan, diagnostics)),
+            (None, errors) => Err(errors),
+        }
+    }
+
+    pub fn show(&self, plan: &Plan) {
+        let ui = self.ui();
+        if plan.errored && !plan.has_changes() {
+            return;
+        }
+        if ui.shows_text() {
+            ui.print(orogen_render::plan_text(plan, &ui.style));
+        }
+        ui.json(|stream| stream.plan(plan));
+    }
+
+    /// Applies a plan and saves the state, whatever goes wrong in between.
+    pub fn apply(&mut self, plan: &Plan, tally: &mut Tally) -> Fallible<()> {
+        log::info(format_args!("applying a plan of {} objects", plan.changes.len()));
+        let applied = panic::catch_unwind(AssertUnwindSafe(|| {
+            self.ui().observe(Some(plan), |observer| {
+                self.engine.apply(plan, &self.inputs, &mut self.session, &mut Both(observer, tally))
+            })
+        }));
+        // The panic has been reported, and the process will exit with its status.
+        let mut diagnostics =
+            applied.unwrap_or_else(|_| error("The apply was cut short", "What was done so far is saved."));
+        diagnostics.collect(self.save());
+        self.note_interrupt(&mut diagnostics);
+        self.ui().check(diagnostics)
+    }
+
+    pub fn save(&mut self) -> Fallible<()> {
+        log::info(format_args!("saving the state"));
+        let saved = self.session.save();
+        self.session.take_warnings().into_iter().for_each(|warning| self.ui().warn(warning));
+        Ok(saved?)
+    }
+
+    /// Releases the lock and ends the providers. Dropping does the same, but cannot report a failure.
+    pub fn finish(mut self) -> Fallible<()> {
+        self.ui().flush();
+        self.session.unlock()?;
+        keep_until_exit(self.session);
+        Ok(())
+    }
+
+    fn note_interrupt(&self, diagnostics: &mut Diagnostics) {
+        if self.ui().interrupt.is_raised() && !diagnostics.has_errors() {
+            diagnostics.extend(error("Interrupted", "A signal stopped the command."));
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The process around a command: its threads, panics, signals and exit.
+
+pub mod signals;
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use crate::outcome::{Exit, Fallible, OrError};
+
+/// Parsing and evaluation recurse up to the documented nesting limits. Untouched stack costs no memory.
+const STACK_BYTES: usize = 256 << 20;
+
+static PANICKED: AtomicBool = AtomicBool::new(false);
+
+/// Runs `main` on a thread with a deep stack and exits with its status, or with 11 if any thread panicked.
+pub fn run(main: impl FnOnce() -> Exit + Send + 'static) -> ! {
+    report_panics();
+    let started = thread::Builder::new().name("main".into()).stack_size(STACK_BYTES).spawn(|| {
+        // Unwinding, rather than aborting, releases the state lock and ends the providers.
+        exit(panic::catch_unwind(AssertUnwindSafe(main)).unwrap_or(Exit::PANIC))
+    });
+    match started {
+        Ok(thread) => drop(thread.join()),
+        Err(cause) => drop(writeln!(std::io::stderr(), "Error: Cannot start a thread: {cause}")),
+    }
+    exit(Exit::FAILURE)
+}
+
+pub fn exit(status: Exit) -> ! {
+    let status = if PANICKED.load(Ordering::Relaxed) { Exit::PANIC } else { status };
+    std::process::exit(status.0.into())
+}
+
+/// Starts the pool that parallel iterators run on.
+pub fn start_worker_pool() -> Fallible<()> {
+    rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global().or_error("Cannot start worker threads")
+}
+
+/// Leaves a large value for the operating system to reclaim, which is much faster than freeing it piece by piece.
+pub fn keep_until_exit<T: 'static>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
+/// Options that create a file which only its owner can read, for anything that may hold secrets.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.create(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+fn report_panics() {
+    let standard = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        PANICKED.store(true, Ordering::Relaxed);
+        standard(info);
+        let _ = writeln!(
+            std::io::stderr(),
+            "\nError: Orogen {} crashed\n\nThis is a bug in Orogen, not in your configuration. Every finished operation is in \
+             the state or its journal, and the next plan names any that were under way.",
+            env!("CARGO_PKG_VERSION")
+        );
+    }));
+}

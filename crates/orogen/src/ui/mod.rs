@@ -1,0 +1,273 @@
+//! Everything that a command says or asks: text for people, the `-json` stream, diagnostics and prompts.
+
+mod output;
+mod prompt;
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::AnsiColor;
+use orogen_addr::Dialect;
+use orogen_engine::Interrupt;
+use orogen_plan::{Observer, Plan, Silent};
+use orogen_render::{Both, Grouping, Log, Progress, Stream, Style};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use crate::flags::{Deprecations, DisplayFlags, JsonFlags};
+use crate::identity::Identity;
+use crate::outcome::{Exit, Fallible, OrError, error};
+use crate::process::{self, signals};
+pub use output::Output;
+pub use prompt::Question;
+
+pub const BOLD: anstyle::Style = anstyle::Style::new().bold();
+pub const SUCCESS: anstyle::Style = AnsiColor::Green.on_default().bold();
+
+pub struct Ui {
+    /// How text on standard output looks.
+    pub style: Style,
+    /// Raised by the first signal after [`Ui::catch_signals`].
+    pub interrupt: Interrupt,
+    color_on_stderr: bool,
+    grouping: Grouping,
+    deprecations: Deprecations,
+    stdout: Output,
+    stream: Mutex<Option<(Stream<Output>, Output)>>,
+    /// Shown with the next report, so that repeats are shown once.
+    warnings: Mutex<Diagnostics>,
+    /// `-json`: standard output carries the stream, and no text.
+    json_only: AtomicBool,
+    /// Standard output carries a document, so warnings go to standard error.
+    data_only: AtomicBool,
+    input: AtomicBool,
+}
+
+impl Ui {
+    pub fn new() -> Ui {
+        let input = crate::context::variable("TF_INPUT").and_then(|text| crate::cli::go_flags::parse_bool(&text).ok());
+        Ui {
+            style: Style { color: false, ..Style::default() },
+            interrupt: Interrupt::default(),
+            color_on_stderr: false,
+            grouping: Grouping::default(),
+            deprecations: Deprecations::All,
+            stdout: Output::new(io::stdout()),
+            stream: Mutex::default(),
+            warnings: Mutex::default(),
+            json_only: AtomicBool::new(false),
+            data_only: AtomicBool::new(false),
+            input: AtomicBool::new(input.unwrap_or(true)),
+        }
+    }
+
+    pub fn configure(&mut self, identity: Identity, flags: DisplayFlags) {
+        self.style = Style {
+            color: !flags.no_color && AutoStream::auto(io::stdout()).current_choice() != ColorChoice::Never,
+            product: identity.product(),
+            program: identity.program(),
+            show_sensitive: flags.show_sensitive,
+            concise: flags.concise,
+            ..Style::default()
+        };
+        self.color_on_stderr = !flags.no_color && AutoStream::auto(io::stderr()).current_choice() != ColorChoice::Never;
+        self.grouping = Grouping {
+            compact_warnings: flags.compact_warnings,
+            consolidate_warnings: flags.consolidate_warnings,
+            consolidate_errors: flags.consolidate_errors,
+        };
+        self.deprecations = flags.deprecation;
+    }
+
+    /// Starts the stream of JSON messages, if the flags ask for one.
+    pub fn start_json(&self, flags: &JsonFlags, dialect: Dialect) -> Fallible<()> {
+        let Some(output) = self.json_destination(flags.json, flags.json_into.as_deref())? else { return Ok(()) };
+        self.json_only.store(flags.json, Relaxed);
+        self.allow_input(!flags.json);
+        let mut stream = Stream::new(output.clone(), dialect, self.style.product);
+        stream.version();
+        *locked(&self.stream) = Some((stream, output));
+        Ok(())
+    }
+
+    /// Where `-json` or `-json-into` sends JSON.
+    pub fn json_destination(&self, json: bool, file: Option<&Path>) -> Fallible<Option<Output>> {
+        match (file, json) {
+            (None, _) => Ok(json.then(|| self.data())),
+            (Some(_), true) => Err(error("Incompatible options", "Give either -json or -json-into.")),
+            (Some(path), false) => {
+                let file = process::private_file().write(true).truncate(true).open(path);
+                file.map(|file| Some(Output::new(file))).or_error(format!("Cannot create {}", path.display()))
+            }
+        }
+    }
+
+    /// Whether text is wanted. Saves rendering a large view under `-json`.
+    pub fn shows_text(&self) -> bool {
+        !self.json_only.load(Relaxed)
+    }
+
+    /// Text for people, as it is. Dropped under `-json`.
+    pub fn print(&self, text: impl AsRef<str>) {
+        if self.shows_text() {
+            self.stdout.put(text.as_ref());
+        }
+    }
+
+    pub fn line(&self, text: impl Display) {
+        self.print(format!("{text}\n"));
+    }
+
+    /// `text` in a style such as [`BOLD`], if colour is on.
+    pub fn paint(&self, style: anstyle::Style, text: impl Display) -> String {
+        if self.style.color { format!("{style}{text}{style:#}") } else { text.to_string() }
+    }
+
+    /// Writes to the JSON stream, if there is one.
+    pub fn json(&self, write: impl FnOnce(&mut Stream<Output>)) {
+        if let Some((stream, _)) = locked(&self.stream).as_mut() {
+            write(stream);
+        }
+    }
+
+    /// Standard output, for a document that a program will read. Warnings then go to standard error.
+    pub fn data(&self) -> Output {
+        self.data_only.store(true, Relaxed);
+        self.stdout.clone()
+    }
+
+    /// Output is buffered: call this before anything slow.
+    pub fn flush(&self) {
+        self.json(Stream::flush);
+        self.stdout.send();
+    }
+
+    /// Keeps a warning for the next report, or for the end of the command.
+    pub fn warn(&self, warning: Diagnostic) {
+        locked(&self.warnings).push(warning);
+    }
+
+    /// Fails if there are errors, and otherwise keeps the warnings as [`Ui::warn`] does.
+    pub fn check(&self, diagnostics: Diagnostics) -> Fallible<()> {
+        if diagnostics.has_errors() {
+            return Err(diagnostics);
+        }
+        locked(&self.warnings).extend(diagnostics);
+        Ok(())
+    }
+
+    /// [`Ui::check`] for a value that comes with diagnostics.
+    pub fn accept<T>(&self, (value, diagnostics): (T, Diagnostics)) -> Fallible<T> {
+        self.check(diagnostics).map(|()| value)
+    }
+
+    /// The kept warnings together with `diagnostics`, for a command that shows them in a form of its own.
+    pub fn with_warnings(&self, diagnostics: Diagnostics) -> Diagnostics {
+        let mut all = std::mem::take(&mut *locked(&self.warnings));
+        all.extend(diagnostics);
+        all.retain(|diagnostic| !self.hides(diagnostic));
+        all.finish()
+    }
+
+    /// Shows `diagnostics` now, with the kept warnings.
+    pub fn report(&self, diagnostics: Diagnostics) {
+        let all = self.with_warnings(diagnostics);
+        if all.is_empty() {
+            return;
+        }
+        self.json(|stream| stream.diagnostics(&all));
+        if !self.shows_text() {
+            return self.flush();
+        }
+        let text = |color| orogen_render::diagnostics_text(&all, &Style { color, ..self.style }, self.grouping);
+        let mut for_stderr = text(self.color_on_stderr);
+        if !self.data_only.load(Relaxed) {
+            self.print(if self.style.color == self.color_on_stderr {
+                for_stderr.warnings
+            } else {
+                text(self.style.color).warnings
+            });
+            for_stderr.warnings = String::new();
+        }
+        self.flush();
+        to_stderr(&(for_stderr.warnings + &for_stderr.errors));
+    }
+
+    /// Remote modules are the ones that `init` puts under the data directory.
+    fn hides(&self, diagnostic: &Diagnostic) -> bool {
+        let is_deprecation = !diagnostic.is_error() && diagnostic.summary.contains("deprecated");
+        let is_remote = || {
+            diagnostic
+                .span
+                .as_ref()
+                .is_some_and(|span| Path::new(&span.file.name).starts_with(crate::workdir::data_dir()))
+        };
+        match self.deprecations {
+            Deprecations::All => false,
+            Deprecations::Local => is_deprecation && is_remote(),
+            Deprecations::None => is_deprecation,
+        }
+    }
+
+    /// Lends `work` an observer that shows the engine's events. Applying `plan` on a terminal shows a progress bar.
+    pub fn observe<T>(&self, plan: Option<&Plan>, work: impl FnOnce(&mut dyn Observer) -> T) -> T {
+        self.flush();
+        let mut taken = locked(&self.stream).take();
+        let stream: &mut dyn Observer = match &mut taken {
+            Some((stream, _)) => stream,
+            None => &mut Silent,
+        };
+        let result = match plan.filter(|_| self.style.color && io::stdout().is_terminal() && !in_automation()) {
+            _ if !self.shows_text() => work(stream),
+            Some(plan) => {
+                let mut progress = Progress::new(plan, self.style);
+                let result = work(&mut Both(&mut progress, stream));
+                progress.finish();
+                result
+            }
+            None => work(&mut Both(&mut Log::new(self.stdout.clone(), self.style), stream)),
+        };
+        *locked(&self.stream) = taken;
+        result
+    }
+
+    /// While the guard lives, the first SIGINT or SIGTERM raises [`Ui::interrupt`] instead of ending the process.
+    pub fn catch_signals(&self) -> signals::Interruptible {
+        let interrupt = self.interrupt.clone();
+        signals::on_interrupt(move || {
+            interrupt.raise();
+            to_stderr("\nInterrupt received. Waiting for running operations; interrupt again to exit at once.\n");
+        })
+    }
+
+    /// Shows what is left to show. Output that could not be written fails the command.
+    pub fn finish(&self, status: Exit) -> Exit {
+        self.report(Diagnostics::new());
+        self.flush();
+        let stream = locked(&self.stream).take().map_or(Ok(()), |(_, output)| output.close());
+        match stream.and(self.stdout.close()) {
+            Ok(()) => status,
+            Err(cause) => {
+                to_stderr(&format!("\nError: Cannot write the output\n\n{cause}\n"));
+                Exit::FAILURE
+            }
+        }
+    }
+}
+
+/// `TF_IN_AUTOMATION`: nobody will type the next command, so none is suggested.
+pub fn in_automation() -> bool {
+    crate::context::variable("TF_IN_AUTOMATION").is_some()
+}
+
+fn to_stderr(text: &str) {
+    // There is nowhere left to report this failure.
+    let _ = io::Write::write_all(&mut io::stderr(), text.as_bytes());
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,82 @@
+//! The root module's variables: from the environment, files and flags, and from the user when one is missing.
+
+use std::sync::{Mutex, PoisonError};
+
+use orogen_config::inputs::Inputs as Given;
+use orogen_config::{DiskFiles, Module, RootVariables, Variable};
+use orogen_engine::Inputs;
+use orogen_value::{Str, Value};
+
+use crate::flags::VariableFlags;
+use crate::outcome::Fallible;
+use crate::ui::{Question, Ui};
+
+pub struct Variables<'a> {
+    ui: &'a Ui,
+    flags: VariableFlags,
+    given: Mutex<Option<Given>>,
+}
+
+impl<'a> Variables<'a> {
+    pub fn new(ui: &'a Ui, flags: VariableFlags) -> Variables<'a> {
+        Variables { ui, flags, given: Mutex::default() }
+    }
+
+    /// The values that were given. Required variables may be missing.
+    pub fn given(&self, root: &Module) -> Fallible<Inputs> {
+        self.with_given(|given| self.ui.accept(given.resolve(root)))
+    }
+
+    /// The same, after asking for each required variable that is missing.
+    pub fn complete(&self, root: &Module) -> Fallible<Inputs> {
+        self.with_given(|given| given.missing(root).into_iter().try_for_each(|variable| self.ask(given, variable)))?;
+        self.given(root)
+    }
+
+    /// The given values, after asking for those of `names` that are missing.
+    pub fn including(&self, root: &Module, names: &[Str]) -> Fallible<Inputs> {
+        let missing = |given: &Given, variable: &Variable| given.value(variable).is_ok_and(|value| value.is_none());
+        self.with_given(|given| {
+            let mut variables = names.iter().filter_map(|name| root.variables.get(name));
+            variables.try_for_each(|variable| if missing(given, variable) { self.ask(given, variable) } else { Ok(()) })
+        })?;
+        self.given(root)
+    }
+
+    fn ask(&self, given: &mut Given, variable: &Variable) -> Fallible<()> {
+        let question = Question {
+            title: &format!("var.{}", variable.name),
+            description: variable.description.as_deref().unwrap_or_default(),
+            secret: variable.sensitive || variable.ephemeral,
+        };
+        if let Some(answer) = self.ui.ask(question)? {
+            given.answer(&variable.name, answer);
+        }
+        Ok(())
+    }
+
+    fn with_given<T>(&self, visit: impl FnOnce(&mut Given) -> Fallible<T>) -> Fallible<T> {
+        let mut slot = self.given.lock().unwrap_or_else(PoisonError::into_inner);
+        let given = match slot.take() {
+            Some(given) => given,
+            None => {
+                let environment = std::env::vars_os()
+                    .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+                self.ui.accept(Given::collect(".", &DiskFiles, environment, &self.flags.0))?
+            }
+        };
+        visit(slot.insert(given))
+    }
+}
+
+/// Early evaluation asks only for the variables that it reaches.
+impl RootVariables for Variables<'_> {
+    fn value(&self, variable: &Variable) -> Fallible<Option<Value>> {
+        self.with_given(|given| {
+            if variable.default.is_none() && given.value(variable)?.is_none() {
+                self.ask(given, variable)?;
+            }
+            given.value(variable)
+        })
+    }
+}

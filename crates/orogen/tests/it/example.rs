@@ -1,0 +1,19 @@
+//! The example does what the README and its own comments say.
+
+use crate::{configured, json};
+
+#[test]
+fn hello_applies_without_init() {
+    let sandbox = configured(include_str!("../../../../examples/hello/main.tf"));
+    sandbox.run(&["fmt", "-check"]).succeeds();
+    let applied = sandbox.run(&["apply", "-auto-approve"]).succeeds();
+    applied.says("Hello from green at 10.0.0.11").says("Apply complete! Resources: 3 added, 0 changed, 0 destroyed.");
+    assert_eq!(json(&sandbox.run(&["output", "-json", "addresses"]).succeeds().stdout)["blue"], "10.0.0.10");
+    sandbox.run(&["plan", "-detailed-exitcode"]).succeeds().says("No changes.");
+    sandbox
+        .run(&["apply", "-auto-approve", "-var", "release=2"])
+        .succeeds()
+        .says("+/-")
+        .says("2 added, 0 changed, 2 destroyed");
+    sandbox.run(&["destroy", "-auto-approve"]).succeeds().says("Destroy complete! Resources: 3 destroyed.");
+}

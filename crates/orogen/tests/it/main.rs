@@ -1,0 +1,35 @@
+//! Whole-command tests that a `.case` file cannot express.
+
+#![allow(clippy::unwrap_used)]
+
+mod backend;
+mod command_line;
+mod example;
+#[cfg(unix)]
+mod interruptions;
+mod saved_plans;
+#[cfg(unix)]
+mod wrappers;
+
+use orogen_testkit::Sandbox;
+
+const OROGEN: &str = env!("CARGO_BIN_EXE_orogen");
+
+/// A scratch directory whose `main.tf` is `config`.
+fn configured(config: &str) -> Sandbox {
+    let sandbox = Sandbox::new(OROGEN);
+    sandbox.write("main.tf", config);
+    sandbox
+}
+
+/// A link to the binary under a peer's name.
+#[cfg(unix)]
+fn link(sandbox: &Sandbox, name: &str) -> std::path::PathBuf {
+    let path = sandbox.path(name);
+    std::os::unix::fs::symlink(OROGEN, &path).unwrap();
+    path
+}
+
+fn json(text: &str) -> serde_json::Value {
+    serde_json::from_str(text).unwrap_or_else(|cause| panic!("{cause} in:\n{text}"))
+}
