@@ -100,15 +100,7 @@ impl InstalledProviders {
     }
 
     pub fn override_warning(&self) -> Option<Diagnostic> {
-        let list: String = self
-            .overrides
-            .iter()
-            .map(|(source, dir)| format!("\n  - {} in {}", source.for_display(), dir.display()))
-            .collect();
-        let detail = format!(
-            "The CLI configuration replaces these providers with local builds, whose versions and hashes are not checked:{list}"
-        );
-        (!list.is_empty()).then(|| Diagnostic::warning("Provider development overrides are in effect", detail))
+        override_warning(&self.overrides)
     }
 
     fn verify(&self, source: &ProviderSource, entry: &ProviderLock) -> Result<ProviderPackage, Diagnostic> {
@@ -127,6 +119,21 @@ impl InstalledProviders {
         }
         Ok(ProviderPackage { executable, hash: Some(hash), version: Some(version.clone()) })
     }
+}
+
+impl CliConfig {
+    pub fn override_warning(&self) -> Option<Diagnostic> {
+        override_warning(&self.dev_overrides)
+    }
+}
+
+fn override_warning(overrides: &BTreeMap<ProviderSource, PathBuf>) -> Option<Diagnostic> {
+    let list: String =
+        overrides.iter().map(|(source, dir)| format!("\n  - {} in {}", source.for_display(), dir.display())).collect();
+    let detail = format!(
+        "The CLI configuration replaces these providers with local builds, whose versions and hashes are not checked:{list}"
+    );
+    (!list.is_empty()).then(|| Diagnostic::warning("Provider development overrides are in effect", detail))
 }
 
 /// Whether a version that is already selected may stay. With no constraints even a pre-release may.

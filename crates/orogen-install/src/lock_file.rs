@@ -59,6 +59,15 @@ impl LockFile {
         self.providers.keys().find_map(ProviderSource::dialect)
     }
 
+    /// Whether the versions and hashes are the same. As in the peers, a change of constraints alone is not worth a rewrite.
+    pub fn selects_the_same_as(&self, other: &LockFile) -> bool {
+        let same = |(ours, theirs): (&ProviderLock, &ProviderLock)| {
+            ours.version == theirs.version && ours.hashes == theirs.hashes
+        };
+        self.providers.keys().eq(other.providers.keys())
+            && self.providers.values().zip(other.providers.values()).all(same)
+    }
+
     pub fn render(&self, dialect: Dialect) -> String {
         // The peers' own heading, so that teams which mix the tools see no change in it.
         let command = if dialect == Dialect::Terraform { "terraform" } else { "tofu" };

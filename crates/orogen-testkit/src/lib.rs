@@ -1,8 +1,11 @@
 //! What Orogen's tests share: outside tools and servers, scratch directories and the `.case` runner.
 
 pub mod case;
+pub mod registry;
 mod sandbox;
 mod skip;
+#[cfg(unix)]
+pub mod sshd;
 pub mod testbed;
 
 pub use sandbox::{Finished, Sandbox, free_port, wait_until};

@@ -62,3 +62,43 @@ fn has_expired<'a>(created: Timestamp, self_signatures: impl Iterator<Item = &'a
     let lifetime = newest.and_then(Signature::key_expiration_time).and_then(|lifetime| lifetime.as_secs()).unwrap_or(0);
     lifetime != 0 && created.as_secs().saturating_add(lifetime) < Timestamp::now().as_secs()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The fixtures are GnuPG's keys and its signatures of this text.
+    const DOCUMENT: &[u8] = b"2d711642b726b04401627ca9fbac32f5c8530fb1903cc4db02258717921a4881  package.zip\n";
+
+    macro_rules! fixture {
+        ($name:literal) => {
+            (
+                include_str!(concat!("../../tests/it/fixtures/", $name, ".asc")),
+                include_bytes!(concat!("../../tests/it/fixtures/", $name, ".sig")),
+            )
+        };
+    }
+
+    #[test]
+    fn a_subkey_signs_for_its_primary_key() {
+        let ((key, signature), (other, _)) = (fixture!("subkey"), fixture!("expired"));
+        assert_eq!(
+            verify(DOCUMENT, signature, &["not a key", other, key]).ok(),
+            Some(Trust::Signed { key_id: "5C2D0A8AF495BE3C".into(), expired: false })
+        );
+        assert!(verify(DOCUMENT, signature, &[other]).is_err());
+        assert!(verify(&DOCUMENT[1..], signature, &[key]).is_err());
+        assert!(verify(DOCUMENT, b"", &[key]).is_err());
+    }
+
+    #[test]
+    fn an_expired_key_is_reported_and_a_revoked_one_refused() {
+        let (key, signature) = fixture!("expired");
+        assert_eq!(
+            verify(DOCUMENT, signature, &[key]).ok(),
+            Some(Trust::Signed { key_id: "EFD8D81A23F2E35F".into(), expired: true })
+        );
+        let (key, signature) = fixture!("revoked");
+        assert!(verify(DOCUMENT, signature, &[key]).is_err());
+    }
+}

@@ -1,0 +1,208 @@
+//! Module sources.
+
+use std::process::Command;
+
+use orogen_testkit::registry::{Registry, Reply, Server, zip_of};
+use orogen_testkit::require_tool;
+use serde_json::json;
+
+use crate::user::*;
+
+fn package(label: &str) -> Vec<u8> {
+    zip_of(&[("main.tf", label.to_owned()), ("sub/main.tf", format!("sub of {label}"))])
+}
+
+#[test]
+fn a_registry_module_called_many_times_is_downloaded_once() {
+    let (user, mut registry) = (User::new(), Registry::start());
+    for version in ["1.0.0", "v1.1.0", "2.0.0-rc1"] {
+        registry.publish_module("vpc", version, &format!("/files/{version}.zip"));
+        registry.serve(&format!("/files/{version}.zip"), Reply::bytes(package(version)));
+    }
+    let (root, sub) = (format!("{}/acme/vpc/aws", registry.host()), format!("{}/acme/vpc/aws//sub", registry.host()));
+    let calls = [
+        ("a", root.as_str(), ""),
+        ("b", &sub, "~> 1.0"),
+        ("b.up", "../", ""),
+        ("b.up.again", &root, ""),
+        ("c", &root, "1.0.0"),
+    ];
+    let install = |upgrade| {
+        user.install_modules(&calls, upgrade).into_iter().map(|record| main_tf(&record.unwrap())).collect::<Vec<_>>()
+    };
+    let expected = ["v1.1.0", "sub of v1.1.0", "v1.1.0", "v1.1.0", "1.0.0"];
+    assert_eq!(install(false), expected);
+    assert_eq!(["/versions", "/download", ".zip"].map(|suffix| registry.received(suffix).len()), [1, 2, 2]);
+
+    registry.publish_module("vpc", "1.2.0", "ignored when there is a body");
+    registry.serve(
+        "/v1/modules/acme/vpc/aws/1.2.0/download",
+        Reply::json(&json!({ "location": "../../../../../../files/new.zip//inner" })),
+    );
+    registry
+        .serve("/files/new.zip", Reply::bytes(zip_of(&[("inner/main.tf", "new"), ("inner/sub/main.tf", "new sub")])));
+    assert_eq!(install(false), expected);
+    assert_eq!(install(true), ["new", "new sub", "new", "new", "1.0.0"]);
+
+    let failures = user.install_modules(
+        &[
+            ("a", &root, "> 5"),
+            ("b", &sub, ""),
+            ("b.out", "../../../x", ""),
+            ("d", "./local", "1.0.0"),
+            ("e", "./absent", ""),
+        ],
+        false,
+    );
+    for (index, expected) in [
+        (0, "newest available"),
+        (2, "leads out of the package"),
+        (3, "Only a module from a registry"),
+        (4, "no such directory"),
+    ] {
+        assert_fails(failures[index].clone(), expected);
+    }
+}
+
+#[test]
+fn an_http_url_may_name_another_source() {
+    let (user, server, elsewhere) = (User::new(), Server::start(), Server::start());
+    user.write(
+        ".netrc",
+        format!(
+            "machine other.example login no password no\nmachine {}\n  login user\n  password secret\n",
+            server.host()
+        ),
+    );
+    server.serve("/header", Reply::status(204).header("X-Terraform-Get", "./page"));
+    server.serve(
+        "/page",
+        Reply::bytes(format!(
+            "<html><META content='{}' name=\"terraform-get\" /></html>",
+            server.url("/m//sub?archive=zip&amp;v=1")
+        )),
+    );
+    server.serve("/m", Reply::redirect(&elsewhere.url("/m")));
+    elsewhere.serve("/m", Reply::bytes(package("http")));
+    assert_eq!(user.module(&server.url("/header")), Ok("sub of http".into()));
+    assert!(server.received("/header")[0].query.contains("terraform-get=1"));
+    let (own, other) = (&server.received("/m")[0], &elsewhere.received("/m")[0]);
+    assert_eq!(
+        (own.query.as_str(), own.authorization(), other.authorization()),
+        ("v=1", Some("Basic dXNlcjpzZWNyZXQ="), None)
+    );
+
+    server.serve("/loop", Reply::status(200).header("X-Terraform-Get", "/loop"));
+    assert_fails(user.module(&server.url("/loop")), "more than 10");
+    server
+        .serve("/local", Reply::status(200).header("X-Terraform-Get", &format!("file://{}", user.path("").display())));
+    assert_fails(user.module(&server.url("/local")), "on this machine");
+    let failure =
+        user.module(&format!("https://me:hunter2@{}/absent.zip?signature=hunter2", server.host())).unwrap_err();
+    assert!(failure.contains("404") && !failure.contains("hunter2") && !user.heard().contains("hunter2"), "{failure}");
+}
+
+#[test]
+fn installs_from_oci_with_dockers_credentials() {
+    let (user, registry) = (User::new(), Registry::start());
+    user.write(
+        ".docker/config.json",
+        json!({ "auths": { registry.host(): { "auth": "dXNlcjpzZWNyZXQ=" } } }).to_string(),
+    );
+    let digest = registry.publish_oci_module("team/vpc", "v1", &package("first"));
+    registry.publish_oci_module("team/vpc", "latest", &package("second"));
+    let module = |rest: &str| user.module(&format!("oci://{}/team/vpc{rest}", registry.host()));
+    assert_eq!(
+        [module(""), module("//sub?tag=v1"), module(&format!("?digest={digest}"))],
+        ["second", "sub of first", "first"].map(|text| Ok(text.into()))
+    );
+    assert_fails(module("?tag=absent"), "has no absent");
+    assert_fails(module("?tag=v1&digest=sha256:00"), "one argument at most");
+    registry.serve(&format!("/v2/team/vpc/manifests/{digest}"), Reply::json(&json!({})));
+    assert_fails(module(&format!("?digest={digest}")), "does not match its digest");
+}
+
+#[test]
+fn installs_from_buckets() {
+    let (mut user, server) = (User::new(), Server::start());
+    user.set("AWS_ENDPOINT_URL_S3", &server.url("")).set("STORAGE_EMULATOR_HOST", &server.url(""));
+    server.serve("/bucket/dir/m.zip", Reply::bytes(package("s3")));
+    for source in [
+        "s3::https://s3-eu-west-1.amazonaws.com/bucket/dir/m.zip",
+        "s3::https://bucket.s3.eu-west-1.amazonaws.com/dir/m.zip",
+        &format!("s3::{}?region=eu-west-1", server.url("/bucket/dir/m.zip")),
+    ] {
+        assert_eq!(
+            user.module(&format!("{source}{}version=7", if source.contains('?') { '&' } else { '?' })),
+            Ok("s3".into())
+        );
+        let request = server.received("m.zip").pop().unwrap();
+        assert_eq!((request.authorization(), request.query.as_str()), (Some("signed for eu-west-1"), "versionId=7"));
+    }
+
+    server.serve("/storage/v1/b/bucket/o/dir%2Fm.zip", Reply::bytes(package("gcs")));
+    assert_eq!(user.module("gcs::https://www.googleapis.com/storage/v1/bucket/dir/m.zip"), Ok("gcs".into()));
+    server.serve("/storage/v1/b/bucket/o/dir%2Fmain.tf", Reply::bytes("listed"));
+    server.handle("/storage/v1/b/bucket/o", |request| match request.query.as_str() {
+        "prefix=dir%2F" => Reply::json(&json!({ "items": [{ "name": "dir/" }], "nextPageToken": "2" })),
+        "prefix=dir%2F&pageToken=2" => Reply::json(&json!({ "items": [{ "name": "dir/main.tf" }] })),
+        _ => Reply::json(&json!({ "items": [{ "name": "bad/../../main.tf" }] })),
+    });
+    assert_eq!(user.module("gcs::https://www.googleapis.com/storage/v1/bucket/dir"), Ok("listed".into()));
+    assert_fails(user.module("gcs::https://www.googleapis.com/storage/v1/bucket/bad"), "leads outside");
+}
+
+#[test]
+fn installs_any_revision_of_a_git_repository() {
+    let Some(program) = require_tool("git") else { return };
+    let user = User::new();
+    let git = |args: &[&str]| {
+        let mut command = Command::new(&program);
+        let output = command
+            .current_dir(user.path("repo"))
+            .env("GIT_CONFIG_GLOBAL", user.path("none"))
+            .args(["-c", "user.name=t", "-c", "user.email=t@example.com"])
+            .args(args)
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    };
+    for label in ["one", "two"] {
+        user.write("repo/app/main.tf", label);
+        for args in [
+            &["init"][..],
+            &["add", "."],
+            &["commit", "-m", label],
+            &["tag", label],
+            &["branch", &format!("feature/{label}")],
+        ] {
+            git(args);
+        }
+    }
+    let module = |query: &str| user.module(&format!("git::file://{}//app{query}", user.path("repo").display()));
+    assert_eq!(module(""), Ok("two".into()));
+    for query in
+        ["?ref=one", "?ref=feature/one", "?ref=one&depth=1", &format!("?ref={}", git(&["rev-parse", "--short", "one"]))]
+    {
+        assert_eq!(module(query), Ok("one".into()), "{query}");
+    }
+    // A name that is a path and not a revision.
+    assert_fails(module("?ref=app"), "git failed");
+}
+
+#[test]
+fn a_source_cannot_become_an_option_to_git() {
+    let user = User::new();
+    let (repo, marker) = (user.path("absent").display().to_string(), user.path("marker"));
+    for (source, expected) in [
+        (format!("git::file://{repo}?ref=--upload-pack=touch {}", marker.display()), "taken for an option"),
+        (format!("git::file://{repo}?depth=1 --config=x"), "not a whole number"),
+        (format!("git::--upload-pack=touch {}", marker.display()), "is not a registry address"),
+        ("git::ssh://-V/repo".to_owned(), "taken for an option"),
+        ("git::%2DV@127.0.0.1:repo".to_owned(), "taken for an option"),
+    ] {
+        assert_fails(user.module(&source), expected);
+    }
+    assert!(!marker.exists());
+}

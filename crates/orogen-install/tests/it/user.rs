@@ -1,0 +1,202 @@
+//! A user with a home directory of their own, who installs into working directories under it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use orogen_addr::{Dialect, ProviderSource};
+use orogen_install::*;
+use orogen_syntax::Diagnostics;
+use orogen_testkit::registry::{Registry, authority_pem, zip_of};
+
+pub struct User {
+    home: tempfile::TempDir,
+    vars: Vec<(String, String)>,
+    events: Mutex<Vec<String>>,
+}
+
+impl Reporter for User {
+    fn event(&self, event: Event) {
+        self.events.lock().unwrap().push(event.to_string());
+    }
+}
+
+impl CloudCredentials for User {
+    fn sign_s3(&self, object: &S3Object) -> Result<Vec<(String, String)>, String> {
+        Ok(vec![("authorization".into(), format!("signed for {}", object.region))])
+    }
+
+    fn google_token(&self) -> Result<Option<String>, String> {
+        Err("tests reach only an emulator, which needs no token".into())
+    }
+}
+
+impl User {
+    pub fn new() -> User {
+        let mut user = User { home: tempfile::tempdir().unwrap(), vars: Vec::new(), events: Mutex::default() };
+        user.write("authority.pem", authority_pem());
+        user.set("HOME", ".")
+            .set("SSL_CERT_FILE", "authority.pem")
+            .set("OROGEN_CACHE_DIR", "cache")
+            .set("XDG_DATA_DIRS", "nowhere");
+        user
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) -> &mut User {
+        self.vars.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.home.path().canonicalize().unwrap().join(name)
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        path
+    }
+
+    pub fn load_config(&self) -> (CliConfig, Diagnostics) {
+        CliConfig::load(&UserEnv::new(self.vars.clone(), self.path("")), Dialect::OpenTofu)
+    }
+
+    pub fn config(&self) -> CliConfig {
+        let (config, diagnostics) = self.load_config();
+        assert_eq!(text(&diagnostics), "");
+        config
+    }
+
+    /// The events since the last call, one to a line.
+    pub fn heard(&self) -> String {
+        std::mem::take(&mut *self.events.lock().unwrap()).join("\n")
+    }
+
+    /// The files under a directory, not counting those behind links.
+    pub fn files_in(&self, dir: &str) -> Vec<PathBuf> {
+        walkdir::WalkDir::new(self.path(dir))
+            .into_iter()
+            .flatten()
+            .filter(|entry| !entry.file_type().is_dir())
+            .map(|entry| entry.into_path())
+            .collect()
+    }
+
+    pub fn install(
+        &self,
+        dir: &str,
+        requirements: &Requirements,
+        lock: &LockFile,
+        upgrade: bool,
+    ) -> Result<LockFile, String> {
+        let config = self.config();
+        let installation = install_providers(
+            &Catalog::configured(&Network::new(&config, self)),
+            &self.path(dir),
+            requirements,
+            lock,
+            upgrade,
+        );
+        if installation.diagnostics.has_errors() { Err(text(&installation.diagnostics)) } else { Ok(installation.lock) }
+    }
+
+    /// Installs the newest version of one provider, with no lock file.
+    pub fn install_fresh(&self, dir: &str, source: &ProviderSource) -> Result<LockFile, String> {
+        self.install(dir, &requiring(source, ""), &LockFile::default(), false)
+    }
+
+    /// The contents of the executable that a command in `dir` would run.
+    pub fn runnable(&self, dir: &str, lock: &LockFile, source: &ProviderSource) -> Result<String, String> {
+        let package = InstalledProviders::new(self.path(dir), lock.clone(), &self.config()).package(source);
+        package.map(|package| fs::read_to_string(package.executable).unwrap()).map_err(|error| error.detail)
+    }
+
+    /// Installs module calls, each given as a key, a source and a version constraint.
+    pub fn install_modules(&self, calls: &[(&str, &str, &str)], upgrade: bool) -> Vec<Result<ModuleRecord, String>> {
+        let config = self.config();
+        let network = Network::new(&config, self);
+        let mut installer = ModuleInstaller::new(
+            Fetcher { network: &network, cloud: self },
+            &self.path("data"),
+            Dialect::OpenTofu,
+            upgrade,
+        );
+        loop {
+            let mut results: Vec<Result<ModuleRecord, String>> = Vec::new();
+            for (key, source, constraints) in calls {
+                let parent_dir = match key.rsplit_once('.') {
+                    None => Some(self.path("").display().to_string()),
+                    Some((parent, _)) => {
+                        results.iter().flatten().find(|record| record.key == parent).map(|record| record.dir.clone())
+                    }
+                };
+                let Some(parent_dir) = &parent_dir else { continue };
+                let answer = installer.locate(&ModuleCall {
+                    key,
+                    source,
+                    constraints: Some(&constraints.parse().unwrap()),
+                    parent_dir,
+                });
+                results.extend(answer.map(|answer| answer.map_err(|error| error.detail)));
+            }
+            if !installer.download_queued().unwrap() {
+                installer.save().unwrap();
+                return results;
+            }
+        }
+    }
+
+    /// Downloads one module afresh, and returns its `main.tf`.
+    pub fn module(&self, source: &str) -> Result<String, String> {
+        self.install_modules(&[("m", source, "")], true).remove(0).map(|record| main_tf(&record))
+    }
+}
+
+pub fn main_tf(record: &ModuleRecord) -> String {
+    fs::read_to_string(Path::new(&record.dir).join("main.tf")).unwrap()
+}
+
+pub fn text(diagnostics: &Diagnostics) -> String {
+    diagnostics.iter().map(|diagnostic| format!("{}: {}\n", diagnostic.summary, diagnostic.detail)).collect()
+}
+
+pub fn source(text: &str) -> ProviderSource {
+    ProviderSource::parse(text, Dialect::OpenTofu).unwrap()
+}
+
+pub fn requiring(source: &ProviderSource, constraints: &str) -> Requirements {
+    [(source.clone(), constraints.parse().unwrap())].into()
+}
+
+/// Packages of the provider `widget`, whose executable holds `label` and its platform.
+pub fn widget(label: &str) -> impl Fn(&str) -> Vec<u8> {
+    move |platform| {
+        zip_of(&[("terraform-provider-widget_v1", format!("{label} {platform}")), ("docs/LICENSE", String::new())])
+    }
+}
+
+/// What this platform's package from [`widget`] holds.
+pub fn widget_here(label: &str) -> Result<String, String> {
+    Ok(format!("{label} {}", Platform::current()))
+}
+
+/// A registry with version 1.0.0 of `widget`, labelled `one`.
+pub fn widget_registry() -> (Registry, ProviderSource) {
+    let mut registry = Registry::start();
+    registry.publish_provider("widget", "1.0.0", widget("one"));
+    let source = source(&format!("{}/acme/widget", registry.host()));
+    (registry, source)
+}
+
+pub fn widget_zip_path() -> String {
+    format!("/files/terraform-provider-widget_1.0.0_{}.zip", Platform::current())
+}
+
+#[track_caller]
+pub fn assert_fails<T: std::fmt::Debug>(result: Result<T, String>, expected: &str) {
+    assert!(
+        result.as_ref().is_err_and(|message| message.contains(expected)),
+        "expected a failure with {expected:?}, got {result:?}"
+    );
+}
