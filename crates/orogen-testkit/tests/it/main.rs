@@ -1,0 +1,9 @@
+//! The plugin client, tested against the scriptable plugin and against real providers.
+
+#![allow(clippy::unwrap_used)]
+
+mod lifecycle;
+mod plugin_calls;
+mod plugin_processes;
+mod real_providers;
+mod rig;
