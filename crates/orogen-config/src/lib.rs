@@ -1,1 +1,26 @@
 //! Configuration files as a typed module tree.
+//!
+//! [`load`] reads a directory and the modules it calls, and reports every mistake that needs no provider's schema.
+//! [`TypedBody`] matches what is left to a schema. [`inputs`] gathers the values of root variables, and [`moves`]
+//! applies `moved` and `removed` blocks to addresses. Nothing here starts a provider or reads a state.
+
+mod check;
+mod config;
+mod decode;
+mod early;
+mod files;
+pub mod inputs;
+mod load;
+mod model;
+pub mod moves;
+mod typed;
+
+pub use config::{Config, ModuleId, ModuleNode, ROOT_MODULE, ResolvedProvider};
+pub use early::{EarlyInputs, EarlyScope, RootVariables};
+pub use files::{DiskFiles, Files, MemoryFiles, join_path, read_source};
+pub use load::{
+    LoadOptions, LocalModules, MAX_MODULE_DEPTH, MAX_MODULES, ModuleLocation, ModuleLocator, ModuleRequest, Snapshot,
+    load, load_module, load_with_root,
+};
+pub use model::*;
+pub use typed::{BlockGroup, BlockItem, Dynamic, TypedBody, body_traversals};

@@ -1,0 +1,98 @@
+//! Where configuration text comes from. Paths use `/` and are relative to the working directory, or absolute.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use orogen_syntax::{Diagnostic, MAX_FILE_BYTES, SourceFile, decode_text};
+
+pub trait Files {
+    /// The names of what a directory holds other than directories, in any order.
+    fn list(&self, dir: &str) -> io::Result<Vec<String>>;
+
+    fn read(&self, path: &str) -> io::Result<Vec<u8>>;
+}
+
+/// The file system.
+pub struct DiskFiles;
+
+impl Files for DiskFiles {
+    fn list(&self, dir: &str) -> io::Result<Vec<String>> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(dir)? {
+            let entry = entry?;
+            if !entry.file_type()?.is_dir() {
+                names.push(entry.file_name().to_string_lossy().into_owned());
+            }
+        }
+        Ok(names)
+    }
+
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        let limit = MAX_FILE_BYTES as u64;
+        let file = fs::File::open(path)?;
+        let size = file.metadata()?.len();
+        if size <= limit {
+            // A pipe has no size, so the limit also applies to the reading.
+            let mut bytes = Vec::with_capacity(size as usize);
+            if file.take(limit + 1).read_to_end(&mut bytes)? <= MAX_FILE_BYTES {
+                return Ok(bytes);
+            }
+        }
+        Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20)))
+    }
+}
+
+/// Files by path, for tests and tools.
+#[derive(Clone, Default)]
+pub struct MemoryFiles(pub BTreeMap<String, String>);
+
+impl<P: Into<String>, T: Into<String>> FromIterator<(P, T)> for MemoryFiles {
+    fn from_iter<I: IntoIterator<Item = (P, T)>>(files: I) -> Self {
+        MemoryFiles(files.into_iter().map(|(path, text)| (path.into(), text.into())).collect())
+    }
+}
+
+impl Files for MemoryFiles {
+    fn list(&self, dir: &str) -> io::Result<Vec<String>> {
+        let prefix = if dir == "." { String::new() } else { format!("{dir}/") };
+        let below: Vec<&str> = self.0.keys().filter_map(|path| path.strip_prefix(&prefix)).collect();
+        if below.is_empty() && dir != "." {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        Ok(below.into_iter().filter(|name| !name.contains('/')).map(str::to_owned).collect())
+    }
+
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        self.0.get(path).map(|text| text.clone().into_bytes()).ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+}
+
+/// Reads and decodes one file.
+pub fn read_source(files: &dyn Files, path: &str) -> Result<Arc<SourceFile>, Diagnostic> {
+    let unreadable = |cause: String| {
+        Diagnostic::error("Cannot read a file", format!("{path} could not be read: {}.", cause.trim_end_matches('.')))
+    };
+    let bytes = files.read(path).map_err(|error| unreadable(error.to_string()))?;
+    Ok(SourceFile::new(path, decode_text(&bytes).map_err(|error| unreadable(error.to_string()))?))
+}
+
+/// `relative` as seen from `dir`, with `.` and `..` resolved in the text alone, as `path.module` shows it.
+pub fn join_path(dir: &str, relative: &str) -> String {
+    let is_absolute = dir.starts_with('/');
+    let mut parts: Vec<&str> = Vec::new();
+    for part in dir.split('/').chain(relative.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            ".." if is_absolute => {}
+            _ => parts.push(part),
+        }
+    }
+    match (is_absolute, parts.join("/")) {
+        (true, path) => format!("/{path}"),
+        (false, path) if path.is_empty() => ".".to_owned(),
+        (false, path) => path,
+    }
+}

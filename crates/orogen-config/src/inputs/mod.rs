@@ -1,0 +1,240 @@
+//! The values of root variables: where they come from, and which source wins.
+
+mod file;
+
+use std::collections::BTreeMap;
+
+use orogen_addr::Dialect;
+use orogen_expr::evaluate_constant;
+use orogen_syntax::{Attribute, Diagnostic, Diagnostics, SourceFile, Span, parse_expression, suggestion};
+use orogen_value::{Str, Value};
+
+use crate::{Files, Module, RootVariables, Variable, join_path};
+
+/// How many undeclared names in variable files get a warning of their own.
+const NAMED_WARNINGS: usize = 2;
+
+/// A `-var` or `-var-file` option.
+#[derive(Clone, Debug)]
+pub enum Flag {
+    /// `NAME=VALUE`.
+    Var(String),
+    VarFile(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Environment,
+    /// `terraform.tfvars` or `*.auto.tfvars`, or their JSON forms.
+    AutoFile,
+    /// `-var-file`.
+    NamedFile,
+    /// `-var`.
+    CommandLine,
+    Prompt,
+    /// A saved plan, a test's `variables` block, or the like.
+    Caller,
+}
+
+/// A value as it was given: no default, type or mark has been applied.
+#[derive(Clone, Debug)]
+pub struct InputValue {
+    pub value: Value,
+    pub origin: Origin,
+    /// Its place in a variable file.
+    pub span: Option<Span>,
+}
+
+impl InputValue {
+    /// A value that was not read from any source.
+    pub fn from_caller(value: Value) -> InputValue {
+        InputValue { value, origin: Origin::Caller, span: None }
+    }
+}
+
+/// What has been given for each name. How text is read depends on the declaration, so nothing is evaluated yet.
+#[derive(Clone, Default)]
+pub struct Inputs(BTreeMap<Str, (Given, Origin)>);
+
+#[derive(Clone)]
+enum Given {
+    Text(String),
+    Assignment(Attribute),
+}
+
+impl Inputs {
+    /// All sources, from the weakest: `TF_VAR_` variables, the automatic files of `dir`, then the flags in order.
+    pub fn collect(
+        dir: &str,
+        files: &dyn Files,
+        environment: impl IntoIterator<Item = (String, String)>,
+        flags: &[Flag],
+    ) -> (Inputs, Diagnostics) {
+        let mut inputs = Inputs::default();
+        inputs.add_environment(environment);
+        let mut diagnostics = inputs.add_directory(dir, files);
+        diagnostics.extend(inputs.add_flags(flags, files));
+        (inputs, diagnostics)
+    }
+
+    /// Each `add_` method overrides what was added before.
+    pub fn add_environment(&mut self, environment: impl IntoIterator<Item = (String, String)>) {
+        for (name, text) in environment {
+            if let Some(name) = name.strip_prefix("TF_VAR_") {
+                self.0.insert(name.into(), (Given::Text(text), Origin::Environment));
+            }
+        }
+    }
+
+    /// Adds `terraform.tfvars`, `terraform.tfvars.json`, and then the `*.auto.tfvars[.json]` files by name.
+    pub fn add_directory(&mut self, dir: &str, files: &dyn Files) -> Diagnostics {
+        let rank = |name: &str| match name.strip_suffix(".json").unwrap_or(name) {
+            "terraform.tfvars" => Some(0),
+            base => base.ends_with(".auto.tfvars").then_some(1),
+        };
+        // A directory that cannot be listed has no variable files, and loading its module says why.
+        let names = files.list(dir).unwrap_or_default().into_iter();
+        let mut chosen: Vec<_> = names.filter_map(|name| Some((rank(&name)?, name))).collect();
+        chosen.sort_unstable();
+        chosen.iter().flat_map(|(_, name)| self.add_file(&join_path(dir, name), files, Origin::AutoFile)).collect()
+    }
+
+    pub fn add_flags(&mut self, flags: &[Flag], files: &dyn Files) -> Diagnostics {
+        let mut diagnostics = Diagnostics::new();
+        for flag in flags {
+            match flag {
+                Flag::VarFile(path) => diagnostics.extend(self.add_file(path, files, Origin::NamedFile)),
+                Flag::Var(text) => match text.split_once('=') {
+                    Some((name, text)) => {
+                        drop(self.0.insert(name.into(), (Given::Text(text.into()), Origin::CommandLine)))
+                    }
+                    // The text is not quoted, since it may be a secret whose name was left out.
+                    None => diagnostics.push(Diagnostic::error(
+                        "Invalid -var option",
+                        "A -var option has no equals sign. Write it as -var NAME=VALUE.",
+                    )),
+                },
+            }
+        }
+        diagnostics
+    }
+
+    fn add_file(&mut self, path: &str, files: &dyn Files, origin: Origin) -> Diagnostics {
+        let mut diagnostics = Diagnostics::new();
+        for assignment in diagnostics.collect(file::read_assignments(path, files)).unwrap_or_default() {
+            self.0.insert(assignment.name.clone(), (Given::Assignment(assignment), origin));
+        }
+        diagnostics
+    }
+
+    /// The required variables that have no value yet, by name.
+    pub fn missing<'a>(&self, module: &'a Module) -> Vec<&'a Variable> {
+        module
+            .variables
+            .values()
+            .filter(|variable| variable.is_required() && !self.0.contains_key(&variable.name))
+            .collect()
+    }
+
+    /// Records what the user typed at a prompt.
+    pub fn answer(&mut self, name: &str, text: impl Into<String>) {
+        self.0.insert(name.into(), (Given::Text(text.into()), Origin::Prompt));
+    }
+
+    /// The value of each declared variable that was given one, checked against its type. Variables that are
+    /// [missing](Inputs::missing) are not reported here.
+    pub fn resolve(&self, module: &Module) -> (BTreeMap<Str, InputValue>, Diagnostics) {
+        let mut diagnostics = self.check_undeclared(module);
+        let mut values = BTreeMap::new();
+        for variable in module.variables.values() {
+            let Some(input) = diagnostics.collect(self.get(variable)).flatten() else { continue };
+            let blame = input.span.as_ref().filter(|_| module.dialect == Dialect::Terraform && !variable.is_secret());
+            if let Err(mut error) = variable.prepare_at(Some(&input.value), blame) {
+                error.detail += &format!(" It was set {}.", describe_source(&variable.name, &input));
+                diagnostics.push(error);
+            }
+            if let Some(message) = &variable.deprecated {
+                let detail = format!("The module's author has deprecated var.{}: {message}", variable.name);
+                diagnostics.push(Diagnostic::warning("Deprecated variable", detail).at(&variable.header));
+            }
+            values.insert(variable.name.clone(), input);
+        }
+        (values, diagnostics)
+    }
+
+    /// The value given for one variable, if any.
+    pub fn get(&self, variable: &Variable) -> Result<Option<InputValue>, Diagnostics> {
+        let Some((given, origin)) = self.0.get(&variable.name) else { return Ok(None) };
+        let (value, span) = match given {
+            Given::Text(text) => (read_text(variable, text, *origin)?, None),
+            Given::Assignment(assignment) => {
+                let value = evaluate_constant(&assignment.expr);
+                let value = if variable.is_secret() { value.map_err(file::conceal) } else { value };
+                (value?, Some(assignment.expr.span().clone()))
+            }
+        };
+        Ok(Some(InputValue { value, origin: *origin, span }))
+    }
+
+    /// An undeclared name is an error in a `-var`, a warning in a file, and ignored in the environment.
+    fn check_undeclared(&self, module: &Module) -> Diagnostics {
+        const SUMMARY: &str = "Value for undeclared variable";
+        let (mut diagnostics, mut in_files) = (Diagnostics::new(), 0);
+        for (name, given) in self.0.iter().filter(|(name, _)| !module.variables.contains_key(*name)) {
+            let detail = |source: &str| {
+                let hint = suggestion(name, module.variables.keys());
+                format!("{source} sets {name:?}, but the root module declares no such variable.{hint}")
+            };
+            match given {
+                (_, Origin::CommandLine) => diagnostics.push(Diagnostic::error(SUMMARY, detail("A -var option"))),
+                (Given::Assignment(assignment), _) => {
+                    in_files += 1;
+                    // It has no span, because the line would show a value that may be a secret.
+                    let warning = || Diagnostic::warning(SUMMARY, detail(&assignment.name_span.to_string()));
+                    diagnostics.extend((in_files <= NAMED_WARNINGS).then(warning));
+                }
+                (Given::Text(_), _) => {}
+            }
+        }
+        if in_files > NAMED_WARNINGS {
+            let detail =
+                format!("Variable files set {} more that the root module does not declare.", in_files - NAMED_WARNINGS);
+            diagnostics.push(Diagnostic::warning("Values for undeclared variables", detail));
+        }
+        diagnostics
+    }
+}
+
+impl RootVariables for Inputs {
+    fn value(&self, variable: &Variable) -> Result<Option<Value>, Diagnostics> {
+        Ok(self.get(variable)?.map(|input| input.value))
+    }
+}
+
+/// Text is a string for a variable with a primitive type or none, and an expression for any other.
+pub fn read_text(variable: &Variable, text: &str, origin: Origin) -> Result<Value, Diagnostics> {
+    if variable.constraint.as_ref().is_none_or(|constraint| constraint.ty.is_primitive()) {
+        return Ok(Value::string(text));
+    }
+    let name = &variable.name;
+    let parsed = parse_expression(&SourceFile::new(format!("<value for var.{name}>"), text));
+    parsed.and_then(|expr| evaluate_constant(&expr)).map_err(|causes| {
+        let source = describe_source(name, &InputValue { value: Value::dynamic(), origin, span: None });
+        let cause = causes.first().filter(|_| !variable.is_secret()).map(|cause| format!("\n\n{}", cause.detail));
+        let detail = format!(
+            "The value set {source} is not a constant expression. The type of var.{name} calls for one, written as \
+             in a variable file, with quotes around strings.{}",
+            cause.unwrap_or_default()
+        );
+        Diagnostic::error("Invalid value for input variable", detail).into()
+    })
+}
+
+fn describe_source(name: &str, input: &InputValue) -> String {
+    match (&input.span, input.origin) {
+        (Some(span), _) => format!("at {span}"),
+        (None, Origin::Environment) => format!("by TF_VAR_{name}"),
+        (None, Origin::Prompt) => "at the prompt".to_owned(),
+        (None, _) => format!("by -var {name}=..."),
+    }
+}

@@ -1,0 +1,88 @@
+//! Chooses, reads and parses the files of one directory.
+
+use std::sync::Arc;
+
+use orogen_addr::Dialect;
+use orogen_syntax::{Diagnostic, Diagnostics, SourceFile, parse_file, parse_json_file};
+use rayon::prelude::*;
+
+use crate::decode::{ParsedFile, decode_module};
+use crate::{Files, Module, join_path, read_source};
+
+/// Below this much text outside the largest file, starting threads costs more than it saves.
+const PARALLEL_BYTES: usize = 256 << 10;
+
+/// Enough for the deepest nesting that the parser accepts.
+const PARSER_STACK_BYTES: usize = 256 << 20;
+
+/// The module in `dir`, without following its calls.
+pub fn load_module(dir: &str, dialect: Dialect, files: &dyn Files) -> (Arc<Module>, Diagnostics) {
+    match read_directory(dir, dialect, files) {
+        Ok(sources) => parse_module(&sources, dialect),
+        Err(diagnostics) => (Arc::new(Module::empty(dialect)), diagnostics),
+    }
+}
+
+fn read_directory(dir: &str, dialect: Dialect, files: &dyn Files) -> Result<Vec<Arc<SourceFile>>, Diagnostics> {
+    let mut names = files.list(dir).map_err(|error| {
+        Diagnostic::error("Cannot read a module's directory", format!("{dir} could not be read: {error}."))
+    })?;
+    names.sort_unstable();
+    let chosen: Vec<&String> = names.iter().filter(|name| is_configuration(name, &names, dialect)).collect();
+    let is_stack =
+        |name: &&String| [".tfcomponent.hcl", ".tfdeploy.hcl", ".tfstack.hcl"].iter().any(|end| name.ends_with(end));
+    if let Some(name) = names.iter().find(is_stack).filter(|_| chosen.is_empty()) {
+        let detail = format!("{} belongs to Terraform Stacks, which Orogen does not implement.", join_path(dir, name));
+        return Err(Diagnostic::error("Stacks are not supported", detail).into());
+    }
+    let mut diagnostics = Diagnostics::new();
+    let sources =
+        chosen.iter().filter_map(|name| diagnostics.collect(read_source(files, &join_path(dir, name)))).collect();
+    diagnostics.into_result(sources)
+}
+
+/// A configuration file's name as its stem, whether it is OpenTofu's alone, and its `.json` suffix if any.
+fn split_name(name: &str) -> Option<(&str, bool, &str)> {
+    let base = name.strip_suffix(".json").unwrap_or(name);
+    let (stem, extension) = base.rsplit_once('.')?;
+    matches!(extension, "tf" | "tofu").then_some((stem, extension == "tofu", &name[base.len()..]))
+}
+
+/// `names` is the sorted content of the directory.
+fn is_configuration(name: &str, names: &[String], dialect: Dialect) -> bool {
+    match (split_name(name).filter(|_| !name.starts_with('.')), dialect) {
+        (None, _) => false,
+        (Some((_, is_tofu, _)), Dialect::Terraform) => !is_tofu,
+        (Some((stem, is_tofu, json)), Dialect::OpenTofu) => {
+            is_tofu || names.binary_search(&format!("{stem}.tofu{json}")).is_err()
+        }
+    }
+}
+
+pub(crate) fn parse_module(sources: &[Arc<SourceFile>], dialect: Dialect) -> (Arc<Module>, Diagnostics) {
+    let mut diagnostics = Diagnostics::new();
+    let parsed: Vec<ParsedFile> = parse_all(sources).into_iter().map(|file| diagnostics.absorb(file)).collect();
+    // What a broken file seems to declare would only add errors that have the same cause.
+    if diagnostics.has_errors() {
+        return (Arc::new(Module { files: sources.to_vec(), ..Module::empty(dialect) }), diagnostics.finish());
+    }
+    let module = diagnostics.absorb(decode_module(parsed, dialect));
+    (Arc::new(module), diagnostics.finish())
+}
+
+fn parse_all(sources: &[Arc<SourceFile>]) -> Vec<(ParsedFile, Diagnostics)> {
+    let sizes = || sources.iter().map(|source| source.text.len());
+    if sizes().sum::<usize>() - sizes().max().unwrap_or(0) >= PARALLEL_BYTES
+        && let Ok(pool) = rayon::ThreadPoolBuilder::new().stack_size(PARSER_STACK_BYTES).build()
+    {
+        return pool.install(|| sources.par_iter().map(parse).collect());
+    }
+    sources.iter().map(parse).collect()
+}
+
+fn parse(source: &Arc<SourceFile>) -> (ParsedFile, Diagnostics) {
+    let (body, diagnostics) = if source.name.ends_with(".json") { parse_json_file(source) } else { parse_file(source) };
+    let name = source.name.rsplit('/').next().unwrap_or_default();
+    let is_override = split_name(name).is_some_and(|(stem, ..)| stem == "override" || stem.ends_with("_override"));
+    (ParsedFile { source: source.clone(), body, is_override }, diagnostics)
+}

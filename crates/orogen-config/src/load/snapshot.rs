@@ -1,0 +1,92 @@
+//! A configuration as plain data, which a saved plan carries.
+
+use std::collections::BTreeMap;
+
+use orogen_addr::{Dialect, ModulePath, Version};
+use orogen_syntax::{Diagnostic, Diagnostics, SourceFile};
+use serde::{Deserialize, Serialize};
+
+use super::directory::parse_module;
+use crate::{Config, Module, ModuleNode};
+
+/// The text of every file, and where each call led. Restoring it reads no file and evaluates nothing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    dialect: Dialect,
+    /// The path and text of each file, by directory.
+    directories: BTreeMap<String, Vec<(String, String)>>,
+    /// In the order of [`Config::modules`].
+    modules: Vec<SavedModule>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct SavedModule {
+    path: ModulePath,
+    dir: String,
+    source: String,
+    version_constraint: Option<String>,
+    version: Option<Version>,
+}
+
+impl Snapshot {
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+}
+
+impl Config {
+    pub fn snapshot(&self) -> Snapshot {
+        let mut snapshot = Snapshot { dialect: self.dialect, ..Snapshot::default() };
+        for node in &self.modules {
+            let files = || node.module.files.iter().map(|file| (file.name.clone(), file.text.clone())).collect();
+            snapshot.directories.entry(node.dir.clone()).or_insert_with(files);
+            snapshot.modules.push(SavedModule {
+                path: node.path.clone(),
+                dir: node.dir.clone(),
+                source: node.source.clone(),
+                version_constraint: node.version_constraint.clone(),
+                version: node.version.clone(),
+            });
+        }
+        snapshot
+    }
+
+    pub fn from_snapshot(snapshot: &Snapshot) -> (Config, Diagnostics) {
+        let mut diagnostics = Diagnostics::new();
+        let mut modules = BTreeMap::new();
+        for (dir, files) in &snapshot.directories {
+            let sources: Vec<_> = files.iter().map(|(name, text)| SourceFile::new(name, text)).collect();
+            modules.insert(dir, diagnostics.absorb(parse_module(&sources, snapshot.dialect)));
+        }
+
+        let mut config = Config { modules: Vec::new(), dialect: snapshot.dialect };
+        let linked = snapshot.modules.iter().try_for_each(|saved| {
+            let id = config.modules.len();
+            let parent = match saved.path.steps().split_last() {
+                None if id == 0 => None,
+                Some((name, calls)) if id > 0 => Some((config.descendant(0, calls)?, name.clone())),
+                _ => return None,
+            };
+            if let Some((parent, name)) = &parent {
+                config.modules[*parent].children.insert(name.clone(), id);
+            }
+            config.modules.push(ModuleNode {
+                path: saved.path.clone(),
+                dir: saved.dir.clone(),
+                module: modules.get(&saved.dir)?.clone(),
+                parent,
+                children: BTreeMap::new(),
+                source: saved.source.clone(),
+                version_constraint: saved.version_constraint.clone(),
+                version: saved.version.clone(),
+            });
+            Some(())
+        });
+        let is_whole = |node: &ModuleNode| node.children.keys().eq(node.module.module_calls.keys());
+        if linked.is_none() || config.modules.is_empty() || !config.modules.iter().all(is_whole) {
+            diagnostics.push(Diagnostic::error("Damaged saved configuration", "Its modules do not form a tree."));
+            config = Config::with_root(".", Module::empty(snapshot.dialect).into());
+        }
+        (config, diagnostics.finish())
+    }
+}

@@ -1,0 +1,61 @@
+use orogen_addr::ProviderSource;
+use orogen_syntax::{Body, Expr, Span};
+use orogen_value::Str;
+
+use super::{ProviderRef, Repetition};
+
+/// An `action` block.
+#[derive(Clone)]
+pub struct Action {
+    pub type_name: Str,
+    pub name: Str,
+    pub header: Span,
+    /// The body of its `config` block; empty if it has none.
+    pub body: Body,
+    pub repetition: Repetition,
+    pub provider_ref: ProviderRef,
+    pub provider: ProviderSource,
+}
+
+/// An `action_trigger` block in a resource's `lifecycle`.
+#[derive(Clone)]
+pub struct ActionTrigger {
+    pub header: Span,
+    pub events: Vec<ActionEvent>,
+    pub condition: Option<Expr>,
+    pub actions: Vec<ActionRef>,
+    pub on_failure: ActionFailure,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub enum ActionEvent {
+    BeforeCreate,
+    AfterCreate,
+    BeforeUpdate,
+    AfterUpdate,
+    BeforeDestroy,
+    AfterDestroy,
+}
+
+impl ActionEvent {
+    pub fn is_before(self) -> bool {
+        matches!(self, ActionEvent::BeforeCreate | ActionEvent::BeforeUpdate | ActionEvent::BeforeDestroy)
+    }
+}
+
+/// What a failed action does to the resource that triggered it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ActionFailure {
+    Halt,
+    Taint,
+    Continue,
+}
+
+/// `action.TYPE.NAME` or `action.TYPE.NAME[KEY]`, an action of the same module.
+#[derive(Clone)]
+pub struct ActionRef {
+    pub type_name: Str,
+    pub name: Str,
+    pub key: Option<Expr>,
+    pub span: Span,
+}
