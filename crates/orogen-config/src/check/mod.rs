@@ -29,6 +29,10 @@ pub(crate) fn structure(config: &Config, diagnostics: &mut Diagnostics) {
 
 /// What `init` lets pass, so that modules and providers can be installed while it is being mended.
 pub(crate) fn usage(config: &Config, diagnostics: &mut Diagnostics) {
+    for output in config.root().outputs.values().filter(|output| output.ephemeral) {
+        let detail = "The root module's outputs are kept in the state, so only a child module's can be ephemeral.";
+        diagnostics.push(Diagnostic::error("Ephemeral output in the root module", detail).at(&output.header));
+    }
     for id in 0..config.modules.len() {
         calls::check_arguments(config, id, diagnostics);
         providers::check_aliases_exist(config, id, diagnostics);

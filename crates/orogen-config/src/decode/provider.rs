@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
+use orogen_addr::ProviderSource;
 use orogen_syntax::{Block, BodySchema, Content, Expr};
-use orogen_value::Str;
 
 use super::address::Address;
 use super::{Decoder, ESCAPE};
@@ -45,9 +45,28 @@ impl Decoder {
 
     /// The `provider` argument of a block whose first label is a type, or else the provider that the type implies.
     pub(super) fn provider_of(&mut self, block: &Block, content: &Content) -> ProviderRef {
-        let (type_name, type_span): &(Str, _) = &block.labels[0];
+        let (type_name, type_span) = &block.labels[0];
         let written = content.expr("provider").and_then(|expr| self.provider_ref(expr));
-        written.unwrap_or_else(|| ProviderRef::implied_by(type_name, type_span))
+        written.unwrap_or_else(|| {
+            let implied = ProviderRef::implied_by(type_name, type_span);
+            if !self.provider_sources.contains_key(&implied.name) {
+                self.check_implied_provider(&implied);
+            }
+            implied
+        })
+    }
+
+    /// Checks a local name that `required_providers` does not list, on its first use.
+    fn check_implied_provider(&mut self, ProviderRef { name, span, .. }: &ProviderRef) {
+        if ProviderSource::parse_part("local name", name).is_err() {
+            let detail = format!("A type starts with its provider's name, and {name:?} cannot be one.");
+            return self.error(span, "Invalid provider local name", detail);
+        }
+        let source = ProviderSource::implied(name, self.dialect);
+        if let Some((other, _)) = self.provider_sources.iter().find(|(_, known)| **known == source) {
+            let detail = format!("This module requires the block's provider as {other:?}. Add provider = {other}.");
+            self.warn(span, "Duplicate required provider", detail);
+        }
     }
 
     pub(super) fn provider_ref(&mut self, expr: &Expr) -> Option<ProviderRef> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use orogen_addr::Dialect;
 use orogen_expr::evaluate_constant;
-use orogen_syntax::{Block, BodySchema, Content};
+use orogen_syntax::{Block, BodySchema, Content, Expr};
 use orogen_value::Str;
 
 use super::Decoder;
@@ -98,7 +98,8 @@ impl Decoder {
             .block("encryption", &[])
             .block("state_store", &["type"]);
         let content = self.content(&block.body, &schema);
-        if let Some(expr) = content.expr("required_version") {
+        let is_null = |expr: &Expr| evaluate_constant(expr).is_ok_and(|value| value.is_null());
+        if let Some(expr) = content.expr("required_version").filter(|expr| !is_null(expr)) {
             settings.required_versions.extend(self.version_requirement(expr));
         }
         if let Some(expr) = content.expr("language") {

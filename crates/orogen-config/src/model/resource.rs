@@ -81,7 +81,7 @@ pub struct IgnoredPath {
 /// One entry of `replace_triggered_by`. Its keys refer to nothing but `count.index`, `each.key` and `each.value`.
 #[derive(Clone)]
 pub struct ReplaceTrigger {
-    /// A managed resource of the same module.
+    /// A resource of the same module.
     pub resource: orogen_addr::Resource,
     pub key: Option<Expr>,
     /// The part of the object to watch; empty for the whole.
