@@ -13,7 +13,6 @@ use crate::ui::{BOLD, SUCCESS};
 use crate::workdir::Workdir;
 
 #[derive(Args)]
-#[command(next_help_heading = "Backend options")]
 pub struct InitFlags {
     /// Leave the backend as it is, and reach no remote state
     #[arg(long, alias = "cloud", default_value_t = true)]

@@ -144,7 +144,7 @@ fn apply_saved(workdir: &Workdir, flags: &OperationFlags, options: &PlanOptions,
     let saved = keep_until_exit(SavedPlan::read(workdir, path)?);
     let mut operation = saved.resume(workdir, flags)?;
     let mut tally = Tally::default();
-    ui.json(|stream| stream.plan(&saved.plan));
+    ui.json(|stream| stream.planned_changes(&saved.plan));
     operation.apply(&saved.plan, &mut tally)?;
     if !saved.plan.deferred.is_empty() {
         ui.warn(Diagnostic::warning("Some blocks were deferred", "Plan and apply again to finish."));
@@ -201,7 +201,10 @@ fn conclude(ui: &Ui, operation: Operation, tally: &Tally, destroy: bool) -> Outc
 
 fn show_outputs(ui: &Ui, operation: &Operation) {
     let outputs = &operation.session.state().outputs;
-    if ui.shows_text() && !outputs.is_empty() {
+    if outputs.is_empty() {
+        return;
+    }
+    if ui.shows_text() {
         ui.print(format!("\n{}\n\n{}", ui.paint(SUCCESS, "Outputs:"), orogen_render::outputs_text(outputs, &ui.style)));
     }
     ui.json(|stream| stream.outputs(outputs));
