@@ -1,1 +1,144 @@
-//! Compiles, validates, plans, orders and applies.
+//! Compiles a configuration into a program, then validates, plans and applies it.
+//!
+//! The engine has no terminal, files or network: providers come from a [`Host`], the state goes to a
+//! [`Ledger`], and progress goes to an [`Observer`].
+
+mod apply;
+mod calls;
+mod eval;
+mod graph;
+mod inspect;
+mod options;
+mod order;
+mod planning;
+mod program;
+mod providers;
+mod validate;
+mod walk;
+
+use std::sync::Arc;
+
+use orogen_config::Config;
+use orogen_config::inputs::InputValue;
+use orogen_expr::Scope;
+use orogen_plan::{Observer, Plan, Silent};
+use orogen_state::{Ledger, State};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+pub use options::{BlockGraph, Host, ImportRequest, Inputs, Interrupt, PlanOptions, Selector};
+
+use crate::eval::{Evaluation, Phase};
+use crate::program::Program;
+use crate::providers::Providers;
+
+/// One configuration and the providers that serve it, for the length of a command.
+/// Providers stay open from plan to apply, and end when the engine is dropped.
+pub struct Engine<'a> {
+    program: Program<'a>,
+    host: &'a Host,
+    providers: Providers,
+}
+
+impl<'a> Engine<'a> {
+    /// Resolves references, finds cycles and matches each block to its schema. `None` comes with errors.
+    pub fn compile(config: &'a Config, host: &'a Host) -> (Option<Self>, Diagnostics) {
+        let providers = Providers::new(Arc::clone(&host.providers));
+        let (program, diagnostics) = Program::compile(config, &providers);
+        (program.map(|program| Self { program, host, providers }), diagnostics)
+    }
+
+    /// Checks the configuration with every variable and resource unknown. [`Self::plan`] does this first.
+    pub fn validate(&self) -> Diagnostics {
+        validate::validate(self).0
+    }
+
+    /// A plan that comes with errors is marked `errored`; there is none if planning could not start.
+    pub fn plan(
+        &self,
+        state: &State,
+        inputs: &Inputs,
+        options: &PlanOptions,
+        observer: &mut dyn Observer,
+    ) -> (Option<Plan>, Diagnostics) {
+        let (mut diagnostics, constants) = validate::validate(self);
+        for variable in self.program.config.root().variables.values() {
+            if variable.is_required() && !inputs.contains_key(&variable.name) {
+                let detail = format!(
+                    "The variable {:?} has no default. Set it with -var, -var-file or TF_VAR_{}.",
+                    variable.name, variable.name
+                );
+                diagnostics.push(Diagnostic::error("No value for required variable", detail).at(&variable.header));
+            }
+        }
+        if diagnostics.has_errors() {
+            return (None, diagnostics);
+        }
+        let mut eval = Evaluation::new(self, Phase::Plan, inputs, observer);
+        eval.environment.plan_timestamp = Some(jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
+        eval.constants.replace(constants);
+        let plan = planning::plan(&eval, state, options).ok();
+        diagnostics.extend(eval.run.take_diagnostics());
+        (plan, diagnostics.finish())
+    }
+
+    /// Runs the plan's steps. Variables come from the plan; `inputs` supplies the ephemeral ones.
+    /// Whatever happens, the ledger holds every result afterwards: the caller then saves it.
+    pub fn apply(
+        &self,
+        plan: &Plan,
+        inputs: &Inputs,
+        ledger: &mut dyn Ledger,
+        observer: &mut dyn Observer,
+    ) -> Diagnostics {
+        let mut inputs = inputs.clone();
+        for (name, value) in &plan.variables {
+            inputs.insert(name.clone(), InputValue::from_caller(value.clone()));
+        }
+        let mut eval = Evaluation::new(self, Phase::Apply, &inputs, observer);
+        eval.environment.plan_timestamp = Some(plan.timestamp.clone());
+        let _ = apply::apply(&eval, plan, ledger);
+        eval.run.take_diagnostics()
+    }
+
+    /// The `import` command: the state with one more object, and nothing else changed.
+    pub fn import(
+        &self,
+        state: &State,
+        inputs: &Inputs,
+        request: &ImportRequest,
+        observer: &mut dyn Observer,
+    ) -> (Option<State>, Diagnostics) {
+        let eval = Evaluation::new(self, Phase::Inspect, inputs, observer);
+        (inspect::import(&eval, state, request).ok(), eval.run.take_diagnostics())
+    }
+
+    /// Evaluates the configuration against a state, calling no provider but for functions, and lends the root
+    /// module's scope to `visit`. With a plan, resources have their planned values. Unset variables are unknown.
+    /// Values that fail to evaluate are unknown, and their errors are returned.
+    pub fn with_scope<T>(
+        &self,
+        state: &State,
+        plan: Option<&Plan>,
+        inputs: &Inputs,
+        console: bool,
+        visit: impl FnOnce(&dyn Scope) -> T,
+    ) -> (T, Diagnostics) {
+        let mut silent = Silent;
+        let mut eval = Evaluation::new(self, Phase::Inspect, inputs, &mut silent);
+        eval.environment.console = console;
+        eval.environment.plan_timestamp = plan.map(|plan| plan.timestamp.clone());
+        inspect::evaluate_all(&eval, state, plan);
+        (visit(&eval.module_scope(&eval.root())), eval.run.take_diagnostics())
+    }
+
+    /// The blocks, and which waits for which.
+    pub fn graph(&self) -> BlockGraph {
+        let program = &self.program;
+        let mut edges: Vec<_> = program.edges().map(|(first, second)| (second as usize, first as usize)).collect();
+        edges.dedup();
+        BlockGraph {
+            nodes: program.ids().map(|id| (program.name(id), program.node(id).resource().is_some())).collect(),
+            edges,
+        }
+    }
+}

@@ -1,1 +1,14 @@
-//! A plan as data, and its file.
+//! A plan as data, its file, and the events that planning and applying report.
+
+mod cause;
+mod change;
+mod event;
+pub mod file;
+mod plan;
+mod steps;
+
+pub use cause::{Cause, Link, LinkId, LinkKind, Place};
+pub use change::{Action, Change, Importing, OutputChange, Reason};
+pub use event::{EphemeralPhase, Event, Observer, Operation, Silent};
+pub use plan::{Deferred, Hint, Invocation, Plan, PlanMode, RelevantAttribute, SchemaSet, Trigger, TriggerEvent};
+pub use steps::{ChangeId, Expansion, Frame, FrameId, Group, Step, StepId, Steps};

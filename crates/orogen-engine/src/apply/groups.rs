@@ -1,0 +1,79 @@
+//! The `Evaluate` step: a group's value, now that what it depends on has been applied.
+
+use std::rc::Rc;
+
+use orogen_addr::Mode;
+use orogen_config::{Repetition, Resource};
+use orogen_plan::{Action, Group, PlanMode};
+use orogen_state::Mutation;
+
+use super::{Applier, Work};
+use crate::eval::{Expanded, Frame, output_state};
+use crate::program::{Kind, NodeId};
+use crate::walk::Outcome;
+
+impl<'r> Applier<'_, 'r> {
+    pub(super) fn evaluate(&self, group: Group) -> Outcome<Vec<Work<'r>>> {
+        let (frame, node) = (self.eval.frame(group.frame), group.node);
+        match self.eval.program.node(node).kind {
+            Kind::Resource(block) => return self.evaluate_resource(&frame, node, block),
+            Kind::Expand { call, .. } => self.expand(&frame, node, &call.repetition)?,
+            Kind::Output(output) if frame.parent.is_none() => {
+                self.eval.evaluate_named(&frame, node, self.on_failure())?;
+                let value = frame.value(node);
+                // What a partial plan left out is unknown, and must not wipe the output.
+                if value.is_wholly_known() || !self.plan.targeted {
+                    let (name, output) = (output.name.clone(), output_state(output, &value.unknown_as_null()));
+                    self.journal.record(None, vec![Mutation::SetOutput { name, output }])?;
+                }
+            }
+            _ => self.eval.evaluate_named(&frame, node, self.on_failure())?,
+        }
+        Ok(Vec::new())
+    }
+
+    /// Evaluates `for_each` again for its values. The keys are the plan's.
+    fn expand(&self, frame: &Rc<Frame>, node: NodeId, repetition: &Repetition) -> Outcome {
+        let Some(&Some(planned)) = self.expansions.get(&frame.group(node)) else { return Ok(()) };
+        match self.eval.run.check(self.eval.expand(frame, repetition))? {
+            Expanded::Known(instances) if instances.keys == planned => frame.set_instances(node, instances),
+            Expanded::Unknown(..) if self.plan.mode != PlanMode::Normal => {}
+            _ => return Err(self.mismatch(&self.eval.program.name_in(node, &frame.addr))),
+        }
+        Ok(())
+    }
+
+    fn evaluate_resource(&self, frame: &Rc<Frame>, node: NodeId, block: &Resource) -> Outcome<Vec<Work<'r>>> {
+        self.expand(frame, node, &block.repetition)?;
+        let instances = self.eval.instances(frame, node);
+        if block.addr.mode == Mode::Ephemeral {
+            return Ok(instances.map(Work::Open).collect());
+        }
+        let mut outcome = Ok(());
+        for instance in instances {
+            match self.plan.changes_of(&instance.addr).first().filter(|change| change.deposed.is_none()) {
+                Some(change) if change.action.puts() || change.action == Action::NoOp => {
+                    instance.set_value(change.after.clone())
+                }
+                _ => {
+                    self.eval.recall(&instance, &self.plan.prior_state);
+                    if block.addr.mode == Mode::Data
+                        && self.eval.checks.borrow().expects(node, || instance.addr.to_string())
+                    {
+                        outcome = outcome.and(self.check(&instance));
+                    }
+                }
+            }
+        }
+        match (self.plan.mode, self.eval.program.node(node).binding.as_deref()) {
+            (PlanMode::RefreshOnly, _) if block.addr.mode == Mode::Managed => {
+                self.eval.recall_whole(frame, node, &self.plan.prior_state)
+            }
+            (PlanMode::Normal, Some(binding)) => {
+                self.journal.declare(block.addr.absolute(&frame.addr), &binding.provider.addr)?
+            }
+            _ => {}
+        }
+        outcome.map(|()| Vec::new())
+    }
+}

@@ -1,0 +1,93 @@
+//! Apply's side of the ledger: an intent is durable before its call, and a result is written before it is reported.
+
+use std::cell::{Cell, Ref, RefCell};
+use std::future::poll_fn;
+use std::task::Poll;
+
+use orogen_addr::{AbsResource, ProviderConfig};
+use orogen_state::{Intent, IntentId, Ledger, Mutation, State};
+use orogen_syntax::Diagnostic;
+
+use crate::walk::{Outcome, Run};
+
+pub struct Journal<'a, 'r> {
+    run: &'a Run<'r>,
+    ledger: RefCell<&'a mut dyn Ledger>,
+    /// How many syncs have been asked for, and how many of those requests have been served.
+    requested: Cell<u64>,
+    synced: Cell<u64>,
+    broken: Cell<bool>,
+}
+
+impl<'a, 'r> Journal<'a, 'r> {
+    pub fn start(run: &'a Run<'r>, ledger: &'a mut dyn Ledger, state: State) -> Outcome<Self> {
+        let journal = Self {
+            run,
+            ledger: RefCell::new(ledger),
+            requested: Cell::new(0),
+            synced: Cell::new(0),
+            broken: Cell::new(false),
+        };
+        journal.attempt(|ledger| ledger.rebase(state))?;
+        Ok(journal)
+    }
+
+    pub fn state(&self) -> Ref<'_, State> {
+        Ref::map(self.ledger.borrow(), |ledger| ledger.state())
+    }
+
+    /// Waits until the intent is durable. All work that reaches this point together shares one sync.
+    pub async fn begin(&self, intent: Intent) -> Outcome<IntentId> {
+        self.run.may_continue()?;
+        let id = self.attempt(|ledger| ledger.begin(intent))?;
+        match self.make_durable().await {
+            Ok(()) => Ok(id),
+            Err(failed) => self.record(Some(id), Vec::new()).and(Err(failed)),
+        }
+    }
+
+    /// Waits until everything recorded so far is durable, and fails if nothing new may start by then.
+    pub async fn make_durable(&self) -> Outcome {
+        let ticket = self.requested.get() + 1;
+        self.requested.set(ticket);
+        poll_fn(|_| if self.synced.get() >= ticket { Poll::Ready(()) } else { Poll::Pending }).await;
+        self.run.may_continue()
+    }
+
+    pub fn record(&self, ends: Option<IntentId>, mutations: Vec<Mutation>) -> Outcome {
+        if ends.is_none() && mutations.is_empty() {
+            return Ok(());
+        }
+        self.attempt(|ledger| ledger.record(ends, mutations).and_then(|()| ledger.flush()))
+    }
+
+    /// Gives a resource its entry in the state before it has objects, as the peers do.
+    pub fn declare(&self, resource: AbsResource, provider: &ProviderConfig) -> Outcome {
+        if self.state().resources.contains_key(&resource) {
+            return Ok(());
+        }
+        self.attempt(|ledger| ledger.record(None, vec![Mutation::Declare { resource, provider: provider.clone() }]))
+    }
+
+    /// Everything under way is waiting: the time to sync.
+    pub fn catch_up(&self) {
+        let is_awaited = self.synced.replace(self.requested.get()) < self.requested.get();
+        let _ =
+            self.attempt(|ledger| if is_awaited { ledger.sync().and_then(|()| ledger.tick()) } else { ledger.tick() });
+    }
+
+    /// After the first failure nothing new starts. Results still go to the ledger, which keeps them in memory.
+    fn attempt<T>(&self, action: impl FnOnce(&mut dyn Ledger) -> orogen_state::Result<T>) -> Outcome<T> {
+        let result = action(&mut **self.ledger.borrow_mut());
+        result.map_err(|error| {
+            self.run.halt();
+            if self.broken.replace(true) {
+                return crate::walk::Failed;
+            }
+            self.run.fail(Diagnostic::error(
+                "Failed to record progress",
+                format!("{error}\n\nNo more operations were started."),
+            ))
+        })
+    }
+}

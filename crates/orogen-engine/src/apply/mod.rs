@@ -1,0 +1,174 @@
+//! Apply: runs a plan's steps. It chooses no action and no order.
+
+mod delete;
+mod groups;
+mod journal;
+mod provision;
+mod put;
+
+use std::cell::RefCell;
+
+use foldhash::HashMap;
+use orogen_addr::{DeposedKey, InstanceKey};
+use orogen_config::moves::Removals;
+use orogen_plan::{Action, ChangeId, Event, Group, Plan, PlanMode, Step};
+use orogen_state::{Ledger, Mutation};
+use orogen_syntax::Diagnostic;
+
+use self::journal::Journal;
+use crate::eval::{Evaluation, Instance, OnFailure};
+use crate::walk::{Failed, Outcome, Scheduler, Walk};
+
+pub struct Applier<'a, 'r> {
+    eval: &'a Evaluation<'r>,
+    plan: &'a Plan,
+    journal: Journal<'a, 'r>,
+    expansions: HashMap<Group, Option<&'a [InstanceKey]>>,
+    removals: Removals<'r>,
+    /// The keys under which puts have set old objects aside for their late deletes.
+    deposed: RefCell<HashMap<ChangeId, DeposedKey>>,
+}
+
+pub enum Work<'r> {
+    Put(ChangeId, Instance<'r>),
+    Delete(ChangeId),
+    Open(Instance<'r>),
+}
+
+pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Outcome {
+    refuse_unfit(eval, plan)?;
+    for frame in plan.steps.frames.iter().skip(1) {
+        eval.add_frame(frame.module as usize, frame.parent, frame.key.clone());
+    }
+    eval.checks.borrow_mut().expect(&plan.checks);
+    let applier = Applier {
+        eval,
+        plan,
+        journal: Journal::start(&eval.run, ledger, plan.prior_state.clone())?,
+        expansions: plan
+            .steps
+            .expansions
+            .iter()
+            .map(|expansion| (expansion.group, expansion.keys.as_deref()))
+            .collect(),
+        removals: Removals::new(eval.program.config),
+        deposed: RefCell::default(),
+    };
+    let dropped = plan.outputs.iter().filter(|output| output.action == Action::Delete);
+    applier.journal.record(
+        None,
+        dropped.map(|output| Mutation::SetOutput { name: output.name.clone(), output: None }).collect(),
+    )?;
+    for change in &plan.changes {
+        if let Some(importing) = &change.importing {
+            eval.run.emit(Event::Imported { addr: &change.addr, id: importing.id.as_deref().unwrap_or_default() });
+        }
+    }
+
+    eval.run.drive(&applier, Scheduler::new(plan.steps.steps.len(), plan.steps.edges.iter().copied()));
+
+    eval.close_ephemeral();
+    // A refresh checks no conditions again, and after a failure the peers keep the entries of resources not yet made.
+    let checks = if plan.mode == PlanMode::RefreshOnly { plan.checks.clone() } else { eval.checks.borrow().results() };
+    let mut last = vec![Mutation::SetChecks(checks)];
+    last.extend((!eval.run.has_errors()).then_some(Mutation::PruneEmpty));
+    if plan.targeted {
+        let detail = "The plan was made with -target or -exclude, so some changes and outputs may be missing. Plan again to see them.";
+        eval.run.warn(Diagnostic::warning("Applied changes may be incomplete", detail));
+    }
+    applier.journal.record(None, last)
+}
+
+fn refuse_unfit(eval: &Evaluation<'_>, plan: &Plan) -> Outcome {
+    let is_generated = |change: &&orogen_plan::Change| {
+        change.action != Action::NoOp
+            && change.importing.as_ref().is_some_and(|importing| importing.generated_config.is_some())
+    };
+    let detail = if plan.errored {
+        "Planning failed, so the plan is incomplete.".to_owned()
+    } else if let Some(change) = plan.changes.iter().find(is_generated) {
+        format!(
+            "The configuration of {} was only just generated, and the object must change to fit it. Review it and plan again.",
+            change.addr
+        )
+    } else if let Some(name) = plan.ephemeral_variables.iter().find(|name| !eval.inputs.contains_key(*name)) {
+        format!("The ephemeral variable {name:?} was set for the plan, which cannot store it. Set it again to apply.")
+    } else {
+        return Ok(());
+    };
+    Err(eval.run.fail(Diagnostic::error("Cannot apply this plan", detail)))
+}
+
+impl<'r> Walk for Applier<'_, 'r> {
+    type Work = Work<'r>;
+
+    fn start(&self, step: u32) -> Outcome<Vec<Work<'r>>> {
+        self.eval.run.emit(Event::StepStart(step));
+        let remove = |addr: &orogen_addr::ResourceInstance, deposed| {
+            self.journal.record(None, vec![Mutation::Remove { addr: addr.clone(), deposed }])
+        };
+        match self.plan.steps.steps[step as usize] {
+            Step::Evaluate(group) => return self.evaluate(group),
+            Step::Put(id, group) => return Ok(vec![Work::Put(id, self.instance(id, group)?)]),
+            Step::Delete(id) => return Ok(vec![Work::Delete(id)]),
+            Step::Forget(id) => {
+                let change = &self.plan.changes[id as usize];
+                remove(&change.addr, change.deposed)?;
+                self.eval.run.emit(Event::Forgotten { addr: &change.addr });
+            }
+            Step::Discard(index) => remove(&self.plan.discarded[index as usize], None)?,
+            Step::Check(id, group) => self.check(&self.instance(id, group)?)?,
+            Step::Invoke(_) | Step::Join => {}
+        }
+        Ok(Vec::new())
+    }
+
+    async fn work(&self, work: Work<'r>) -> Outcome {
+        match work {
+            Work::Put(id, instance) => self.put(id, &instance).await,
+            Work::Delete(id) => self.delete(id).await,
+            Work::Open(instance) => self.eval.open_ephemeral(&instance, false, self.on_failure()).await,
+        }
+    }
+
+    fn end(&self, step: u32, failed: bool) {
+        self.eval.run.emit(Event::StepEnd { step, failed });
+    }
+
+    fn idle(&self) {
+        self.journal.catch_up();
+        self.eval.renew_ephemeral();
+    }
+}
+
+impl<'r> Applier<'_, 'r> {
+    fn on_failure(&self) -> OnFailure {
+        if self.plan.mode == PlanMode::Normal { OnFailure::Error } else { OnFailure::Skip }
+    }
+
+    fn instance(&self, id: ChangeId, group: Group) -> Outcome<Instance<'r>> {
+        let (frame, addr) = (self.eval.frame(group.frame), &self.plan.changes[id as usize].addr);
+        let position = frame.instances(group.node).and_then(|instances| instances.position(&addr.key));
+        position
+            .and_then(|position| self.eval.instance(&frame, group.node, position))
+            .ok_or_else(|| self.mismatch(addr))
+    }
+
+    fn mismatch(&self, what: &dyn std::fmt::Display) -> Failed {
+        let detail = format!(
+            "The instances of {what} are not those that were planned. Most often a file that decides them has changed. Plan again."
+        );
+        self.eval.run.fail(Diagnostic::error("Configuration changed since the plan", detail))
+    }
+
+    /// Checks the conditions of an instance that does not change.
+    fn check(&self, instance: &Instance<'r>) -> Outcome {
+        let value = instance
+            .frame
+            .instances(instance.node)
+            .map(|instances| instances.value(instance.position))
+            .ok_or(Failed)?;
+        self.eval.preconditions(instance, self.on_failure())?;
+        self.eval.settle(instance, value, self.on_failure())
+    }
+}

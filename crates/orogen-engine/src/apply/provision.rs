@@ -1,0 +1,49 @@
+//! Runs an object's provisioners, one after another.
+
+use orogen_addr::ResourceInstance;
+use orogen_config::{Connection, OnFailure, ProvisionWhen, Provisioner};
+use orogen_plan::Event;
+use orogen_syntax::Severity;
+
+use super::Applier;
+use crate::eval::{BlockScope, Provision, locate};
+use crate::walk::Outcome;
+
+impl<'r> Applier<'_, 'r> {
+    pub(super) async fn provision(
+        &self,
+        addr: &ResourceInstance,
+        blocks: &[Provisioner],
+        shared: Option<&Connection>,
+        when: ProvisionWhen,
+        scope: &BlockScope<'_, 'r>,
+    ) -> Outcome {
+        let run = &self.eval.run;
+        for block in blocks.iter().filter(|block| block.when == when) {
+            let Provision { provisioner: runner, config, connection, .. } =
+                self.eval.provision(block, shared, scope)?;
+            self.journal.make_durable().await?;
+            let provisioner = block.kind.as_str();
+            let conceal = !config.deep_marks().is_empty();
+            let show = |line: &str| run.emit(Event::ProvisionOutput { addr, provisioner, line });
+            run.emit(Event::ProvisionStart { addr, provisioner });
+            if conceal {
+                show("(output suppressed due to sensitive value in config)");
+            }
+            let plain = (config.unmarked_deep(), connection.unmarked_deep());
+            let secrets = crate::eval::Secrets::of(&[&connection]);
+            let job = move |output: &(dyn Fn(&str) + Sync)| runner.run(&plain.0, &plain.1, output, conceal);
+            let diagnostics = run
+                .workers
+                .run_with_output(job, |line| _ = (!conceal).then(|| show(&secrets.hide(line.to_owned()))))
+                .await;
+            run.emit(Event::ProvisionEnd { addr, provisioner, failed: diagnostics.has_errors() });
+            let mut diagnostics = locate(diagnostics, None, Some(&block.header), addr, &[&config, &connection]);
+            if block.on_failure == OnFailure::Continue && run.may_continue().is_ok() {
+                diagnostics.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Warning);
+            }
+            run.report(diagnostics)?;
+        }
+        Ok(())
+    }
+}

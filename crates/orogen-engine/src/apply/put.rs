@@ -1,0 +1,230 @@
+//! The `Put` step: a create, an update or a deferred read.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use orogen_addr::DeposedKey;
+use orogen_config::ProvisionWhen;
+use orogen_plan::{Action, Change, ChangeId, Event, Operation};
+use orogen_provider::{RemoteObject, Schema};
+use orogen_state::{Intent, IntentId, Mutation, Object};
+use orogen_syntax::Diagnostic;
+use orogen_value::{Marks, Str, Value, json};
+
+use super::Applier;
+use crate::calls::{self, DiffRequest, Final, Handle, ignore_changes};
+use crate::eval::{Configured, Instance, id_of, mark_sensitive};
+use crate::walk::Outcome;
+
+/// A pending operation is recorded with this many of its attributes at most, each no longer than this.
+const KNOWN_ATTRIBUTES: usize = 24;
+const KNOWN_BYTES: usize = 200;
+
+impl<'r> Applier<'_, 'r> {
+    pub(super) async fn put(&self, id: ChangeId, instance: &Instance<'r>) -> Outcome {
+        let change = &self.plan.changes[id as usize];
+        let config = self.eval.configure(instance, self.on_failure())?;
+        let value = match change.action {
+            Action::Read => self.read(change, instance, self.known(instance, config)?).await?,
+            _ => self.write(id, instance, config).await?,
+        };
+        self.eval.settle(instance, value, self.on_failure())
+    }
+
+    fn known(&self, instance: &Instance<'r>, config: Configured) -> Outcome<Configured> {
+        if config.plain.is_wholly_known() {
+            return Ok(config);
+        }
+        let detail = format!(
+            "The configuration of {} depends on something that this plan does not create. Plan it too.",
+            instance.addr
+        );
+        Err(self.eval.run.fail(Diagnostic::error("Configuration is still unknown", detail).at(&instance.block.header)))
+    }
+
+    async fn read(&self, change: &Change, instance: &Instance<'r>, config: Configured) -> Outcome<Value> {
+        let Some((value, mutation)) = self.eval.read_data(instance, change.provider_key.clone(), &config).await? else {
+            // A check whose data source failed has nothing left to assert.
+            return Ok(Value::dynamic());
+        };
+        self.journal.record(None, vec![mutation])?;
+        Ok(value)
+    }
+
+    async fn write(&self, id: ChangeId, instance: &Instance<'r>, config: Configured) -> Outcome<Value> {
+        let change = &self.plan.changes[id as usize];
+        let (run, addr, block) = (&self.eval.run, &change.addr, instance.schema());
+        let handle = self.eval.instance_handle(instance, &change.provider_key).await?;
+        let stored = self.journal.state().object(addr, None).filter(|_| change.action == Action::Update).cloned();
+        let prior = stored.as_ref().map(|stored| remote_object(stored, &change.before, &handle.schema));
+        let before = if prior.is_some() { change.before.clone() } else { block.null_value() };
+
+        let ignore = &instance.block.lifecycle.ignore_changes;
+        let kept = prior
+            .as_ref()
+            .zip(stored.as_ref())
+            .map(|(prior, stored)| prior.state.mark_paths(&stored.sensitive_paths, Marks::SENSITIVE));
+        let marked =
+            kept.map_or_else(|| config.marked.clone(), |kept| ignore_changes(ignore, block, &kept, &config.marked));
+        let effective = self.known(instance, Configured { plain: marked.unmarked_deep(), marked })?;
+        let request = DiffRequest {
+            prior: prior.clone(),
+            config: config.plain,
+            effective: effective.plain.clone(),
+            ignore: ignore.clone(),
+            force_replace: false,
+        };
+        let (after, shown_config) = (change.after.clone(), effective.marked.clone());
+        let answer = self.eval.call(&handle, move |calls| calls.finalize(&request, &after, &shown_config)).await;
+        let planned = self.eval.answer(answer, &handle, Some(instance), &[&config.marked, &before])?;
+
+        let secret = effective.marked.paths_marked(Marks::SENSITIVE);
+        let operation = if prior.is_some() { Operation::Update } else { Operation::Create };
+        let mut intent = self
+            .announce(&handle, change, operation, || mark_sensitive(block, &planned.state, &secret), &before)
+            .await?;
+        let began = Instant::now();
+        let (result, diagnostics) = match prior.filter(|prior| prior.state.known_equality(&planned.state) == Some(true))
+        {
+            // Only marks change, or a value that was unknown turned out as it had been.
+            Some(prior) => (Some(Final::Exists(prior)), Default::default()),
+            None => {
+                let (before, config) = (before.unmarked_deep(), effective.plain.clone());
+                self.eval.call(&handle, move |calls| Some(calls.put(&before, &planned, &config, &secret))).await
+            }
+        };
+        let mut outcome =
+            self.eval.answer((Some(()), diagnostics), &handle, Some(instance), &[&config.marked, &before]);
+        let mut value = Value::dynamic();
+        match result {
+            Some(Final::Exists(remote)) => {
+                let provisions = operation == Operation::Create
+                    && instance.block.provisioners.iter().any(|p| p.when == ProvisionWhen::Create);
+                // Until its provisioners have run, an object is not fit for use, even if this process dies.
+                let tainted = operation == Operation::Create && (outcome.is_err() || provisions);
+                let mut object = Object {
+                    tainted,
+                    sensitive_paths: self.eval.stored_paths(block, &remote.state, &effective.marked),
+                    ..Object::default()
+                };
+                self.eval.describe_block(instance, &mut object);
+                value = mark_sensitive(block, &remote.state, &object.sensitive_paths);
+                let object = run.check(
+                    calls::encode(&remote, &handle.schema, object).map_err(|error| error.at(&instance.block.header)),
+                );
+                let recorded = object.and_then(|object| self.store(id, intent.take(), object.clone()).map(|()| object));
+                outcome = outcome.and(recorded.as_ref().map(drop).map_err(|failed| *failed));
+                if let (Ok(object), Ok(()), true) = (recorded, outcome, provisions) {
+                    instance.set_value(value.clone());
+                    outcome = self.provision_created(change, instance, &value, object).await;
+                }
+            }
+            Some(Final::Unknown) => {}
+            _ => outcome = self.journal.record(intent, Vec::new()).and(outcome),
+        }
+        self.conclude(change, None, operation, &value, began, outcome).map(|()| value)
+    }
+
+    /// Records a new or updated object. Before a late delete, the old object is set aside in the same record.
+    fn store(&self, id: ChangeId, intent: Option<IntentId>, object: Object) -> Outcome {
+        let change = &self.plan.changes[id as usize];
+        let mut mutations = Vec::new();
+        if change.action == Action::CreateThenDelete {
+            let is_free = |key: &DeposedKey| self.journal.state().object(&change.addr, Some(*key)).is_none();
+            let key = std::iter::repeat_with(DeposedKey::random).find(is_free).unwrap_or_else(DeposedKey::random);
+            self.deposed.borrow_mut().insert(id, key);
+            mutations.push(Mutation::Depose { addr: change.addr.clone(), key });
+        }
+        mutations.push(set(change, None, object));
+        self.journal.record(intent, mutations)
+    }
+
+    async fn provision_created(
+        &self,
+        change: &Change,
+        instance: &Instance<'r>,
+        value: &Value,
+        object: Object,
+    ) -> Outcome {
+        let scope = self.eval.instance_scope(instance).with_self(value.clone());
+        Box::pin(self.provision(
+            &change.addr,
+            &instance.block.provisioners,
+            instance.block.connection.as_ref(),
+            ProvisionWhen::Create,
+            &scope,
+        ))
+        .await?;
+        self.journal.record(None, vec![set(change, None, Object { tainted: false, ..object })])
+    }
+
+    /// Makes the intent durable, unless the operation has no outside effect, and reports its start.
+    pub(super) async fn announce(
+        &self,
+        handle: &Handle,
+        change: &Change,
+        operation: Operation,
+        object: impl FnOnce() -> Value,
+        before: &Value,
+    ) -> Outcome<Option<IntentId>> {
+        self.eval.run.may_continue()?;
+        let intent = match handle.provider.is_in_process() {
+            true => None,
+            false => Some(self.journal.begin(intent(change, None, operation, &object())).await?),
+        };
+        self.eval.run.emit(Event::ApplyStart { addr: &change.addr, deposed: None, operation, id: id_of(before) });
+        Ok(intent)
+    }
+
+    pub(super) fn conclude(
+        &self,
+        change: &Change,
+        deposed: Option<DeposedKey>,
+        operation: Operation,
+        object: &Value,
+        began: Instant,
+        outcome: Outcome,
+    ) -> Outcome {
+        let (addr, elapsed) = (&change.addr, began.elapsed());
+        self.eval.run.emit(match outcome {
+            Ok(()) => Event::ApplyComplete { addr, deposed, operation, id: id_of(object), elapsed },
+            Err(_) => Event::ApplyErrored { addr, deposed, operation, elapsed },
+        });
+        outcome
+    }
+}
+
+pub(super) fn set(change: &Change, deposed: Option<DeposedKey>, object: Object) -> Mutation {
+    let (provider, provider_key) = (change.provider.clone(), change.provider_key.clone());
+    Mutation::Set { addr: change.addr.clone(), deposed, provider, provider_key, object: Arc::new(object) }
+}
+
+/// The plan has already brought `stored` to the current schema, and holds its value.
+pub(super) fn remote_object(stored: &Object, value: &Value, schema: &Schema) -> RemoteObject {
+    let identity = stored.identity.as_ref().zip(schema.identity.as_ref());
+    let identity = identity.and_then(|((_, text), schema)| json::decode(text, schema.block.implied_type()).ok());
+    RemoteObject { state: value.unmarked_deep(), private: stored.private.clone(), identity }
+}
+
+pub(super) fn intent(change: &Change, deposed: Option<DeposedKey>, operation: Operation, object: &Value) -> Intent {
+    let plain = |value: &Value| {
+        value.is_wholly_known() && !value.is_null() && value.deep_marks().is_empty() && !value.is_empty()
+    };
+    let fields = object
+        .fields()
+        .filter(|_| object.marks().is_empty())
+        .unwrap_or_default()
+        .iter()
+        .filter(|(_, value)| plain(value));
+    let mut known: Vec<(Str, String)> =
+        fields.map(|(name, value)| (name.clone(), orogen_syntax::to_source(value))).collect();
+    known.retain(|(_, text)| text.len() <= KNOWN_BYTES);
+    known.sort_by_key(|(name, _)| !matches!(name.as_str(), "id" | "name"));
+    known.truncate(KNOWN_ATTRIBUTES);
+    let operation = match operation {
+        Operation::Update => orogen_state::Operation::Update,
+        Operation::Delete => orogen_state::Operation::Delete,
+        Operation::Create | Operation::Read => orogen_state::Operation::Create,
+    };
+    Intent { addr: change.addr.clone(), deposed, operation, provider: change.provider.source.clone(), known }
+}

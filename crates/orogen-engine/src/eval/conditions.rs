@@ -1,0 +1,149 @@
+//! Preconditions, postconditions, validations and assertions.
+
+use std::rc::Rc;
+
+use orogen_config::{Condition, Variable};
+use orogen_state::CheckStatus;
+use orogen_syntax::{Diagnostic, Diagnostics, Expr, ExprKind, Severity, Span};
+use orogen_value::{Type, Value, convert};
+
+use super::{BlockScope, Evaluation, Frame, Phase};
+use crate::program::{Kind, NodeId};
+use crate::walk::Outcome;
+
+/// What a condition that does not hold leads to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OnFailure {
+    Error,
+    Warn,
+    /// Conditions are not checked at all, as in a destroy.
+    Skip,
+}
+
+enum Verdict {
+    Holds,
+    Unknown,
+    /// With the author's message.
+    Fails(String),
+}
+
+impl<'r> Evaluation<'r> {
+    /// Checks conditions of the object whose address `object` gives, and records their results.
+    pub fn conditions(
+        &self,
+        node: NodeId,
+        object: &dyn Fn() -> String,
+        conditions: &[Condition],
+        scope: &BlockScope<'_, 'r>,
+        summary: &str,
+        on_failure: OnFailure,
+    ) -> Outcome {
+        let severity = match on_failure {
+            OnFailure::Skip => return Ok(()),
+            OnFailure::Error => Severity::Error,
+            OnFailure::Warn => Severity::Warning,
+        };
+        let mut diagnostics = Diagnostics::new();
+        for condition in conditions {
+            let span = condition.condition.span();
+            match self.judge(node, object, condition, scope, &mut diagnostics) {
+                // The peers leave these to the plan, where the message can be worked out.
+                Verdict::Fails(_) if self.phase == Phase::Validate => {}
+                Verdict::Fails(message) => {
+                    let failure = Diagnostic::new(severity, summary, message).at(span).about(object());
+                    diagnostics.push(with_values(failure, &condition.condition, scope));
+                }
+                Verdict::Unknown
+                    if self.phase == Phase::Plan && matches!(self.program.node(node).kind, Kind::Check(_)) =>
+                {
+                    let detail =
+                        "The condition depends on values that are known only after apply, so it is checked then.";
+                    diagnostics.push(Diagnostic::warning("Check block assertion known after apply", detail).at(span));
+                }
+                _ => {}
+            }
+        }
+        self.run.report(diagnostics)
+    }
+
+    /// A failure points at the value that was given, and mentions the rule.
+    pub(super) fn validate_variable(
+        &self,
+        frame: &Rc<Frame>,
+        node: NodeId,
+        variable: &Variable,
+        given_at: Option<&Span>,
+    ) -> Outcome {
+        let mut diagnostics = Diagnostics::new();
+        let scope = self.module_scope(frame);
+        for rule in &variable.validations {
+            let object = || self.program.name_in(node, &frame.addr);
+            let Verdict::Fails(message) = self.judge(node, &object, rule, &scope, &mut diagnostics) else { continue };
+            let mut failure = Diagnostic::error("Invalid value for variable", message)
+                .at(given_at.unwrap_or(&variable.header))
+                .related(rule.condition.span(), "the rule that it breaks");
+            failure.hide_source = given_at.is_some() && !variable.marks().is_empty();
+            diagnostics.push(with_values(failure, &rule.condition, &scope));
+        }
+        self.run.report(diagnostics)
+    }
+
+    fn judge(
+        &self,
+        node: NodeId,
+        object: &dyn Fn() -> String,
+        condition: &Condition,
+        scope: &BlockScope<'_, 'r>,
+        diagnostics: &mut Diagnostics,
+    ) -> Verdict {
+        let holds = typed(&condition.condition, &Type::Bool, "Invalid condition result", scope);
+        // The message is evaluated even when unused, so that a mistake in it shows before it is needed.
+        let message = typed(&condition.error_message, &Type::String, "Invalid error message", scope);
+        let (status, verdict) = match (diagnostics.collect(holds), diagnostics.collect(message)) {
+            (Some(holds), Some(message)) => match holds.as_bool() {
+                Some(true) => (CheckStatus::Pass, Verdict::Holds),
+                Some(false) => (CheckStatus::Fail, Verdict::Fails(shown_message(&message))),
+                None => (CheckStatus::Unknown, Verdict::Unknown),
+            },
+            _ => (CheckStatus::Error, Verdict::Unknown),
+        };
+        if self.phase != Phase::Validate {
+            let failure = if let Verdict::Fails(message) = &verdict { Some(message.clone()) } else { None };
+            self.checks.borrow_mut().record(node, object(), status, failure);
+        }
+        verdict
+    }
+}
+
+fn typed(expr: &Expr, ty: &Type, summary: &str, scope: &BlockScope<'_, '_>) -> Result<Value, Diagnostics> {
+    let value = orogen_expr::evaluate(expr, scope)?;
+    let invalid =
+        |found: &str| Diagnostic::error(summary, format!("A {ty} is required, and this is {found}.")).at(expr.span());
+    match convert(&value, ty) {
+        Ok(value) if value.is_null() && *ty == Type::Bool => Err(invalid("null").into()),
+        Ok(value) => Ok(value),
+        Err(_) => Err(invalid(&format!("a {}", value.ty())).into()),
+    }
+}
+
+fn shown_message(message: &Value) -> String {
+    match message.as_str() {
+        _ if !message.marks().is_empty() => {
+            "The condition does not hold. Its message is hidden, as it uses a secret value.".into()
+        }
+        Some(text) => text.trim().to_owned(),
+        None => "The condition does not hold. Its message is null, or is not known yet.".into(),
+    }
+}
+
+fn with_values(mut diagnostic: Diagnostic, condition: &Expr, scope: &BlockScope<'_, '_>) -> Diagnostic {
+    for traversal in condition.traversals() {
+        let (name, span) = (traversal.to_string(), traversal.span.clone());
+        if !diagnostic.values.iter().any(|(shown, _)| *shown == name)
+            && let Ok(value) = orogen_expr::evaluate(&Expr::new(ExprKind::Traversal(traversal), span), scope)
+        {
+            diagnostic = diagnostic.with_value(name, format!("is {}", orogen_value::describe(&value)));
+        }
+    }
+    diagnostic
+}

@@ -1,0 +1,61 @@
+//! Reads a data source, while planning or during apply.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use orogen_addr::InstanceKey;
+use orogen_plan::{Event, Operation};
+use orogen_provider::RemoteObject;
+use orogen_state::{Mutation, Object};
+use orogen_syntax::Severity;
+use orogen_value::Value;
+
+use super::{Configured, Evaluation, Instance, id_of, mark_sensitive};
+use crate::calls;
+use crate::walk::Outcome;
+
+impl<'r> Evaluation<'r> {
+    /// The result, and the mutation that stores it. The failure of a read inside a `check` block is a warning: it
+    /// fails the check and gives `None`.
+    pub async fn read_data(
+        &self,
+        instance: &Instance<'r>,
+        provider_key: InstanceKey,
+        config: &Configured,
+    ) -> Outcome<Option<(Value, Mutation)>> {
+        let handle = self.instance_handle(instance, &provider_key).await?;
+        let (addr, operation, began) = (&instance.addr, Operation::Read, Instant::now());
+        self.run.may_continue()?;
+        self.run.emit(Event::ApplyStart { addr, deposed: None, operation, id: None });
+        let plain = config.plain.clone();
+        let (value, mut diagnostics) = self.call(&handle, move |calls| calls.read_data(&plain)).await;
+        if value.is_none() {
+            self.run.emit(Event::ApplyErrored { addr, deposed: None, operation, elapsed: began.elapsed() });
+            if let Some(check) = &instance.block.check {
+                diagnostics = instance.locate(diagnostics, &[&config.marked]);
+                let messages = diagnostics
+                    .iter()
+                    .filter(|found| found.is_error())
+                    .map(|error| format!("{}: {}", error.summary, error.detail));
+                self.fail_check(&instance.frame, check, messages.collect::<Vec<_>>().join("\n"));
+                diagnostics.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Warning);
+                return self.run.report(diagnostics).map(|()| None);
+            }
+        }
+        let value = self.answer((value, diagnostics), &handle, Some(instance), &[&config.marked])?;
+        let sensitive_paths = self.stored_paths(instance.schema(), &value, &config.marked);
+        let shown = mark_sensitive(instance.schema(), &value, &sensitive_paths);
+        let object =
+            calls::encode(&RemoteObject::new(value), &handle.schema, Object { sensitive_paths, ..Object::default() });
+        let object = Arc::new(self.run.check(object.map_err(|error| error.at(&instance.block.header)))?);
+        self.run.emit(Event::ApplyComplete {
+            addr,
+            deposed: None,
+            operation,
+            id: id_of(&shown),
+            elapsed: began.elapsed(),
+        });
+        let provider = instance.binding.provider.addr.clone();
+        Ok(Some((shown, Mutation::Set { addr: addr.clone(), deposed: None, provider, provider_key, object })))
+    }
+}

@@ -1,0 +1,155 @@
+//! The values of one module instance.
+
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
+
+use orogen_addr::{InstanceKey, ModuleInstance};
+use orogen_config::{ModuleId, Repetition};
+use orogen_plan::{FrameId, Group};
+use orogen_value::{Type, Value};
+
+use super::Repeat;
+use crate::program::NodeId;
+
+pub struct Frame {
+    pub id: FrameId,
+    pub module: ModuleId,
+    pub parent: Option<FrameId>,
+    pub addr: ModuleInstance,
+    pub key: InstanceKey,
+    first_node: NodeId,
+    slots: Box<[OnceCell<Slot>]>,
+}
+
+enum Slot {
+    Value(Value),
+    Instances(Box<Instances>),
+}
+
+impl Frame {
+    pub(super) fn new(
+        id: FrameId,
+        module: ModuleId,
+        parent: Option<FrameId>,
+        addr: ModuleInstance,
+        key: InstanceKey,
+        nodes: Range<NodeId>,
+    ) -> Self {
+        Self { id, module, parent, addr, key, first_node: nodes.start, slots: nodes.map(|_| OnceCell::new()).collect() }
+    }
+
+    fn slot(&self, node: NodeId) -> &OnceCell<Slot> {
+        &self.slots[(node - self.first_node) as usize]
+    }
+
+    pub fn group(&self, node: NodeId) -> Group {
+        Group { frame: self.id, node }
+    }
+
+    pub fn known_value(&self, node: NodeId) -> Option<&Value> {
+        match self.slot(node).get() {
+            Some(Slot::Value(value)) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn value(&self, node: NodeId) -> Value {
+        self.known_value(node).cloned().unwrap_or_else(Value::dynamic)
+    }
+
+    pub fn set_value(&self, node: NodeId, value: Value) {
+        self.slot(node).get_or_init(|| Slot::Value(value));
+    }
+
+    pub fn instances(&self, node: NodeId) -> Option<&Instances> {
+        match self.slot(node).get() {
+            Some(Slot::Instances(instances)) => Some(instances),
+            _ => None,
+        }
+    }
+
+    pub fn set_instances(&self, node: NodeId, instances: Instances) {
+        self.slot(node).get_or_init(|| Slot::Instances(Box::new(instances)));
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    /// One instance, or none when `enabled` is false.
+    Single,
+    Count,
+    ForEach,
+}
+
+impl From<&Repetition> for Shape {
+    fn from(repetition: &Repetition) -> Self {
+        match repetition {
+            Repetition::Single | Repetition::Enabled(_) => Self::Single,
+            Repetition::Count(_) => Self::Count,
+            Repetition::ForEach(_) => Self::ForEach,
+        }
+    }
+}
+
+/// The instances of a resource, action or module call in one module instance.
+pub struct Instances {
+    pub shape: Shape,
+    /// Sorted.
+    pub keys: Vec<InstanceKey>,
+    /// The `each.value` of each key; empty without `for_each`.
+    each: Vec<Value>,
+    values: RefCell<Vec<Value>>,
+    /// Built once, so that `a[i]` costs nothing more for each further `i`.
+    whole: RefCell<Option<Value>>,
+}
+
+impl Instances {
+    pub fn new(shape: Shape, keys: Vec<InstanceKey>, each: Vec<Value>) -> Self {
+        Self { shape, keys, each, values: RefCell::default(), whole: RefCell::default() }
+    }
+
+    pub fn position(&self, key: &InstanceKey) -> Option<usize> {
+        match (self.shape, key) {
+            (Shape::Count, InstanceKey::Int(index)) => (*index < self.keys.len()).then_some(*index),
+            _ => self.keys.binary_search(key).ok(),
+        }
+    }
+
+    pub fn repeat(&self, position: usize) -> Repeat {
+        Repeat::of(&self.keys[position], self.each.get(position).cloned())
+    }
+
+    pub fn value(&self, position: usize) -> Value {
+        self.values.borrow().get(position).cloned().unwrap_or_else(Value::dynamic)
+    }
+
+    pub fn set_value(&self, position: usize, value: Value) {
+        let mut values = self.values.borrow_mut();
+        values.resize_with(self.keys.len(), Value::dynamic);
+        values[position] = value;
+        self.whole.take();
+    }
+
+    /// The value of a reference to the whole block.
+    pub fn whole(&self) -> Value {
+        self.whole.borrow_mut().get_or_insert_with(|| self.gather(|position| self.value(position))).clone()
+    }
+
+    /// Makes a reference to the whole block give `value`, whatever instances the configuration declares.
+    pub fn override_whole(&self, value: Value) {
+        self.whole.replace(Some(value));
+    }
+
+    /// One value for each instance, in the form that the block's repetition calls for.
+    pub fn gather(&self, value: impl Fn(usize) -> Value) -> Value {
+        match self.shape {
+            Shape::Single if self.keys.is_empty() => Value::null(Type::Dynamic),
+            Shape::Single => value(0),
+            Shape::Count => Value::tuple((0..self.keys.len()).map(value).collect()),
+            Shape::ForEach => Value::object(self.keys.iter().enumerate().filter_map(|(position, key)| match key {
+                InstanceKey::Str(name) => Some((name.clone(), value(position))),
+                _ => None,
+            })),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Evaluates the program: one evaluator for validate, plan, apply and the console.
+//!
+//! A node is evaluated only when its dependencies are done, so evaluation never waits. Whatever has not been
+//! evaluated (left out by a target, deferred, or a resource during validation) reads as unknown.
+
+mod checks;
+mod conditions;
+mod connect;
+mod data;
+mod ephemeral;
+mod frame;
+mod functions;
+mod locate;
+mod named;
+mod provision;
+mod repetition;
+mod resource;
+mod scope;
+
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use orogen_addr::{InstanceKey, ModuleInstance};
+use orogen_config::{ModuleId, ROOT_MODULE};
+use orogen_expr::Environment;
+use orogen_plan::{FrameId, Observer};
+use orogen_syntax::Expr;
+use orogen_value::Value;
+
+pub use checks::Checks;
+pub use conditions::OnFailure;
+pub use frame::{Frame, Instances, Shape};
+pub use locate::{Secrets, locate};
+pub use named::output_state;
+pub use provision::Provision;
+pub use repetition::Expanded;
+pub use resource::{Configured, Instance, id_of, mark_sensitive, refuse_unstorable};
+pub use scope::{BlockScope, Repeat};
+
+use crate::program::{NodeId, Program};
+use crate::walk::{Outcome, Run};
+use crate::{Engine, Inputs};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// Every module has one instance, whose variables and resources are unknown.
+    Validate,
+    Plan,
+    Apply,
+    /// Values come from a state, for the console and for tests; unset variables are unknown.
+    Inspect,
+}
+
+pub struct Evaluation<'r> {
+    pub run: Run<'r>,
+    pub program: &'r Program<'r>,
+    pub phase: Phase,
+    pub environment: Environment,
+    pub checks: RefCell<Checks>,
+    /// Locals that depend on nothing that differs between instances or between validate and plan.
+    pub constants: RefCell<HashMap<NodeId, Value>>,
+    pub inputs: &'r Inputs,
+    frames: RefCell<Vec<Rc<Frame>>>,
+    frames_of_module: RefCell<Vec<Vec<FrameId>>>,
+    children: RefCell<HashMap<(FrameId, ModuleId), Range<FrameId>>>,
+    instances_made: Cell<usize>,
+    connections: RefCell<connect::Connections>,
+    leases: RefCell<Vec<ephemeral::OpenResource>>,
+}
+
+impl<'r> Evaluation<'r> {
+    pub fn new(engine: &'r Engine<'r>, phase: Phase, inputs: &'r Inputs, observer: &'r mut dyn Observer) -> Self {
+        let mut environment = Environment::new(&engine.host.base_dir);
+        environment.pure = matches!(phase, Phase::Validate | Phase::Plan);
+        let evaluation = Self {
+            run: Run::new(engine, observer),
+            program: &engine.program,
+            phase,
+            environment,
+            checks: RefCell::new(Checks::new(&engine.program)),
+            constants: RefCell::default(),
+            inputs,
+            frames: RefCell::default(),
+            frames_of_module: RefCell::new(vec![Vec::new(); engine.program.modules.len()]),
+            children: RefCell::default(),
+            instances_made: Cell::new(0),
+            connections: RefCell::default(),
+            leases: RefCell::default(),
+        };
+        evaluation.add_frame(ROOT_MODULE, None, InstanceKey::None);
+        evaluation
+    }
+
+    /// The instances of one call must be added one after another, in the order of their keys.
+    pub fn add_frame(&self, module: ModuleId, parent: Option<FrameId>, key: InstanceKey) {
+        let id = self.frames.borrow().len() as FrameId;
+        let addr = match (parent, &self.program.config.modules[module].parent) {
+            (Some(parent), Some((_, call))) => {
+                self.children.borrow_mut().entry((parent, module)).or_insert(id..id).end = id + 1;
+                self.frame(parent).addr.child(call.clone(), key.clone())
+            }
+            _ => ModuleInstance::root(),
+        };
+        let frame = Frame::new(id, module, parent, addr, key, self.program.modules[module].nodes.clone());
+        self.frames.borrow_mut().push(Rc::new(frame));
+        self.frames_of_module.borrow_mut()[module].push(id);
+    }
+
+    /// A frame with no values, for expressions that may use only `path` and the like, in an instance that may be gone.
+    pub fn detached_frame(&self, module: ModuleId, addr: &ModuleInstance) -> Rc<Frame> {
+        Rc::new(Frame::new(
+            0,
+            module,
+            None,
+            addr.clone(),
+            InstanceKey::None,
+            self.program.modules[module].nodes.clone(),
+        ))
+    }
+
+    pub fn frame(&self, id: FrameId) -> Rc<Frame> {
+        Rc::clone(&self.frames.borrow()[id as usize])
+    }
+
+    pub fn root(&self) -> Rc<Frame> {
+        self.frame(0)
+    }
+
+    pub fn all_frames(&self) -> Vec<Rc<Frame>> {
+        self.frames.borrow().clone()
+    }
+
+    pub fn frames_of(&self, module: ModuleId) -> Vec<Rc<Frame>> {
+        self.frames_of_module.borrow()[module].iter().map(|&id| self.frame(id)).collect()
+    }
+
+    pub fn first_frame_of(&self, module: ModuleId) -> Option<Rc<Frame>> {
+        self.frames_of_module.borrow()[module].first().map(|&id| self.frame(id))
+    }
+
+    /// The instances of the module `child` that `parent` calls.
+    pub fn children(&self, parent: FrameId, child: ModuleId) -> Range<FrameId> {
+        self.children.borrow().get(&(parent, child)).cloned().unwrap_or_default()
+    }
+
+    /// The instance at `addr`; or else the last one on the way to it that exists.
+    pub fn find_frame(&self, addr: &ModuleInstance) -> Result<Rc<Frame>, Rc<Frame>> {
+        addr.steps().iter().try_fold(self.root(), |frame, (name, key)| {
+            let child = self.program.modules[frame.module].calls.get(name.as_str()).and_then(|call| {
+                let position = frame.instances(call.expand)?.position(key)?;
+                Some(self.frame(self.children(frame.id, call.child).start + position as FrameId))
+            });
+            child.ok_or(frame)
+        })
+    }
+
+    /// `frame` or the one among its callers that is an instance of `module`.
+    pub fn enclosing(&self, frame: &Frame, module: ModuleId) -> Option<Rc<Frame>> {
+        let mut frame = self.frame(frame.id);
+        while frame.module != module {
+            frame = self.frame(frame.parent?);
+        }
+        Some(frame)
+    }
+
+    /// Evaluates an expression and reports its errors.
+    pub fn value(&self, expr: &Expr, scope: &BlockScope<'_, 'r>) -> Outcome<Value> {
+        self.run.check(orogen_expr::evaluate(expr, scope))
+    }
+}

@@ -1,0 +1,149 @@
+//! Variables, locals and outputs.
+
+use std::rc::Rc;
+
+use orogen_addr::Subject;
+use orogen_config::{Check, Local, Output, Variable};
+use orogen_state::{CheckStatus, OutputState};
+use orogen_syntax::{Diagnostic, Span};
+use orogen_value::{Marks, Value};
+
+use super::{Evaluation, Frame, OnFailure, Phase, refuse_unstorable};
+use crate::program::{Kind, NodeId};
+use crate::walk::Outcome;
+
+impl Evaluation<'_> {
+    /// Evaluates a node that calls no provider and has no instances. `on_failure` is for outputs' preconditions.
+    pub fn evaluate_named(&self, frame: &Rc<Frame>, node: NodeId, on_failure: OnFailure) -> Outcome {
+        match self.program.node(node).kind {
+            Kind::Variable(variable) => self.variable(frame, node, variable),
+            Kind::Local(local) => self.local(frame, node, local),
+            Kind::Output(output) => self.output(frame, node, output, on_failure),
+            Kind::Check(check) if on_failure != OnFailure::Skip => self.check_block(frame, node, check),
+            _ => Ok(()),
+        }
+    }
+
+    fn variable(&self, frame: &Rc<Frame>, node: NodeId, variable: &Variable) -> Outcome {
+        let (given, place) = self.argument(frame, variable)?;
+        let value = match given {
+            None if frame.parent.is_none() && self.phase == Phase::Validate => Value::unknown(variable.ty()),
+            None if self.phase == Phase::Inspect && variable.is_required() => Value::unknown(variable.ty()),
+            given => self.run.check(variable.prepare_at(given.as_ref(), place.as_ref()))?,
+        };
+        if !variable.ephemeral && value.deep_marks().contains(Marks::EPHEMERAL) {
+            let detail =
+                format!("The value for var.{} is ephemeral, so the variable must set ephemeral = true.", variable.name);
+            let error = Diagnostic::error("Ephemeral value not allowed", detail);
+            return Err(self.run.fail(error.at(place.as_ref().unwrap_or(&variable.header))));
+        }
+        frame.set_value(node, value.marked(variable.marks()));
+        self.validate_variable(frame, node, variable, place.as_ref())
+    }
+
+    /// What the caller gave for a variable, and where.
+    fn argument(&self, frame: &Frame, variable: &Variable) -> Outcome<(Option<Value>, Option<Span>)> {
+        let (Some((_, call)), Some(scope)) = (self.program.config.call(frame.module), self.call_scope(frame)) else {
+            let input = self.inputs.get(&variable.name);
+            return Ok((input.map(|input| input.value.clone()), input.and_then(|input| input.span.clone())));
+        };
+        match call.arguments.get(&variable.name) {
+            Some(argument) => Ok((Some(self.value(&argument.expr, &scope)?), Some(argument.expr.span().clone()))),
+            None => Ok((None, None)),
+        }
+    }
+
+    fn local(&self, frame: &Rc<Frame>, node: NodeId, local: &Local) -> Outcome {
+        if let Some(constant) = self.constants.borrow().get(&node) {
+            frame.set_value(node, constant.clone());
+            return Ok(());
+        }
+        let value = self.value(&local.expr, &self.module_scope(frame))?;
+        let mut constants = self.constants.borrow_mut();
+        let is_constant = |read: &crate::program::Read| {
+            matches!(read.reference.subject, Subject::Local(_)) && constants.contains_key(&read.node)
+        };
+        // During validation every impure function is unknown, so a known result is the same in each evaluation.
+        if self.phase == Phase::Validate
+            && value.is_wholly_known()
+            && self.program.node(node).reads.iter().all(is_constant)
+        {
+            constants.insert(node, value.clone());
+        }
+        frame.set_value(node, value);
+        Ok(())
+    }
+
+    fn output(&self, frame: &Rc<Frame>, node: NodeId, output: &Output, on_failure: OnFailure) -> Outcome {
+        let scope = self.module_scope(frame);
+        let object = || self.program.name_in(node, &frame.addr);
+        self.conditions(
+            node,
+            &object,
+            &output.preconditions,
+            &scope,
+            "Module output value precondition failed",
+            on_failure,
+        )?;
+        let mut value = self.value(&output.expr, &scope)?;
+        let refuse = |summary, detail: String, span| Err(self.run.fail(Diagnostic::error(summary, detail).at(span)));
+        if let Some(constraint) = &output.constraint {
+            match constraint.convert(&value) {
+                Ok(converted) => value = converted,
+                Err(error) => {
+                    let detail =
+                        format!("The value of output {:?} does not fit its type: {}.", output.name, error.message);
+                    return refuse("Invalid output value", detail, output.expr.span());
+                }
+            }
+        }
+        let marks = value.deep_marks();
+        if marks.contains(Marks::EPHEMERAL) && !output.ephemeral {
+            let detail =
+                "An ephemeral value can leave only a child module, through an output that sets ephemeral = true.";
+            return refuse("Output does not allow ephemeral value", detail.into(), &output.header);
+        }
+        if frame.parent.is_none() {
+            if marks.contains(Marks::SENSITIVE) && !output.sensitive && self.phase != Phase::Inspect {
+                let detail =
+                    "Its value holds something sensitive. To store and export it, set sensitive = true on the output.";
+                return refuse("Output refers to sensitive values", detail.into(), &output.header);
+            }
+            self.run.check(refuse_unstorable(&value).map_err(|error| error.at(output.expr.span())))?;
+        }
+        let sensitive = if output.sensitive { Marks::SENSITIVE } else { Marks::NONE };
+        frame.set_value(node, value.marked(if output.ephemeral { sensitive | Marks::EPHEMERAL } else { sensitive }));
+        Ok(())
+    }
+
+    /// Fails a `check` block whose data source could not be read.
+    pub(super) fn fail_check(&self, frame: &Frame, name: &str, message: String) {
+        let mut nodes = self.program.modules[frame.module].nodes.clone();
+        if let Some(node) =
+            nodes.rfind(|&id| matches!(self.program.node(id).kind, Kind::Check(check) if check.name == name))
+        {
+            self.checks.borrow_mut().record(
+                node,
+                self.program.name_in(node, &frame.addr),
+                CheckStatus::Fail,
+                Some(message),
+            );
+        }
+    }
+
+    fn check_block(&self, frame: &Rc<Frame>, node: NodeId, check: &Check) -> Outcome {
+        let object = || self.program.name_in(node, &frame.addr);
+        let scope = self.module_scope(frame);
+        self.conditions(node, &object, &check.asserts, &scope, "Check block assertion failed", OnFailure::Warn)
+    }
+}
+
+/// How the state stores a root module output; `None` for a null one, which it leaves out.
+pub fn output_state(output: &Output, value: &Value) -> Option<OutputState> {
+    let value = value.unmarked_deep();
+    (!value.is_null()).then(|| OutputState {
+        value,
+        sensitive: output.sensitive,
+        deprecated: output.deprecated.as_deref().map(str::to_owned),
+    })
+}

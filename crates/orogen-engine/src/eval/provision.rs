@@ -1,0 +1,52 @@
+//! The configuration of provisioners and their connections.
+
+use std::sync::Arc;
+
+use orogen_config::{self as config, Connection, TypedBody};
+use orogen_provider::{Block, Provisioner, connection_schema};
+use orogen_syntax::{Body, Diagnostic};
+use orogen_value::Value;
+
+use super::{BlockScope, Evaluation};
+use crate::walk::Outcome;
+
+/// A provisioner with its evaluated blocks, which still have their marks.
+pub struct Provision {
+    pub provisioner: Arc<dyn Provisioner>,
+    pub body: TypedBody,
+    pub config: Value,
+    pub connection: Value,
+}
+
+impl<'r> Evaluation<'r> {
+    /// `shared` is the resource's `connection`, which the provisioner's own overrides argument by argument.
+    pub fn provision(
+        &self,
+        block: &config::Provisioner,
+        shared: Option<&Connection>,
+        scope: &BlockScope<'_, 'r>,
+    ) -> Outcome<Provision> {
+        let Some(provisioner) = self.run.engine.host.provisioners.get(&block.kind) else {
+            let detail = format!("There is no provisioner {:?}. Use local-exec, remote-exec or file.", block.kind);
+            return Err(self.run.fail(Diagnostic::error("Unknown provisioner", detail).at(&block.header)));
+        };
+        let (body, config) = self.body(&block.body, provisioner.schema(), scope)?;
+        let connection = match (shared, &block.connection) {
+            (Some(shared), Some(own)) => Some(shared.body.overridden_by(own.body.clone())),
+            (shared, own) => own.as_ref().or(shared).map(|connection| connection.body.clone()),
+        };
+        let connection = match connection {
+            Some(connection) => self.body(&connection, connection_schema(), scope)?.1,
+            None => connection_schema().null_value(),
+        };
+        Ok(Provision { provisioner: Arc::clone(provisioner), body, config, connection })
+    }
+
+    /// Evaluates a body that was not matched to its schema beforehand.
+    pub fn body(&self, body: &Body, schema: &Block, scope: &BlockScope<'_, 'r>) -> Outcome<(TypedBody, Value)> {
+        let (body, mistakes) = TypedBody::resolve(body, schema);
+        self.run.report(mistakes)?;
+        let value = self.run.check(body.evaluate(schema, scope))?;
+        Ok((body, value))
+    }
+}

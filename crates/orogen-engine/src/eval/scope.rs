@@ -1,0 +1,178 @@
+//! What the names in an expression stand for.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use orogen_addr::{InstanceKey, Reference, Subject};
+use orogen_config::{ROOT_MODULE, Repetition};
+use orogen_expr::{Environment, ExternalFunction, Scope};
+use orogen_syntax::{Diagnostic, Span, Traversal};
+use orogen_value::{Marks, Str, Type, Value};
+
+use super::{Evaluation, Frame, Phase};
+use crate::program::{Call, Context, NodeId};
+
+/// The values of `count` and `each` for one instance.
+#[derive(Clone, Default)]
+pub struct Repeat {
+    pub index: Option<Value>,
+    pub key: Option<Value>,
+    pub value: Option<Value>,
+}
+
+impl Repeat {
+    pub fn of(key: &InstanceKey, value: Option<Value>) -> Self {
+        match key {
+            InstanceKey::None => Self::default(),
+            InstanceKey::Int(_) => Self { index: key.to_value(), ..Self::default() },
+            InstanceKey::Str(_) => Self { index: None, key: key.to_value(), value },
+        }
+    }
+
+    /// Stands for any instance of a block.
+    pub fn unknown(repetition: &Repetition) -> Self {
+        match repetition {
+            Repetition::Count(_) => Self { index: Some(Value::unknown(Type::Number)), ..Self::default() },
+            Repetition::ForEach(_) => Self::unknown_each(Type::String),
+            _ => Self::default(),
+        }
+    }
+
+    pub fn unknown_each(key: Type) -> Self {
+        Self { index: None, key: Some(Value::unknown(key)), value: Some(Value::dynamic()) }
+    }
+}
+
+pub struct BlockScope<'e, 'r> {
+    evaluation: &'e Evaluation<'r>,
+    pub frame: Rc<Frame>,
+    pub repeat: Repeat,
+    pub self_object: Option<Value>,
+}
+
+impl<'r> Evaluation<'r> {
+    pub fn scope(&self, frame: &Rc<Frame>, repeat: Repeat) -> BlockScope<'_, 'r> {
+        BlockScope { evaluation: self, frame: Rc::clone(frame), repeat, self_object: None }
+    }
+
+    pub fn module_scope(&self, frame: &Rc<Frame>) -> BlockScope<'_, 'r> {
+        self.scope(frame, Repeat::default())
+    }
+
+    /// The scope of the arguments in the `module` block that made `child`.
+    pub fn call_scope(&self, child: &Frame) -> Option<BlockScope<'_, 'r>> {
+        let parent = self.frame(child.parent?);
+        let repeat = match parent.instances(self.program.modules[child.module].expand?) {
+            Some(instances) => instances.repeat(instances.position(&child.key)?),
+            None => Repeat::unknown(&self.program.config.call(child.module)?.1.repetition),
+        };
+        Some(self.scope(&parent, repeat))
+    }
+}
+
+impl BlockScope<'_, '_> {
+    pub fn with_self(mut self, object: Value) -> Self {
+        self.self_object = Some(object);
+        self
+    }
+
+    /// A literal key is looked up here, since the other instances may not be ready. Any other is left to the evaluator.
+    fn resource(&self, node: NodeId, key: Option<&InstanceKey>, consumed: usize) -> (Value, usize) {
+        let Some(instances) = self.frame.instances(node) else {
+            return (self.frame.value(node), consumed - usize::from(key.is_some()));
+        };
+        match key.map(|key| instances.position(key)) {
+            Some(Some(position)) => (instances.value(position), consumed),
+            Some(None) => (instances.whole(), consumed - 1),
+            None => (instances.whole(), consumed),
+        }
+    }
+
+    fn module(
+        &self,
+        call: &Call<'_>,
+        key: Option<&InstanceKey>,
+        output: Option<&Str>,
+        consumed: usize,
+    ) -> (Value, usize) {
+        let Some(instances) = self.frame.instances(call.expand) else { return (Value::dynamic(), consumed) };
+        let outputs = &self.evaluation.program.modules[call.child].outputs;
+        let first = self.evaluation.children(self.frame.id, call.child).start;
+        let child = |position: usize| self.evaluation.frame(first + position as u32);
+        let object = |position| {
+            let child = child(position);
+            Value::object(outputs.iter().map(|(name, &node)| (name.clone(), child.value(node))))
+        };
+        if key.is_none() && output.is_none() {
+            if self.frame.known_value(call.close).is_none() {
+                self.frame.set_value(call.close, instances.gather(object));
+            }
+            return (self.frame.value(call.close), consumed);
+        }
+        match (instances.position(key.unwrap_or(&InstanceKey::None)), output.and_then(|name| outputs.get(name))) {
+            (Some(position), Some(&node)) => (child(position).value(node), consumed),
+            (Some(position), None) => (object(position), consumed - usize::from(output.is_some())),
+            (None, _) => (instances.gather(object), 1),
+        }
+    }
+
+    fn ambient(&self, reference: &Reference) -> Option<Value> {
+        let host = self.evaluation.run.engine.host;
+        let directory = |module: usize| Value::string(self.evaluation.program.config.modules[module].dir.as_str());
+        match &reference.subject {
+            Subject::Count(_) => self.repeat.index.clone(),
+            Subject::Each(name) if name == "key" => self.repeat.key.clone(),
+            Subject::Each(_) => self.repeat.value.clone(),
+            Subject::Path(name) if name == "module" => Some(directory(self.frame.module)),
+            Subject::Path(name) if name == "root" => Some(directory(ROOT_MODULE)),
+            Subject::Path(_) => Some(Value::string(host.cwd.as_str())),
+            Subject::Terraform(name) if name == "workspace" => Some(Value::string(host.workspace.as_str())),
+            Subject::Terraform(_) => Some(Value::bool(self.evaluation.phase == Phase::Apply).marked(Marks::EPHEMERAL)),
+            _ => self.self_object.clone(),
+        }
+    }
+}
+
+impl Scope for BlockScope<'_, '_> {
+    fn lookup(&self, traversal: &Traversal) -> Result<(Value, usize), Diagnostic> {
+        let program = self.evaluation.program;
+        let reference = Reference::parse(traversal)?;
+        let context = Context {
+            count: self.repeat.index.is_some(),
+            each: self.repeat.key.is_some(),
+            self_object: self.self_object.is_some(),
+        };
+        let consumed = reference.consumed;
+        let Some(node) = program.resolve(self.frame.module, &reference, context)? else {
+            let missing = || {
+                let detail =
+                    "An object that is being destroyed has only each.key, since its for_each may no longer have it.";
+                Diagnostic::error("each.value cannot be used in this context", detail).at(&reference.span)
+            };
+            return Ok((self.ambient(&reference).ok_or_else(missing)?, consumed));
+        };
+        Ok(match &reference.subject {
+            Subject::Resource(_, key) => self.resource(node, key.as_ref(), consumed),
+            Subject::Module { call, key, output } => self.module(
+                &program.modules[self.frame.module].calls[call.as_str()],
+                key.as_ref(),
+                output.as_ref(),
+                consumed,
+            ),
+            _ => (self.frame.value(node), consumed),
+        })
+    }
+
+    fn environment(&self) -> &Environment {
+        &self.evaluation.environment
+    }
+
+    fn provider_function(
+        &self,
+        provider: &str,
+        name: &str,
+        span: &Span,
+    ) -> Result<Option<Arc<dyn ExternalFunction>>, Diagnostic> {
+        self.evaluation.provider_function(self.frame.module, provider, name, span)
+    }
+}

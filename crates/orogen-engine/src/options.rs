@@ -1,0 +1,83 @@
+//! What a caller hands to the engine.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use orogen_addr::{ResourceInstance, Target};
+use orogen_config::inputs::InputValue;
+use orogen_plan::PlanMode;
+use orogen_provider::{ProviderFactory, Provisioner};
+use orogen_value::Str;
+
+/// The world outside the engine.
+pub struct Host {
+    pub providers: Arc<dyn ProviderFactory>,
+    pub provisioners: BTreeMap<Str, Arc<dyn Provisioner>>,
+    /// What relative paths in file functions start from.
+    pub base_dir: PathBuf,
+    /// `path.cwd`: the directory that the command was started in.
+    pub cwd: String,
+    pub workspace: String,
+    /// The most provider calls and provisioners that run at once.
+    pub parallelism: usize,
+    pub interrupt: Interrupt,
+}
+
+/// Once raised, nothing new starts, providers are asked to stop, and running work is awaited.
+#[derive(Debug, Clone, Default)]
+pub struct Interrupt(pub Arc<AtomicBool>);
+
+impl Interrupt {
+    pub fn raise(&self) {
+        self.0.store(true, Ordering::SeqCst);
+    }
+
+    pub fn is_raised(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// The values given for the root module's variables.
+pub type Inputs = BTreeMap<Str, InputValue>;
+
+/// An argument of `-target` or `-exclude`.
+#[derive(Debug, Clone)]
+pub enum Selector {
+    Address(Target),
+    /// An address with `*` within a name or in place of a key, as written.
+    Pattern(String),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct PlanOptions {
+    pub mode: PlanMode,
+    /// `-refresh=false`.
+    pub skip_refresh: bool,
+    /// Refresh only the objects that would change.
+    pub minimal_refresh: bool,
+    pub targets: Vec<Selector>,
+    pub excludes: Vec<Selector>,
+    pub replace: Vec<ResourceInstance>,
+    /// `-generate-config-out`: an import needs no resource block.
+    pub generate_config: bool,
+    pub allow_deferral: bool,
+    /// `-invoke`: the addresses of actions to run, as written; nothing else is planned.
+    pub invoke: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ImportRequest {
+    pub addr: ResourceInstance,
+    pub id: String,
+}
+
+/// The blocks of a configuration by address: resources, providers, variables, locals, outputs and module calls.
+#[derive(Debug, Clone, Default)]
+pub struct BlockGraph {
+    /// Each address, and whether it is a resource.
+    pub nodes: Vec<(String, bool)>,
+    /// `(a, b)`: `a` refers to `b`.
+    pub edges: Vec<(usize, usize)>,
+}

@@ -1,0 +1,107 @@
+//! The program's graph, unfolded over module instances: the steps that evaluate groups, and the edges between them.
+//!
+//! Only groups that something needs get a step, so an unused local cannot fail an apply. A resource's group ends in a
+//! join, through which order flows even when none of its instances changes.
+
+use foldhash::HashMap;
+use orogen_addr::{InstanceKey, ProviderConfig};
+use orogen_config::ROOT_MODULE;
+use orogen_plan::{Group, Step, StepId};
+
+use super::draft::Draft;
+use crate::eval::Evaluation;
+use crate::program::{Kind, NodeId};
+
+pub struct Groups<'g, 'r> {
+    eval: &'g Evaluation<'r>,
+    /// The steps of each group's instances, sorted by key.
+    members: HashMap<Group, Vec<(InstanceKey, StepId)>>,
+    /// Groups that must have a step, in a fixed order.
+    needed: Vec<Group>,
+    /// Steps outside any group that wait for a provider's configuration.
+    provider_users: Vec<(Group, StepId)>,
+    /// Each group's first and last step.
+    bounds: HashMap<Group, (StepId, StepId)>,
+}
+
+impl<'g, 'r> Groups<'g, 'r> {
+    pub fn new(eval: &'g Evaluation<'r>) -> Self {
+        Self {
+            eval,
+            members: HashMap::default(),
+            needed: Vec::new(),
+            provider_users: Vec::new(),
+            bounds: HashMap::default(),
+        }
+    }
+
+    pub fn add_member(&mut self, group: Group, key: &InstanceKey, step: StepId) {
+        let members = self.members.entry(group).or_default();
+        if members.is_empty() {
+            self.needed.push(group);
+        }
+        members.push((key.clone(), step));
+    }
+
+    pub fn use_provider(&mut self, provider: &ProviderConfig, step: StepId) {
+        let Some(node) = self.eval.program.find_provider(provider) else { return };
+        if let Some(frame) = self.eval.first_frame_of(self.eval.program.node(node).module) {
+            self.provider_users.push((frame.group(node), step));
+        }
+    }
+
+    pub fn connect(mut self, draft: &mut Draft, is_planned: &dyn Fn(NodeId) -> bool) {
+        let (eval, program) = (self.eval, self.eval.program);
+        for node in program.ids().filter(|&node| is_planned(node)) {
+            let module = program.node(node).module;
+            let is_result = match program.node(node).kind {
+                Kind::Output(_) if module == ROOT_MODULE => true,
+                _ => eval.checks.borrow().covers(node),
+            };
+            self.needed
+                .extend(is_result.then(|| eval.frames_of(module)).iter().flatten().map(|frame| frame.group(node)));
+        }
+        let mut unlinked = Vec::new();
+        for group in std::mem::take(&mut self.needed) {
+            self.bounds_of(group, draft, &mut unlinked);
+        }
+        for (group, step) in std::mem::take(&mut self.provider_users) {
+            let (_, end) = self.bounds_of(group, draft, &mut unlinked);
+            draft.edge(end, step);
+        }
+        while let Some((group, start)) = unlinked.pop() {
+            let frame = eval.frame(group.frame);
+            for dependency in &program.node(group.node).dependencies {
+                let node = dependency.node;
+                let frames = match eval.enclosing(&frame, program.node(node).module) {
+                    Some(outer) => outer.id..outer.id + 1,
+                    None => eval.children(frame.id, program.node(node).module),
+                };
+                for source in frames.map(|frame| Group { frame, node }) {
+                    let (_, end) = self.bounds_of(source, draft, &mut unlinked);
+                    let instance = dependency.key.as_ref().and_then(|key| self.member(source, key));
+                    draft.edge(instance.unwrap_or(end), start);
+                }
+            }
+        }
+    }
+
+    fn member(&self, group: Group, key: &InstanceKey) -> Option<StepId> {
+        let members = self.members.get(&group)?;
+        members.binary_search_by(|(other, _)| other.cmp(key)).ok().map(|index| members[index].1)
+    }
+
+    fn bounds_of(&mut self, group: Group, draft: &mut Draft, unlinked: &mut Vec<(Group, StepId)>) -> (StepId, StepId) {
+        *self.bounds.entry(group).or_insert_with(|| {
+            let has_value = !matches!(
+                self.eval.program.node(group.node).kind,
+                Kind::Provider(_) | Kind::Import(_) | Kind::Export { .. } | Kind::Close { .. }
+            );
+            let start = draft.add(if has_value { Step::Evaluate(group) } else { Step::Join });
+            unlinked.push((group, start));
+            let members: Vec<_> = self.members.get(&group).into_iter().flatten().map(|&(_, step)| step).collect();
+            members.iter().for_each(|&member| draft.edge(start, member));
+            (start, if members.is_empty() { start } else { draft.after(&members) })
+        })
+    }
+}

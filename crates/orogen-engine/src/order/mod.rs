@@ -1,0 +1,165 @@
+//! Turns planned changes into steps and edges. Puts follow the program's graph; [`bands`] orders the deletes.
+
+mod bands;
+mod draft;
+mod groups;
+
+use std::sync::Arc;
+
+use orogen_addr::{ConfigResource, ResourceInstance};
+use orogen_plan::{Action, Cause, ChangeId, Expansion, Frame, Step, StepId, Steps};
+use orogen_state::State;
+use orogen_syntax::Diagnostic;
+
+use self::bands::{Band, Operation};
+use self::draft::Draft;
+use self::groups::Groups;
+use crate::eval::Evaluation;
+use crate::planning::Planned;
+use crate::program::{Kind, NodeId};
+
+/// `planned` is sorted, and `stored` is the state before the refresh added to its dependencies. `is_planned` says
+/// which nodes the plan covers. A replacement may come out with its delete moved after its put.
+pub fn steps(
+    eval: &Evaluation<'_>,
+    planned: &mut [Planned],
+    discarded: &[ResourceInstance],
+    stored: &State,
+    is_planned: &dyn Fn(NodeId) -> bool,
+) -> Steps {
+    let program = eval.program;
+    let mut draft = Draft::default();
+    let mut groups = Groups::new(eval);
+    let has_deletes = !discarded.is_empty() || planned.iter().any(|planned| planned.change.action.deletes());
+    let none: Arc<[ConfigResource]> = Arc::new([]);
+    let (mut operations, mut owners) = (Vec::new(), Vec::new());
+    let (mut effects, mut check_reads) = (Vec::new(), Vec::new());
+
+    for (id, Planned { change, node, group, late }) in (0..).zip(planned.iter()) {
+        let block = node.and_then(|node| program.node(node).resource());
+        let is_in_check = block.is_some_and(|block| block.check.is_some());
+        let mut operation = |step, band| {
+            if has_deletes && !is_in_check {
+                let object = stored.object(&change.addr, change.deposed);
+                let stored = Arc::clone(object.map_or(&none, |object| &object.dependencies));
+                let configured = Arc::clone(group.map_or(&none, |group| program.stored_dependencies(group.node)));
+                operations.push(Operation {
+                    addr: &change.addr,
+                    provider: &change.provider,
+                    step,
+                    band,
+                    stored,
+                    configured,
+                });
+                owners.push(id as usize);
+            }
+        };
+        let mut put = None;
+        match *group {
+            Some(group) if change.action.puts() => {
+                let step = *put.insert(draft.add(Step::Put(id, group)));
+                groups.add_member(group, &change.addr.key, step);
+                operation(step, Band::Put);
+                if is_in_check { &mut check_reads } else { &mut effects }.push(step);
+            }
+            Some(group) if change.action == Action::NoOp && eval.checks.borrow().covers(group.node) => {
+                groups.add_member(group, &change.addr.key, draft.add(Step::Check(id, group)));
+            }
+            _ => {}
+        }
+        if change.action.deletes() && (group.is_some() || change.importing.is_none()) {
+            let step = draft.add(Step::Delete(id));
+            groups.use_provider(&change.provider, step);
+            operation(step, if *late { Band::Late } else { Band::Early });
+            effects.push(step);
+        } else if change.action.forgets() {
+            let step = draft.add(Step::Forget(id));
+            put.into_iter().for_each(|put| draft.edge(step, put));
+        }
+    }
+    for (index, addr) in (0..).zip(discarded) {
+        let Some(resource) = stored.resources.get(&addr.resource) else {
+            draft.add(Step::Discard(index));
+            continue;
+        };
+        let (step, provider) = (draft.add(Step::Discard(index)), &resource.provider);
+        operations.push(Operation {
+            addr,
+            provider,
+            step,
+            band: Band::Early,
+            stored: none.clone(),
+            configured: none.clone(),
+        });
+    }
+    if !check_reads.is_empty() {
+        let (done, reading) = (draft.after(&effects), draft.before(&check_reads));
+        draft.edge(done, reading);
+    }
+    groups.connect(&mut draft, is_planned);
+
+    let forced = bands::order(&mut operations, &mut draft);
+    let forced: Vec<_> = forced
+        .into_iter()
+        .filter_map(|(late, by)| Some((*owners.get(late)?, operations[by].addr.to_string())))
+        .collect();
+    for (owner, by) in forced {
+        let change = &mut planned[owner].change;
+        if change.action == Action::DeleteThenCreate {
+            change.action = Action::CreateThenDelete;
+            change.causes.push(Cause::ForcedOrder { by, place: None });
+        }
+    }
+    if has_deletes {
+        report_cycles(eval, &mut draft, planned);
+    }
+
+    let frames = eval.all_frames();
+    let expansion = |step: &Step| match *step {
+        Step::Evaluate(group) if matches!(program.node(group.node).kind, Kind::Resource(_) | Kind::Expand { .. }) => {
+            Some(Expansion {
+                group,
+                keys: frames[group.frame as usize].instances(group.node).map(|instances| instances.keys.clone()),
+            })
+        }
+        _ => None,
+    };
+    Steps {
+        frames: frames
+            .iter()
+            .map(|frame| Frame { module: frame.module as u32, parent: frame.parent, key: frame.key.clone() })
+            .collect(),
+        expansions: draft.steps.iter().filter_map(expansion).collect(),
+        edges: draft.edges().collect(),
+        steps: draft.steps,
+    }
+}
+
+fn report_cycles(eval: &Evaluation<'_>, draft: &mut Draft, planned: &[Planned]) {
+    let resolution = draft.resolve_cycles();
+    let name = |verb: &str, id: ChangeId| format!("{verb} {}", planned[id as usize].change.addr);
+    let describe = |cycle: &[StepId]| {
+        let named = cycle.iter().filter_map(|&step| match draft.steps[step as usize] {
+            Step::Put(id, _) => Some(name("apply", id)),
+            Step::Delete(id) => Some(name("destroy", id)),
+            _ => None,
+        });
+        named.take(12).collect::<Vec<_>>().join(", ")
+    };
+    if !resolution.cycles.is_empty() {
+        for cycle in &resolution.cycles {
+            eval.run.fail(Diagnostic::error(
+                format!("Cycle: {}", describe(cycle)),
+                "These steps wait for each other. Make the change in two applies.",
+            ));
+        }
+        return;
+    }
+    for cycle in &resolution.stored_cycles {
+        let detail = format!(
+            "The state says that these depend on each other, so the configuration alone orders them: {}.",
+            describe(cycle)
+        );
+        eval.run.warn(Diagnostic::warning("The state's dependencies form a cycle", detail));
+    }
+}

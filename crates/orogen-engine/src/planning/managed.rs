@@ -1,0 +1,214 @@
+//! Plans one configured instance of a managed resource.
+
+use std::sync::Arc;
+
+use orogen_addr::{ConfigResource, ResourceInstance};
+use orogen_config::Resource;
+use orogen_plan::{Action, Cause, Change, PlanMode, Reason};
+use orogen_provider::rules::planned_data_read;
+use orogen_syntax::Diagnostic;
+use orogen_value::{Marks, Type, Value, convert};
+
+use super::Planner;
+use super::refresh::{Existing, Subject};
+use crate::calls::{DiffRequest, ignore_changes};
+use crate::eval::{BlockScope, Configured, Instance, mark_sensitive};
+use crate::walk::Outcome;
+
+impl<'r> Planner<'_, 'r> {
+    pub(super) async fn plan_managed(&self, instance: &Instance<'r>) -> Outcome {
+        let is_normal = self.options.mode == PlanMode::Normal;
+        if !is_normal && self.moved.state.object(&instance.addr, None).is_none() {
+            return self.stand_in(instance);
+        }
+        let provider = &instance.binding.provider.addr;
+        let provider_key = self.eval.instance_provider_key(instance)?;
+        if self.defer_for_provider(instance, &provider_key)? {
+            return Ok(());
+        }
+        let handle = self.eval.instance_handle(instance, &provider_key).await?;
+        let subject = Subject { handle, deposed: None, provider, provider_key, instance: Some(instance) };
+
+        let mut existing = self.load(&subject).await?;
+        let was_stored = existing.is_some();
+        let import = self.imports.borrow_mut().take(&instance.addr).filter(|_| !was_stored);
+        let mut to_refresh = was_stored && !self.options.skip_refresh;
+        let refresh_later = is_normal && self.options.minimal_refresh;
+        if let Some(import) = &import {
+            existing = Some(Box::pin(self.import(&subject, import)).await?);
+        } else if let Some(stale) = existing.take_if(|_| to_refresh && !refresh_later) {
+            (existing, to_refresh) = (self.refresh(&subject, stale).await?, false);
+        }
+        if !is_normal {
+            return self.without_changes(instance, &subject, existing).await;
+        }
+
+        let config = self.eval.configure(instance, self.on_failure())?;
+        let mut change = self.change(instance, &subject, existing.as_ref(), &config).await?;
+        if let Some(stale) = existing.take_if(|_| to_refresh && change.action != Action::NoOp) {
+            existing = self.refresh(&subject, stale).await?;
+            change = self.change(instance, &subject, existing.as_ref(), &config).await?;
+        } else if to_refresh {
+            self.unrefreshed.set(self.unrefreshed.get() + 1);
+        }
+        if change.action == Action::Create {
+            change.causes.push(if was_stored { Cause::Vanished } else { Cause::NotInState });
+        }
+        change.importing = import.map(|import| Box::new(import.importing));
+        self.keep_configured(instance, &subject, existing.as_ref(), change.action == Action::NoOp)?;
+        let (after, deletes) = (change.after.clone(), change.action.deletes());
+        let late = self.eval.program.node(instance.node).creates_before_destroy();
+        self.changes.borrow_mut().add_configured(instance, change, late);
+        if deletes {
+            self.check_prevent_destroy(instance.block, &instance.addr, &self.eval.module_scope(&instance.frame))?;
+        }
+        self.eval.settle(instance, after, self.on_failure())
+    }
+
+    /// In a destroy or a refresh, an instance that does not exist will not come to.
+    fn stand_in(&self, instance: &Instance<'r>) -> Outcome {
+        if self.options.mode == PlanMode::Destroy {
+            self.changes.borrow_mut().note_pending(instance.node, &instance.addr);
+            // A provider may be configured from its arguments, though nothing else about it will ever be known.
+            let config = instance.binding.body.evaluate(instance.schema(), &self.eval.instance_scope(instance));
+            if let Ok(config) = config {
+                let value = planned_data_read(instance.schema(), &config.unmarked_deep());
+                instance.set_value(mark_sensitive(instance.schema(), &value, &config.paths_marked(Marks::SENSITIVE)));
+            }
+            return Ok(());
+        }
+        self.eval.preconditions(instance, self.on_failure())?;
+        self.eval.settle(instance, Value::dynamic(), self.on_failure())
+    }
+
+    async fn without_changes(
+        &self,
+        instance: &Instance<'r>,
+        subject: &Subject<'_, 'r>,
+        existing: Option<Existing>,
+    ) -> Outcome {
+        self.keep_configured(instance, subject, existing.as_ref(), false)?;
+        let Some(existing) = existing else { return self.stand_in(instance) };
+        self.eval.preconditions(instance, self.on_failure())?;
+        self.eval.settle(instance, existing.shown(&subject.handle), self.on_failure())?;
+        if self.options.mode == PlanMode::Destroy && self.selection.destroys(&instance.addr) {
+            self.plan_removal(subject, &existing, Some(instance.node)).await?;
+        }
+        Ok(())
+    }
+
+    /// Apply never visits an unchanged object, so what its block now says is recorded here. An object that will
+    /// change has both its old and its new dependencies until it does.
+    fn keep_configured(
+        &self,
+        instance: &Instance<'r>,
+        subject: &Subject<'_, 'r>,
+        existing: Option<&Existing>,
+        is_settled: bool,
+    ) -> Outcome {
+        if existing.is_none() && self.moved.state.object(&instance.addr, None).is_none() {
+            return Ok(());
+        }
+        self.keep(subject, existing, |object| {
+            let old = Arc::clone(&object.dependencies);
+            self.eval.describe_block(instance, object);
+            if !is_settled && old != object.dependencies {
+                object.dependencies = merged(&old, &object.dependencies);
+            }
+        })
+    }
+
+    async fn change(
+        &self,
+        instance: &Instance<'r>,
+        subject: &Subject<'_, 'r>,
+        existing: Option<&Existing>,
+        config: &Configured,
+    ) -> Outcome<Change> {
+        let (block, lifecycle) = (instance.schema(), &instance.block.lifecycle);
+        let is_tainted = existing.is_some_and(|existing| existing.stored.tainted);
+        let prior = existing.filter(|_| !is_tainted);
+        let requested = self.options.replace.contains(&instance.addr);
+        let trigger = self.replace_trigger(instance)?;
+        let effective = match prior {
+            Some(prior) => ignore_changes(&lifecycle.ignore_changes, block, &prior.marked(), &config.marked),
+            None => config.marked.clone(),
+        };
+        let request = DiffRequest {
+            prior: prior.map(|prior| prior.remote.clone()),
+            config: config.plain.clone(),
+            effective: effective.unmarked_deep(),
+            ignore: lifecycle.ignore_changes.clone(),
+            force_replace: requested || trigger.is_some(),
+        };
+        let before = existing.map_or_else(|| block.null_value(), |existing| existing.shown(&subject.handle));
+        let answer = self.eval.call(&subject.handle, move |calls| calls.diff(&request)).await;
+        let diff = self.eval.answer(answer, &subject.handle, Some(instance), &[&config.marked, &before])?;
+
+        let replaces = is_tainted || diff.action.is_replace();
+        let marked = if replaces { &config.marked } else { &effective };
+        let after = mark_sensitive(block, &diff.planned.state, &marked.paths_marked(Marks::SENSITIVE));
+        let mut change =
+            Change { action: diff.action, after, private: diff.planned.private, ..self.blank_change(subject, before) };
+        if replaces {
+            change.action = match self.eval.program.node(instance.node).creates_before_destroy() {
+                _ if lifecycle.skip_destroy => Action::ForgetThenCreate,
+                true => Action::CreateThenDelete,
+                false => Action::DeleteThenCreate,
+            };
+            change.reason = Some(match () {
+                _ if is_tainted => Reason::ReplaceBecauseTainted,
+                _ if trigger.is_some() => Reason::ReplaceByTriggers,
+                _ if requested => Reason::ReplaceByRequest,
+                _ => Reason::ReplaceBecauseCannotUpdate,
+            });
+            change.causes.extend(is_tainted.then_some(Cause::Tainted));
+            change.causes.extend(requested.then(|| Cause::Flag("-replace".into())));
+            change.causes.extend(trigger);
+            change.replace_paths = diff.replace_paths;
+        } else if diff.action == Action::NoOp && marks_differ(&change.before, &change.after) {
+            change.action = Action::Update;
+            change.causes.push(Cause::Sensitivity);
+        }
+        Ok(change)
+    }
+
+    pub(super) fn check_prevent_destroy(
+        &self,
+        block: &Resource,
+        addr: &ResourceInstance,
+        scope: &BlockScope<'_, 'r>,
+    ) -> Outcome {
+        let Some(expr) = &block.lifecycle.prevent_destroy else { return Ok(()) };
+        let value = convert(&self.eval.value(expr, scope)?, &Type::Bool).ok().filter(|value| value.marks().is_empty());
+        let error = match value.and_then(|value| value.as_bool()) {
+            Some(false) => return Ok(()),
+            Some(true) => {
+                let detail = format!(
+                    "{addr} sets prevent_destroy, and this plan would destroy it. Remove prevent_destroy, or keep the \
+                     object out of the plan with -target or -exclude."
+                );
+                Diagnostic::error("Instance cannot be destroyed", detail).at(&block.header)
+            }
+            None => {
+                let detail = format!(
+                    "To destroy {addr}, prevent_destroy must be false: known while planning, not null and not secret."
+                );
+                Diagnostic::error("Invalid value for prevent_destroy", detail).at(expr.span())
+            }
+        };
+        Err(self.eval.run.fail(error))
+    }
+}
+
+fn marks_differ(before: &Value, after: &Value) -> bool {
+    (!before.deep_marks().is_empty() || !after.deep_marks().is_empty())
+        && before.paths_marked(Marks::SENSITIVE) != after.paths_marked(Marks::SENSITIVE)
+}
+
+fn merged(old: &[ConfigResource], new: &[ConfigResource]) -> Arc<[ConfigResource]> {
+    let mut all = [old, new].concat();
+    all.sort_by_cached_key(ToString::to_string);
+    all.dedup();
+    all.into()
+}

@@ -1,0 +1,78 @@
+//! The state after `moved` blocks, which is what planning starts from.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+use orogen_addr::{ModuleInstance, ProviderSource, ResourceInstance};
+use orogen_config::ModuleId;
+use orogen_config::moves::{Declared, Moves};
+use orogen_state::State;
+use orogen_syntax::Diagnostic;
+
+use super::selection::Selection;
+use crate::eval::Evaluation;
+use crate::walk::Outcome;
+
+pub struct Moved<'s> {
+    pub state: Cow<'s, State>,
+    /// For each moved instance, by its new address: its old one, and the provider that it had there.
+    pub origins: HashMap<ResourceInstance, (ResourceInstance, ProviderSource)>,
+    statements: Moves<'s>,
+}
+
+impl<'s> Moved<'s> {
+    pub fn new<'r: 's>(eval: &Evaluation<'r>, state: &'s State) -> Outcome<Self> {
+        let statements = eval.run.check(Moves::new(eval.program.config))?;
+        let addresses: Vec<_> = state.instances().map(|(addr, ..)| addr).collect();
+        let outcome = statements.apply(addresses.iter());
+        outcome.warning().into_iter().for_each(|warning| eval.run.warn(warning));
+        let (mut state, mut origins) = (Cow::Borrowed(state), HashMap::default());
+        let lifted: Vec<_> = outcome
+            .moved
+            .iter()
+            .filter_map(|(old, new)| Some((old, new, state.to_mut().remove_instance(old)?)))
+            .collect();
+        for (old, new, (provider, instance)) in lifted {
+            origins.insert(new.clone(), (old.clone(), provider.source.clone()));
+            state.to_mut().insert_instance(new.clone(), provider, instance);
+        }
+        Ok(Self { state, origins, statements })
+    }
+
+    pub fn origin(&self, addr: &ResourceInstance) -> Option<&(ResourceInstance, ProviderSource)> {
+        if self.origins.is_empty() { None } else { self.origins.get(addr) }
+    }
+
+    /// A move cannot be left out, so a partial plan must cover both ends of each.
+    pub fn check_selection(&self, eval: &Evaluation<'_>, selection: &Selection) -> Outcome {
+        let ends = self.origins.iter().flat_map(|(new, (old, _))| [old, new]);
+        let mut missing: Vec<_> =
+            ends.filter(|addr| !selection.names(addr)).map(|addr| format!("\n  {}", addr.resource)).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        missing.sort();
+        missing.dedup();
+        let detail = format!(
+            "Some objects have moved, and a plan must cover both their old and new addresses. Plan everything, \
+             or change -target and -exclude so that they cover:{}",
+            missing.concat()
+        );
+        Err(eval.run.fail(Diagnostic::error("Moved resource instances excluded by targeting", detail)))
+    }
+
+    /// The rules on `moved` blocks that need the declared instances.
+    pub fn validate(&self, eval: &Evaluation<'_>) -> Outcome {
+        eval.run.report(self.statements.validate(eval))
+    }
+}
+
+impl Declared for Evaluation<'_> {
+    fn module_instances(&self, module: ModuleId) -> Vec<ModuleInstance> {
+        self.frames_of(module).iter().map(|frame| frame.addr.clone()).collect()
+    }
+
+    fn has_instance(&self, addr: &ResourceInstance) -> bool {
+        self.find_instance(addr).is_some()
+    }
+}

@@ -1,0 +1,149 @@
+//! What follows from the program's graph: its order, its cycles, and what spreads along it.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use orogen_addr::{ConfigResource, Mode};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use super::{Kind, NodeId, Program};
+use crate::graph::Adjacency;
+
+/// A longer cycle is shown by its first blocks only.
+const SHOWN_OF_CYCLE: usize = 12;
+
+impl Program<'_> {
+    /// The graph whose edges lead from a node to what it depends on.
+    pub fn upward(&self) -> Adjacency {
+        Adjacency::new(self.nodes.len(), self.edges().map(|(first, second)| (second, first)))
+    }
+
+    pub fn downward(&self) -> Adjacency {
+        Adjacency::new(self.nodes.len(), self.edges())
+    }
+
+    pub(super) fn sort(&mut self) -> Diagnostics {
+        let graph = self.upward();
+        let component = graph.components();
+        self.order = self.ids().collect();
+        self.order.sort_unstable_by_key(|&id| component[id as usize]);
+        graph.cycles(&component).iter().map(|cycle| self.describe_cycle(cycle)).collect()
+    }
+
+    fn describe_cycle(&self, cycle: &[NodeId]) -> Diagnostic {
+        let names: Vec<_> = cycle.iter().take(SHOWN_OF_CYCLE).map(|&id| self.name(id)).collect();
+        let more = if cycle.len() > SHOWN_OF_CYCLE { ", ..." } else { "" };
+        let detail = "Each of these depends on the next, and the last on the first, so none can be worked out.";
+        let mut error = Diagnostic::error(format!("Cycle: {}{more}", names.join(", ")), detail);
+        for (&id, &next) in cycle.iter().zip(cycle.iter().cycle().skip(1)).take(SHOWN_OF_CYCLE) {
+            let read = self.node(id).reads.iter().find(|read| read.node == next);
+            let Some(span) = read.map(|read| &read.reference.span).or(self.span(id)) else { continue };
+            error = match error.span {
+                None => error.at(span),
+                Some(_) => error.related(span, format!("{} depends on {}", self.name(id), self.name(next))),
+            };
+        }
+        error
+    }
+
+    pub(super) fn spread_create_before_destroy(&mut self) {
+        for position in (0..self.order.len()).rev() {
+            let id = self.order[position];
+            let node = self.node(id);
+            let Some(source) = node.asks_create_before_destroy().then_some(id).or(node.forced_by) else { continue };
+            for index in 0..node.dependencies.len() {
+                let dependency = self.node(id).dependencies[index].node;
+                self.nodes[dependency as usize].forced_by.get_or_insert(source);
+            }
+        }
+    }
+
+    /// Every resource that the node depends on, however indirectly, sorted by id. Worked out on first use.
+    pub fn upstream_resources(&self, id: NodeId) -> &Arc<[NodeId]> {
+        let is_new = |id: &NodeId| self.node(*id).upstream.get().is_none();
+        let mut unfinished = vec![id];
+        while let Some(&next) = unfinished.last().filter(|_| is_new(&id)) {
+            let before = unfinished.len();
+            unfinished.extend(self.node(next).dependencies.iter().map(|dependency| dependency.node).filter(is_new));
+            if unfinished.len() == before {
+                self.node(next).upstream.get_or_init(|| self.merge_upstream(next));
+                unfinished.pop();
+            }
+        }
+        self.node(id).upstream.get_or_init(|| self.merge_upstream(id))
+    }
+
+    fn merge_upstream(&self, id: NodeId) -> Arc<[NodeId]> {
+        let direct = || self.node(id).dependencies.iter().map(|dependency| dependency.node);
+        let mut merged: Vec<NodeId> = direct().filter(|&node| self.node(node).resource().is_some()).collect();
+        let mut seen = HashSet::default();
+        let lists: Vec<_> = direct()
+            .filter_map(|node| self.node(node).upstream.get())
+            .filter(|list| !list.is_empty() && seen.insert(list.as_ptr()))
+            .collect();
+        if let ([only], true) = (&lists[..], merged.is_empty()) {
+            return Arc::clone(only);
+        }
+        merged.extend(lists.iter().flat_map(|list| list.iter()));
+        merged.sort();
+        merged.dedup();
+        merged.into()
+    }
+
+    /// The `dependencies` that the state records for the node's objects. All its instances share the list.
+    pub fn stored_dependencies(&self, id: NodeId) -> &Arc<[ConfigResource]> {
+        self.node(id).stored_dependencies.get_or_init(|| {
+            let mut upstream = self.upstream_resources(id).to_vec();
+            if upstream.len() > 1 {
+                let rank = self.text_rank.get_or_init(|| self.rank_by_text());
+                upstream.sort_unstable_by_key(|&node| rank[node as usize]);
+            }
+            upstream.into_iter().filter_map(|node| self.config_resource(node)).collect()
+        })
+    }
+
+    fn rank_by_text(&self) -> Vec<u32> {
+        let mut resources: Vec<_> = self.ids().filter(|&id| self.node(id).resource().is_some()).collect();
+        resources.sort_by_cached_key(|&id| self.name(id));
+        let mut rank = vec![0; self.nodes.len()];
+        resources.into_iter().zip(0..).for_each(|(id, position)| rank[id as usize] = position);
+        rank
+    }
+
+    /// The managed resources whose pending changes put off the reading of a data source or ephemeral resource.
+    ///
+    /// Only direct references and `depends_on` count: authors add a local on purpose to avoid the deferral.
+    /// With conditions, everything upstream counts, since they must not be checked against stale objects.
+    pub fn read_blockers(&self, id: NodeId) -> Vec<NodeId> {
+        let mut found = Vec::new();
+        let mut seen = HashSet::default();
+        let mut readers = vec![id];
+        while let Some(reader) = readers.pop() {
+            let node = self.node(reader);
+            let mut named = node.explicit.clone();
+            let direct = node.reads.iter().map(|read| read.node);
+            named.extend(direct.filter(|&read| self.node(read).is_resource(Mode::Managed)));
+            let mut module = node.module;
+            while let Some(expand) = self.modules[module].expand {
+                named.extend(&self.node(expand).explicit);
+                module = self.node(expand).module;
+            }
+            for other in named.into_iter().filter(|&other| seen.insert(other)) {
+                match self.node(other).kind {
+                    Kind::Resource(resource) if resource.addr.mode == Mode::Managed => found.push(other),
+                    Kind::Resource(_) => readers.push(other),
+                    _ => found.extend(self.upstream_resources(other).iter()),
+                }
+            }
+        }
+        if self
+            .node(id)
+            .resource()
+            .is_some_and(|block| !block.preconditions.is_empty() || !block.postconditions.is_empty())
+        {
+            found.extend(self.upstream_resources(id).iter());
+        }
+        found.retain(|&node| self.node(node).is_resource(Mode::Managed));
+        found
+    }
+}

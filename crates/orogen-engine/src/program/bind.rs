@@ -1,0 +1,133 @@
+//! Matches each resource and action to its provider's schema.
+
+use std::sync::Arc;
+
+use orogen_addr::{Mode, ProviderSource};
+use orogen_config::{Config, ModuleId, ProviderRef, TypedBody};
+use orogen_expr::{Environment, Scope};
+use orogen_provider::{Schema, Schemas};
+use orogen_syntax::{Body, Diagnostic, Diagnostics, Traversal, suggestion};
+use orogen_value::Value;
+
+use super::{Binding, Kind, Program};
+use crate::providers::Providers;
+
+pub fn bind(program: &mut Program<'_>, providers: &Providers) -> Diagnostics {
+    let mut diagnostics = Diagnostics::new();
+    let config = program.config;
+    for node in &mut program.nodes {
+        let (reference, body) = match node.kind {
+            Kind::Resource(resource) => (&resource.provider_ref, &resource.body),
+            Kind::Action(action) => (&action.provider_ref, &action.body),
+            _ => continue,
+        };
+        let source = config.resolve_provider(node.module, &reference.name, reference.alias.as_deref()).addr.source;
+        let Some(schemas) = diagnostics.collect(providers.schemas(&source)) else { continue };
+        let found = match node.kind {
+            Kind::Resource(resource) => {
+                let orogen_addr::Resource { mode, type_name, .. } = &resource.addr;
+                resource_schema(&*schemas, &source, *mode, type_name)
+                    .map_err(|error| error.at(&resource.type_span))
+                    .inspect(|schema| {
+                        diagnostics.extend(resource.lifecycle.ignore_changes.check(&schema.block));
+                        diagnostics
+                            .extend(resource.lifecycle.ignore_changes.check_redundant(&schema.block, &resource.header));
+                        program
+                            .schemas
+                            .resources
+                            .insert((source.clone(), *mode, type_name.clone()), Arc::clone(schema));
+                    })
+            }
+            Kind::Action(action) => {
+                let unknown = || {
+                    let hint = suggestion(&action.type_name, &schemas.action_names());
+                    let detail =
+                        format!("The provider {} has no action {:?}.{hint}", source.for_display(), action.type_name);
+                    Diagnostic::error("Invalid action type", detail).at(&action.header)
+                };
+                schemas.action(&action.type_name).ok_or_else(unknown).inspect(|schema| {
+                    program.schemas.actions.insert((source.clone(), action.type_name.clone()), Arc::clone(schema));
+                })
+            }
+            _ => continue,
+        };
+        let Some(schema) = diagnostics.collect(found) else { continue };
+        program.schemas.providers.entry(source).or_insert_with(|| schemas.provider());
+        node.binding =
+            Some(Box::new(binding(config, node.module, reference, body, schema, &*schemas, &mut diagnostics)));
+    }
+    diagnostics
+}
+
+fn binding<'a>(
+    config: &'a Config,
+    module: ModuleId,
+    reference: &ProviderRef,
+    body: &Body,
+    schema: Arc<Schema>,
+    schemas: &dyn Schemas,
+    diagnostics: &mut Diagnostics,
+) -> Binding<'a> {
+    let provider = config.resolve_provider(module, &reference.name, reference.alias.as_deref());
+    if provider.block.is_none() && provider.addr.alias.is_some() && !declares_alias(config, provider.module, reference)
+    {
+        let detail = format!("No provider block has the name and alias {reference}, and no caller passes one.");
+        diagnostics.push(Diagnostic::error("Provider configuration not present", detail).at(&reference.span));
+    }
+    let body = diagnostics.absorb(TypedBody::resolve(body, &schema.block));
+    let provider_meta = config.modules[module].module.provider_meta(&provider.addr.source).and_then(|meta| {
+        let Some(schema) = schemas.provider_meta() else {
+            let detail = format!("The provider {} takes no provider_meta block.", provider.addr.source.for_display());
+            diagnostics.push(Diagnostic::error("Unsupported provider_meta", detail).at(&meta.header));
+            return None;
+        };
+        let body = diagnostics.absorb(TypedBody::resolve(&meta.body, &schema.block));
+        diagnostics.collect(body.evaluate(&schema.block, &Constants(Environment::new("."))))
+    });
+    Binding { schema, body, provider, provider_meta }
+}
+
+/// A module that is validated on its own declares aliases that only its future caller can give.
+fn declares_alias(config: &Config, module: ModuleId, reference: &ProviderRef) -> bool {
+    let required = config.modules[module].module.required_providers.get(&reference.name);
+    module == orogen_config::ROOT_MODULE && required.is_some_and(|required| required.aliases.contains(&reference.alias))
+}
+
+pub fn resource_schema(
+    schemas: &dyn Schemas,
+    source: &ProviderSource,
+    mode: Mode,
+    type_name: &str,
+) -> Result<Arc<Schema>, Diagnostic> {
+    let noun = |mode| match mode {
+        Mode::Managed => "resource type",
+        Mode::Data => "data source",
+        Mode::Ephemeral => "ephemeral resource type",
+    };
+    schemas.resource(mode, type_name).ok_or_else(|| {
+        let other = [Mode::Managed, Mode::Data, Mode::Ephemeral]
+            .into_iter()
+            .find(|&m| schemas.resource(m, type_name).is_some());
+        let hint = match other {
+            Some(other) => {
+                format!(" It has a {} of that name, declared with a {:?} block.", noun(other), other.keyword())
+            }
+            None => suggestion(type_name, &schemas.type_names(mode)),
+        };
+        let detail = format!("The provider {} has no {} {type_name:?}.{hint}", source.for_display(), noun(mode));
+        Diagnostic::error(format!("Invalid {}", noun(mode)), detail)
+    })
+}
+
+struct Constants(Environment);
+
+impl Scope for Constants {
+    fn lookup(&self, traversal: &Traversal) -> Result<(Value, usize), Diagnostic> {
+        Err(Diagnostic::error("Variables not allowed", "A provider_meta block holds constants only.")
+            .at(&traversal.span))
+    }
+
+    fn environment(&self) -> &Environment {
+        &self.0
+    }
+}

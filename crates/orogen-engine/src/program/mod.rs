@@ -1,0 +1,249 @@
+//! The program: every block of a configuration as a numbered node, with its references resolved.
+//!
+//! It never changes once compiled. Its graph alone decides cycles, targeting, forced `create_before_destroy`,
+//! the deferral of reads and the dependencies that are written to the state.
+
+mod analysis;
+mod bind;
+mod edges;
+mod nodes;
+mod reference;
+mod traversal;
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use orogen_addr::{ConfigResource, InstanceKey, Mode, ModuleInstance, ProviderConfig, Reference};
+use orogen_config::{self as config, Config, ModuleId, ResolvedProvider, TypedBody};
+use orogen_plan::SchemaSet;
+use orogen_provider::Schema;
+use orogen_syntax::{Diagnostics, Span, Traversal};
+use orogen_value::{Str, Value};
+
+pub use bind::resource_schema;
+pub use reference::Context;
+
+use crate::providers::Providers;
+
+pub type NodeId = u32;
+
+pub struct Program<'a> {
+    pub config: &'a Config,
+    /// Grouped by module, in an order that depends on the configuration alone: saved plans name nodes by number.
+    pub nodes: Vec<Node<'a>>,
+    pub modules: Vec<Names<'a>>,
+    pub schemas: SchemaSet,
+    /// Every node, each after those that it depends on.
+    pub order: Vec<NodeId>,
+    /// The place of each resource when addresses are sorted as text, as the state lists dependencies.
+    text_rank: OnceCell<Vec<u32>>,
+}
+
+pub struct Node<'a> {
+    pub module: ModuleId,
+    pub kind: Kind<'a>,
+    /// Sorted, without repeats.
+    pub dependencies: Vec<Dependency>,
+    /// The references in its expressions that name another node.
+    pub reads: Vec<Read>,
+    /// The nodes that its `depends_on` names.
+    pub explicit: Vec<NodeId>,
+    /// Set for resources and actions.
+    pub binding: Option<Box<Binding<'a>>>,
+    /// The nearest resource with `create_before_destroy` that depends on this node.
+    pub forced_by: Option<NodeId>,
+    upstream: OnceCell<Arc<[NodeId]>>,
+    stored_dependencies: OnceCell<Arc<[ConfigResource]>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind<'a> {
+    Variable(&'a config::Variable),
+    Local(&'a config::Local),
+    Output(&'a config::Output),
+    Resource(&'a config::Resource),
+    Provider(&'a config::ProviderBlock),
+    Check(&'a config::Check),
+    Import(&'a config::Import),
+    Action(&'a config::Action),
+    /// Makes the instances of a call. Everything in the child waits for it.
+    Expand {
+        call: &'a config::ModuleCall,
+        child: ModuleId,
+    },
+    /// Ends when one output is ready in every instance of a call.
+    Export {
+        child: ModuleId,
+        output: NodeId,
+    },
+    /// Ends when everything in every instance of a call has.
+    Close {
+        child: ModuleId,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Dependency {
+    pub node: NodeId,
+    /// A literal key: only that instance of the resource is needed.
+    pub key: Option<InstanceKey>,
+}
+
+pub struct Read {
+    pub node: NodeId,
+    pub reference: Reference,
+    pub traversal: Traversal,
+}
+
+/// A block matched to its provider.
+pub struct Binding<'a> {
+    pub schema: Arc<Schema>,
+    pub body: TypedBody,
+    pub provider: ResolvedProvider<'a>,
+    pub provider_meta: Option<Value>,
+}
+
+/// The nodes of one module, by name.
+#[derive(Default)]
+pub struct Names<'a> {
+    pub nodes: Range<NodeId>,
+    /// The caller's node that makes this module's instances.
+    pub expand: Option<NodeId>,
+    pub variables: HashMap<&'a str, NodeId>,
+    pub locals: HashMap<&'a str, NodeId>,
+    pub outputs: BTreeMap<Str, NodeId>,
+    pub resources: HashMap<&'a orogen_addr::Resource, NodeId>,
+    pub providers: HashMap<ProviderConfig, NodeId>,
+    pub actions: HashMap<(&'a str, &'a str), NodeId>,
+    pub calls: HashMap<&'a str, Call<'a>>,
+}
+
+pub struct Call<'a> {
+    pub child: ModuleId,
+    pub expand: NodeId,
+    pub close: NodeId,
+    pub exports: HashMap<&'a str, NodeId>,
+}
+
+impl<'a> Program<'a> {
+    /// Mistakes that need no schema are reported without asking a provider for one.
+    pub fn compile(config: &'a Config, providers: &Providers) -> (Option<Self>, Diagnostics) {
+        let (nodes, modules) = nodes::declare(config);
+        let (schemas, order, text_rank) = Default::default();
+        let mut program = Self { config, nodes, modules, schemas, order, text_rank };
+        let mut diagnostics = edges::connect(&mut program);
+        if !diagnostics.has_errors() {
+            diagnostics.extend(program.sort());
+        }
+        if !diagnostics.has_errors() {
+            program.spread_create_before_destroy();
+            diagnostics.extend(bind::bind(&mut program, providers));
+            diagnostics.extend(traversal::check_all(&program));
+        }
+        ((!diagnostics.has_errors()).then_some(program), diagnostics.finish())
+    }
+
+    pub fn node(&self, id: NodeId) -> &Node<'a> {
+        &self.nodes[id as usize]
+    }
+
+    pub fn ids(&self) -> Range<NodeId> {
+        0..self.nodes.len() as NodeId
+    }
+
+    /// `(a, b)`: `b` depends on `a`.
+    pub fn edges(&self) -> impl Iterator<Item = (NodeId, NodeId)> + Clone {
+        self.ids().flat_map(|id| self.node(id).dependencies.iter().map(move |dependency| (dependency.node, id)))
+    }
+
+    pub fn find_resource(&self, addr: &ConfigResource) -> Option<NodeId> {
+        self.modules[self.config.find(&addr.module)?].resources.get(&addr.resource).copied()
+    }
+
+    pub fn find_provider(&self, addr: &ProviderConfig) -> Option<NodeId> {
+        self.modules[self.config.find(&addr.module)?].providers.get(addr).copied()
+    }
+
+    /// The node's block and its binding, if it is a resource.
+    pub fn resource(&self, id: NodeId) -> Option<(&'a config::Resource, &Binding<'a>)> {
+        let node = self.node(id);
+        Some((node.resource()?, node.binding.as_deref()?))
+    }
+
+    pub fn config_resource(&self, id: NodeId) -> Option<ConfigResource> {
+        let node = self.node(id);
+        Some(node.resource()?.addr.in_module(&self.config.modules[node.module].path))
+    }
+
+    /// The node's address, without module keys.
+    pub fn name(&self, id: NodeId) -> String {
+        self.name_in(id, &self.config.modules[self.node(id).module].path.unkeyed())
+    }
+
+    /// The node's address within one instance of its module.
+    pub fn name_in(&self, id: NodeId, module: &ModuleInstance) -> String {
+        let call = |child| self.config.call(child).map_or("", |(_, call)| call.name.as_str());
+        let local = match self.node(id).kind {
+            Kind::Variable(variable) => format!("var.{}", variable.name),
+            Kind::Local(local) => format!("local.{}", local.name),
+            Kind::Output(output) => format!("output.{}", output.name),
+            Kind::Resource(resource) => resource.addr.to_string(),
+            Kind::Provider(block) => match &block.alias {
+                Some(alias) => format!("provider.{}.{alias}", block.name),
+                None => format!("provider.{}", block.name),
+            },
+            Kind::Check(check) => format!("check.{}", check.name),
+            Kind::Import(import) => format!("import to {}", import.to.span.text()),
+            Kind::Action(action) => format!("action.{}.{}", action.type_name, action.name),
+            Kind::Expand { child, .. } => format!("module.{}", call(child)),
+            Kind::Close { child } => format!("module.{} (all of it)", call(child)),
+            Kind::Export { child, output } => match self.node(output).kind {
+                Kind::Output(output) => format!("module.{}.{}", call(child), output.name),
+                _ => format!("module.{}", call(child)),
+            },
+        };
+        if module.is_root() { local } else { format!("{module}.{local}") }
+    }
+
+    /// Where the node's block is declared.
+    pub fn span(&self, id: NodeId) -> Option<&'a Span> {
+        Some(match self.node(id).kind {
+            Kind::Variable(variable) => &variable.header,
+            Kind::Local(local) => &local.span,
+            Kind::Output(output) => &output.header,
+            Kind::Resource(resource) => &resource.header,
+            Kind::Provider(block) => &block.header,
+            Kind::Check(check) => &check.header,
+            Kind::Import(import) => &import.header,
+            Kind::Action(action) => &action.header,
+            Kind::Expand { child, .. } | Kind::Export { child, .. } | Kind::Close { child } => {
+                &self.config.call(child)?.1.header
+            }
+        })
+    }
+}
+
+impl<'a> Node<'a> {
+    pub fn resource(&self) -> Option<&'a config::Resource> {
+        match self.kind {
+            Kind::Resource(resource) => Some(resource),
+            _ => None,
+        }
+    }
+
+    pub fn is_resource(&self, mode: Mode) -> bool {
+        self.resource().is_some_and(|resource| resource.addr.mode == mode)
+    }
+
+    /// Whether its own block asks for `create_before_destroy`.
+    pub fn asks_create_before_destroy(&self) -> bool {
+        self.resource().is_some_and(|resource| resource.lifecycle.create_before_destroy == Some(true))
+    }
+
+    pub fn creates_before_destroy(&self) -> bool {
+        self.asks_create_before_destroy() || self.forced_by.is_some()
+    }
+}

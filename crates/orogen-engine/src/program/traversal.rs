@@ -1,0 +1,103 @@
+//! Checks the attributes that follow a reference against the resource's schema, whatever its instances turn out to be.
+
+use orogen_addr::Subject;
+use orogen_config::Repetition;
+use orogen_provider::{Block, Nesting};
+use orogen_syntax::{Diagnostic, Diagnostics, Step, suggestion};
+use orogen_value::Type;
+
+use super::{Kind, Program, Read};
+
+pub fn check_all(program: &Program<'_>) -> Diagnostics {
+    let mut diagnostics = Diagnostics::new();
+    for read in program.nodes.iter().flat_map(|node| &node.reads) {
+        let result = match program.node(read.node).kind {
+            Kind::Export { output, .. } => deprecated_output(program.node(output).kind, read),
+            _ => resource(program, read),
+        };
+        diagnostics.collect(result);
+    }
+    diagnostics
+}
+
+fn deprecated_output(output: Kind<'_>, read: &Read) -> Result<(), Diagnostic> {
+    let Kind::Output(orogen_config::Output { deprecated: Some(message), .. }) = output else { return Ok(()) };
+    let detail = format!("{} is deprecated: {message}", read.reference.subject);
+    Err(Diagnostic::warning("Value derived from a deprecated source", detail).at(&read.reference.span))
+}
+
+fn resource(program: &Program<'_>, read: &Read) -> Result<(), Diagnostic> {
+    let (Some((block, binding)), Subject::Resource(addr, key)) = (program.resource(read.node), &read.reference.subject)
+    else {
+        return Ok(());
+    };
+    let steps = &read.traversal.steps[read.reference.consumed..];
+    let example = match block.repetition {
+        Repetition::Count(_) => Some(("count", "count.index")),
+        Repetition::ForEach(_) => Some(("for_each", "each.key")),
+        _ => None,
+    };
+    let (summary, detail) = match (example, key, steps.first()) {
+        (Some((argument, key)), None, Some(Step::Attr(name, _))) => (
+            "Missing resource instance key",
+            format!("{addr} sets {argument}, so its attributes belong to its instances, as in {addr}[{key}].{name}."),
+        ),
+        (Some(_), None, _) => return Ok(()),
+        (None, Some(_), _) => (
+            "Unexpected resource instance key",
+            format!("{addr} sets neither count nor for_each, so it takes no key. Remove the brackets."),
+        ),
+        _ => return in_block(&binding.schema.block, steps),
+    };
+    Err(Diagnostic::error(summary, detail).at(&read.traversal.span))
+}
+
+fn in_block(block: &Block, steps: &[Step]) -> Result<(), Diagnostic> {
+    let Some((Step::Attr(name, span), rest)) = steps.split_first() else { return Ok(()) };
+    if let Some(attribute) = block.attributes.get(name) {
+        in_type(&attribute.ty, rest)?;
+        if attribute.deprecated {
+            let detail = format!("The provider has deprecated {name:?}. {}", attribute.deprecation_message);
+            return Err(Diagnostic::warning("Deprecated attribute", detail.trim_end()).at(span));
+        }
+        return Ok(());
+    }
+    let Some(nested) = block.blocks.get(name) else {
+        let hint = suggestion(name, block.attributes.keys().chain(block.blocks.keys()));
+        let detail = format!("This object has no argument, nested block or attribute named {name:?}.{hint}");
+        return Err(Diagnostic::error("Unsupported attribute", detail).at(span));
+    };
+    match (nested.nesting, rest.split_first()) {
+        (Nesting::Single | Nesting::Group, _) => in_block(&nested.block, rest),
+        (_, None) => Ok(()),
+        (Nesting::List, Some((Step::Index(..), rest))) | (Nesting::Map, Some((_, rest))) => {
+            in_block(&nested.block, rest)
+        }
+        (Nesting::List, Some((step, _))) => {
+            let detail = format!("{name:?} is a list of blocks. Pick one by its index, or use [*] for all of them.");
+            Err(Diagnostic::error("Invalid operation", detail).at(step.span()))
+        }
+        (Nesting::Set, Some((step, _))) => {
+            let detail =
+                format!("{name:?} is a set of blocks, which have no keys. Use a for expression, [*] or one().");
+            Err(Diagnostic::error("Cannot index a set value", detail).at(step.span()))
+        }
+    }
+}
+
+fn in_type(ty: &Type, steps: &[Step]) -> Result<(), Diagnostic> {
+    let Some((step, rest)) = steps.split_first() else { return Ok(()) };
+    let unsupported = |detail: String| Err(Diagnostic::error("Unsupported attribute", detail).at(step.span()));
+    match (ty, step) {
+        (Type::Map(element), _) | (Type::List(element), Step::Index(..)) => in_type(element, rest),
+        (Type::Object(object), Step::Attr(name, _)) => match object.get(name) {
+            Some(attribute) => in_type(attribute, rest),
+            None => unsupported(format!("This object has no attribute named {name:?}.")),
+        },
+        (Type::Dynamic | Type::Object(_) | Type::Tuple(_), _) => Ok(()),
+        (_, Step::Attr(name, _)) => unsupported(format!("This value is a {ty}, so it has no attribute {name:?}.")),
+        (_, Step::Index(..)) => {
+            Err(Diagnostic::error("Invalid index", format!("This value is a {ty}, which has no keys.")).at(step.span()))
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The providers of one command: opened on first use, one process for each configuration.
+
+use std::cell::RefCell;
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+use orogen_addr::{InstanceKey, ProviderConfig, ProviderSource};
+use orogen_provider::{Provider, ProviderFactory, Schemas};
+use orogen_syntax::Diagnostics;
+use orogen_value::Value;
+
+/// A provider that is opened by the first thread that needs it.
+pub struct Process {
+    factory: Arc<dyn ProviderFactory>,
+    source: ProviderSource,
+    opened: OnceLock<Result<Arc<dyn Provider>, Diagnostics>>,
+}
+
+impl Process {
+    pub fn open(&self) -> Result<Arc<dyn Provider>, Diagnostics> {
+        self.opened.get_or_init(|| self.factory.open(&self.source)).clone()
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.opened.get().is_some()
+    }
+}
+
+/// A provider with its configuration.
+pub struct Connection {
+    process: Arc<Process>,
+    config: Value,
+    configured: OnceLock<(Option<Arc<dyn Provider>>, Diagnostics)>,
+}
+
+impl Connection {
+    /// The provider, if it has been configured without error.
+    pub fn ready(&self) -> Option<Arc<dyn Provider>> {
+        self.configured.get()?.0.clone()
+    }
+
+    /// Blocks until the provider is configured. Every caller gets the same diagnostics.
+    pub fn configure(&self) -> (Option<Arc<dyn Provider>>, Diagnostics) {
+        let configure = || {
+            let provider = match self.process.open() {
+                Ok(provider) => provider,
+                Err(errors) => return (None, errors),
+            };
+            let mut diagnostics = provider.validate_provider_config(&self.config);
+            if !diagnostics.has_errors() {
+                diagnostics.extend(provider.configure(&self.config));
+            }
+            ((!diagnostics.has_errors()).then_some(provider), diagnostics)
+        };
+        self.configured.get_or_init(configure).clone()
+    }
+}
+
+type Loaded = Result<Arc<dyn Schemas>, Diagnostics>;
+
+pub struct Providers {
+    factory: Arc<dyn ProviderFactory>,
+    schemas: RefCell<HashMap<ProviderSource, Loaded>>,
+    /// Each provider's first process, and whether a configuration has claimed it.
+    first: RefCell<HashMap<ProviderSource, (Arc<Process>, bool)>>,
+    connections: RefCell<HashMap<(ProviderConfig, InstanceKey), Arc<Connection>>>,
+}
+
+impl Providers {
+    pub fn new(factory: Arc<dyn ProviderFactory>) -> Self {
+        Self { factory, schemas: RefCell::default(), first: RefCell::default(), connections: RefCell::default() }
+    }
+
+    pub fn schemas(&self, source: &ProviderSource) -> Loaded {
+        if let Some(schemas) = self.schemas.borrow().get(source) {
+            return schemas.clone();
+        }
+        let schemas = self.factory.schemas(source);
+        self.schemas.borrow_mut().insert(source.clone(), schemas.clone());
+        schemas
+    }
+
+    /// A process for the calls that need no configuration: validation and functions.
+    pub fn any(&self, source: &ProviderSource) -> Arc<Process> {
+        let mut first = self.first.borrow_mut();
+        Arc::clone(&first.entry(source.clone()).or_insert_with(|| (self.new_process(source), false)).0)
+    }
+
+    /// A provider is configured once, so a configuration that changes between plan and apply gets a new process.
+    pub fn connection(&self, addr: &ProviderConfig, key: &InstanceKey, config: Value) -> Arc<Connection> {
+        let id = (addr.clone(), key.clone());
+        if let Some(connection) = self.connections.borrow().get(&id).filter(|known| known.config == config) {
+            return Arc::clone(connection);
+        }
+        let first = self.any(&addr.source);
+        let claimed =
+            self.first.borrow_mut().get_mut(&addr.source).is_none_or(|entry| std::mem::replace(&mut entry.1, true));
+        let process = if claimed { self.new_process(&addr.source) } else { first };
+        let connection = Arc::new(Connection { process, config, configured: OnceLock::new() });
+        self.connections.borrow_mut().insert(id, Arc::clone(&connection));
+        connection
+    }
+
+    /// Asks every running provider to end its calls early.
+    pub fn stop(&self) {
+        for connection in self.connections.borrow().values() {
+            if let Some(Ok(provider)) = connection.process.opened.get() {
+                provider.stop();
+            }
+        }
+    }
+
+    fn new_process(&self, source: &ProviderSource) -> Arc<Process> {
+        Arc::new(Process { factory: Arc::clone(&self.factory), source: source.clone(), opened: OnceLock::new() })
+    }
+}

@@ -1,0 +1,104 @@
+//! Why a change is planned. Causes name things and places, never values.
+
+use std::fmt;
+
+use orogen_addr::ResourceInstance;
+use orogen_syntax::Span;
+use orogen_value::Str;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub file: Str,
+    pub line: u32,
+}
+
+impl From<&Span> for Place {
+    fn from(span: &Span) -> Self {
+        Self { file: span.file.name.as_str().into(), line: span.start_pos().line as u32 }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Cause {
+    /// The configuration declares an instance that the state does not have.
+    NotInState,
+    /// The refresh found that the object no longer exists.
+    Vanished,
+    /// An argument differs from the object, or is unknown. With no links, its own text was edited.
+    Argument {
+        name: Str,
+        place: Option<Place>,
+        forces_replacement: bool,
+        from: Vec<LinkId>,
+    },
+    /// The argument matches the last run, and the object was changed outside.
+    Drift {
+        name: Str,
+        place: Option<Place>,
+        forces_replacement: bool,
+    },
+    /// No argument differs, and the provider plans a change all the same.
+    Provider {
+        names: Vec<Str>,
+    },
+    /// Only which attributes are sensitive changes.
+    Sensitivity,
+    Tainted,
+    /// A command-line flag, such as `-replace` or `-destroy`.
+    Flag(Str),
+    /// `replace_triggered_by` names something that changes.
+    TriggeredBy {
+        addr: ResourceInstance,
+        place: Place,
+    },
+    /// The configuration no longer declares the instance; [`crate::Reason`] says how.
+    NotConfigured {
+        place: Option<Place>,
+        from: Vec<LinkId>,
+    },
+    /// An earlier replacement left the object behind.
+    Deposed,
+    /// `create_before_destroy` is forced by a resource, named by its address, that depends on this one.
+    ForcedOrder {
+        by: String,
+        place: Option<Place>,
+    },
+    /// A read waits for the pending change of something that it depends on.
+    WaitsFor {
+        addr: ResourceInstance,
+    },
+    /// The data source belongs to a `check` block, so it is read again after the changes.
+    Check,
+}
+
+/// An index into [`crate::Plan::links`].
+pub type LinkId = u32;
+
+/// One hop on the way from an argument back to what changed it. Links are shared between changes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Link {
+    /// Such as `module.zone.var.network` or `terraform_data.network.id`.
+    pub subject: String,
+    pub place: Option<Place>,
+    pub kind: LinkKind,
+    pub from: Vec<LinkId>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum LinkKind {
+    /// A local value, module argument or module output that passes a value on.
+    Value,
+    /// A root module variable, and where its value came from.
+    Input { origin: String },
+    /// An instance with a planned change: the chain goes on with that change's causes.
+    Change(ResourceInstance),
+    /// A data source that gave another result than last time, or an object that drifted.
+    Refreshed(ResourceInstance),
+}

@@ -1,0 +1,169 @@
+//! The plan: everything needed to show it and to apply it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use orogen_addr::{Mode, ProviderConfig, ProviderSource, ResourceInstance};
+use orogen_provider::Schema;
+use orogen_state::{CheckResults, State};
+use orogen_value::{Path, Str, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::{Action, Change, Group, Link, OutputChange, Place, Steps};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PlanMode {
+    #[default]
+    Normal,
+    Destroy,
+    RefreshOnly,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Plan {
+    pub mode: PlanMode,
+    /// One entry per object, unchanged ones too, sorted by address and then by deposed key.
+    /// Data sources that were read while planning have none: they are in `prior_state`.
+    pub changes: Vec<Change>,
+    /// What the refresh found, as updates and deletes, sorted. A refresh-only plan also lists moves, as no-ops.
+    pub drift: Vec<Change>,
+    /// The data sources that a destroy drops from the state. They are not shown.
+    pub discarded: Vec<ResourceInstance>,
+    /// Sorted by name.
+    pub outputs: Vec<OutputChange>,
+    pub invocations: Vec<Invocation>,
+    pub deferred: Vec<Deferred>,
+    pub checks: Vec<CheckResults>,
+    /// The attributes that feed the changes; only their drift is shown.
+    pub relevant_attributes: Vec<RelevantAttribute>,
+    pub links: Vec<Link>,
+    pub hints: Vec<Hint>,
+    pub steps: Steps,
+    /// The state after upgrades, moves, imports and the refresh: what apply starts from.
+    pub prior_state: State,
+    /// The root module's variables as given or defaulted, unmarked, without the ephemeral ones.
+    pub variables: BTreeMap<Str, Value>,
+    /// Ephemeral variables that were set, and so must be set again to apply.
+    pub ephemeral_variables: Vec<Str>,
+    pub schemas: SchemaSet,
+    /// RFC 3339, in UTC.
+    pub timestamp: String,
+    /// `-target` or `-exclude` left something out.
+    pub targeted: bool,
+    /// How many objects `-minimal-refresh` did not check for drift.
+    pub unrefreshed: usize,
+    /// Planning failed: the plan can be shown, and not applied.
+    pub errored: bool,
+}
+
+impl Plan {
+    /// Whether applying would change any object, address or output.
+    pub fn has_changes(&self) -> bool {
+        let acts = |change: &Change| {
+            change.action != Action::NoOp || change.moved_from.is_some() || change.importing.is_some()
+        };
+        self.changes.iter().any(acts)
+            || self.outputs.iter().any(|output| output.action != Action::NoOp)
+            || !self.invocations.is_empty()
+    }
+
+    /// Whether there is anything to approve; `-detailed-exitcode` reports this.
+    pub fn is_applyable(&self) -> bool {
+        !self.errored && (self.has_changes() || (self.mode == PlanMode::RefreshOnly && !self.drift.is_empty()))
+    }
+
+    /// Whether the next plan is expected to be empty.
+    pub fn is_complete(&self) -> bool {
+        !self.errored && !self.targeted && self.deferred.is_empty()
+    }
+
+    /// The changes of one instance: that of its current object first.
+    pub fn changes_of(&self, addr: &ResourceInstance) -> &[Change] {
+        let start = self.changes.partition_point(|change| change.addr < *addr);
+        let count = self.changes[start..].iter().take_while(|change| change.addr == *addr).count();
+        &self.changes[start..start + count]
+    }
+
+    pub fn schema_of(&self, change: &Change) -> Option<&Arc<Schema>> {
+        let resource = &change.addr.resource.resource;
+        self.schemas.resource(&change.provider.source, resource.mode, &resource.type_name)
+    }
+}
+
+/// The schemas that a configuration and its state use, so that showing a plan needs no provider.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct SchemaSet {
+    pub providers: BTreeMap<ProviderSource, Arc<Schema>>,
+    pub resources: BTreeMap<(ProviderSource, Mode, Str), Arc<Schema>>,
+    pub provisioners: BTreeMap<Str, Arc<Schema>>,
+    pub actions: BTreeMap<(ProviderSource, Str), Arc<Schema>>,
+}
+
+impl SchemaSet {
+    pub fn resource(&self, provider: &ProviderSource, mode: Mode, type_name: &Str) -> Option<&Arc<Schema>> {
+        self.resources.get(&(provider.clone(), mode, type_name.clone()))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RelevantAttribute {
+    pub addr: ResourceInstance,
+    /// Empty for the whole object.
+    pub path: Path,
+}
+
+/// A block that `-allow-deferral` leaves for a later round.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Deferred {
+    /// The address of a resource or a module call.
+    pub addr: String,
+    /// A clause, such as "its for_each is not known yet".
+    pub reason: String,
+    pub place: Option<Place>,
+}
+
+/// Something that `orogen fix` can write a block for.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Hint {
+    /// An object to destroy and one to create look like the same object.
+    Rename { from: ResourceInstance, to: ResourceInstance },
+}
+
+/// One run of an `action` block.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Invocation {
+    /// Such as `action.local_command.note["before"]`, with its module in front.
+    pub addr: String,
+    pub type_name: Str,
+    pub name: Str,
+    pub key: orogen_addr::InstanceKey,
+    pub group: Group,
+    pub provider: ProviderConfig,
+    /// With sensitive marks, and without ephemeral values.
+    pub config: Value,
+    /// `None` for `-invoke`.
+    pub trigger: Option<Trigger>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Trigger {
+    pub resource: ResourceInstance,
+    pub event: TriggerEvent,
+    /// Which `action_trigger` block, and which entry of its `actions`.
+    pub block_index: usize,
+    pub list_index: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TriggerEvent {
+    BeforeCreate,
+    AfterCreate,
+    BeforeUpdate,
+    AfterUpdate,
+}
+
+impl TriggerEvent {
+    pub fn is_before(self) -> bool {
+        matches!(self, Self::BeforeCreate | Self::BeforeUpdate)
+    }
+}
