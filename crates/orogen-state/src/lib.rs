@@ -19,8 +19,8 @@ pub use format::StateFile;
 pub use ledger::{Intent, IntentId, Ledger, MemoryLedger, Operation, Pending};
 pub use local::{Backup, LocalPaths, LocalStore, LocalWorkspaces};
 pub use model::{
-    CheckKind, CheckObject, CheckResults, CheckStatus, InstanceState, Memo, Mutation, Object, OutputState, RawJson,
-    ResourceState, State,
+    CheckKind, CheckObject, CheckResults, CheckStatus, InstanceState, Memo, Moved, Mutation, Object, OutputState,
+    RawJson, ResourceState, State,
 };
 pub use session::{ForeignJournal, HistoryEntry, Options, Session, Stamp};
 pub use store::{

@@ -110,6 +110,9 @@ pub struct StateFlags {
     /// Local backend only: where to keep the previous state, or - for nowhere
     #[arg(long, value_name = "FILE")]
     pub backup: Option<PathBuf>,
+    // Set by the commands whose default backup has the time in its name.
+    #[arg(skip)]
+    pub timestamped_backup: bool,
 }
 
 impl StateFlags {

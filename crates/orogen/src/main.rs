@@ -4,6 +4,7 @@ mod backend;
 mod cli;
 mod commands;
 mod context;
+mod encryption;
 mod flags;
 mod identity;
 mod install;

@@ -14,6 +14,7 @@ use orogen_addr::Dialect;
 pub(crate) use read::{Output, Reader};
 pub(crate) use write::Writer;
 
+use crate::encryption::{Cipher, is_encrypted};
 use crate::{Error, Pending, Result, State};
 
 const VERSION: u32 = 4;
@@ -38,6 +39,11 @@ impl StateFile {
     /// Reads unencrypted bytes. `location` names them in errors.
     pub fn read(bytes: Vec<u8>, location: &str) -> Result<Self> {
         read::file(&text_of(bytes, location)?, location)
+    }
+
+    /// Reads a file that the user names: a plain one, or one that `cipher` decrypts.
+    pub fn read_supplied(bytes: Vec<u8>, cipher: &Cipher, location: &str) -> Result<Self> {
+        Self::read(if is_encrypted(&bytes) { cipher.decrypt(bytes, location)?.bytes } else { bytes }, location)
     }
 
     /// Like [`Self::read`], for callers that keep the text.

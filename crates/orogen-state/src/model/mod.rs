@@ -1,11 +1,13 @@
 //! What the state says, apart from how it is stored.
 
 mod checks;
+mod edit;
 mod mutation;
 mod object;
 mod state;
 
 pub use checks::{CheckKind, CheckObject, CheckResults, CheckStatus};
+pub use edit::Moved;
 pub use mutation::Mutation;
 pub use object::{Memo, Object, RawJson};
 pub use state::{InstanceState, OutputState, ResourceState, State};

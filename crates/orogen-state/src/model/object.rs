@@ -30,6 +30,20 @@ pub struct Object {
     pub memo: Memo,
 }
 
+impl Object {
+    /// The `id` attribute, which most resource types have.
+    pub fn id(&self) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Identified {
+            id: String,
+        }
+        match &self.flat_attributes {
+            Some(flat) => flat.get("id").cloned(),
+            None => serde_json::from_str(&self.attributes).ok().map(|found: Identified| found.id),
+        }
+    }
+}
+
 /// Ignores the layout of the JSON and the order of the lists.
 impl PartialEq for Object {
     fn eq(&self, other: &Self) -> bool {

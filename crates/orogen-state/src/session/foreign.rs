@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use orogen_addr::{Quoted, ResourceInstance};
 use orogen_syntax::Diagnostic;
-use serde::Deserialize;
+use orogen_value::PathStep;
 
 use super::Session;
 use crate::journal::Journal;
@@ -76,16 +76,8 @@ impl ForeignJournal {
     }
 }
 
-fn id_of(object: &Object) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Identified {
-        id: String,
-    }
-    serde_json::from_str(&object.attributes).ok().map(|found: Identified| found.id)
-}
-
 fn is_same(left: &Object, right: &Object) -> bool {
-    left.attributes == right.attributes || id_of(left).is_some_and(|id| Some(id) == id_of(right))
+    left.attributes == right.attributes || left.id().is_some_and(|id| Some(id) == right.id())
 }
 
 impl Session {
@@ -104,9 +96,11 @@ impl Session {
             for (deposed, object) in instance.objects() {
                 let (addr, provider) = (addr.clone(), resource.provider.clone());
                 if taken {
-                    let is_secret =
-                        object.sensitive_paths.iter().any(|path| path.first().is_none_or(|step| *step == id_step()));
-                    let id = id_of(object).filter(|_| !is_secret).map(|id| ("id".into(), Quoted(&id).to_string()));
+                    let is_secret = object
+                        .sensitive_paths
+                        .iter()
+                        .any(|path| path.first().is_none_or(|step| *step == PathStep::Attr("id".into())));
+                    let id = object.id().filter(|_| !is_secret).map(|id| ("id".into(), Quoted(&id).to_string()));
                     let known = Vec::from_iter(id);
                     self.begin(Intent {
                         addr,
@@ -143,8 +137,4 @@ impl Session {
             Error::Refused(format!("No journal named {name:?} is set aside; \"state pending\" lists those that are."))
         })
     }
-}
-
-fn id_step() -> orogen_value::PathStep {
-    orogen_value::PathStep::Attr("id".into())
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::Session;
 use crate::{Error, Ledger, Result, StateFile};
 
-const EXTENSION: &str = ".tfstate";
+const EXTENSION: &str = ".snapshot";
 
 /// A snapshot in the history.
 pub struct HistoryEntry {
@@ -19,7 +19,7 @@ pub struct HistoryEntry {
 }
 
 impl HistoryEntry {
-    /// Reads `MICROSECONDS-SERIAL-CHECKSUM.tfstate`.
+    /// Reads `MICROSECONDS-SERIAL-CHECKSUM.snapshot`.
     fn parse(name: &str, path: PathBuf) -> Option<Self> {
         let mut numbers = name.strip_suffix(EXTENSION)?.split('-');
         let kept = Timestamp::from_microsecond(numbers.next()?.parse().ok()?).ok()?;

@@ -40,15 +40,6 @@ impl Session {
         self.finish(Some(file.serial))
     }
 
-    /// Reads a state file that is plain, or encrypted as this session's state is.
-    pub fn read_file(&self, bytes: Vec<u8>, location: &str) -> Result<StateFile> {
-        if crate::encryption::is_encrypted(&bytes) {
-            self.decode(bytes, location).map(|loaded| loaded.file)
-        } else {
-            StateFile::read(bytes, location)
-        }
-    }
-
     fn check_successor(&self, new: &StateFile) -> Result<()> {
         let serial = self.next_serial();
         let problem = if self.file.state.is_empty() {

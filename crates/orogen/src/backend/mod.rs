@@ -51,6 +51,9 @@ fn local(config: &Value, files: &StateFlags) -> LocalWorkspaces {
         workspace_dir: argument("workspace_dir"),
         state: files.state.clone(),
         state_out: files.state_out.clone(),
-        backup: Backup::from_flag(files.backup.as_deref()),
+        backup: match Backup::from_flag(files.backup.as_deref()) {
+            Backup::Default if files.timestamped_backup => Backup::Timestamped,
+            chosen => chosen,
+        },
     })
 }

@@ -18,10 +18,12 @@ mod output;
 mod plan;
 mod providers;
 mod show;
+mod state;
 mod tree;
 mod unsupported;
 mod validate;
 mod version;
+mod workspace;
 
 use clap::{ArgMatches, Args, Command};
 
@@ -41,6 +43,7 @@ pub static COMMANDS: &[Entry] = &[
     command::<completions::Completions>(Other, "completions", "Print a completion script for a shell"),
     command::<console::Console>(Other, "console", "Evaluate expressions"),
     command::<fmt::Fmt>(Other, "fmt", "Rewrite files in the standard layout"),
+    command::<state::lock::ForceUnlock>(Other, "force-unlock", "Release a remote state's lock"),
     command::<get::Get>(Other, "get", "Install or upgrade modules"),
     command::<graph::Graph>(Other, "graph", "Print the dependencies as a DOT or Mermaid graph"),
     command::<import::Import>(Other, "import", "Adopt an existing object into the state"),
@@ -56,7 +59,40 @@ pub static COMMANDS: &[Entry] = &[
     command::<providers::Schema>(Other, "providers schema", "Print the providers' schemas"),
     command::<apply::Refresh>(Other, "refresh", "Update the state to match the real objects"),
     command::<show::Show>(Other, "show", "Print the state, a saved plan or the configuration"),
+    group(Other, "state", "Inspect and edit the state"),
+    command::<state::history::History>(Other, "state history", "List the last snapshots of a local state"),
+    command::<state::list::Identities>(Other, "state identities", "Print the identities of resources"),
+    command::<state::list::List>(Other, "state list", "List the resource instances"),
+    command::<state::lock::LockInfo>(Other, "state lock-info", "Show who holds the lock"),
+    command::<state::mv::Move>(Other, "state mv", "Change an address"),
+    command::<state::pending::Pending>(Other, "state pending", "List or dismiss interrupted operations"),
+    command::<state::transfer::Pull>(Other, "state pull", "Print the state as JSON"),
+    command::<state::transfer::Push>(Other, "state push", "Replace the state with a file"),
+    command::<state::replace_provider::ReplaceProvider>(
+        Other,
+        "state replace-provider",
+        "Hand resources to another provider",
+    ),
+    command::<state::history::Restore>(Other, "state restore", "Bring back a snapshot from the history"),
+    command::<state::rm::Remove>(Other, "state rm", "Forget objects without destroying them"),
+    command::<state::show::Show>(Other, "state show", "Print one resource instance"),
+    command::<state::taint::Taint>(Other, "taint", "Mark an object for replacement"),
+    command::<state::taint::Untaint>(Other, "untaint", "Take back the mark of taint"),
     command::<version::Version>(Other, "version", "Print the versions of Orogen and the providers"),
+    group(Other, "workspace", "Keep several states for one configuration"),
+    command::<workspace::Delete>(Other, "workspace delete", "Delete a workspace"),
+    command::<workspace::List>(Other, "workspace list", "List the workspaces"),
+    command::<workspace::New>(Other, "workspace new", "Create and select a workspace"),
+    command::<workspace::Select>(Other, "workspace select", "Select a workspace"),
+    command::<workspace::Show>(Other, "workspace show", "Print the selected workspace's name"),
+    command::<state::list::List>(Hidden, "state ls", "The same as state list"),
+    command::<state::mv::Move>(Hidden, "state move", "The same as state mv"),
+    command::<state::rm::Remove>(Hidden, "state remove", "The same as state rm"),
+    group(Hidden, "env", "The old name of workspace"),
+    command::<workspace::Delete>(Hidden, "env delete", "The same as workspace delete"),
+    command::<workspace::List>(Hidden, "env list", "The same as workspace list"),
+    command::<workspace::New>(Hidden, "env new", "The same as workspace new"),
+    command::<workspace::Select>(Hidden, "env select", "The same as workspace select"),
     command::<unsupported::Query>(Hidden, "query", "Not supported"),
     command::<unsupported::Stacks>(Hidden, "stacks", "Not supported"),
 ];

@@ -94,6 +94,10 @@ impl Target {
     }
 }
 
+pub fn type_of(block: &Block) -> &str {
+    block.labels.first().map_or("", |(label, _)| label)
+}
+
 fn address(block: &Block) -> String {
     block.labels.iter().fold(block.kind.to_string(), |address, (label, _)| format!("{address}.{label}"))
 }

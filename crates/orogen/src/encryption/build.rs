@@ -13,29 +13,21 @@ use orogen_state::encryption::{
 use orogen_syntax::{Block, Diagnostic, Diagnostics, Expr, Span, Step, Traversal, suggestion};
 use orogen_value::{Type, Value, convert};
 
-use super::blocks::{Blocks, Target};
+use super::blocks::{Blocks, Target, type_of};
 use crate::outcome::Fallible;
 
 const ALIAS: &str = "encrypted_metadata_alias";
 
-/// The ciphers, and warnings about them.
-pub fn encryption(blocks: &Blocks, variables: &dyn Scope) -> Fallible<(Encryption, Diagnostics)> {
-    let mut builder = Builder {
-        blocks,
-        scope: Addresses(variables),
-        keys: BTreeMap::new(),
-        labels: BTreeMap::new(),
-        warnings: Diagnostics::new(),
-    };
-    let encryption = Encryption {
+pub fn encryption(blocks: &Blocks, variables: &dyn Scope) -> Fallible<Encryption> {
+    let mut builder = Builder { blocks, scope: Addresses(variables), keys: BTreeMap::new(), labels: BTreeMap::new() };
+    Ok(Encryption {
         state: builder.cipher(blocks.state.as_ref())?,
         plan: builder.cipher(blocks.plan.as_ref())?,
         remote_default: builder.cipher(blocks.remote_default.as_ref())?,
         remote_states: (blocks.remote_states.iter())
             .map(|(name, target)| Ok((name.clone(), builder.cipher(Some(target))?)))
             .collect::<Fallible<_>>()?,
-    };
-    Ok((encryption, builder.warnings))
+    })
 }
 
 /// Adds `method.TYPE.NAME` and `key_provider.TYPE.NAME` to a scope. Each evaluates to its own address.
@@ -70,7 +62,6 @@ struct Builder<'a> {
     keys: BTreeMap<String, Option<Arc<Key>>>,
     /// Which key provider stores its metadata under each label.
     labels: BTreeMap<String, String>,
-    warnings: Diagnostics,
 }
 
 impl<'a> Builder<'a> {
@@ -91,10 +82,6 @@ impl<'a> Builder<'a> {
             let method = self.method(block)?;
             if method.is_unencrypted() && enforced {
                 return Err(invalid(expr.span(), "the unencrypted method cannot be used where encryption is enforced"));
-            }
-            if method.is_unencrypted() {
-                let detail = "Data that is not encrypted is accepted, whoever wrote it. Remove this method once the migration is done.";
-                self.warnings.push(Diagnostic::warning("Unencrypted method configured", detail).at(&block.header));
             }
             methods.push(method);
         }
@@ -241,10 +228,6 @@ fn command_line() -> Attribute {
 
 fn command(arguments: Arguments, name: &str) -> Result<ExternalCommand, String> {
     ExternalCommand::new(arguments.texts(name)).ok_or_else(|| format!("{name} must list a program and its arguments"))
-}
-
-fn type_of(block: &Block) -> &str {
-    block.labels.first().map_or("", |(label, _)| label)
 }
 
 fn known(value: Value, place: &Span) -> Fallible<Value> {

@@ -23,7 +23,17 @@ pub fn load(workdir: &Workdir) -> Fallible<Encryption> {
         if blocks.is_empty() {
             return Ok(Encryption::default());
         }
-        workdir.context.ui.accept(workdir.with_early_scope(&root, |scope| build::encryption(&blocks, scope))?)
+        if let Some(method) =
+            blocks.named.values().find(|block| block.kind == "method" && blocks::type_of(block) == "unencrypted")
+        {
+            let detail = "Data that is not encrypted is accepted, whoever wrote it. Remove this method once the migration is done.";
+            let place = root.encryption.as_ref().map_or(&method.header, |block| &block.header);
+            workdir
+                .context
+                .ui
+                .warn(Diagnostic::warning("Unencrypted method configured", detail).at(place).without_source());
+        }
+        workdir.with_early_scope(&root, |scope| build::encryption(&blocks, scope))
     };
     // Any line of these blocks may hold a passphrase.
     load().map_err(|errors: Diagnostics| errors.into_iter().map(Diagnostic::without_source).collect())

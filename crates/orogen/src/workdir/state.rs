@@ -1,15 +1,20 @@
 //! The working directory's way to its state.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use orogen_state::encryption::Encryption;
 use orogen_state::{LockRequest, Options, Session};
 
 use super::{Workdir, data_dir};
 use crate::backend::{Backend, Settings};
+use crate::context::variable;
 use crate::flags::{LockFlags, StateFlags};
 use crate::log;
-use crate::outcome::Fallible;
+use crate::outcome::{Fallible, OrError};
+
+/// The seconds between snapshots during an apply.
+const SNAPSHOT_INTERVAL: &str = "TF_STATE_PERSIST_INTERVAL";
 
 impl Workdir<'_> {
     /// The settings that `init` recorded, provided that the configuration still agrees with them.
@@ -26,7 +31,7 @@ impl Workdir<'_> {
         if let Some(encryption) = self.encryption.get() {
             return Ok(encryption);
         }
-        let encryption = Encryption::default();
+        let encryption = crate::encryption::load(self)?;
         Ok(self.encryption.get_or_init(|| encryption))
     }
 
@@ -47,6 +52,19 @@ impl Workdir<'_> {
         flags: &LockFlags,
         purpose: &str,
     ) -> Fallible<Session> {
+        self.lock_state_with(backend, workspace, flags, purpose, self.state_options()?)
+            .map(|session| self.announce(session))
+    }
+
+    /// Takes the options from the caller, and leaves the session's warnings to it.
+    pub fn lock_state_with(
+        &self,
+        backend: &Backend,
+        workspace: &str,
+        flags: &LockFlags,
+        purpose: &str,
+        options: Options,
+    ) -> Fallible<Session> {
         let (ui, announced) = (&self.context.ui, Cell::new(false));
         let _signals = ui.catch_signals();
         let keep_waiting = || {
@@ -57,16 +75,31 @@ impl Workdir<'_> {
             !ui.interrupt.is_raised()
         };
         let request = LockRequest { operation: purpose, timeout: flags.lock_timeout, keep_waiting: &keep_waiting };
-        self.open_state(backend, workspace, flags.lock.then_some(&request))
+        open(backend, workspace, options, flags.lock.then_some(&request))
     }
 
     pub fn open_state(&self, backend: &Backend, workspace: &str, lock: Option<&LockRequest>) -> Fallible<Session> {
-        let store = backend.workspaces.open(workspace)?;
-        log::debug(format_args!("reading the state at {}", store.location()));
-        let cipher = self.encryption()?.state.clone();
-        let options = Options { dialect: self.dialect, cipher, data_dir: data_dir(), ..Options::default() };
-        let mut session = Session::open(store, options, lock)?;
-        session.take_warnings().into_iter().for_each(|warning| self.context.ui.warn(warning));
-        Ok(session)
+        open(backend, workspace, self.state_options()?, lock).map(|session| self.announce(session))
     }
+
+    pub fn state_options(&self) -> Fallible<Options> {
+        let cipher = self.encryption()?.state.clone();
+        let mut options = Options { dialect: self.dialect, cipher, data_dir: data_dir(), ..Options::default() };
+        if let Some(seconds) = variable(SNAPSHOT_INTERVAL) {
+            options.snapshot_interval =
+                Duration::from_secs(seconds.parse().or_error(format!("Invalid {SNAPSHOT_INTERVAL}"))?);
+        }
+        Ok(options)
+    }
+
+    fn announce(&self, mut session: Session) -> Session {
+        session.take_warnings().into_iter().for_each(|warning| self.context.ui.warn(warning));
+        session
+    }
+}
+
+fn open(backend: &Backend, workspace: &str, options: Options, lock: Option<&LockRequest>) -> Fallible<Session> {
+    let store = backend.workspaces.open(workspace)?;
+    log::debug(format_args!("reading the state at {}", store.location()));
+    Ok(Session::open(store, options, lock)?)
 }

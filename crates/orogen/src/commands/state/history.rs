@@ -1,16 +1,19 @@
 //! `orogen state history` and `orogen state restore`
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
 use orogen_state::Session;
 use serde_json::json;
 
-use super::{CommonFlags, done, finish};
+use super::{CommonFlags, done, finish, open_even_if_damaged};
 use crate::commands::Run;
 use crate::context::Context;
-use crate::flags::{LockFlags, StateFlags};
+use crate::flags::LockFlags;
 use crate::outcome::{Exit, Fallible, Outcome, error};
+
+const NO_LOCK: LockFlags = LockFlags { lock: false, lock_timeout: Duration::ZERO, ignore_remote_version: false };
 
 /// Lists the last snapshots of a local state, newest first.
 #[derive(Args)]
@@ -26,8 +29,7 @@ impl Run for History {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
         let workdir = self.common.open(context)?;
-        let session =
-            with_history(workdir.open_damaged_state(&StateFlags::reading(self.state), None, "state-history")?)?;
+        let session = with_history(open_even_if_damaged(&workdir, self.state, &NO_LOCK, "state-history")?)?;
         let history = session.history()?;
         if history.is_empty() {
             return done(ui, "The history is empty.");
@@ -70,11 +72,7 @@ pub struct Restore {
 impl Run for Restore {
     fn run(self, context: &Context) -> Outcome {
         let workdir = self.common.open(context)?;
-        let session = with_history(workdir.open_damaged_state(
-            &StateFlags::reading(self.state),
-            Some(&self.lock),
-            "state-restore",
-        )?)?;
+        let session = with_history(open_even_if_damaged(&workdir, self.state, &self.lock, "state-restore")?)?;
         let new = finish(&context.ui, session, |session| session.restore(self.serial))?;
         done(&context.ui, format_args!("Restored serial {} as serial {new}.", self.serial))
     }

@@ -73,7 +73,7 @@ impl Run for List {
         let ui = &context.ui;
         let workdir = self.common.open(context)?;
         let mut lines = String::new();
-        self.filter.for_each(&workdir, |addr, key, _| drop(writeln!(lines, "{addr}{key}")))?;
+        self.filter.for_each(&workdir, |addr, key, _| _ = writeln!(lines, "{addr}{key}"))?;
         ui.json(|stream| {
             lines.lines().for_each(|addr| stream.message("info", "resource_address", addr, json!({ "address": addr })))
         });

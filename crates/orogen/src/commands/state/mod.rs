@@ -17,7 +17,7 @@ use std::str::FromStr;
 
 use clap::Args;
 use orogen_addr::AddrError;
-use orogen_state::{Backup, Ledger, LocalPaths, LocalWorkspaces, Session, State};
+use orogen_state::{Backup, Ledger, LocalPaths, LocalWorkspaces, Options, Session, State};
 
 use crate::backend::Backend;
 use crate::context::Context;
@@ -80,6 +80,17 @@ fn lock_for_edit(
         workdir.backend(&StateFlags { backup, timestamped_backup: true, ..StateFlags::default() })?
     };
     workdir.lock_state_in(&backend, &workdir.workspace, lock, purpose)
+}
+
+/// For commands that replace the state, and so are the way out when it is damaged.
+fn open_even_if_damaged(
+    workdir: &Workdir,
+    state: Option<PathBuf>,
+    lock: &LockFlags,
+    purpose: &str,
+) -> Fallible<Session> {
+    let options = Options { accept_damaged: true, ..workdir.state_options()? };
+    workdir.lock_state_with(&workdir.backend(&StateFlags::reading(state))?, &workdir.workspace, lock, purpose, options)
 }
 
 fn existing(session: Session) -> Fallible<Session> {

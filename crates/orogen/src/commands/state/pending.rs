@@ -50,7 +50,11 @@ impl Run for Pending {
         };
         let changes = self.dismiss || self.recover.is_some() || self.discard.is_some();
         let lock = LockFlags { lock: self.lock.lock && changes, ..self.lock };
-        let mut session = workdir.lock_state_quietly(&StateFlags::reading(self.state), &lock, "state-pending")?;
+        let backend = workdir.backend(&StateFlags::reading(self.state))?;
+        let mut session =
+            workdir.lock_state_with(&backend, &workdir.workspace, &lock, "state-pending", workdir.state_options()?)?;
+        // They would only repeat what this command lists or mends.
+        session.take_warnings();
 
         if let Some(name) = &self.recover {
             for addr in finish(ui, session, |session| session.recover_journal(name))? {

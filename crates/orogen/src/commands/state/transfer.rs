@@ -4,8 +4,9 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use clap::Args;
+use orogen_state::StateFile;
 
-use super::{CommonFlags, finish};
+use super::{CommonFlags, finish, open_even_if_damaged};
 use crate::commands::Run;
 use crate::context::Context;
 use crate::flags::{LockFlags, StateFlags, VariableFlags};
@@ -57,8 +58,8 @@ impl Run for Push {
             (self.file.display().to_string(), std::fs::read(&self.file))
         };
         let bytes = bytes.or_error(format!("Cannot read {}", self.file.display()))?;
-        let session = workdir.lock_state_to_replace(&self.lock, "state-push")?;
-        let file = session.read_file(bytes, &name)?;
+        let file = StateFile::read_supplied(bytes, &workdir.encryption()?.state, &name)?;
+        let session = open_even_if_damaged(&workdir, None, &self.lock, "state-push")?;
         finish(&context.ui, session, |session| session.overwrite(file, self.force))?;
         Ok(Exit::SUCCESS)
     }
