@@ -1,1 +1,9 @@
-//! Remote state stores and their locks.
+//! What the state needs from the network: remote stores, their locks, and key services.
+
+mod arguments;
+pub mod aws;
+pub mod google;
+pub mod http;
+pub mod keys;
+
+pub use arguments::Arguments;

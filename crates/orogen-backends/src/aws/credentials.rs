@@ -1,0 +1,90 @@
+//! Finds the region and the first credentials, before any role is assumed.
+
+// The newer names of the profile file types are in a crate that is internal to the SDK.
+#![allow(deprecated)]
+
+use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use aws_config::meta::credentials::CredentialsProviderChain;
+use aws_config::meta::region::ProvideRegion;
+use aws_config::profile::profile_file::{ProfileFileKind, ProfileFiles};
+use aws_config::profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider};
+use aws_config::provider_config::ProviderConfig;
+use aws_config::web_identity_token::WebIdentityTokenCredentialsProvider;
+use aws_config::{BehaviorVersion, Region, ecs, imds};
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::ProvideCredentials;
+
+use super::Settings;
+use crate::http::with_causes;
+
+pub fn region(settings: &Settings) -> Result<String, String> {
+    if let Some(region) = &settings.region {
+        return Ok(region.clone());
+    }
+    let mut profile = ProfileFileRegionProvider::builder().profile_files(profile_files(settings));
+    if let Some(name) = &settings.profile {
+        profile = profile.profile_name(name);
+    }
+    let region = block_on(async { profile.build().region().await })?;
+    region
+        .map(|region| region.to_string())
+        .ok_or_else(|| "no AWS region is set in region, AWS_REGION or the profile".into())
+}
+
+/// Keys in the configuration, or else a profile named there, or else the standard chain.
+pub fn find(settings: &Settings, region: &str) -> Result<Credentials, String> {
+    if let Some(keys) = &settings.keys {
+        return Ok(keys.clone());
+    }
+    block_on(async {
+        let found = chain(settings, region)?.provide_credentials().await;
+        found.map_err(|error| format!("no AWS credentials were found ({})", with_causes(&error)))
+    })?
+}
+
+fn chain(settings: &Settings, region: &str) -> Result<CredentialsProviderChain, String> {
+    let config = ProviderConfig::without_region()
+        .with_region(Some(Region::new(region.to_owned())))
+        .with_behavior_version(Some(BehaviorVersion::latest()));
+    let profile = ProfileFileCredentialsProvider::builder().configure(&config).profile_files(profile_files(settings));
+    if let Some(name) = &settings.profile {
+        return Ok(CredentialsProviderChain::first_try("profile", profile.profile_name(name).build()));
+    }
+    let chain = CredentialsProviderChain::first_try("environment", EnvironmentVariableCredentialsProvider::new())
+        .or_else("web identity", WebIdentityTokenCredentialsProvider::builder().configure(&config).build())
+        .or_else("profile", profile.build())
+        .or_else("container", ecs::EcsCredentialsProvider::builder().configure(&config).build());
+    if !settings.use_instance_metadata {
+        return Ok(chain);
+    }
+    let mut client = imds::Client::builder().configure(&config);
+    if let Some(endpoint) = &settings.metadata_endpoint {
+        client = client.endpoint(endpoint).map_err(|_| "ec2_metadata_service_endpoint is not a URL")?;
+    }
+    if let Some(mode) = &settings.metadata_endpoint_mode {
+        client =
+            client.endpoint_mode(mode.parse().map_err(|_| "ec2_metadata_service_endpoint_mode must be IPv4 or IPv6")?);
+    }
+    let instance = imds::credentials::ImdsCredentialsProvider::builder().configure(&config).imds_client(client.build());
+    Ok(chain.or_else("instance", instance.build()))
+}
+
+fn profile_files(settings: &Settings) -> ProfileFiles {
+    let mut files = ProfileFiles::builder()
+        .include_default_config_file(settings.config_files.is_empty())
+        .include_default_credentials_file(settings.credentials_files.is_empty());
+    for (kind, paths) in
+        [(ProfileFileKind::Config, &settings.config_files), (ProfileFileKind::Credentials, &settings.credentials_files)]
+    {
+        for path in paths {
+            let in_home = path.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+            files = files.with_file(kind, in_home.unwrap_or_else(|| path.into()));
+        }
+    }
+    files.build()
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> Result<T, String> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    Ok(runtime.map_err(|error| with_causes(&error))?.block_on(work))
+}

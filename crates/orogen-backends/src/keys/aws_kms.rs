@@ -1,0 +1,81 @@
+//! Data keys from AWS KMS. The file keeps the key as KMS wrapped it.
+
+use std::collections::BTreeMap;
+
+use orogen_provider::{Attribute, Block, Nesting};
+use orogen_state::encryption::{Base64, KeyProvider, NewKey};
+use orogen_value::Type;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{decode_meta, encode_meta};
+use crate::{Arguments, aws};
+
+pub fn schema() -> Block {
+    let endpoints = Block::of(["iam", "sts", "kms"].map(|name| (name, Attribute::optional(Type::String))));
+    aws::schema()
+        .with_attribute("kms_key_id", Attribute::required(Type::String))
+        .with_attribute("key_spec", Attribute::required(Type::String))
+        .with_attribute("encryption_context", Attribute::optional(Type::map(Type::String)))
+        .with_block("endpoints", Nesting::Single, endpoints)
+}
+
+pub fn build(arguments: Arguments<'_>) -> Result<Box<dyn KeyProvider>, String> {
+    let key_spec = arguments.required("key_spec")?;
+    if !matches!(key_spec.as_str(), "AES_128" | "AES_256") {
+        return Err("key_spec must be \"AES_128\" or \"AES_256\"".into());
+    }
+    Ok(Box::new(Kms {
+        client: aws::Client::new(aws::Settings::read(arguments)?),
+        key_id: arguments.required("kms_key_id")?,
+        key_spec,
+        context: arguments.pairs("encryption_context"),
+    }))
+}
+
+struct Kms {
+    client: aws::Client,
+    key_id: String,
+    key_spec: String,
+    context: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Meta {
+    ciphertext_blob: Base64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct DataKey {
+    plaintext: Base64,
+    #[serde(default)]
+    ciphertext_blob: Base64,
+}
+
+impl Kms {
+    fn call(&self, operation: &str, mut input: serde_json::Value) -> Result<DataKey, String> {
+        input["KeyId"] = json!(self.key_id);
+        if !self.context.is_empty() {
+            input["EncryptionContext"] = json!(self.context);
+        }
+        let answer = self.client.call("kms", "1.1", &format!("TrentService.{operation}"), &input);
+        answer.map_err(|error| format!("KMS {operation} failed: {error}"))
+    }
+}
+
+impl KeyProvider for Kms {
+    fn generate(&self, _input: Option<&[u8]>) -> Result<NewKey, String> {
+        let DataKey { plaintext, ciphertext_blob } =
+            self.call("GenerateDataKey", json!({ "KeySpec": self.key_spec }))?;
+        if ciphertext_blob.0.is_empty() {
+            return Err("KMS returned a key without its wrapped form".into());
+        }
+        Ok(NewKey { key: plaintext.0, meta: encode_meta(&Meta { ciphertext_blob })? })
+    }
+
+    fn recover(&self, meta: &[u8], _input: Option<&[u8]>) -> Result<Vec<u8>, String> {
+        let Meta { ciphertext_blob } = decode_meta(meta)?;
+        Ok(self.call("Decrypt", json!({ "CiphertextBlob": ciphertext_blob }))?.plaintext.0)
+    }
+}
