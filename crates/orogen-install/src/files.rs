@@ -100,6 +100,14 @@ pub fn link_or_copy(target: &Path, link: &Path) -> Result<()> {
     sys::symlink(&target, link).or_else(|_| copy_tree(&target, link))
 }
 
+/// [`link_or_copy`], in place of whatever else is at `link`.
+pub fn link_dir(target: &Path, link: &Path) -> Result<()> {
+    if fs::canonicalize(link).is_ok_and(|real| fs::canonicalize(target).is_ok_and(|target| target == real)) {
+        return Ok(());
+    }
+    install_dir(link, |staged| link_or_copy(target, staged))
+}
+
 /// Has `fill` create a directory under a scratch name, and moves it to `destination` only if that succeeds.
 pub fn install_dir<T>(destination: &Path, fill: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
     let scratch = scratch_dir(create_parent(destination)?)?;

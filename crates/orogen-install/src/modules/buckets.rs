@@ -1,7 +1,8 @@
 //! Packages in Amazon S3 and Google Cloud Storage.
 
+use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io::{self, Seek, Write};
 use std::path::Path;
 
 use percent_encoding::percent_decode_str;
@@ -11,12 +12,11 @@ use url::Url;
 use super::address::Address;
 use crate::error::{Error, IoContext, Result};
 use crate::net::{Network, Request};
-use crate::{archive, files};
+use crate::{UserEnv, archive, files};
 
-/// The clouds' credential chains, which the caller owns.
-pub trait CloudCredentials: Sync {
-    /// The headers that sign a GET of an S3 object.
-    fn sign_s3(&self, object: &S3Object) -> Result<Vec<(String, String)>, String>;
+/// What needs the clouds' credential chains, which the caller owns.
+pub trait CloudAccess: Sync {
+    fn read_s3(&self, object: S3Object) -> Result<Vec<u8>, String>;
 
     /// An OAuth token for Google Cloud Storage, if there are any credentials.
     fn google_token(&self) -> Result<Option<String>, String>;
@@ -24,43 +24,46 @@ pub trait CloudCredentials: Sync {
 
 pub struct S3Object {
     pub url: Url,
-    pub region: String,
-    pub profile: Option<String>,
-    /// An access key and its secret, if the source address gives them.
-    pub keys: Option<(String, String)>,
-    pub session_token: Option<String>,
+    /// The region and any credentials that the source address gives, under the `s3` backend's argument names.
+    pub settings: BTreeMap<&'static str, String>,
 }
 
-pub(super) fn s3_request(
-    network: &Network,
-    credentials: &dyn CloudCredentials,
-    address: &mut Address,
-) -> Result<Request> {
-    let mut object = S3Object {
-        region: address.take("region").unwrap_or("us-east-1".into()),
-        profile: address.take("aws_profile"),
-        keys: address.take("aws_access_key_id").zip(address.take("aws_access_key_secret")),
-        session_token: address.take("aws_access_token"),
-        url: address.url.clone(),
-    };
-    if let Some((bucket, region)) = address.url.host_str().and_then(parse_s3_host) {
-        object.region = region.map_or(object.region, str::to_owned);
-        let env = &network.config.env;
-        let endpoint = env
-            .var("AWS_ENDPOINT_URL_S3")
-            .or(env.var("AWS_ENDPOINT_URL"))
-            .map(|endpoint| endpoint.trim_end_matches('/').to_owned());
-        let endpoint = endpoint.unwrap_or_else(|| format!("https://s3.{}.amazonaws.com", object.region));
+const S3_ARGUMENTS: [(&str, &str); 5] = [
+    ("region", "region"),
+    ("aws_profile", "profile"),
+    ("aws_access_key_id", "access_key"),
+    ("aws_access_key_secret", "secret_key"),
+    ("aws_access_token", "token"),
+];
+
+pub(super) fn download_s3(
+    env: &UserEnv,
+    cloud: &dyn CloudAccess,
+    mut address: Address,
+    scratch: &Path,
+) -> Result<File> {
+    let mut settings: BTreeMap<_, _> =
+        S3_ARGUMENTS.iter().filter_map(|(argument, name)| Some((*name, address.take(argument)?))).collect();
+    let region = settings.entry("region").or_insert("us-east-1".into());
+    let version = address.take("version");
+    let mut url = address.url.clone();
+    if let Some((bucket, host_region)) = address.url.host_str().and_then(parse_s3_host) {
+        *region = host_region.unwrap_or(region).to_owned();
+        let endpoint = env.var("AWS_ENDPOINT_URL_S3").or(env.var("AWS_ENDPOINT_URL"));
+        let endpoint = endpoint.map_or_else(
+            || format!("https://s3.{region}.amazonaws.com"),
+            |endpoint| endpoint.trim_end_matches('/').to_owned(),
+        );
         let bucket = bucket.map(|bucket| format!("/{bucket}")).unwrap_or_default();
-        object.url = Url::parse(&format!("{endpoint}{bucket}{}", address.url.path()))
+        url = Url::parse(&format!("{endpoint}{bucket}{}", url.path()))
             .map_err(|_| Error::Unavailable("the S3 endpoint is not a valid URL".into()))?;
     }
-    object.url.set_query(None);
-    if let Some(version) = address.take("version") {
-        object.url.query_pairs_mut().append_pair("versionId", &version);
+    url.set_query(None);
+    if let Some(version) = version {
+        url.query_pairs_mut().append_pair("versionId", &version);
     }
-    let secret_headers = credentials.sign_s3(&object).map_err(Error::Unavailable)?;
-    Ok(Request { secret_headers, ..Request::new(object.url) })
+    let bytes = cloud.read_s3(S3Object { url, settings }).map_err(Error::Unavailable)?;
+    tempfile::tempfile_in(scratch).and_then(|mut file| file.write_all(&bytes).map(|()| file)).doing("write in", scratch)
 }
 
 /// The bucket and region in `[BUCKET.]s3[.REGION or -REGION].amazonaws.com`.
@@ -85,7 +88,7 @@ pub(super) struct GcsLocation {
 }
 
 impl GcsLocation {
-    pub fn new(network: &Network, credentials: &dyn CloudCredentials, url: &Url) -> Result<GcsLocation> {
+    pub fn new(network: &Network, credentials: &dyn CloudAccess, url: &Url) -> Result<GcsLocation> {
         let invalid = || {
             Error::Unavailable("a GCS address has the form https://www.googleapis.com/storage/v1/BUCKET/PATH".into())
         };

@@ -8,7 +8,7 @@ use aws_lc_rs::digest;
 use md5::Digest;
 
 use super::address::Address;
-use super::buckets::{self, CloudCredentials, GcsLocation};
+use super::buckets::{self, CloudAccess, GcsLocation};
 use super::{http, redact, vcs};
 use crate::archive::{self, Format};
 use crate::error::{Error, IoContext, Result};
@@ -22,7 +22,7 @@ const OCI_PACKAGE_TYPE: &str = "application/vnd.opentofu.modulepkg";
 #[derive(Clone, Copy)]
 pub struct Fetcher<'a> {
     pub network: &'a Network<'a>,
-    pub cloud: &'a dyn CloudCredentials,
+    pub cloud: &'a dyn CloudAccess,
 }
 
 impl Fetcher<'_> {
@@ -45,7 +45,7 @@ impl Fetcher<'_> {
                 self.network.download(&request, &redact(package), files::create_parent(destination)?, None)?.file,
             )
         };
-        let (file, format) = match (address.kind.as_str(), format) {
+        let (file, format) = match (address.kind.clone().as_str(), format) {
             (_, None) if checksum.is_some() => {
                 return Err(Error::Unavailable("a checksum can be given only for an archive".into()));
             }
@@ -60,7 +60,15 @@ impl Fetcher<'_> {
                     "an S3 source must name an archive, such as a .zip or .tar.gz object".into(),
                 ));
             }
-            ("s3", Some(format)) => (download(buckets::s3_request(self.network, self.cloud, &mut address)?)?, format),
+            ("s3", Some(format)) => (
+                buckets::download_s3(
+                    &self.network.config.env,
+                    self.cloud,
+                    address,
+                    files::create_parent(destination)?,
+                )?,
+                format,
+            ),
             ("gcs", None) => {
                 return GcsLocation::new(self.network, self.cloud, &address.url)?
                     .download_all(self.network, destination);

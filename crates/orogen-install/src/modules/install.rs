@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use orogen_addr::{Dialect, VersionConstraints};
-use orogen_syntax::Diagnostic;
+use orogen_syntax::{Diagnostic, Span};
 
 use super::download::{Downloader, Origin, Wanted};
 use super::fetch::Fetcher;
@@ -23,6 +23,7 @@ pub struct ModuleCall<'a> {
     pub source: &'a str,
     pub constraints: Option<&'a VersionConstraints>,
     pub parent_dir: &'a str,
+    pub source_span: &'a Span,
 }
 
 /// The caller loads the configuration, asking [`locate`](Self::locate) about each call, and loads it
@@ -117,7 +118,8 @@ impl<'a> ModuleInstaller<'a> {
     }
 
     fn examine(&mut self, call: &ModuleCall) -> Result<Option<Located>, Diagnostic> {
-        let (source, origin) = parse_call(call, self.dialect)?;
+        let (source, origin) =
+            parse_source(call.source, call.constraints, self.dialect).map_err(|error| error.at(call.source_span))?;
         let installed = self.manifest.locate(call.key, call.source, call.constraints, self.dialect).ok();
         let installed = installed.filter(|record| !self.upgrade && Path::new(&record.dir).is_dir()).cloned();
         let Some(origin) = origin else {
@@ -183,14 +185,13 @@ impl<'a> ModuleInstaller<'a> {
 
 /// Copies one module's files into `destination`, for `init -from-module`.
 pub fn copy_module(fetcher: Fetcher, source: &str, dialect: Dialect, destination: &Path) -> Result<(), Diagnostic> {
-    let call = ModuleCall { key: "the root module", source, constraints: None, parent_dir: "." };
-    let (normalised, origin) = parse_call(&call, dialect)?;
+    let (normalised, origin) = parse_source(source, None, dialect)?;
     let copy = || {
         let Some(origin) = origin else { return files::copy_tree(Path::new(&normalised), destination) };
         let scratch = files::scratch_dir(&std::env::temp_dir())?;
         let package = scratch.path().join("package");
         let mut results = Downloader::new(fetcher)
-            .download(&[Wanted { key: call.key.to_owned(), origin, destination: package.clone() }])
+            .download(&[Wanted { key: "the root module".into(), origin, destination: package.clone() }])
             .into_iter();
         results.try_for_each(|result| {
             files::copy_tree(&package.join(result.map_err(Error::Unavailable)?.subdir), destination)
@@ -201,12 +202,16 @@ pub fn copy_module(fetcher: Fetcher, source: &str, dialect: Dialect, destination
     })
 }
 
-/// A call's normalised source, and where to download it from unless it is local.
-fn parse_call(call: &ModuleCall, dialect: Dialect) -> Result<(String, Option<Origin>), Diagnostic> {
-    let source = ModuleSource::parse(call.source, dialect)
-        .map_err(|problem| StaleModule::InvalidSource(problem).diagnostic())?;
+/// The normalised source, and where to download it from unless it is local.
+fn parse_source(
+    text: &str,
+    constraints: Option<&VersionConstraints>,
+    dialect: Dialect,
+) -> Result<(String, Option<Origin>), Diagnostic> {
+    let source =
+        ModuleSource::parse(text, dialect).map_err(|problem| StaleModule::InvalidSource(problem).diagnostic())?;
     let normalised = source.to_string();
-    let constraints = call.constraints.cloned().unwrap_or_default();
+    let constraints = constraints.cloned().unwrap_or_default();
     let origin = match source {
         ModuleSource::Registry { module, subdir } => Some(Origin::Registry { module, constraints, subdir }),
         _ if !constraints.is_empty() => {

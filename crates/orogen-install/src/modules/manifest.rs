@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use orogen_addr::{Dialect, Version, VersionConstraints};
-use orogen_syntax::Diagnostic;
+use orogen_syntax::{Diagnostic, Span};
 use serde::{Deserialize, Serialize};
 
 use super::source::ModuleSource;
@@ -106,7 +106,12 @@ impl ModuleManifest {
 }
 
 impl StaleModule {
-    pub fn diagnostic(&self) -> Diagnostic {
+    /// The error, placed at the call's header or at its `source`.
+    pub fn at(&self, header: &Span, source: &Span) -> Diagnostic {
+        self.diagnostic().at(if *self == StaleModule::NotInstalled { header } else { source })
+    }
+
+    pub(super) fn diagnostic(&self) -> Diagnostic {
         let (summary, problem) = match self {
             StaleModule::InvalidSource(problem) => {
                 return Diagnostic::error("Invalid module source address", problem.clone());

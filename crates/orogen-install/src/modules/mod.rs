@@ -11,7 +11,7 @@ mod registry;
 mod source;
 mod vcs;
 
-pub use buckets::{CloudCredentials, S3Object};
+pub use buckets::{CloudAccess, S3Object};
 pub use fetch::Fetcher;
 pub use install::{ModuleCall, ModuleInstaller, copy_module};
 pub use manifest::{ModuleManifest, ModuleRecord, StaleModule};

@@ -1,6 +1,5 @@
 //! Installs the providers that a configuration needs into a working directory.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use orogen_addr::{ProviderSource, Version, VersionConstraints};
@@ -135,7 +134,7 @@ impl Installer<'_> {
         if let Some(cached) =
             may_use_cache.then(|| self.store.find(id, |hashes| trusts_cache || is_locked(hashes))).flatten()
         {
-            self.link(id, &cached.dir)?;
+            files::link_dir(&cached.dir, &id.dir(&self.root))?;
             self.report(Event::LinkedFromCache { source, version });
             return Ok([cached.h1].into());
         }
@@ -145,11 +144,11 @@ impl Installer<'_> {
             Offer::Unpacked(dir) => {
                 let stored = self.store.inspect(id, dir)?;
                 check_locked(locked, &stored.hashes)?;
-                (stored, Hashes::new(), Trust::Unauthenticated)
+                (self.store.adopt(id, stored)?, Hashes::new(), Trust::Unauthenticated)
             }
             Offer::Packed(offer) => (self.unpack(id, &offer, locked)?, offer.vouched, offer.trust),
         };
-        self.link(id, &stored.dir)?;
+        files::link_dir(&stored.dir, &id.dir(&self.root))?;
         self.report(Event::Installed { source, version, trust });
         hashes.insert(stored.h1);
         Ok(hashes)
@@ -169,14 +168,6 @@ impl Installer<'_> {
         }
         let zip = offer.fetch(self.catalog.network, id, &shelf)?;
         self.store.add(id, &zip, |hashes| offer.check(hashes).and_then(|()| check_locked(locked, hashes)))
-    }
-
-    fn link(&self, id: PackageId, package: &Path) -> Result<()> {
-        let link = id.dir(&self.root);
-        if fs::canonicalize(&link).is_ok_and(|real| fs::canonicalize(package).is_ok_and(|package| package == real)) {
-            return Ok(());
-        }
-        files::install_dir(&link, |staged| files::link_or_copy(package, staged))
     }
 
     fn report(&self, event: Event) {

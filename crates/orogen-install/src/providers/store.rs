@@ -94,6 +94,16 @@ impl Store {
         })
     }
 
+    /// Takes in a package that is already unpacked. A plugin cache gets a link to it, as from the peers.
+    pub fn adopt(&self, id: PackageId, package: Stored) -> Result<Stored> {
+        if self.layout == Layout::ByContent {
+            return Ok(package);
+        }
+        let dir = id.dir(&self.root);
+        files::link_dir(&package.dir, &dir)?;
+        Ok(Stored { dir, ..package })
+    }
+
     /// Hashes an unpacked package, wherever it is.
     pub fn inspect(&self, id: PackageId, dir: PathBuf) -> Result<Stored> {
         if find_executable(&dir, id.source).is_none() {

@@ -123,23 +123,34 @@ fn installs_from_oci_with_dockers_credentials() {
 }
 
 #[test]
-fn installs_from_buckets() {
-    let (mut user, server) = (User::new(), Server::start());
-    user.set("AWS_ENDPOINT_URL_S3", &server.url("")).set("STORAGE_EMULATOR_HOST", &server.url(""));
-    server.serve("/bucket/dir/m.zip", Reply::bytes(package("s3")));
-    for source in [
-        "s3::https://s3-eu-west-1.amazonaws.com/bucket/dir/m.zip",
-        "s3::https://bucket.s3.eu-west-1.amazonaws.com/dir/m.zip",
-        &format!("s3::{}?region=eu-west-1", server.url("/bucket/dir/m.zip")),
+fn every_form_of_s3_address_names_its_object_and_region() {
+    let user = User::new();
+    for (source, asked) in [
+        (
+            "s3::https://s3.amazonaws.com/b/m.zip",
+            r#"https://s3.us-east-1.amazonaws.com/b/m.zip {"region": "us-east-1"}"#,
+        ),
+        (
+            "s3-eu-west-1.amazonaws.com/b/m.zip?version=7",
+            r#"https://s3.eu-west-1.amazonaws.com/b/m.zip?versionId=7 {"region": "eu-west-1"}"#,
+        ),
+        (
+            "s3::https://a.b.s3.eu-west-1.amazonaws.com/d/m.zip",
+            r#"https://s3.eu-west-1.amazonaws.com/a.b/d/m.zip {"region": "eu-west-1"}"#,
+        ),
+        (
+            "s3::http://store.test/b/m.zip?region=x&aws_profile=p",
+            r#"http://store.test/b/m.zip {"profile": "p", "region": "x"}"#,
+        ),
     ] {
-        assert_eq!(
-            user.module(&format!("{source}{}version=7", if source.contains('?') { '&' } else { '?' })),
-            Ok("s3".into())
-        );
-        let request = server.received("m.zip").pop().unwrap();
-        assert_eq!((request.authorization(), request.query.as_str()), (Some("signed for eu-west-1"), "versionId=7"));
+        assert_eq!(user.module(source).as_deref(), Ok(asked));
     }
+}
 
+#[test]
+fn installs_an_archive_or_a_prefix_from_gcs() {
+    let (mut user, server) = (User::new(), Server::start());
+    user.set("STORAGE_EMULATOR_HOST", &server.url(""));
     server.serve("/storage/v1/b/bucket/o/dir%2Fm.zip", Reply::bytes(package("gcs")));
     assert_eq!(user.module("gcs::https://www.googleapis.com/storage/v1/bucket/dir/m.zip"), Ok("gcs".into()));
     server.serve("/storage/v1/b/bucket/o/dir%2Fmain.tf", Reply::bytes("listed"));

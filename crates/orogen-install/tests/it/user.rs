@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use orogen_addr::{Dialect, ProviderSource};
 use orogen_install::*;
-use orogen_syntax::Diagnostics;
+use orogen_syntax::{Diagnostics, Span};
 use orogen_testkit::registry::{Registry, authority_pem, zip_of};
 
 pub struct User {
@@ -21,9 +21,10 @@ impl Reporter for User {
     }
 }
 
-impl CloudCredentials for User {
-    fn sign_s3(&self, object: &S3Object) -> Result<Vec<(String, String)>, String> {
-        Ok(vec![("authorization".into(), format!("signed for {}", object.region))])
+impl CloudAccess for User {
+    /// A package whose `main.tf` says what was asked for.
+    fn read_s3(&self, object: S3Object) -> Result<Vec<u8>, String> {
+        Ok(zip_of(&[("main.tf", format!("{} {:?}", object.url, object.settings))]))
     }
 
     fn google_token(&self) -> Result<Option<String>, String> {
@@ -137,6 +138,7 @@ impl User {
                     source,
                     constraints: Some(&constraints.parse().unwrap()),
                     parent_dir,
+                    source_span: &Span::synthetic("main.tf"),
                 });
                 results.extend(answer.map(|answer| answer.map_err(|error| error.detail)));
             }

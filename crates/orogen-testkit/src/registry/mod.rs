@@ -54,6 +54,7 @@ impl Registry {
             "/.well-known/terraform.json",
             Reply::json(&json!({ "providers.v1": "/v1/providers/", "modules.v1": "/v1/modules/" })),
         );
+        server.serve("/v2/", Reply::status(200));
         Registry { server, key, versions: BTreeMap::new() }
     }
 

@@ -84,6 +84,7 @@ struct Shared {
 }
 
 pub struct Server {
+    scheme: &'static str,
     address: SocketAddr,
     shared: Arc<Shared>,
 }
@@ -106,18 +107,24 @@ impl Server {
     fn with_certificate(certificate: CertificateDer<'static>, key: &KeyPair) -> Server {
         let builder = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
         let builder = builder.with_safe_default_protocol_versions().expect("TLS versions").with_no_client_auth();
-        let tls = Arc::new(
-            builder
-                .with_single_cert(vec![certificate], PrivateKeyDer::Pkcs8(key.serialize_der().into()))
-                .expect("a matching key"),
-        );
+        let tls = builder.with_single_cert(vec![certificate], PrivateKeyDer::Pkcs8(key.serialize_der().into()));
+        Server::listen(Some(Arc::new(tls.expect("a matching key"))))
+    }
+
+    /// A server without TLS.
+    pub fn plain() -> Server {
+        Server::listen(None)
+    }
+
+    fn listen(tls: Option<Arc<ServerConfig>>) -> Server {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a loopback port");
-        let server = Server { address: listener.local_addr().expect("a bound port"), shared: Arc::default() };
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let server = Server { scheme, address: listener.local_addr().expect("a bound port"), shared: Arc::default() };
         let shared = server.shared.clone();
         thread::spawn(move || {
             for connection in listener.incoming().flatten().take_while(|_| !shared.stopped.load(Ordering::Relaxed)) {
                 let (tls, shared) = (tls.clone(), shared.clone());
-                thread::spawn(move || answer(connection, tls, &shared));
+                thread::spawn(move || converse(connection, tls, &shared));
             }
         });
         server
@@ -129,7 +136,7 @@ impl Server {
     }
 
     pub fn url(&self, path: &str) -> String {
-        format!("https://{}{path}", self.address)
+        format!("{}://{}{path}", self.scheme, self.address)
     }
 
     pub fn serve(&self, path: &str, reply: Reply) {
@@ -158,10 +165,17 @@ fn loopback_certificate() -> CertificateParams {
     CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()]).expect("valid names")
 }
 
-fn answer(connection: TcpStream, tls: Arc<ServerConfig>, shared: &Shared) -> io::Result<()> {
+fn converse(mut connection: TcpStream, tls: Option<Arc<ServerConfig>>, shared: &Shared) -> io::Result<()> {
     connection.set_nodelay(true)?;
-    let mut stream =
-        BufReader::new(StreamOwned::new(ServerConnection::new(tls).map_err(io::Error::other)?, connection));
+    let Some(tls) = tls else { return answer(&mut connection, shared) };
+    let mut stream = StreamOwned::new(ServerConnection::new(tls).map_err(io::Error::other)?, connection);
+    answer(&mut stream, shared)?;
+    stream.conn.send_close_notify();
+    stream.flush()
+}
+
+fn answer(stream: impl Read + Write, shared: &Shared) -> io::Result<()> {
+    let mut stream = BufReader::new(stream);
     let head: Vec<_> = (&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let target = head.first().and_then(|line| line.split(' ').nth(1)).ok_or(io::ErrorKind::InvalidData)?;
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
@@ -191,9 +205,7 @@ fn answer(connection: TcpStream, tls: Arc<ServerConfig>, shared: &Shared) -> io:
         )
         .as_bytes(),
     )?;
-    stream.write_all(&reply.body[..reply.sent])?;
-    stream.conn.send_close_notify();
-    stream.flush()
+    stream.write_all(&reply.body[..reply.sent])
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use orogen_addr::ProviderSource;
 use orogen_install::{
     Catalog, Fetcher, Installation, LOCK_FILE_NAME, Location, LockFile, Network, Platform, Requirements,
@@ -32,7 +32,7 @@ pub struct Init {
     /// Do not download modules
     #[arg(long, default_value_t = true)]
     get: bool,
-    /// First copy this module into the directory, which must hold no configuration
+    /// First copy this module into the directory, which must be empty
     #[arg(long, value_name = "SOURCE")]
     from_module: Option<String>,
     /// Take providers from this directory and nowhere else; repeatable
@@ -40,7 +40,7 @@ pub struct Init {
     plugin_dir: Vec<PathBuf>,
     /// With readonly, check providers against the lock file but never change it
     #[arg(long, value_name = "MODE")]
-    lockfile: Option<LockFileMode>,
+    lockfile: Option<String>,
     #[command(flatten)]
     backend: backend::InitFlags,
     #[command(flatten)]
@@ -53,20 +53,21 @@ pub struct Init {
     variables: VariableFlags,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum LockFileMode {
-    Readonly,
-}
-
 impl Run for Init {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
         ui.allow_input(self.input.input);
         ui.start_json(&self.json, context.dialect())?;
-        if self.upgrade && self.lockfile.is_some() {
+        if self.upgrade && self.is_readonly() {
             return Err(error(
                 "Incompatible options",
                 "-upgrade changes the lock file, which -lockfile=readonly forbids.",
+            ));
+        }
+        if let Some(mode) = self.lockfile.as_ref().filter(|mode| !mode.is_empty() && !self.is_readonly()) {
+            ui.warn(Diagnostic::warning(
+                "Unknown lock file mode",
+                format!("The only mode is readonly, so {mode:?} has no effect."),
             ));
         }
         if let Some(source) = self.from_module.as_deref().filter(|source| !source.is_empty()) {
@@ -107,6 +108,10 @@ impl Run for Init {
 }
 
 impl Init {
+    fn is_readonly(&self) -> bool {
+        self.lockfile.as_deref() == Some("readonly")
+    }
+
     fn modules(&self, workdir: &Workdir, network: &Network) -> Fallible<Project> {
         if !self.get {
             return Project::load(workdir, &self.tests);
@@ -123,7 +128,7 @@ impl Init {
         let ui = &workdir.context.ui;
         announce(workdir, BOLD, "initializing_provider_plugin_message", "Initializing provider plugins...");
         let previous = workdir.lock_file()?;
-        if self.lockfile.is_some() && !requirements.keys().eq(previous.providers.keys()) {
+        if self.is_readonly() && !requirements.keys().eq(previous.providers.keys()) {
             let detail = format!(
                 "The configuration does not need exactly the providers that {LOCK_FILE_NAME} selects, and -lockfile=readonly forbids changing that file."
             );
@@ -142,7 +147,7 @@ impl Init {
         if lock.selects_the_same_as(&previous) {
             return Ok(());
         }
-        if self.lockfile.is_some() {
+        if self.is_readonly() {
             ui.warn(Diagnostic::warning(
                 "Provider lock file not updated",
                 format!("There are new hashes for {LOCK_FILE_NAME}, but -lockfile=readonly forbids saving them."),
@@ -210,12 +215,9 @@ fn announce_lock_file(workdir: &Workdir, previous: &LockFile, single_platform: &
 }
 
 fn copy_module(workdir: &Workdir, source: &str) -> Fallible<()> {
-    let ui = &workdir.context.ui;
-    if !workdir.root_module().is_ok_and(|root| root.files.is_empty()) {
-        return Err(error(
-            "The directory is not empty",
-            "-from-module copies a module only into a directory that holds no configuration files.",
-        ));
+    let mut entries = std::fs::read_dir(".").or_error("Cannot list the directory")?.flatten();
+    if entries.any(|entry| entry.file_name() != ".terraform") {
+        return Err(error("The directory is not empty", "-from-module copies a module only into an empty directory."));
     }
     announce(
         workdir,
@@ -223,7 +225,7 @@ fn copy_module(workdir: &Workdir, source: &str) -> Fallible<()> {
         "copying_configuration_message",
         &format!("Copying configuration from {:?}...", orogen_install::redact(source)),
     );
-    let progress = Progress::new(ui);
+    let progress = Progress::new(&workdir.context.ui);
     let network = Network::new(workdir.cli_config()?, &progress);
     Ok(orogen_install::copy_module(
         Fetcher { network: &network, cloud: &Clouds },

@@ -50,10 +50,11 @@ impl ModuleLocator for Installing<'_> {
             source: request.source,
             constraints: request.version,
             parent_dir: request.parent_dir,
+            source_span: request.source_span,
         };
         match self.installer().locate(&call) {
             Some(Ok(record)) => Ok(ModuleLocation { dir: record.dir, version: record.version }),
-            Some(Err(problem)) => Err(Diagnostics::from(problem.at(request.header))),
+            Some(Err(problem)) => Err(Diagnostics::from(problem.or_at(request.header))),
             // Never shown: a load that queues a download is repeated.
             None => Err(error("Module not downloaded yet", "")),
         }

@@ -203,7 +203,7 @@ impl ModuleLocator for Installed {
     fn locate(&self, request: &ModuleRequest) -> Fallible<ModuleLocation> {
         match self.manifest.locate(&request.key(), request.source, request.version, self.dialect) {
             Ok(record) => Ok(ModuleLocation { dir: record.dir.clone(), version: record.version.clone() }),
-            Err(stale) => Err(stale.diagnostic().at(request.header).into()),
+            Err(stale) => Err(stale.at(request.header, request.source_span).into()),
         }
     }
 }
