@@ -8,6 +8,7 @@ use orogen_syntax::{Attribute, Block, Expr, ObjectItem, Span, suggestion};
 use orogen_value::Str;
 
 use super::Decoder;
+use super::address::Address;
 use crate::RequiredProvider;
 
 impl Decoder {
@@ -69,12 +70,10 @@ impl Decoder {
 
     fn configuration_aliases(&mut self, name: &Str, list: &Expr) -> Vec<Option<Str>> {
         let alias = |entry: &Expr| {
-            let traversal = entry.as_traversal().filter(|traversal| traversal.root == *name)?;
-            match traversal.steps.len() {
-                0 => Some(None),
-                1 => traversal.attr(0).cloned().map(Some),
-                _ => None,
-            }
+            let mut address = Address::of(entry)?;
+            address.keyword(name).then_some(())?;
+            let alias = address.name();
+            address.end(alias)
         };
         let mut refuse = |expr: &Expr| {
             let detail = format!("configuration_aliases is a list of this provider's configurations: [{name}.ALIAS].");

@@ -1,6 +1,6 @@
 //! What a body refers to. The iterators of its dynamic blocks are left out.
 
-use orogen_syntax::{Body, Call, Expr, Traversal};
+use orogen_syntax::{Block, Body, Call, Expr, Traversal};
 use orogen_value::Str;
 
 use super::{BlockGroup, TypedBody};
@@ -69,7 +69,7 @@ pub fn body_traversals(body: &Body) -> Vec<Traversal> {
 
 fn add_body(body: &Body, iterators: &mut Vec<Str>, found: &mut Vec<Traversal>) {
     body.just_attributes().0.iter().for_each(|argument| add_free(&argument.expr, iterators, found));
-    for block in body.as_native().unwrap_or_default().1 {
+    for block in native_blocks(body) {
         let (arguments, contents) = block.body.as_native().unwrap_or_default();
         if block.kind != "dynamic" {
             add_body(&block.body, iterators, found);
@@ -82,5 +82,12 @@ fn add_body(body: &Body, iterators: &mut Vec<Str>, found: &mut Vec<Traversal>) {
         argument("labels").into_iter().for_each(|expr| add_free(expr, iterators, found));
         contents.iter().for_each(|content| add_body(&content.body, iterators, found));
         iterators.pop();
+    }
+}
+
+fn native_blocks(body: &Body) -> Vec<&Block> {
+    match body.as_merged() {
+        Some((first, second)) => [native_blocks(first), native_blocks(second)].concat(),
+        None => body.as_native().unwrap_or_default().1.iter().collect(),
     }
 }

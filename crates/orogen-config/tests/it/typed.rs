@@ -120,6 +120,7 @@ fn errors_point_at_the_argument() {
 #[test]
 fn references_leave_out_iterators_and_paths_find_their_line() {
     let body = body(&NESTED_DYNAMIC.replace("a = 2", "a = var.a").replace("${it.key}", "${it.key}${local.b}"));
+    let body = Body::empty(body.span().clone()).overridden_by(body);
     let typed = TypedBody::resolve(&body, &schema()).0;
     for found in [typed.traversals(), typed.argument_traversals("rule"), body_traversals(&body)] {
         assert_eq!(Vec::from_iter(found.iter().map(Traversal::to_string)), ["var.a", "local.b"]);
