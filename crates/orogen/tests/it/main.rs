@@ -5,8 +5,12 @@
 mod backend;
 mod command_line;
 mod example;
+mod install;
 #[cfg(unix)]
 mod interruptions;
+mod plan_page;
+#[cfg(unix)]
+mod progress;
 mod saved_plans;
 #[cfg(unix)]
 mod wrappers;
