@@ -19,18 +19,7 @@ impl<W: Write> Stream<W> {
             let text = format_args!("{}: Drift detected ({})", drift.addr, change_name(drift));
             self.info("resource_drift", text, |json| change(json, drift));
         }
-        for planned in plan.changes.iter().filter(|change| is_shown(change)) {
-            let text = format_args!("{}: Plan to {}", planned.addr, change_name(planned));
-            self.info("planned_change", text, |json| change(json, planned));
-        }
-        for invocation in &plan.invocations {
-            self.info("planned_action_invocation", format_args!("{}: Plan to invoke", invocation.addr), |json| {
-                json.key("invocation").object(|json| {
-                    action(json.key("action_addr"), invocation);
-                    trigger(json, "lifecycle_trigger", invocation);
-                });
-            });
-        }
+        self.planned_changes(plan);
         for deferred in &plan.deferred {
             self.info("deferred_change", format_args!("{} is deferred: {}", deferred.addr, deferred.reason), |json| {
                 json.key("deferred").object(|json| {
@@ -71,6 +60,22 @@ impl<W: Write> Stream<W> {
         self.info("outputs", format_args!("Outputs: {}", outputs.len()), |json| {
             json.key("outputs").map(outputs, |json, output| json::output(json, output, !output.sensitive));
         });
+    }
+
+    /// The changes and invocations alone, as they are repeated before a saved plan is applied.
+    pub fn planned_changes(&mut self, plan: &Plan) {
+        for planned in plan.changes.iter().filter(|change| is_shown(change)) {
+            let text = format_args!("{}: Plan to {}", planned.addr, change_name(planned));
+            self.info("planned_change", text, |json| change(json, planned));
+        }
+        for invocation in &plan.invocations {
+            self.info("planned_action_invocation", format_args!("{}: Plan to invoke", invocation.addr), |json| {
+                json.key("invocation").object(|json| {
+                    action(json.key("action_addr"), invocation);
+                    trigger(json, "lifecycle_trigger", invocation);
+                });
+            });
+        }
     }
 
     fn summary(&mut self, text: &str, totals: &Totals, operation: &str) {

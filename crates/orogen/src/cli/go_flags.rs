@@ -38,6 +38,7 @@ pub fn is_help(word: &str) -> bool {
 /// Parses the words after the command's name. An error is a sentence for the user.
 pub fn parse(command: &mut Command, words: &[String]) -> Result<Parsed, String> {
     let (mut flags, mut operands) = (Vec::new(), Vec::new());
+    let takes_anything = command.get_positionals().any(Arg::is_allow_hyphen_values_set);
     let mut words = words.iter();
     while let Some(word) = words.next() {
         if is_help(word) {
@@ -47,7 +48,7 @@ pub fn parse(command: &mut Command, words: &[String]) -> Result<Parsed, String> 
             operands.extend(words.by_ref().cloned());
             break;
         }
-        let Some((name, value)) = split_flag(word) else {
+        let Some((name, value)) = split_flag(word).filter(|_| !takes_anything) else {
             operands.push(word.clone());
             continue;
         };

@@ -82,7 +82,7 @@ impl Run for Refresh {
         let ui = &context.ui;
         let workdir = self.common.open(context)?;
         let options = PlanOptions { mode: PlanMode::RefreshOnly, ..self.targets.options()? };
-        let mut operation = Operation::start(&workdir, &self.common, options.mode, "OperationTypeRefresh")?;
+        let mut operation = Operation::start(&workdir, &self.common, false, "OperationTypeRefresh")?;
         if !operation.session.state().has_managed_objects() {
             ui.warn(Diagnostic::warning("Empty or non-existent state", "The state holds no objects to refresh."));
         }
@@ -99,7 +99,8 @@ fn plan_and_apply(workdir: &Workdir, flags: &ApplyFlags, mut options: PlanOption
     if flags.common.json.json && !flags.auto_approve {
         return Err(error("Plan file or auto-approve required", "With -json, nobody can be asked for approval."));
     }
-    let mut operation = Operation::start(workdir, &flags.common, options.mode, "OperationTypeApply")?;
+    let mut operation =
+        Operation::start(workdir, &flags.common, options.mode != PlanMode::Destroy, "OperationTypeApply")?;
     let mut tally = Tally::default();
     // One round, unless -allow-deferral left something for the next.
     loop {

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use orogen_plan::PlanMode;
 use orogen_syntax::Diagnostic;
 
 use super::Run;
@@ -48,7 +49,8 @@ impl Run for Plan {
             }
             options.generate_config = true;
         }
-        let operation = Operation::start(&workdir, &self.common, options.mode, "OperationTypePlan")?;
+        let operation =
+            Operation::start(&workdir, &self.common, options.mode != PlanMode::Destroy, "OperationTypePlan")?;
         let (plan, mut diagnostics) = operation.plan(&options);
         let Some(mut plan) = plan else { return Err(diagnostics) };
 

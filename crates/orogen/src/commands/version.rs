@@ -1,12 +1,16 @@
 //! `orogen version`
 
+use std::collections::BTreeMap;
+
 use clap::Args;
+use orogen_addr::Dialect;
 use orogen_install::{LOCK_FILE_NAME, LockFile, Platform};
-use serde_json::{Map, json};
+use serde::Serialize;
+use serde_json::json;
 
 use super::Run;
 use crate::context::Context;
-use crate::outcome::{Exit, Outcome};
+use crate::outcome::{Exit, OrError, Outcome};
 
 const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -18,27 +22,34 @@ pub struct Version {
     json: bool,
 }
 
+#[derive(Serialize)]
+struct Document {
+    terraform_version: String,
+    platform: String,
+    provider_selections: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    terraform_outdated: Option<bool>,
+    orogen: serde_json::Value,
+}
+
 impl Run for Version {
     fn run(self, context: &Context) -> Outcome {
         let (ui, dialect, platform) = (&context.ui, context.dialect(), Platform::current());
         // Wrappers ask for the version first, so a damaged lock file must not stand in the way.
         let lock = LockFile::read(LOCK_FILE_NAME.as_ref()).unwrap_or_default();
         if self.json {
-            let selections: Map<_, _> = lock
-                .providers
-                .iter()
-                .map(|(source, entry)| (source.to_string(), entry.version.to_string().into()))
-                .collect();
-            let mut document = json!({
-                "terraform_version": dialect.release().to_string(),
-                "platform": platform.to_string(),
-                "provider_selections": selections,
-                "orogen": { "version": OWN_VERSION },
-            });
-            if dialect == orogen_addr::Dialect::Terraform {
-                document["terraform_outdated"] = false.into();
-            }
-            ui.line(format_args!("{document:#}"));
+            let document = Document {
+                terraform_version: dialect.release().to_string(),
+                platform: platform.to_string(),
+                provider_selections: lock
+                    .providers
+                    .iter()
+                    .map(|(source, entry)| (source.to_string(), entry.version.to_string()))
+                    .collect(),
+                terraform_outdated: (dialect == Dialect::Terraform).then_some(false),
+                orogen: json!({ "version": OWN_VERSION }),
+            };
+            ui.line(serde_json::to_string_pretty(&document).or_error("Cannot encode the version")?);
             return Ok(Exit::SUCCESS);
         }
         match context.identity.link {

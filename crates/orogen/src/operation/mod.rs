@@ -8,7 +8,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use orogen_config::Config;
 use orogen_engine::{Engine, Inputs, PlanOptions};
-use orogen_plan::{Plan, PlanMode, Silent};
+use orogen_plan::{Plan, Silent};
 use orogen_render::{Both, Tally};
 use orogen_state::Session;
 use orogen_syntax::Diagnostics;
@@ -44,14 +44,15 @@ pub fn compile(workdir: &Workdir, config: Config, parallelism: usize) -> Fallibl
 
 impl<'a> Operation<'a> {
     /// From the working directory's configuration. `purpose` is what the lock tells others.
+    /// A directory with no configuration is refused if `needs_config`.
     pub fn start(
         workdir: &'a Workdir,
         flags: &OperationFlags,
-        mode: PlanMode,
+        needs_config: bool,
         purpose: &str,
     ) -> Fallible<Operation<'a>> {
         let config = workdir.load_config_and_providers()?;
-        if config.root().files.is_empty() && mode == PlanMode::Normal {
+        if config.root().files.is_empty() && needs_config {
             let detail =
                 "Without a configuration, everything would be destroyed. If that is the aim, use the -destroy option.";
             return Err(error("No configuration files", detail));

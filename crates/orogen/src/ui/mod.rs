@@ -27,6 +27,9 @@ pub use prompt::Question;
 pub const BOLD: anstyle::Style = anstyle::Style::new().bold();
 pub const SUCCESS: anstyle::Style = AnsiColor::Green.on_default().bold();
 
+/// The warnings that `-deprecation` filters.
+const MODULE_DEPRECATIONS: [&str; 2] = ["Deprecated variable", "Value derived from a deprecated source"];
+
 pub struct Ui {
     /// How text on standard output looks.
     pub style: Style,
@@ -198,7 +201,7 @@ impl Ui {
 
     /// Remote modules are the ones that `init` puts under the data directory.
     fn hides(&self, diagnostic: &Diagnostic) -> bool {
-        let is_deprecation = !diagnostic.is_error() && diagnostic.summary.contains("deprecated");
+        let is_deprecation = !diagnostic.is_error() && MODULE_DEPRECATIONS.contains(&diagnostic.summary.as_str());
         let is_remote = || {
             diagnostic
                 .span

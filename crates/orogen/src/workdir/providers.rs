@@ -61,11 +61,16 @@ impl Providers {
         self.plugins.get().inspect(|plugins| plugins.discard_spares());
     }
 
-    /// Checks that the lock file serves `config`.
+    /// Checks that the lock file serves `config`, and that what it selects is installed.
     pub fn check(&self, config: &Config) -> Diagnostics {
         let mut requirements = config.provider_requirements();
         requirements.retain(|source, _| !self.settings.reattach.contains_key(source));
         let mut diagnostics = self.installed.check(&requirements);
+        if !diagnostics.has_errors() {
+            diagnostics.extend(
+                self.installed.lock().providers.keys().filter_map(|source| self.plugins_with(source).err()).flatten(),
+            );
+        }
         diagnostics.extend(self.installed.override_warning());
         diagnostics
     }

@@ -127,6 +127,18 @@ fn a_target_file_may_be_saved_on_windows_and_its_errors_have_lines() {
 }
 
 #[test]
+fn deprecation_warnings_can_be_turned_off() {
+    let sandbox = configured("module \"m\" {\n  source = \"./m\"\n  old = 1\n}\nlocals {\n  a = module.m.old\n}\n");
+    let module =
+        "variable \"old\" {\n  deprecated = \"No.\"\n}\noutput \"old\" {\n  value = 1\n  deprecated = \"No.\"\n}\n";
+    sandbox.write("m/main.tf", module).run(&["get"]).succeeds();
+    for (filter, warnings) in [("module:all", 2), ("module:local", 2), ("module:none", 0)] {
+        let plan = sandbox.run(&["plan", "-deprecation", filter]).succeeds().stdout;
+        assert_eq!(plan.matches("Warning: ").count(), warnings, "{plan}");
+    }
+}
+
+#[test]
 fn a_mermaid_graph_joins_resources_through_locals() {
     let graph = configured(CHAIN).run(&["graph", "-format=mermaid"]).succeeds().stdout;
     let node = |name: &str| graph.lines().find(|line| line.contains(name)).unwrap().split('[').next().unwrap().trim();

@@ -48,8 +48,8 @@ fn terragrunt_applies_and_destroys_three_dependent_units() {
         command.args(["run", "--all", "--non-interactive", "--no-color", "--"]).args(args);
         Finished::of(command.env("TG_TF_PATH", &tofu).env("XDG_CACHE_HOME", sandbox.path(".cache"))).succeeds()
     };
-    run_all(&["version"]).says("This is Orogen");
     run_all(&["apply"]);
+    run_all(&["version"]).says("This is Orogen");
     run_all(&["plan", "-detailed-exitcode"]);
     run_all(&["destroy"]);
     let expected = "create /network\ncreate /network/database\ncreate /network/database/app\n\
