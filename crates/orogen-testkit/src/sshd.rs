@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{fs, thread};
 
 use crate::{Finished, Sandbox, skip};
@@ -44,7 +44,15 @@ impl Sshd {
             for socket in listener.incoming().flatten().map(OwnedFd::from) {
                 let input = socket.try_clone().expect("a second handle on the socket");
                 let mut command = Command::new(&program);
-                command.arg("-i").arg("-f").arg(&config).arg("-E").arg(&log).stdin(input).stdout(socket);
+                command
+                    .arg("-i")
+                    .arg("-f")
+                    .arg(&config)
+                    .arg("-E")
+                    .arg(&log)
+                    .stdin(input)
+                    .stdout(socket)
+                    .stderr(Stdio::null());
                 thread::spawn(move || {
                     command.spawn().and_then(|mut child| {
                         drop(command);

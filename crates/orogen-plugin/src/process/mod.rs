@@ -27,8 +27,8 @@ pub(crate) use platform::connect_socket;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a plugin that has hung up gets to finish dying and printing.
 const LAST_WORDS_TIMEOUT: Duration = Duration::from_secs(1);
-/// Go collects garbage whenever its heap has doubled, which costs a provider a third of its time.
-const GO_COLLECTOR: (&str, &str) = ("GOGC", "400");
+/// Lets a Go heap triple between collections, not double. Higher settings cost memory and save little more time.
+const GO_COLLECTOR: (&str, &str) = ("GOGC", "200");
 
 pub(crate) struct Process {
     child: Child,

@@ -129,3 +129,28 @@ fn repairs_touch_only_their_own_members() {
     let normalized = object(r#"{"name":"a","password":"p","list":[],"set":[],"map":{}}"#);
     assert_eq!(normalize_legacy(&schema(), &value), normalized);
 }
+
+/// A configuration in which each `id` is either set or left to the provider.
+fn random_config(rng: &mut fastrand::Rng) -> Value {
+    let entry =
+        |rng: &mut fastrand::Rng| format!(r#""name":"{}","id":{}"#, rng.u8(..3), ["null", r#""x""#][rng.usize(..2)]);
+    let entries =
+        |rng: &mut fastrand::Rng| (0..rng.u8(..5)).map(|_| format!("{{{}}}", entry(rng))).collect::<Vec<_>>().join(",");
+    let (top, keyed, list, set) = (entry(rng), entry(rng), entries(rng), entries(rng));
+    object(&format!(r#"{{{top},"map":{{"{}":{{{keyed}}}}},"list":[{list}],"set":[{set}]}}"#, rng.u8(..2)))
+}
+
+#[test]
+fn a_proposal_is_a_valid_plan_and_an_unchanged_configuration_proposes_no_change() {
+    let (schema, mut rng) = (schema(), fastrand::Rng::with_seed(1));
+    for _ in 0..300 {
+        let (first, second) = (random_config(&mut rng), random_config(&mut rng));
+        let created = first.transform(|path, value| match path.last() {
+            Some(PathStep::Attr(name)) if name == "id" && value.is_null() => Value::string(["a", "z"][rng.usize(..2)]),
+            _ => value,
+        });
+        assert_eq!(proposed_new(&schema, &created, &first), created);
+        let proposed = proposed_new(&schema, &created, &second);
+        assert!(check_plan(&schema, &created, &second, &proposed).is_empty(), "{created:?} {second:?}");
+    }
+}

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use orogen_value::Value;
+use russh::Preferred;
 use russh::keys::{Certificate, PrivateKey, PublicKey, decode_secret_key};
 
 use super::proxy::{Proxy, Scheme};
@@ -13,6 +14,7 @@ use crate::failure::{Failure, Result};
 use crate::runner::{Job, text};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+const PRIVATE_KEY: &str = "the contents of an Ed25519 or RSA private key with no passphrase";
 
 pub struct Settings<'a> {
     pub(super) target: Hop<'a>,
@@ -71,10 +73,12 @@ impl<'a> Arguments<'a> {
     /// Overrides `defaults` with the arguments whose names start with `prefix`.
     fn hop(self, prefix: &str, defaults: Hop<'a>) -> Result<Hop<'a>> {
         let name = |argument| format!("{prefix}{argument}");
-        let private_key =
-            self.parsed(&name("private_key"), "the contents of a private key with no passphrase", |text| {
-                decode_secret_key(text, None).ok().map(Arc::new)
-            })?;
+        let private_key = self.parsed(&name("private_key"), PRIVATE_KEY, |text| {
+            decode_secret_key(text, None)
+                .ok()
+                .filter(|key| Preferred::DEFAULT.key.contains(&key.algorithm()))
+                .map(Arc::new)
+        })?;
         let certificate =
             self.parsed(&name("certificate"), "the contents of an OpenSSH certificate", |text| text.parse().ok())?;
         let hop = Hop {
