@@ -11,12 +11,13 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 use orogen_addr::{DeposedKey, InstanceKey};
 use orogen_config::moves::Removals;
-use orogen_plan::{Action, ChangeId, Event, Group, Plan, PlanMode, Step};
+use orogen_plan::{Action, Change, ChangeId, Event, Group, Plan, PlanMode, Step};
 use orogen_state::{Ledger, Mutation};
 use orogen_syntax::Diagnostic;
 
 use self::journal::Journal;
 use crate::eval::{Evaluation, Instance, OnFailure};
+use crate::program::{NodeId, Program};
 use crate::walk::{Failed, Outcome, Scheduler, Walk};
 
 pub struct Applier<'a, 'r> {
@@ -25,6 +26,9 @@ pub struct Applier<'a, 'r> {
     journal: Journal<'a, 'r>,
     expansions: HashMap<Group, Option<&'a [InstanceKey]>>,
     removals: Removals<'r>,
+    /// For each node, a resource with a put in this plan that forces `create_before_destroy` on it. The peers store
+    /// the setting only then; ordering does not rely on it, since lateness spreads along stored dependencies.
+    forced_by: Vec<Option<NodeId>>,
     /// The keys under which puts have set old objects aside for their late deletes.
     deposed: RefCell<HashMap<ChangeId, DeposedKey>>,
 }
@@ -41,7 +45,15 @@ pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
         eval.add_frame(frame.module as usize, frame.parent, frame.key.clone());
     }
     eval.checks.borrow_mut().expect(&plan.checks);
+    let late_put = |step: &Step| match *step {
+        Step::Put(id, group) | Step::Check(id, group) => {
+            is_late(eval.program, &plan.changes[id as usize], group.node).then_some(group.node)
+        }
+        _ => None,
+    };
+    let late: foldhash::HashSet<NodeId> = plan.steps.steps.iter().filter_map(late_put).collect();
     let applier = Applier {
+        forced_by: eval.program.nearest_dependent(|node| late.contains(&node)),
         eval,
         plan,
         journal: Journal::start(&eval.run, ledger, plan.prior_state.clone())?,
@@ -79,8 +91,12 @@ pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
     applier.journal.record(None, last)
 }
 
+fn is_late(program: &Program<'_>, change: &Change, node: NodeId) -> bool {
+    change.action == Action::CreateThenDelete || program.node(node).asks_create_before_destroy()
+}
+
 fn refuse_unfit(eval: &Evaluation<'_>, plan: &Plan) -> Outcome {
-    let is_generated = |change: &&orogen_plan::Change| {
+    let is_generated = |change: &&Change| {
         change.action != Action::NoOp
             && change.importing.as_ref().is_some_and(|importing| importing.generated_config.is_some())
     };

@@ -11,7 +11,7 @@ use orogen_state::{Intent, IntentId, Mutation, Object};
 use orogen_syntax::Diagnostic;
 use orogen_value::{Marks, Str, Value, json};
 
-use super::Applier;
+use super::{Applier, is_late};
 use crate::calls::{self, DiffRequest, Final, Handle, ignore_changes};
 use crate::eval::{Configured, Instance, id_of, mark_sensitive};
 use crate::walk::Outcome;
@@ -79,14 +79,21 @@ impl<'r> Applier<'_, 'r> {
         let planned = self.eval.answer(answer, &handle, Some(instance), &[&config.marked, &before])?;
 
         let secret = effective.marked.paths_marked(Marks::SENSITIVE);
+        let same_marks = mark_sensitive(block, &planned.state, &secret).paths_marked(Marks::SENSITIVE)
+            == before.paths_marked(Marks::SENSITIVE);
+        let unchanged =
+            prior.as_ref().filter(|prior| prior.state.known_equality(&planned.state) == Some(true)).cloned();
+        if unchanged.is_some() && same_marks {
+            // What was unknown in the plan has turned out as it was before.
+            return Ok(before);
+        }
         let operation = if prior.is_some() { Operation::Update } else { Operation::Create };
         let mut intent = self
             .announce(&handle, change, operation, || mark_sensitive(block, &planned.state, &secret), &before)
             .await?;
         let began = Instant::now();
-        let (result, diagnostics) = match prior.filter(|prior| prior.state.known_equality(&planned.state) == Some(true))
-        {
-            // Only marks change, or a value that was unknown turned out as it had been.
+        let (result, diagnostics) = match unchanged {
+            // Only the marks change.
             Some(prior) => (Some(Final::Exists(prior)), Default::default()),
             None => {
                 let (before, config) = (before.unmarked_deep(), effective.plain.clone());
@@ -104,10 +111,12 @@ impl<'r> Applier<'_, 'r> {
                 let tainted = operation == Operation::Create && (outcome.is_err() || provisions);
                 let mut object = Object {
                     tainted,
-                    sensitive_paths: self.eval.stored_paths(block, &remote.state, &effective.marked),
+                    sensitive_paths: self.eval.stored_paths(instance, &remote.state, &effective.marked),
                     ..Object::default()
                 };
                 self.eval.describe_block(instance, &mut object);
+                object.create_before_destroy = is_late(self.eval.program, change, instance.node)
+                    || self.forced_by[instance.node as usize].is_some();
                 value = mark_sensitive(block, &remote.state, &object.sensitive_paths);
                 let object = run.check(
                     calls::encode(&remote, &handle.schema, object).map_err(|error| error.at(&instance.block.header)),

@@ -8,7 +8,7 @@ use orogen_plan::{Event, Operation};
 use orogen_provider::RemoteObject;
 use orogen_state::{Mutation, Object};
 use orogen_syntax::Severity;
-use orogen_value::Value;
+use orogen_value::{Marks, Value};
 
 use super::{Configured, Evaluation, Instance, id_of, mark_sensitive};
 use crate::calls;
@@ -43,11 +43,8 @@ impl<'r> Evaluation<'r> {
             }
         }
         let value = self.answer((value, diagnostics), &handle, Some(instance), &[&config.marked])?;
-        let sensitive_paths = self.stored_paths(instance.schema(), &value, &config.marked);
-        let shown = mark_sensitive(instance.schema(), &value, &sensitive_paths);
-        let object =
-            calls::encode(&RemoteObject::new(value), &handle.schema, Object { sensitive_paths, ..Object::default() });
-        let object = Arc::new(self.run.check(object.map_err(|error| error.at(&instance.block.header)))?);
+        let shown = mark_sensitive(instance.schema(), &value, &config.marked.paths_marked(Marks::SENSITIVE));
+        let mutation = self.store_data(instance, provider_key, value, config)?;
         self.run.emit(Event::ApplyComplete {
             addr,
             deposed: None,
@@ -55,7 +52,21 @@ impl<'r> Evaluation<'r> {
             id: id_of(&shown),
             elapsed: began.elapsed(),
         });
-        let provider = instance.binding.provider.addr.clone();
-        Ok(Some((shown, Mutation::Set { addr: addr.clone(), deposed: None, provider, provider_key, object })))
+        Ok(Some((shown, mutation)))
+    }
+
+    pub fn store_data(
+        &self,
+        instance: &Instance<'r>,
+        provider_key: InstanceKey,
+        value: Value,
+        config: &Configured,
+    ) -> Outcome<Mutation> {
+        let template =
+            Object { sensitive_paths: self.stored_paths(instance, &value, &config.marked), ..Object::default() };
+        let object = calls::encode(&RemoteObject::new(value), &instance.binding.schema, template);
+        let object = Arc::new(self.run.check(object.map_err(|error| error.at(&instance.block.header)))?);
+        let (addr, provider) = (instance.addr.clone(), instance.binding.provider.addr.clone());
+        Ok(Mutation::Set { addr, deposed: None, provider, provider_key, object })
     }
 }

@@ -101,7 +101,7 @@ impl Evaluation<'_> {
         if marks.contains(Marks::EPHEMERAL) && !output.ephemeral {
             let detail =
                 "An ephemeral value can leave only a child module, through an output that sets ephemeral = true.";
-            return refuse("Output does not allow ephemeral value", detail.into(), &output.header);
+            return refuse("Output does not allow ephemeral value", detail.into(), output.expr.span());
         }
         if frame.parent.is_none() {
             if marks.contains(Marks::SENSITIVE) && !output.sensitive && self.phase != Phase::Inspect {

@@ -167,7 +167,6 @@ impl<'r> Evaluation<'r> {
     pub fn describe_block(&self, instance: &Instance<'r>, object: &mut Object) {
         let Resource { lifecycle, provisioners, .. } = instance.block;
         object.dependencies = Arc::clone(self.program.stored_dependencies(instance.node));
-        object.create_before_destroy = self.program.node(instance.node).creates_before_destroy();
         object.skip_destroy = lifecycle.skip_destroy;
         object.memo.destroy_provisioner =
             provisioners.iter().any(|provisioner| provisioner.when == ProvisionWhen::Destroy);
@@ -180,14 +179,14 @@ impl<'r> Evaluation<'r> {
         });
     }
 
-    /// The state's list of sensitive attributes. Terraform lists those that the schema calls sensitive too.
-    pub fn stored_paths(&self, block: &Block, object: &Value, config: &Value) -> Vec<Path> {
+    /// The state's list of sensitive attributes. OpenTofu leaves out those that a data source's schema calls sensitive.
+    pub fn stored_paths(&self, instance: &Instance<'r>, object: &Value, config: &Value) -> Vec<Path> {
         let paths = config.paths_marked(Marks::SENSITIVE);
-        match self.program.config.dialect {
-            Dialect::Terraform => mark_sensitive(block, object, &paths).paths_marked(Marks::SENSITIVE),
-            Dialect::OpenTofu if paths.is_empty() => paths,
-            Dialect::OpenTofu => object.mark_paths(&paths, Marks::SENSITIVE).paths_marked(Marks::SENSITIVE),
-        }
+        let marked = match (self.program.config.dialect, instance.addr.mode()) {
+            (Dialect::OpenTofu, Mode::Data) => object.mark_paths(&paths, Marks::SENSITIVE),
+            _ => mark_sensitive(instance.schema(), object, &paths),
+        };
+        marked.paths_marked(Marks::SENSITIVE)
     }
 
     pub fn instance_provider_key(&self, instance: &Instance<'r>) -> Outcome<InstanceKey> {

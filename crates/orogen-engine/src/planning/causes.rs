@@ -8,9 +8,9 @@ use orogen_syntax::Traversal;
 use orogen_value::{Path, PathStep, Str, Value, format_path};
 
 use super::changes::Changes;
-use super::relevant::{path_step, sources};
+use super::relevant::path_step;
 use crate::eval::Evaluation;
-use crate::program::{Context, Kind, NodeId};
+use crate::program::{Context, Kind, NodeId, Read};
 
 pub struct Tracer<'t, 'r> {
     eval: &'t Evaluation<'r>,
@@ -179,4 +179,26 @@ impl<'t, 'r> Tracer<'t, 'r> {
 
 fn same(old: &Value, new: &Value) -> bool {
     old.known_equality(new) == Some(true)
+}
+
+/// The groups whose values flow straight into `group`, each with the reference that names it.
+fn sources<'r>(eval: &Evaluation<'r>, group: Group) -> Vec<(Group, Option<&'r Read>)> {
+    let program = eval.program;
+    let node = program.node(group.node);
+    let inner = |child, nodes: Vec<u32>| {
+        eval.children(group.frame, child)
+            .flat_map(|frame| nodes.iter().map(move |&node| (Group { frame, node }, None)))
+            .collect()
+    };
+    match node.kind {
+        Kind::Export { child, output } => inner(child, vec![output]),
+        Kind::Close { child } => inner(child, program.modules[child].outputs.values().copied().collect()),
+        _ => {
+            let frame = eval.frame(group.frame);
+            let source = |read: &'r Read| {
+                Some((eval.enclosing(&frame, program.node(read.node).module)?.group(read.node), Some(read)))
+            };
+            node.reads.iter().filter(|read| read.node != group.node).filter_map(source).collect()
+        }
+    }
 }

@@ -48,12 +48,16 @@ impl<'r> Planner<'_, 'r> {
                 return Ok(());
             }
             None => {
-                self.state.borrow_mut().apply(Mutation::Remove { addr: addr.clone(), deposed: None });
-                mark_sensitive(
-                    block,
-                    &planned_data_read(block, &config.plain),
-                    &config.marked.paths_marked(Marks::SENSITIVE),
-                )
+                let planned = planned_data_read(block, &config.plain);
+                // The peers store what they can of a check's data source that could not be read.
+                let mutation = match reason {
+                    Some(Reason::ReadBecauseCheckNested) => {
+                        self.eval.store_data(instance, provider_key.clone(), planned.unknown_as_null(), &config)?
+                    }
+                    _ => Mutation::Remove { addr: addr.clone(), deposed: None },
+                };
+                self.state.borrow_mut().apply(mutation);
+                mark_sensitive(block, &planned, &config.marked.paths_marked(Marks::SENSITIVE))
             }
         };
         if mode == PlanMode::Destroy && self.selection.destroys(addr) && self.moved.state.object(addr, None).is_none() {

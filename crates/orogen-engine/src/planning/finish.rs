@@ -101,10 +101,9 @@ impl Planner<'_, '_> {
         for (index, causes) in found {
             let planned = &mut changes.planned[index];
             planned.change.causes.extend(causes);
-            let node = planned.node.map(|node| program.node(node)).filter(|node| !node.asks_create_before_destroy());
-            if let Some(by) =
-                node.and_then(|node| node.forced_by).filter(|_| planned.change.action == Action::CreateThenDelete)
-            {
+            let node = planned.node.filter(|&node| !program.node(node).asks_create_before_destroy());
+            let forced_by = node.and_then(|node| self.forced_by[node as usize]);
+            if let Some(by) = forced_by.filter(|_| planned.change.action == Action::CreateThenDelete) {
                 planned
                     .change
                     .causes

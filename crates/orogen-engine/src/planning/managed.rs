@@ -57,7 +57,7 @@ impl<'r> Planner<'_, 'r> {
         change.importing = import.map(|import| Box::new(import.importing));
         self.keep_configured(instance, &subject, existing.as_ref(), change.action == Action::NoOp)?;
         let (after, deletes) = (change.after.clone(), change.action.deletes());
-        let late = self.eval.program.node(instance.node).creates_before_destroy();
+        let late = self.creates_before_destroy(instance.node);
         self.changes.borrow_mut().add_configured(instance, change, late);
         if deletes {
             self.check_prevent_destroy(instance.block, &instance.addr, &self.eval.module_scope(&instance.frame))?;
@@ -112,6 +112,7 @@ impl<'r> Planner<'_, 'r> {
         self.keep(subject, existing, |object| {
             let old = Arc::clone(&object.dependencies);
             self.eval.describe_block(instance, object);
+            object.create_before_destroy = self.creates_before_destroy(instance.node);
             if !is_settled && old != object.dependencies {
                 object.dependencies = merged(&old, &object.dependencies);
             }
@@ -150,15 +151,15 @@ impl<'r> Planner<'_, 'r> {
         let after = mark_sensitive(block, &diff.planned.state, &marked.paths_marked(Marks::SENSITIVE));
         let mut change =
             Change { action: diff.action, after, private: diff.planned.private, ..self.blank_change(subject, before) };
+        let is_triggered = trigger.is_some();
         if replaces {
-            change.action = match self.eval.program.node(instance.node).creates_before_destroy() {
+            change.action = match self.creates_before_destroy(instance.node) {
                 _ if lifecycle.skip_destroy => Action::ForgetThenCreate,
                 true => Action::CreateThenDelete,
                 false => Action::DeleteThenCreate,
             };
             change.reason = Some(match () {
                 _ if is_tainted => Reason::ReplaceBecauseTainted,
-                _ if trigger.is_some() => Reason::ReplaceByTriggers,
                 _ if requested => Reason::ReplaceByRequest,
                 _ => Reason::ReplaceBecauseCannotUpdate,
             });
@@ -170,6 +171,8 @@ impl<'r> Planner<'_, 'r> {
             change.action = Action::Update;
             change.causes.push(Cause::Sensitivity);
         }
+        // The peers give this reason ahead of any other, and even for an object that is yet to be made.
+        change.reason = is_triggered.then_some(Reason::ReplaceByTriggers).or(change.reason);
         Ok(change)
     }
 

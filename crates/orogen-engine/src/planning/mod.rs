@@ -53,6 +53,8 @@ pub struct Planner<'p, 'r> {
     stored_of: HashMap<NodeId, Vec<&'p AbsResource>>,
     unconfigured: Vec<&'p AbsResource>,
     removals: Removals<'r>,
+    /// For each node, a resource in the plan that forces `create_before_destroy` on it.
+    forced_by: Vec<Option<NodeId>>,
     changes: RefCell<Changes>,
     imports: RefCell<Imports>,
     deferrals: RefCell<Deferrals>,
@@ -88,6 +90,8 @@ pub fn plan(eval: &Evaluation<'_>, state: &State, options: &PlanOptions) -> Outc
     let planner = Planner {
         eval,
         options,
+        forced_by: program
+            .nearest_dependent(|id| program.node(id).asks_create_before_destroy() && selection.visits(id)),
         selection,
         moved: &moved,
         state: RefCell::new(moved.state.as_ref().clone()),
@@ -187,6 +191,10 @@ impl<'r> Planner<'_, 'r> {
             PlanMode::RefreshOnly => OnFailure::Warn,
             PlanMode::Destroy => OnFailure::Skip,
         }
+    }
+
+    fn creates_before_destroy(&self, node: NodeId) -> bool {
+        self.eval.program.node(node).asks_create_before_destroy() || self.forced_by[node as usize].is_some()
     }
 
     /// `None` when the instances are unknown, and the plan can do without them.

@@ -1,60 +1,101 @@
 //! The resource attributes that feed a plan's changes. Drift is shown only where it touches one of them.
+//!
+//! As in the peers, references are followed as they are written, so an address has only the keys that are literal.
 
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
-use orogen_addr::{InstanceKey, Subject};
+use orogen_addr::{InstanceKey, ModuleInstance, Reference, Subject};
+use orogen_config::ModuleId;
 use orogen_plan::{Group, RelevantAttribute};
-use orogen_syntax::Step;
-use orogen_value::PathStep;
+use orogen_syntax::{Step, Traversal};
+use orogen_value::{PathStep, Str};
 
 use crate::eval::Evaluation;
-use crate::program::{Kind, Read};
+use crate::program::{Context, Kind, NodeId, Program};
 
-/// Follows references back from `changed`, through named values and the arguments of other resources.
+/// A block in a module instance, or just one argument of a resource.
+type Source = (ModuleInstance, NodeId, Option<Str>);
+
+struct Search<'s, 'r> {
+    program: &'s Program<'r>,
+    seen: HashSet<Source>,
+    unvisited: Vec<Source>,
+    found: BTreeSet<RelevantAttribute>,
+}
+
+/// Follows references back from `changed`, and from the outputs of child modules, which have no stored value.
 pub fn relevant_attributes(eval: &Evaluation<'_>, changed: impl Iterator<Item = Group>) -> Vec<RelevantAttribute> {
-    let mut seen: HashSet<Group> = changed.collect();
-    let mut unvisited: Vec<Group> = seen.iter().copied().collect();
-    let mut found = BTreeSet::new();
-    while let Some(group) = unvisited.pop() {
-        for (source, read) in sources(eval, group) {
-            if let Some(Read { reference, traversal, .. }) = read
-                && let Subject::Resource(resource, key) = &reference.subject
-            {
-                let addr = resource
-                    .absolute(&eval.frame(source.frame).addr)
-                    .instance(key.clone().unwrap_or(InstanceKey::None));
-                found.insert(RelevantAttribute {
-                    addr,
-                    path: traversal.steps[reference.consumed..].iter().map_while(path_step).collect(),
-                });
-            }
-            if seen.insert(source) {
-                unvisited.push(source);
+    let program = eval.program;
+    let mut search = Search { program, seen: HashSet::default(), unvisited: Vec::new(), found: BTreeSet::new() };
+    let mut last = None;
+    for group in changed.filter(|&group| last.replace(group) != Some(group)) {
+        search.add((eval.frame(group.frame).addr.clone(), group.node, None));
+    }
+    for frame in eval.all_frames().iter().skip(1) {
+        for &output in program.modules[frame.module].outputs.values() {
+            if frame.known_value(output).is_some_and(|value| !value.is_null()) {
+                search.add((frame.addr.clone(), output, None));
             }
         }
     }
-    found.into_iter().collect()
+    while let Some(source) = search.unvisited.pop() {
+        search.visit(source);
+    }
+    search.found.into_iter().collect()
 }
 
-/// The groups whose values flow straight into `group`, each with the reference that names it.
-pub fn sources<'r>(eval: &Evaluation<'r>, group: Group) -> Vec<(Group, Option<&'r Read>)> {
-    let program = eval.program;
-    let node = program.node(group.node);
-    let inner = |child, nodes: Vec<u32>| {
-        eval.children(group.frame, child)
-            .flat_map(|frame| nodes.iter().map(move |&node| (Group { frame, node }, None)))
-            .collect()
-    };
-    match node.kind {
-        Kind::Export { child, output } => inner(child, vec![output]),
-        Kind::Close { child } => inner(child, program.modules[child].outputs.values().copied().collect()),
-        _ => {
-            let frame = eval.frame(group.frame);
-            let source = |read: &'r Read| {
-                Some((eval.enclosing(&frame, program.node(read.node).module)?.group(read.node), Some(read)))
-            };
-            node.reads.iter().filter(|read| read.node != group.node).filter_map(source).collect()
+impl Search<'_, '_> {
+    fn add(&mut self, source: Source) {
+        if !self.program.node(source.1).reads.is_empty() && self.seen.insert(source.clone()) {
+            self.unvisited.push(source);
+        }
+    }
+
+    fn visit(&mut self, (addr, id, argument): Source) {
+        let (program, node) = (self.program, self.program.node(id));
+        let (mut module, mut addr) = (node.module, addr);
+        let traversals = match (node.kind, program.resource(id)) {
+            (_, Some((block, binding))) => {
+                let mut traversals =
+                    argument.map_or_else(|| binding.body.traversals(), |name| binding.body.argument_traversals(&name));
+                traversals.extend(block.repetition.expr().into_iter().flat_map(|expr| expr.traversals()));
+                traversals
+            }
+            (Kind::Local(local), _) => local.expr.traversals(),
+            (Kind::Output(output), _) => output.expr.traversals(),
+            (Kind::Variable(variable), _) => {
+                let Some(((parent, call), outer)) = program.config.call(module).zip(addr.parent()) else { return };
+                (module, addr) = (parent, outer);
+                let given = call.arguments.get(&variable.name).map(|argument| &argument.expr);
+                given.into_iter().chain(call.repetition.expr()).flat_map(|expr| expr.traversals()).collect()
+            }
+            _ => return,
+        };
+        traversals.iter().for_each(|traversal| self.follow(module, &addr, traversal));
+    }
+
+    fn follow(&mut self, module: ModuleId, addr: &ModuleInstance, traversal: &Traversal) {
+        let Ok(reference) = Reference::parse(traversal) else { return };
+        let Ok(Some(node)) = self.program.resolve(module, &reference, Context::default()) else { return };
+        let written = |key: Option<InstanceKey>| key.unwrap_or(InstanceKey::None);
+        match (reference.subject, self.program.node(node).kind) {
+            (Subject::Resource(resource, key), _) => {
+                let path = traversal.steps[reference.consumed..].iter().map_while(path_step).collect();
+                self.found.insert(RelevantAttribute { addr: resource.absolute(addr).instance(written(key)), path });
+                self.add((addr.clone(), node, traversal.attr(reference.consumed).cloned()));
+            }
+            (Subject::Module { call, key, .. }, Kind::Export { output, .. }) => {
+                self.add((addr.child(call, written(key)), output, None))
+            }
+            (Subject::Module { call, key, .. }, Kind::Close { child }) => {
+                let inner = addr.child(call, written(key));
+                self.program.modules[child]
+                    .outputs
+                    .values()
+                    .for_each(|&output| self.add((inner.clone(), output, None)));
+            }
+            _ => self.add((addr.clone(), node, None)),
         }
     }
 }

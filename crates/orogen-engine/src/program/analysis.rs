@@ -46,16 +46,16 @@ impl Program<'_> {
         error
     }
 
-    pub(super) fn spread_create_before_destroy(&mut self) {
-        for position in (0..self.order.len()).rev() {
-            let id = self.order[position];
-            let node = self.node(id);
-            let Some(source) = node.asks_create_before_destroy().then_some(id).or(node.forced_by) else { continue };
-            for index in 0..node.dependencies.len() {
-                let dependency = self.node(id).dependencies[index].node;
-                self.nodes[dependency as usize].forced_by.get_or_insert(source);
+    /// For each node, the nearest of the `sources` that depends on it. This is how `create_before_destroy` spreads.
+    pub fn nearest_dependent(&self, is_source: impl Fn(NodeId) -> bool) -> Vec<Option<NodeId>> {
+        let mut nearest = vec![None; self.nodes.len()];
+        for &id in self.order.iter().rev() {
+            let Some(source) = is_source(id).then_some(id).or(nearest[id as usize]) else { continue };
+            for dependency in &self.node(id).dependencies {
+                nearest[dependency.node as usize].get_or_insert(source);
             }
         }
+        nearest
     }
 
     /// Every resource that the node depends on, however indirectly, sorted by id. Worked out on first use.

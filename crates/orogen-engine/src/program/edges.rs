@@ -11,6 +11,8 @@ use orogen_syntax::{Body, Diagnostic, Diagnostics, Expr, Traversal};
 
 use super::{Context, Dependency, Kind, NodeId, Program, Read};
 
+const SELF_REFERENCE: &str = "Self-referential block";
+
 pub fn connect(program: &mut Program<'_>) -> Diagnostics {
     let mut diagnostics = Diagnostics::new();
     let mut provider_mistakes = Vec::new();
@@ -194,7 +196,13 @@ impl<'p, 'a> Links<'p, 'a> {
     }
 
     fn body(&mut self, body: &Body) {
+        let reported = self.diagnostics.len();
         body_traversals(body).iter().for_each(|traversal| self.read(traversal));
+        // Without a schema, the iterators of dynamic blocks in JSON look like references. Evaluation finds the real mistakes.
+        if body.as_native().is_none() {
+            let found = self.diagnostics.split_off(reported);
+            self.diagnostics.extend(found.into_iter().filter(|mistake| mistake.summary == SELF_REFERENCE));
+        }
     }
 
     fn expr(&mut self, expr: &Expr) {
@@ -207,7 +215,7 @@ impl<'p, 'a> Links<'p, 'a> {
             self.depend(&reference, node);
         } else if !self.may_name_itself {
             let detail = format!("{} cannot refer to itself or to its other instances.", self.program.name(node));
-            self.diagnostics.push(Diagnostic::error("Self-referential block", detail).at(&reference.span));
+            self.diagnostics.push(Diagnostic::error(SELF_REFERENCE, detail).at(&reference.span));
         }
         self.reads.push(Read { node, reference, traversal: traversal.clone() });
     }

@@ -53,8 +53,6 @@ pub struct Node<'a> {
     pub explicit: Vec<NodeId>,
     /// Set for resources and actions.
     pub binding: Option<Box<Binding<'a>>>,
-    /// The nearest resource with `create_before_destroy` that depends on this node.
-    pub forced_by: Option<NodeId>,
     upstream: OnceCell<Arc<[NodeId]>>,
     stored_dependencies: OnceCell<Arc<[ConfigResource]>>,
 }
@@ -139,7 +137,6 @@ impl<'a> Program<'a> {
             diagnostics.extend(program.sort());
         }
         if !diagnostics.has_errors() {
-            program.spread_create_before_destroy();
             diagnostics.extend(bind::bind(&mut program, providers));
             diagnostics.extend(traversal::check_all(&program));
         }
@@ -241,9 +238,5 @@ impl<'a> Node<'a> {
     /// Whether its own block asks for `create_before_destroy`.
     pub fn asks_create_before_destroy(&self) -> bool {
         self.resource().is_some_and(|resource| resource.lifecycle.create_before_destroy == Some(true))
-    }
-
-    pub fn creates_before_destroy(&self) -> bool {
-        self.asks_create_before_destroy() || self.forced_by.is_some()
     }
 }

@@ -33,7 +33,6 @@ fn declare_module<'a>(config: &'a Config, id: ModuleId, modules: &[Names<'a>], n
             reads: Vec::new(),
             explicit: Vec::new(),
             binding: None,
-            forced_by: None,
             upstream: OnceCell::new(),
             stored_dependencies: OnceCell::new(),
         });
