@@ -105,7 +105,11 @@ fn convert_elements(value: &Value, collection: &Type, element: &Type) -> Result<
     };
     let target = if element.is_dynamic() { common(&mut value.children())? } else { element.clone() };
     let mut elements = convert_children(value, std::iter::repeat(&target))?;
-    if check_uniform(collection, elements.iter()).is_err() {
+    if let Err(error) = check_uniform(collection, elements.iter()) {
+        // Where `Dynamic` lies deeper in the element type, the peers unify for lists and maps only.
+        if let Type::Set(_) = collection {
+            return Err(error);
+        }
         let target = common(&mut elements.iter())?;
         for (position, element) in elements.iter_mut().enumerate() {
             *element = convert(element, &target).map_err(|error| locate(error, value, position))?;

@@ -97,7 +97,7 @@ impl Value {
         Some(true)
     }
 
-    fn has_wholly_known_type(&self) -> bool {
+    pub(crate) fn has_wholly_known_type(&self) -> bool {
         match &self.kind {
             Kind::Unknown(unknown) => !unknown.ty.has_dynamic(),
             _ => self.is_wholly_known() || self.children().all(Value::has_wholly_known_type),

@@ -68,7 +68,7 @@ impl Unknown {
         match value.kind() {
             Kind::Null(_) => !self.not_null,
             _ if value.is_untyped() => true,
-            _ if !value.type_ref().conforms_to(&self.ty) && !value.type_ref().has_dynamic() => false,
+            _ if !value.type_ref().conforms_to(&self.ty) && value.has_wholly_known_type() => false,
             Kind::String(text) => text.starts_with(self.prefix.as_str()),
             Kind::Number(number) => {
                 self.min.as_ref().is_none_or(|min| min.admits(number, Ordering::Greater))

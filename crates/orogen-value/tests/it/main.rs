@@ -1,0 +1,6 @@
+#![allow(clippy::unwrap_used)]
+
+mod codecs;
+mod generate;
+mod numbers;
+mod values;
