@@ -6,6 +6,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use foldhash::HashMap;
 use orogen_syntax::Expr;
 
+use crate::functions::Pattern;
 use crate::limits::DEFAULT_TEMPLATE_DEPTH;
 
 /// The settings of one evaluation phase, shared by all its threads.
@@ -42,7 +43,7 @@ impl Environment {
 #[derive(Default)]
 pub struct Caches {
     pub(crate) templates: Cache<Expr>,
-    pub(crate) regexes: Cache<Arc<regex::Regex>>,
+    pub(crate) regexes: Cache<Arc<Pattern>>,
 }
 
 pub(crate) struct Cache<T>(RwLock<HashMap<Box<str>, T>>);

@@ -106,7 +106,9 @@ fn attribute(container: &Value, name: &Str) -> Result<Value, Fault> {
 }
 
 fn element(container: &Value, key: &Value) -> Result<Value, Fault> {
-    let marks = container.marks() | key.marks();
+    // As in the peers, a key passes on its marks only when it picks from a known list, tuple or map.
+    let key_counts = key.is_known() && container.is_known() && !matches!(container.kind(), Kind::Object(_));
+    let marks = if key_counts { container.marks() | key.marks() } else { container.marks() };
     if let Some(found) = plain_element(container, key) {
         return Ok(found.marked(marks));
     }

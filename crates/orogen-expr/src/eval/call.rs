@@ -1,5 +1,7 @@
 //! Function calls: finding the function, gathering its arguments, and putting its failures into words.
 
+use std::borrow::Cow;
+
 use orogen_syntax::{Call, Diagnostic, Expr};
 use orogen_value::{Marks, Type, Value};
 
@@ -42,12 +44,9 @@ impl Evaluator<'_> {
             parameter_name: &|index| function.param(index).map(|param| param.name),
         };
         if let Body::Syntax(body) = function.body {
-            if call.expand_final {
-                let detail = format!("The arguments of {} must be written out, without \"...\".", call.name);
-                return self.fail(expr, || Diagnostic::error("Invalid expanding argument value", detail));
-            }
-            let has_arity = self.check_arity(expr, call, &callee, call.args.len());
-            return if has_arity { body(self, expr, &call.args) } else { Value::dynamic() };
+            let Some(args) = self.written_arguments(call) else { return Value::dynamic() };
+            let has_arity = self.check_arity(expr, call, &callee, args.len());
+            return if has_arity { body(self, expr, &args) } else { Value::dynamic() };
         }
         let Some((args, marks)) = self.arguments(expr, call, &callee) else { return Value::dynamic() };
         match function.invoke(args, scope.environment()) {
@@ -82,6 +81,16 @@ impl Evaluator<'_> {
         }
         let marks = args.iter().fold(Marks::NONE, |marks, arg| marks | arg.deep_marks());
         (self.check_arity(expr, call, callee, args.len()) && self.failures == failures).then_some((args, marks))
+    }
+
+    /// The arguments unevaluated, except for the elements that `...` expands to.
+    fn written_arguments<'c>(&mut self, call: &'c Call) -> Option<Cow<'c, [Expr]>> {
+        let Some((last, others)) = call.args.split_last().filter(|_| call.expand_final) else {
+            return Some(Cow::Borrowed(&call.args));
+        };
+        let sequence = self.eval_ok(last)?;
+        let literal = |item: &Value| Expr::literal(item.marked(sequence.marks()), last.span().clone());
+        Some(others.iter().cloned().chain(self.expand(last, &sequence)?.iter().map(literal)).collect())
     }
 
     fn expand<'v>(&mut self, expr: &Expr, sequence: &'v Value) -> Option<&'v [Value]> {

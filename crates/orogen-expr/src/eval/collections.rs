@@ -52,7 +52,10 @@ impl Evaluator<'_> {
         if unique_keys {
             self.reject_repeated_key(expr, &mut gathered, "Duplicate object attribute", "");
         }
-        self.within_limits(gathered.finish(|gathered| Value::object(gathered.entries)), expr)
+        if gathered.has_unknown_shape {
+            return Value::dynamic();
+        }
+        self.within_limits(Value::object(gathered.entries).into_marked(gathered.marks), expr)
     }
 
     pub(super) fn bare_key(&mut self, expr: &Expr, traversal: &Traversal) -> Value {
@@ -93,7 +96,7 @@ impl Evaluator<'_> {
             return self.fail(&clause.collection, || not_iterable(&collection));
         }
         if collection.is_untyped() {
-            return collection;
+            return Value::dynamic();
         }
         let mut gathered =
             Gathered { marks: collection.marks(), has_unknown_shape: !collection.is_known(), ..Gathered::default() };

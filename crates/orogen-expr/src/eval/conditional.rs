@@ -30,7 +30,8 @@ impl Evaluator<'_> {
             return value.into_marked(marks);
         }
         convert(&value, &ty).map(|value| value.into_marked(marks)).unwrap_or_else(|error| {
-            self.fail(expr, || inconsistent(&format!("This one does not convert to {}: {error}.", ty.with_article())));
+            let reason = format!("This one does not convert to {}: {}.", ty.with_article(), error.message);
+            self.fail(expr, || inconsistent(&reason));
             Value::unknown(ty)
         })
     }

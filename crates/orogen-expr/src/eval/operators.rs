@@ -14,6 +14,8 @@ impl Evaluator<'_> {
         let result = match (value.as_bool(), value.as_number()) {
             (Some(value), _) => Value::bool(!value),
             (_, Some(number)) => Value::number(number.negated()),
+            // Negating an unknown number drops its marks in the peers; they return once it is known.
+            _ if op == UnaryOp::Negate => return Value::unknown_not_null(ty),
             _ => Value::unknown_not_null(ty),
         };
         result.into_marked(value.marks())

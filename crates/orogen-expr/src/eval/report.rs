@@ -46,6 +46,11 @@ impl Evaluator<'_> {
         Value::dynamic()
     }
 
+    /// Whether unmarked values may be parts of a marked one, so that errors must not quote them.
+    pub fn is_concealing(&self) -> bool {
+        self.concealing
+    }
+
     /// The value that an expression built, unless it is past a limit.
     pub(super) fn within_limits(&mut self, value: Value, expr: &Expr) -> Value {
         match limits::check_value(&value) {

@@ -45,7 +45,10 @@ impl Evaluator<'_> {
 
     pub(super) fn template_join(&mut self, pieces: &Expr) -> Value {
         let tuple = self.eval(pieces);
-        let mut joined = Joined { start: self.text.len(), marks: tuple.marks(), is_known: tuple.is_known() };
+        if !tuple.is_known() {
+            return Value::unknown(Type::String);
+        }
+        let mut joined = Joined { start: self.text.len(), marks: tuple.marks(), is_known: true };
         for piece in tuple.children() {
             self.append(pieces, pieces, piece, &mut joined);
         }

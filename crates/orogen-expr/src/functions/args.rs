@@ -69,17 +69,21 @@ impl<'a> Args<'a> {
 
     /// The file that a path names, relative paths starting from the working directory.
     pub fn path(&self, index: usize) -> Result<PathBuf, Failure> {
-        Ok(self.environment.base_dir.join(self.home_expanded(index)?))
+        Ok(super::text::clean(&self.environment.base_dir.join(self.home_expanded(index)?)))
     }
 
-    pub fn read_file(&self, index: usize) -> Result<Vec<u8>, Failure> {
-        let unreadable = |error: std::io::Error| match error.kind() {
+    pub fn unreadable(&self, index: usize, error: &std::io::Error) -> Failure {
+        match error.kind() {
             ErrorKind::NotFound => Failure::argument(index, "the file does not exist").details(format_args!(
                 "{:?} is read while the configuration is evaluated, so it cannot be one that a resource creates",
                 self.str(index)
             )),
             _ => Failure::argument(index, format!("the file cannot be read: {error}")).details(self.str(index)),
-        };
+        }
+    }
+
+    pub fn read_file(&self, index: usize) -> Result<Vec<u8>, Failure> {
+        let unreadable = |error| self.unreadable(index, &error);
         let file = std::fs::File::open(self.path(index)?).map_err(unreadable)?;
         let length = usize::try_from(file.metadata().map_err(unreadable)?.len()).unwrap_or(usize::MAX);
         limits::check_string(length)?;

@@ -25,7 +25,7 @@ fn can(evaluator: &mut Evaluator, _: &Expr, args: &[Expr]) -> Value {
 
 fn first_success(evaluator: &mut Evaluator, call: &Expr, args: &[Expr]) -> Value {
     if let Some((value, _)) = args.iter().map(|arg| evaluator.eval_quietly(arg)).find(|(_, failed)| !failed) {
-        return if value.is_wholly_known() { value } else { Value::dynamic().into_marked(value.deep_marks()) };
+        return if value.is_wholly_known() { value } else { Value::dynamic() };
     }
     let errors: Vec<Diagnostic> = args.iter().flat_map(|arg| evaluator.errors_of(arg)).collect();
     evaluator.fail(call, || {

@@ -45,7 +45,8 @@ fn to_type(evaluator: &mut Evaluator, _: &Expr, args: &[Expr]) -> Value {
     };
     let Some(value) = evaluator.eval_ok(&args[0]) else { return Value::dynamic() };
     constraint.convert(&value).unwrap_or_else(|error| {
-        let detail = format!("This value does not convert to the type given: {error}.");
+        let reason = Failure::conversion(0, &error).text(evaluator.is_concealing());
+        let detail = format!("This value does not convert to the type given: {reason}");
         evaluator.fail(&args[0], || Diagnostic::error("Invalid function argument", detail))
     })
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use orogen_value::{NumberError, PathError};
+use orogen_value::{NumberError, Path, PathError};
 
 use crate::limits::Exceeded;
 
@@ -11,6 +11,8 @@ use crate::limits::Exceeded;
 pub(crate) struct Failure {
     pub argument: Option<usize>,
     pub exceeded: Option<Exceeded>,
+    /// Where in the argument the fault lies. Its keys may be secret.
+    path: Path,
     message: String,
     details: Option<String>,
 }
@@ -18,7 +20,7 @@ pub(crate) struct Failure {
 impl Failure {
     /// A failure of the call as a whole.
     pub fn new(message: impl Into<String>) -> Failure {
-        Failure { argument: None, exceeded: None, message: message.into(), details: None }
+        Failure { argument: None, exceeded: None, path: Path::new(), message: message.into(), details: None }
     }
 
     /// A failure that points at one argument.
@@ -32,13 +34,14 @@ impl Failure {
     }
 
     pub fn conversion(index: usize, error: &PathError) -> Failure {
-        Failure::argument(index, error.to_string())
+        Failure { path: error.path.clone(), ..Failure::argument(index, &error.message) }
     }
 
     /// The end of a sentence about the call.
     pub fn text(&self, is_secret: bool) -> String {
         match &self.details {
-            None => format!("{}.", self.message),
+            None if is_secret => format!("{}.", self.message),
+            None => format!("{}.", PathError { path: self.path.clone(), message: self.message.clone() }),
             Some(_) if is_secret => {
                 format!("{}. The details involve a sensitive value, so they are not shown.", self.message)
             }

@@ -17,7 +17,8 @@ fn admit(index: usize, arg: &mut Value, ty: &Type, allow_null: bool) -> Result<(
     if arg.is_null() && !allow_null {
         return Err(Failure::argument(index, "the argument must not be null"));
     }
-    if !ty.is_dynamic() && !(ty.is_primitive() && arg.len().is_none() && arg.type_ref() == ty) {
+    let is_ready = ty.is_dynamic() || ty.is_primitive() && arg.len().is_none() && arg.type_ref() == ty;
+    if !is_ready {
         *arg = convert(arg, ty).map_err(|error| Failure::conversion(index, &error))?;
     }
     Ok(())
@@ -40,10 +41,18 @@ impl Function {
     /// Calls a function with the right number of evaluated arguments.
     pub(crate) fn invoke(&self, mut values: Vec<Value>, environment: &Environment) -> Result<Outcome, Failure> {
         let params = || self.params.iter().chain(self.variadic.iter().cycle());
-        let (mut marks, mut is_unknown, mut is_untyped) = (Marks::NONE, false, false);
+        let (mut is_unknown, mut is_untyped) = (false, false);
+        // As in the peers, a result that is unknown without the body running takes only the marks of `Lift::All`.
+        // That reveals nothing, and the others return when the call is evaluated with known arguments.
+        let (mut marks, mut body_marks) = (Marks::NONE, Marks::NONE);
         for (index, (arg, param)) in values.iter_mut().zip(params()).enumerate() {
             admit(index, arg, param.shape.ty(), param.allow_null)?;
-            marks |= lift(arg, param.lift);
+            match param.lift {
+                Lift::All => marks |= lift(arg, Lift::All),
+                // A null has no elements to contribute.
+                Lift::Outer if arg.is_null() => {}
+                other => body_marks |= lift(arg, other),
+            }
             is_unknown |= !arg.is_known() && !param.allow_unknown;
             is_untyped |= !arg.is_known() && arg.is_untyped() && !param.allow_untyped;
         }
@@ -57,7 +66,7 @@ impl Function {
         }
         let args = Args { values: &values, environment };
         let result = match self.body {
-            Body::Values(body) if !is_unknown => body(&args)?,
+            Body::Values(body) if !is_unknown => body(&args)?.into_marked(body_marks),
             Body::Template(load) if !is_unknown => {
                 let template = load(&args)?;
                 let marks = marks | template.marks;

@@ -23,7 +23,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("distinct", &[LIST], Shape::ListOfAny, distinct)
         .typed_by(|args| Ok(args[0].ty()))
         .describe("Removes the repeated elements from a list, keeping the first of each."),
-    Function::new("flatten", &[SEQUENCE], Shape::Any, flatten)
+    Function::new("flatten", &[Param::any("list").inner_marks()], Shape::Any, flatten)
         .describe("Replaces each list inside a list with its elements, at any depth."),
     Function::new("reverse", &[SEQUENCE], Shape::Any, reverse)
         .typed_by(|args| Ok(reversed_type(args[0].type_ref())))
@@ -94,11 +94,17 @@ fn concat(args: &Args) -> Result<Value, Failure> {
     for (index, arg) in args.iter().enumerate() {
         items.extend(convert(arg, &ty).map_err(|error| Failure::conversion(index, &error))?.children().cloned());
     }
-    if ty.has_dynamic() {
-        // The lists agree with the type, but not yet with each other.
-        return convert(&Value::tuple(items), &ty).map_err(|error| Failure::new(error.to_string()));
+    gathered(&ty, items)
+}
+
+/// A list or set of items from several that conform to `ty`. Where that is `Dynamic`, they may still disagree.
+pub(super) fn gathered(ty: &Type, items: Vec<Value>) -> Result<Value, Failure> {
+    let typed = || items.iter().filter(|item| !item.is_untyped());
+    if !ty.has_dynamic() || typed().next().is_none() {
+        return Ok(Value::sequence(ty, items));
     }
-    Ok(Value::sequence(&ty, items))
+    let element = unify(&typed().map(Value::ty).collect::<Vec<_>>()).unwrap_or(Type::Dynamic);
+    convert(&Value::tuple(items), &ty.map_element(|_| element)).map_err(|error| Failure::new(error.message))
 }
 
 fn distinct(args: &Args) -> Result<Value, Failure> {
@@ -119,6 +125,7 @@ fn flatten(args: &Args) -> Result<Value, Failure> {
         *marks |= value.marks();
         value.children().fold(value.has_known_length(), |is_known, item| gather(item, leaves, marks) & is_known)
     }
+    Kinds::Sequence.require(0, &args[0])?;
     let (mut leaves, mut marks) = (Vec::new(), Marks::NONE);
     let is_known = gather(&args[0], &mut leaves, &mut marks);
     Ok(if is_known { Value::tuple(leaves) } else { Value::dynamic() }.into_marked(marks))

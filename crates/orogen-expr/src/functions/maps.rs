@@ -14,7 +14,7 @@ const fn mapping(name: &'static str) -> Param {
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("keys", &[mapping("inputMap").unknown()], Shape::Any, keys)
         .describe("Returns the keys of a map, in order."),
-    Function::new("lookup", &[mapping("inputMap"), Param::string("key")], Shape::Any, lookup)
+    Function::new("lookup", &[mapping("inputMap"), Param::string("key").inner_marks()], Shape::Any, lookup)
         .variadic(Param::verbatim("default"))
         .typed_by(lookup_type)
         .may_return_null()
@@ -30,7 +30,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .describe("Returns the values of a map, in the order of their keys."),
     Function::new(
         "zipmap",
-        &[Param::new("keys", Shape::ListOfString), Param::of_kinds("values", Kinds::ListOrTuple).inner_marks()],
+        &[
+            Param::new("keys", Shape::ListOfString).inner_marks(),
+            Param::of_kinds("values", Kinds::ListOrTuple).inner_marks(),
+        ],
         Shape::Any,
         zip,
     )
@@ -58,9 +61,11 @@ fn lookup_default(args: &Args) -> Result<Option<Value>, Failure> {
     match &args[2..] {
         [] => Ok(None),
         [default] if matches!(args[0].kind(), Kind::Object(_)) => Ok(Some(default.clone())),
-        [default] => convert(default, args[0].type_ref().element().unwrap_or(&Type::Dynamic))
-            .map(Some)
-            .map_err(|error| Failure::argument(2, format!("it must have the type of the map's elements: {error}"))),
+        [default] => {
+            convert(default, args[0].type_ref().element().unwrap_or(&Type::Dynamic)).map(Some).map_err(|error| {
+                Failure::argument(2, format!("it must have the type of the map's elements: {}", error.message))
+            })
+        }
         _ => Err(Failure::argument(3, "there can be only one default")),
     }
 }
@@ -171,8 +176,9 @@ fn zip(args: &Args) -> Result<Value, Failure> {
         return zipped_type(args).map(Value::unknown);
     }
     let entries = zipped_keys(args, args.items(1).len())?.into_iter().zip(args.items(1).iter().cloned());
-    Ok(match args[1].kind() {
+    let zipped = match args[1].kind() {
         Kind::Tuple(_) => Value::object(entries),
         _ => Value::map(args[1].type_ref().element().cloned().unwrap_or(Type::Dynamic), entries),
-    })
+    };
+    Ok(zipped.into_marked(args[0].deep_marks()))
 }

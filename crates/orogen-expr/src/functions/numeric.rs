@@ -41,7 +41,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .describe("Lists the numbers from a start up to a limit, by a step."),
     Function::new("signum", &[NUM], Shape::Number, |args| Ok(Value::int(args.number(0).sign() as i64)))
         .describe("Returns -1, 0 or 1 for a negative number, zero or a positive number."),
-    Function::new("sum", &[Param::of_kinds("list", Kinds::Sequence)], Shape::Any, sum)
+    Function::new("sum", &[Param::any("list")], Shape::Any, sum)
         .typed_by(|_| Ok(Type::Number))
         .describe("Adds up a list or set of numbers."),
 ];
@@ -89,10 +89,10 @@ fn range(args: &Args) -> Result<Value, Failure> {
     let step =
         if args.len() == 3 { args.number(2) } else { Number::from(if end.compare(&start).is_lt() { -1 } else { 1 }) };
     let direction = step.sign();
-    if direction.is_eq() {
+    if direction.is_eq() && start != end {
         return Err(Failure::argument(2, "the step must not be zero"));
     }
-    if start.compare(&end) == direction {
+    if start != end && start.compare(&end) == direction {
         return Err(Failure::argument(1, "the step leads away from this limit"));
     }
     let (mut items, mut next) = (Vec::new(), start);
@@ -110,6 +110,7 @@ fn sum(args: &Args) -> Result<Value, Failure> {
     if !args.are_wholly_known() {
         return Ok(Value::unknown(Type::Number));
     }
+    Kinds::Sequence.require(0, &args[0])?;
     let mut total: Option<Number> = None;
     for (index, item) in args.items(0).iter().enumerate() {
         let number = convert(item, &Type::Number).ok().and_then(|item| item.as_number().cloned());

@@ -1,8 +1,9 @@
 //! Set operations.
 
 use foldhash::HashSet;
-use orogen_value::{Type, Unknown, Value, convert, unify};
+use orogen_value::{Type, Value, convert, unify};
 
+use super::lists::gathered;
 use super::{Args, Failure, Function, Kinds, Param, Shape};
 use crate::limits;
 
@@ -56,14 +57,11 @@ fn filter_first(args: &Args, wanted: bool) -> Result<Value, Failure> {
 fn union(args: &Args) -> Result<Value, Failure> {
     let ty = common_set(args)?;
     let items = converted(args, &ty)?.iter().flat_map(Value::children).cloned().collect();
-    if ty.has_dynamic() {
-        // The sets agree with the type, but not yet with each other.
-        return convert(&Value::tuple(items), &ty).map_err(|error| Failure::new(error.to_string()));
-    }
-    Ok(Value::sequence(&ty, items))
+    gathered(&ty, items)
 }
 
-fn product(args: &Args) -> Result<Value, Failure> {
+/// The arguments of `setproduct`, each as a list or set.
+fn factors(args: &Args) -> Result<Vec<Value>, Failure> {
     if args.len() < 2 {
         return Err(Failure::new("at least two lists or sets are required"));
     }
@@ -71,15 +69,22 @@ fn product(args: &Args) -> Result<Value, Failure> {
         Type::Tuple(_) => convert(arg, Shape::ListOfAny.ty()).map_err(|error| Failure::conversion(index, &error)),
         _ => Ok(arg.clone()),
     };
-    let factors: Vec<Value> = args.iter().enumerate().map(as_collection).collect::<Result<_, _>>()?;
+    args.iter().enumerate().map(as_collection).collect()
+}
+
+fn product_type(factors: &[Value]) -> Type {
     let combination = Type::tuple(factors.iter().filter_map(|factor| factor.type_ref().element().cloned()));
     let is_set = factors.iter().any(|factor| matches!(factor.type_ref(), Type::Set(_)));
-    let ty = if is_set { Type::set(combination) } else { Type::list(combination) };
-    let most = factors.iter().try_fold(1usize, |most, factor| Some(most.saturating_mul(factor.length_range().1?)));
-    let Some(count) = most.filter(|_| args.iter().all(Value::has_known_length)) else {
-        let min_len = usize::from(factors.iter().all(|factor| factor.length_range().0 > 0));
-        return Ok(Value::refined(Unknown { min_len, max_len: most, ..Unknown::not_null(ty) }));
-    };
+    if is_set { Type::set(combination) } else { Type::list(combination) }
+}
+
+fn product(args: &Args) -> Result<Value, Failure> {
+    let factors = factors(args)?;
+    let ty = product_type(&factors);
+    if !factors.iter().all(Value::has_known_length) {
+        return Ok(Value::unknown(ty));
+    }
+    let count = factors.iter().filter_map(Value::len).fold(1, usize::saturating_mul);
     limits::check_elements(count.saturating_mul(factors.len() + 1))?;
     let nth_combination = |mut number: usize| {
         let pick = |items: &[Value]| {

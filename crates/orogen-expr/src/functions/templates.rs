@@ -21,7 +21,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     .describe("Renders the template in a string with a map of variables."),
 ];
 
-/// A template's source and the unmarked variables to render it with.
+/// A template's source and the variables to render it with.
 pub(crate) struct Template {
     pub name: Str,
     pub text: Str,
@@ -35,24 +35,27 @@ pub(crate) struct Template {
 
 fn from_file(args: &Args) -> Result<Template, Failure> {
     let text = decode_text(&args.read_file(0)?).map_err(|error| Failure::argument(0, error.to_string()))?;
-    Ok(Template { name: args.str(0).into(), is_file: true, ..template(args, text.into())? })
+    template(args, args.str(0).into(), text.into(), true)
 }
 
 fn from_string(args: &Args) -> Result<Template, Failure> {
-    template(args, args[0].as_string().cloned().unwrap_or_default())
+    template(args, arcstr::literal!("<template>"), args[0].as_string().cloned().unwrap_or_default(), false)
 }
 
-fn template(args: &Args, text: Str) -> Result<Template, Failure> {
+fn template(args: &Args, name: Str, text: Str, is_file: bool) -> Result<Template, Failure> {
     if let Some((name, _)) = args.fields(1).iter().find(|(name, _)| !is_identifier(name)) {
         return Err(Failure::argument(1, "each key must be a valid variable name, and one is not").details(quote(name)));
     }
+    // Any marked variable marks all of a file's result. In a string, it marks only what is made from it.
+    let (variables, lifted) =
+        if is_file { (args[1].unmarked_deep(), args[1].deep_marks()) } else { (args[1].unmarked(), args[1].marks()) };
     Ok(Template {
-        name: arcstr::literal!("<template>"),
+        name,
         text,
-        is_file: false,
-        variables: args[1].unmarked_deep(),
-        marks: args[0].marks() | args[1].deep_marks(),
+        is_file,
+        variables,
+        marks: args[0].marks() | lifted,
         has_secret_source: !args[0].marks().is_empty(),
-        has_secret_variables: !args[1].deep_marks().is_empty(),
+        has_secret_variables: !lifted.is_empty(),
     })
 }
