@@ -96,7 +96,8 @@ pub struct Session {
 
     last_snapshot: Instant,
     last_sync: Instant,
-    last_lock_check: Instant,
+    /// `None` after a failed check.
+    lock_confirmed: Option<Instant>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -136,7 +137,7 @@ impl Session {
             next_intent: fastrand::u64(..1 << 52),
             last_snapshot: now,
             last_sync: now,
-            last_lock_check: now,
+            lock_confirmed: Some(now),
             warnings: Vec::new(),
         };
         session.load()?;

@@ -73,7 +73,7 @@ impl Ledger for Session {
 
     fn sync(&mut self) -> Result<()> {
         self.sync_journal()?;
-        if self.last_lock_check.elapsed() >= LOCK_CHECK_INTERVAL {
+        if self.lock_confirmed.is_none_or(|time| time.elapsed() >= LOCK_CHECK_INTERVAL) {
             self.check_lock()?;
         }
         Ok(())
@@ -102,10 +102,11 @@ impl Session {
     }
 
     pub(super) fn check_lock(&mut self) -> Result<()> {
+        self.lock_confirmed = None;
         if self.locked {
             self.store.check_lock()?;
         }
-        self.last_lock_check = Instant::now();
+        self.lock_confirmed = Some(Instant::now());
         Ok(())
     }
 

@@ -1,0 +1,118 @@
+//! The local store on the real file system.
+
+use std::fs;
+use std::path::Path;
+
+use orogen_state::{
+    Backup, Error, Ledger, LocalPaths, LocalStore, LocalWorkspaces, Options, Result, Session, StateFile, Workspaces,
+};
+
+use crate::support::{create, ids, lock};
+
+fn open(path: &Path) -> Result<Session> {
+    let options = Options { rescue_dirs: Vec::new(), ..Options::default() };
+    Session::open(Box::new(LocalStore::new(path, &Backup::Default)), options, Some(&lock()))
+}
+
+fn add(mut session: Session, name: &str) -> Session {
+    create(&mut session, name, name);
+    session.save().unwrap();
+    session
+}
+
+fn ids_in(path: impl AsRef<Path>) -> Vec<String> {
+    ids(&StateFile::read(fs::read(path).unwrap(), "").unwrap().state)
+}
+
+#[test]
+fn locking_alone_leaves_no_file() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut session = open(&dir.path().join("s")).unwrap();
+    session.tick().unwrap();
+    session.close().unwrap();
+    assert_eq!(fs::read_dir(&dir).unwrap().count(), 0);
+}
+
+#[test]
+fn the_lock_holds_across_writes_and_reads() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("s");
+    let session = add(add(open(&path).unwrap(), "a"), "b");
+    assert_eq!(ids_in(&path), ["a", "b"]);
+    assert!(matches!(open(&path), Err(Error::Locked(Some(holder))) if holder.operation == "test"));
+    session.close().unwrap();
+    open(&path).unwrap();
+}
+
+#[test]
+fn a_tool_that_waits_with_the_file_open_sees_the_new_state() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("s");
+    let session = add(open(&path).unwrap(), "a");
+    let waiting = fs::File::open(&path).unwrap();
+    add(session, "b");
+    assert_eq!(std::io::read_to_string(waiting).unwrap(), fs::read_to_string(&path).unwrap());
+}
+
+#[test]
+fn a_file_changed_behind_the_lock_is_not_overwritten() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("s");
+    let mut session = add(open(&path).unwrap(), "a");
+    fs::write(&path, "someone else's").unwrap();
+    create(&mut session, "b", "b");
+    assert!(session.save().is_err());
+    assert_eq!(fs::read_to_string(&path).unwrap(), "someone else's");
+}
+
+#[test]
+fn a_state_can_be_written_elsewhere_than_it_was_read() {
+    let dir = tempfile::tempdir().unwrap();
+    let (source, out) = (dir.path().join("in"), dir.path().join("new/out"));
+    add(open(&source).unwrap(), "a");
+    let workspaces = LocalWorkspaces::new(LocalPaths {
+        state: Some(source.clone()),
+        state_out: Some(out.clone()),
+        ..LocalPaths::default()
+    });
+    let redirected = || Session::open(workspaces.open("default").unwrap(), Options::default(), Some(&lock())).unwrap();
+    redirected().save().unwrap();
+    assert_eq!(ids_in(&out), ["a"]);
+    add(redirected(), "b");
+    add(redirected(), "c");
+    assert_eq!(
+        [ids_in(source), ids_in(&out), ids_in(out.with_extension("backup"))],
+        [vec!["a"], vec!["a", "c"], vec!["a", "b"]]
+    );
+}
+
+#[test]
+fn workspaces_stay_inside_their_directory() {
+    let dir = tempfile::tempdir().unwrap();
+    let workspaces =
+        LocalWorkspaces::new(LocalPaths { workspace_dir: Some(dir.path().join("all")), ..LocalPaths::default() });
+    for name in ["b", "a"] {
+        workspaces.reserve(name).unwrap();
+    }
+    for name in ["", "..", "a/..", "default"] {
+        assert!(workspaces.delete(name).is_err(), "{name}");
+    }
+    assert_eq!(workspaces.list().unwrap(), ["default", "a", "b"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn new_files_are_private_and_a_link_stays_a_link() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let dir = tempfile::tempdir().unwrap();
+    let link = dir.path().join("link");
+    symlink("real", &link).unwrap();
+    add(open(&link).unwrap(), "a");
+    add(open(&link).unwrap(), "b");
+    assert!(link.is_symlink());
+    assert_eq!(ids_in(dir.path().join("real")), ["a", "b"]);
+    for name in ["real", "link.backup", ".real.orogen"] {
+        assert_eq!(fs::metadata(dir.path().join(name)).unwrap().permissions().mode() & 0o077, 0, "{name}");
+    }
+}

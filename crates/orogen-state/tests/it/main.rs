@@ -1,0 +1,11 @@
+#![allow(clippy::unwrap_used)]
+
+mod edits;
+mod encryption;
+mod faults;
+mod format;
+mod local;
+mod recovery;
+mod remote;
+mod simulated_disk;
+mod support;
