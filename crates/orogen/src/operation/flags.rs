@@ -37,10 +37,10 @@ pub struct OperationFlags {
 impl OperationFlags {
     /// Opens the working directory, and sets up output and input as the flags say.
     pub fn open<'a>(&self, context: &'a Context) -> Fallible<Workdir<'a>> {
-        let dialect = context.dialect();
-        context.ui.start_json(&self.json, dialect)?;
+        let workdir = Workdir::open(context, &self.variables)?;
+        context.ui.start_json(&self.json, workdir.dialect)?;
         context.ui.allow_input(self.input.input);
-        Workdir::open(context, &self.variables)
+        Ok(workdir)
     }
 }
 
