@@ -1,0 +1,59 @@
+//! Reading and finding files.
+
+use std::io::ErrorKind;
+use std::path::{Path, is_separator};
+
+use globset::GlobBuilder;
+use orogen_value::{Type, Value};
+use walkdir::WalkDir;
+
+use super::PATH;
+use super::encodings::base64;
+use super::paths::{clean, portable};
+use crate::functions::{Args, Failure, Function, Param, Shape};
+
+pub(super) static FUNCTIONS: &[Function] = &[
+    Function::new("file", &[PATH], Shape::String, read_text).describe("Reads a file of UTF-8 text, exactly as it is."),
+    Function::new("filebase64", &[PATH], Shape::String, |args| Ok(base64(&args.read_file(0)?)))
+        .describe("Reads a file and encodes its bytes as Base64."),
+    Function::new("fileexists", &[PATH], Shape::Bool, exists).describe("Tells whether a regular file exists."),
+    Function::new("fileset", &[PATH, Param::string("pattern")], Shape::SetOfString, matching_files)
+        .describe("Finds the regular files under a directory that match a pattern."),
+];
+
+fn read_text(args: &Args) -> Result<Value, Failure> {
+    String::from_utf8(args.read_file(0)?).map(Value::string).map_err(|_| {
+        Failure::argument(0, "the file is not UTF-8 text; save it as UTF-8, or read its bytes with filebase64")
+            .details(args.str(0))
+    })
+}
+
+fn exists(args: &Args) -> Result<Value, Failure> {
+    match args.path(0)?.metadata() {
+        Ok(found) if found.is_file() => Ok(Value::bool(true)),
+        Ok(_) => Err(Failure::argument(0, "this exists, but is not a regular file").details(args.str(0))),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Value::bool(false)),
+        Err(error) => Err(args.unreadable(0, &error)),
+    }
+}
+
+fn matching_files(args: &Args) -> Result<Value, Failure> {
+    let pattern = portable(&clean(args.str(1).trim_start_matches(is_separator).as_ref()));
+    // The walk starts below the directories that the pattern spells out, and goes no deeper than it can match.
+    let wildcard = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
+    let (fixed, varying) = pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
+    let depth = if varying.contains("**") { usize::MAX } else { varying.split('/').count() };
+    let root = clean(&args.environment.base_dir.join(args.str(0)).join(fixed));
+
+    let glob = GlobBuilder::new(varying).literal_separator(true).empty_alternates(true).build();
+    let glob = glob.map_err(|error| Failure::argument(1, "the pattern is invalid").details(error.kind()))?;
+    let glob = glob.compile_matcher();
+
+    // Unreadable directories and links that dangle or loop match nothing.
+    let entries = WalkDir::new(&root).min_depth(1).max_depth(depth).follow_links(true).into_iter().flatten();
+    let names = entries.filter(|entry| entry.file_type().is_file()).filter_map(|entry| {
+        let below: &Path = entry.path().strip_prefix(&root).ok()?;
+        glob.is_match(below).then(|| Value::string([fixed, &portable(below)].concat()))
+    });
+    Ok(Value::set(Type::String, names.collect()))
+}

@@ -1,0 +1,22 @@
+//! `yamlencode` and `yamldecode`.
+
+mod decode;
+mod encode;
+mod scalar;
+
+use orogen_value::{Type, Value};
+
+use crate::functions::{Args, Failure, Function, Param, Shape};
+
+pub(super) static FUNCTIONS: &[Function] = &[
+    Function::new("yamldecode", &[Param::string("src")], Shape::Any, |args| decode::decode(args.str(0)))
+        .may_return_null()
+        .describe("Reads a value from one YAML document."),
+    Function::new("yamlencode", &[Param::any("value").nullable().untyped()], Shape::String, encode)
+        .may_return_null()
+        .describe("Writes a value as YAML in block style."),
+];
+
+fn encode(args: &Args) -> Result<Value, Failure> {
+    Ok(if args.are_wholly_known() { Value::string(encode::encode(&args[0])) } else { Value::unknown(Type::String) })
+}
