@@ -35,8 +35,9 @@ const UNIMPLEMENTED: &str = "12";
 /// A listener, and its `NETWORK|ADDRESS` for the handshake.
 #[cfg(unix)]
 pub async fn listen() -> Result<(Listener, String)> {
-    let path = format!("{}/plugin{}", std::env::var("PLUGIN_UNIX_SOCKET_DIR")?, std::process::id());
-    Ok((Listener::bind(&path)?, format!("unix|{path}")))
+    let dir = std::env::var_os("PLUGIN_UNIX_SOCKET_DIR").map_or_else(std::env::temp_dir, Into::into);
+    let path = dir.join(format!("plugin{}", std::process::id()));
+    Ok((Listener::bind(&path)?, format!("unix|{}", path.display())))
 }
 
 #[cfg(windows)]
