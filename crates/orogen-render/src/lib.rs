@@ -12,7 +12,7 @@ mod state;
 mod stored;
 mod style;
 
-pub use diagnostics::{DiagnosticsText, Grouping, diagnostic_json, diagnostics_text, validate_json};
+pub use diagnostics::{DiagnosticsText, Grouping, diagnostics_text, validate_json};
 pub use error::RenderError;
 pub use events::{Both, Log, Progress, Stream, Tally};
 pub use generate::generate_config;

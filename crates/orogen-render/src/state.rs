@@ -23,7 +23,7 @@ pub fn state_text(state: &State, schemas: &SchemaSet, style: &Style) -> Result<S
     }
     for (name, output) in &state.outputs {
         let value = output.value.marked(if output.sensitive { Marks::SENSITIVE } else { Marks::NONE });
-        Printer { out: &mut out, style }.assignment(name, 0, &Comparer::values(&value, &value), Position::IN_STATE);
+        Printer { out: &mut out, style }.assignment(name, 0, &Comparer::unchanged(&value), Position::IN_STATE);
         out.push('\n');
     }
     Ok(if out.is_empty() { "The state file is empty. No resources are represented.\n".into() } else { out })

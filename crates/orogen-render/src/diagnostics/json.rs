@@ -1,59 +1,71 @@
-//! Diagnostics as JSON, for `validate -json` and the event stream.
+//! Diagnostics as JSON, for `validate -json` and the event stream. Members come in the peers' order.
 
-use orogen_syntax::{Diagnostic, Pos, Span};
-use serde_json::{Value, json};
+use orogen_syntax::{Diagnostic, Span};
 
 use super::snippet::{Outlines, Snippet};
-
-pub fn diagnostic_json(diagnostic: &Diagnostic) -> Value {
-    to_json(diagnostic, &mut Outlines::default())
-}
+use crate::json::Json;
 
 /// The whole output of `validate -json`.
 pub fn validate_json(diagnostics: &[Diagnostic]) -> String {
     let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
-    let mut outlines = Outlines::default();
-    let document = json!({
-        "format_version": "1.0",
-        "valid": errors == 0,
-        "error_count": errors,
-        "warning_count": diagnostics.len() - errors,
-        "diagnostics": diagnostics.iter().map(|diagnostic| to_json(diagnostic, &mut outlines)).collect::<Value>(),
+    let (mut json, mut outlines) = (Json::default(), Outlines::default());
+    json.object(|json| {
+        json.key("format_version").string("1.0");
+        json.key("valid").bool(errors == 0);
+        json.key("error_count").raw(errors);
+        json.key("warning_count").raw(diagnostics.len() - errors);
+        json.key("diagnostics").list(diagnostics, |json, diagnostic| json.diagnostic(diagnostic, &mut outlines));
     });
-    format!("{document:#}\n")
+    json.into_indented()
 }
 
-pub(crate) fn to_json(diagnostic: &Diagnostic, outlines: &mut Outlines) -> Value {
-    let mut object = json!({
-        "severity": if diagnostic.is_error() { "error" } else { "warning" },
-        "summary": diagnostic.summary,
-        "detail": diagnostic.detail,
-    });
-    if let Some(address) = &diagnostic.address {
-        object["address"] = json!(address);
-    }
-    if !diagnostic.related.is_empty() {
-        let related = diagnostic.related.iter().map(|(span, note)| json!({ "range": range(span), "note": note }));
-        object["orogen"] = json!({ "related": related.collect::<Value>() });
-    }
-    let Some(span) = &diagnostic.span else { return object };
-    object["range"] = range(span);
-    if let Some(snippet) = Snippet::of(span).filter(|_| !diagnostic.hide_source) {
-        let values =
-            diagnostic.values.iter().map(|(name, statement)| json!({ "traversal": name, "statement": statement }));
-        object["snippet"] = json!({
-            "context": outlines.enclosing_block(span),
-            "code": snippet.code,
-            "start_line": snippet.first_line,
-            "highlight_start_offset": snippet.highlight.start,
-            "highlight_end_offset": snippet.highlight.end,
-            "values": values.collect::<Value>(),
+impl Json {
+    pub(crate) fn diagnostic(&mut self, diagnostic: &Diagnostic, outlines: &mut Outlines) {
+        self.object(|json| {
+            json.key("severity").string(if diagnostic.is_error() { "error" } else { "warning" });
+            json.key("summary").string(&diagnostic.summary);
+            json.key("detail").string(&diagnostic.detail);
+            json.text_if_any("address", diagnostic.address.as_deref());
+            if let Some(span) = &diagnostic.span {
+                range(json, span);
+                if let Some(found) = Snippet::of(span).filter(|_| !diagnostic.hide_source) {
+                    json.key("snippet")
+                        .object(|json| snippet(json, &found, outlines.enclosing_block(span), diagnostic));
+                }
+            }
+            if !diagnostic.related.is_empty() {
+                json.key("orogen").object(|json| json.key("related").list(&diagnostic.related, related));
+            }
         });
     }
-    object
 }
 
-fn range(span: &Span) -> Value {
-    let position = |at: Pos| json!({ "line": at.line, "column": at.column, "byte": at.byte });
-    json!({ "filename": span.file.name, "start": position(span.start_pos()), "end": position(span.end_pos()) })
+fn snippet(json: &mut Json, snippet: &Snippet, context: Option<&str>, diagnostic: &Diagnostic) {
+    match context {
+        Some(context) => json.key("context").string(context),
+        None => json.key("context").raw("null"),
+    }
+    json.key("code").string(snippet.code);
+    json.key("start_line").raw(snippet.first_line);
+    json.key("highlight_start_offset").raw(snippet.highlight.start);
+    json.key("highlight_end_offset").raw(snippet.highlight.end);
+    json.key("values").list(&diagnostic.values, |json, (name, statement)| {
+        json.map([("traversal", name), ("statement", statement)], Json::display);
+    });
+}
+
+fn related(json: &mut Json, (span, note): &(Span, String)) {
+    json.object(|json| {
+        range(json, span);
+        json.key("note").string(note);
+    });
+}
+
+fn range(json: &mut Json, span: &Span) {
+    json.key("range").object(|json| {
+        json.key("filename").string(&span.file.name);
+        for (key, at) in [("start", span.start_pos()), ("end", span.end_pos())] {
+            json.key(key).map([("line", at.line), ("column", at.column), ("byte", at.byte)], Json::raw);
+        }
+    });
 }

@@ -4,7 +4,6 @@ mod json;
 mod snippet;
 mod text;
 
-pub(crate) use json::to_json;
-pub use json::{diagnostic_json, validate_json};
+pub use json::validate_json;
 pub(crate) use snippet::Outlines;
 pub use text::{DiagnosticsText, Grouping, diagnostics_text};

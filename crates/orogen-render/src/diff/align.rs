@@ -14,7 +14,7 @@ const MAX_TABLE_CELLS: usize = 1 << 20;
 pub(super) type Match = (Option<usize>, Option<usize>);
 
 /// Matches equal elements in order. Between them, elements leave and then join, except that those which
-/// `is_edit` accepts are matched too.
+/// `is_edit` accepts are matched too. As in the peers, an edit may claim an element that had an equal further on.
 pub(super) fn sequences<T: Hash + Ord>(
     before: &[T],
     after: &[T],
@@ -31,11 +31,13 @@ pub(super) fn sequences<T: Hash + Ord>(
             new += usize::from(edited);
         }
         while in_gap(after, new) {
-            matches.push((None, Some(new)));
+            let edited = old < before.len() && is_edit(old, new);
+            matches.push((edited.then_some(old), Some(new)));
+            old += usize::from(edited);
             new += 1;
         }
         if anchor.is_some() {
-            matches.push((Some(old), Some(new)));
+            matches.push(((old < before.len()).then_some(old), Some(new)));
             (old, new) = (old + 1, new + 1);
         }
     }
@@ -152,16 +154,19 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+           #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
-        #[test]
-        fn every_element_appears_once_and_most_are_kept(
-            before in prop::collection::vec(0..4_u32, 0..12),
-            after in prop::collection::vec(0..4_u32, 0..12),
-        ) {
-            prop_assert!(check(&before, &after) >= common_in_long(&before, &after).len());
-        }
-    }
+           #[test]
+           fn every_element_appears_once_and_most_are_kept(
+               before in prop::collection::vec(0..4_u32, 0..12),
+               after in prop::collection::vec(0..4_u32, 0..12),
+           ) {
+               prop_assert!(check(&before, &after) >= common_in_long(&before, &after).len());
+    let edited = sequences(&before, &after, |old, new| before[old] % 2 == after[new] % 2);
+    prop_assert!(edited.iter().filter_map(|pair| pair.0).eq(0..before.len()));
+    prop_assert!(edited.iter().filter_map(|pair| pair.1).eq(0..after.len()));
+           }
+       }
 
     #[test]
     fn long_sequences_need_no_table() {

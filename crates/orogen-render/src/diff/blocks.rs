@@ -61,7 +61,7 @@ impl Comparer {
             let node = if attribute.write_only {
                 Some(Node::new(Edit::Keep, &focus.key(name), Shape::WriteOnly))
             } else {
-                self.unless_absent(self.set_values(pair.field(name)), Guide::attribute(attribute), &focus.key(name))
+                self.attribute(pair.field(name), attribute, &focus.key(name))
             };
             nodes.extend(node.map(|node| (name.clone(), node)));
         }
@@ -71,6 +71,17 @@ impl Comparer {
             node.edit = edit;
         }
         nodes
+    }
+
+    fn attribute(self, pair: Pair, attribute: &Attribute, focus: &Focus) -> Option<Node> {
+        let mut set = self.set_values(pair);
+        // The mark on a side where the attribute is unset still hides the other side.
+        let hides = set.sensitivity() != pair.sensitivity();
+        let hidden = set.before.xor(set.after).filter(|_| hides).map(|only| only.marked(Marks::SENSITIVE));
+        if let Some(hidden) = &hidden {
+            set = Pair::new(set.before.and(Some(hidden)), set.after.and(Some(hidden)));
+        }
+        self.unless_absent(set, Guide::attribute(attribute), focus)
     }
 
     /// The sides on which an attribute counts as set.

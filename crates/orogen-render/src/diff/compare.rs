@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use orogen_addr::ProviderSource;
 use orogen_provider::{Attribute, Block, NestedAttributes};
 use orogen_value::{Kind, Marks, Str, Type, Value, json};
@@ -125,6 +125,12 @@ impl Comparer {
         Self { blanks: Blanks::Shown }.compare(pair, Guide::Untyped, &Focus::default())
     }
 
+    /// A value as it stands, laid out by its own type.
+    pub fn unchanged(value: &Value) -> Node {
+        let pair = Pair::new(Some(value), Some(value));
+        Self { blanks: Blanks::Shown }.compare(pair, Guide::of(Some(&value.ty())), &Focus::default())
+    }
+
     pub(super) fn compare(self, pair: Pair, guide: Guide, focus: &Focus) -> Node {
         let pair = pair.within(focus);
         let inner = match pair.after {
@@ -142,12 +148,9 @@ impl Comparer {
 
     fn unknown(self, before: Option<&Value>, guide: Guide, focus: &Focus) -> Node {
         let Some(before) = before else { return Node::new(Edit::Add, focus, Shape::Unknown(None)) };
-        let after = guide.record().map(|attributes| {
-            let marks = |sensitive| if sensitive { Marks::SENSITIVE } else { Marks::NONE };
-            Value::object(
-                attributes.iter().map(|(name, a)| (name.clone(), Value::dynamic().marked(marks(a.sensitive)))),
-            )
-        });
+        let after = guide
+            .record()
+            .map(|attributes| Value::object(attributes.keys().map(|name| (name.clone(), Value::dynamic()))));
         let gone = self.known(Pair::new(Some(before), after.as_ref()), guide, focus);
         Node::new(Edit::Modify, focus, Shape::Unknown(Some(Box::new(gone))))
     }
@@ -246,10 +249,10 @@ impl Comparer {
             Guide::Type(ty) => matches!(ty, Type::Object(_)),
             _ => value.fields().is_some(),
         };
-        let is_text = |value: &Value| value.as_str().is_some_and(|text| text.contains('\n'));
+
         let is_edit = |old: usize, new: usize| {
             let (old, new) = (&before[old], &after[new]);
-            (is_object(old) && is_object(new)) || (is_text(old) && is_text(new))
+            (is_object(old) && is_object(new)) || share_a_line(old, new)
         };
         let matches = align::sequences(&old.collect::<Vec<_>>(), &new.collect::<Vec<_>>(), is_edit);
         let items = matches.into_iter().map(|(old, new)| {
@@ -287,7 +290,7 @@ impl Comparer {
             let kept = candidates.get_mut(&align::fingerprint(old, true)).and_then(|alike| {
                 let compared =
                     alike.iter().map(|&at| self.compare(Pair::new(Some(old), after.get(at)), element, &inside));
-                let (place, node) = compared.enumerate().find(|(_, node)| node.edit == Edit::Keep)?;
+                let (place, node) = compared.enumerate().find(|(_, node)| node.keeps_its_value())?;
                 joining[alike.remove(place)?] = None;
                 Some(node)
             });
@@ -330,6 +333,15 @@ impl Form {
             Kind::Map(_) | Kind::Object(_) => Self::Fields,
         }
     }
+}
+
+/// Whether two strings, of which one at least has several lines, have a line in common.
+fn share_a_line(a: &Value, b: &Value) -> bool {
+    let texts = a.as_str().zip(b.as_str()).filter(|(a, b)| a.contains('\n') || b.contains('\n'));
+    texts.is_some_and(|(a, b)| {
+        let lines: HashSet<&str> = a.split('\n').collect();
+        b.split('\n').any(|line| lines.contains(line))
+    })
 }
 
 fn same_scalar(a: &Value, b: &Value) -> bool {

@@ -95,6 +95,14 @@ impl Node {
         Self { edit, forces_replacement: focus.forces_replacement(), shape }
     }
 
+    /// Whether nothing changes, except perhaps that the whole starts or stops being sensitive.
+    fn keeps_its_value(&self) -> bool {
+        match &self.shape {
+            Shape::Sensitive { inner, .. } => inner.edit == Edit::Keep,
+            _ => self.edit == Edit::Keep,
+        }
+    }
+
     /// The names of the attributes and blocks that change in an object.
     pub fn changed_names(&self) -> Vec<Str> {
         let Shape::Body(body) = &self.shape else { return Vec::new() };

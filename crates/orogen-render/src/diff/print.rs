@@ -77,7 +77,7 @@ impl Printer<'_> {
 
     /// Prints `name = value` on a line of its own, with the name padded to a width.
     pub fn assignment(&mut self, name: &str, width: usize, node: &Node, at: Position) {
-        self.sensitivity_warning(node, at, "attribute value");
+        self.sensitivity_warning(node, at);
         self.start_line(node.edit, at);
         self.out.push_str(name);
         self.spaces(width.saturating_sub(name.chars().count()));
@@ -145,7 +145,7 @@ impl Printer<'_> {
             if in_context {
                 self.hidden(std::mem::take(&mut hidden), "element", inside);
             }
-            self.sensitivity_warning(item, inside, "attribute value");
+            self.sensitivity_warning(item, inside);
             self.start_line(item.edit, inside);
             self.node(item, Position { in_full: at.in_full || item.edit == Edit::Keep, ..inside });
             self.out.push_str(",\n");
@@ -179,7 +179,7 @@ impl Printer<'_> {
     }
 
     fn nested_block(&mut self, Nested { name, label, node }: &Nested, at: Position) {
-        self.sensitivity_warning(node, at, "block");
+        self.sensitivity_warning(node, at);
         self.start_line(node.edit, at);
         self.out.push_str(name);
         self.out.push(' ');

@@ -102,7 +102,7 @@ impl Printer<'_> {
     }
 
     /// The lines above a value that starts or stops being sensitive.
-    pub(super) fn sensitivity_warning(&mut self, node: &Node, at: Position, noun: &str) {
+    pub(super) fn sensitivity_warning(&mut self, node: &Node, at: Position) {
         let Shape::Sensitive { was, is, inner } = &node.shape else { return };
         if was == is || node.edit != Edit::Modify {
             return;
@@ -112,7 +112,9 @@ impl Printer<'_> {
         } else {
             ("no longer be marked as sensitive", "after applying this change.")
         };
-        let unchanged = if inner.edit == Edit::Keep { " The value is unchanged." } else { "" };
+        let is_block = matches!(inner.shape, Shape::Body(_));
+        let noun = if is_block { "block" } else { "attribute value" };
+        let unchanged = if inner.edit == Edit::Keep && !is_block { " The value is unchanged." } else { "" };
         let margin = " ".repeat(at.indent.saturating_sub(2));
         put!(self.out, "{margin}# {}: this {noun} will {first}\n", self.style.paint(YELLOW, "Warning"));
         put!(self.out, "{margin}# {second}{unchanged}\n");

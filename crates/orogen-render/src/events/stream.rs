@@ -10,7 +10,7 @@ use orogen_syntax::Diagnostic;
 
 use super::running::{Reminder, Running};
 use super::wording::{STOPPING, Words, id_suffix, invoked, seconds};
-use crate::diagnostics::{Outlines, to_json};
+use crate::diagnostics::Outlines;
 use crate::json::{Json, event_name};
 
 /// Writes messages for programs. A stream that cannot be written does not stop an apply, so errors are ignored.
@@ -60,12 +60,14 @@ impl<W: Write> Stream<W> {
     }
 
     pub fn diagnostics(&mut self, diagnostics: &[Diagnostic]) {
+        let mut outlines = std::mem::take(&mut self.outlines);
         for diagnostic in diagnostics {
             let (level, label) = if diagnostic.is_error() { ("error", "Error") } else { ("warn", "Warning") };
-            let body = to_json(diagnostic, &mut self.outlines);
+
             let text = format_args!("{label}: {}", diagnostic.summary);
-            self.emit(level, "diagnostic", text, |json| json.key("diagnostic").raw(body));
+            self.emit(level, "diagnostic", text, |json| json.key("diagnostic").diagnostic(diagnostic, &mut outlines));
         }
+        self.outlines = outlines;
     }
 
     /// A message of any kind, with the members of the object `fields`.

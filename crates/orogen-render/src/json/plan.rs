@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use orogen_addr::ModuleInstance;
 use orogen_config::Config;
 use orogen_plan::{Action, Change, Deferred, Importing, Invocation, OutputChange, Plan, Reason, TriggerEvent};
+use orogen_state::{OutputState, State};
 
 use super::modules::ModuleTree;
 use super::{Json, config, state};
@@ -22,9 +23,9 @@ pub fn plan_json(out: &mut dyn Write, plan: &Plan, config: &Config) -> Result<()
         json.list_if_any("deferred_changes", &plan.deferred, deferred);
         json.list_if_any("action_invocations", &plan.invocations, invocation);
         json.map_if_any("output_changes", plan.outputs.iter().map(|output| (&output.name, output)), output_change);
-        if state::has_values(&plan.prior_state) {
-            json.key("prior_state")
-                .object(|json| state::members(json, out, &plan.prior_state, &plan.schemas, config.dialect))?;
+        let prior = prior_state(plan);
+        if state::has_values(&prior) {
+            json.key("prior_state").object(|json| state::members(json, out, &prior, &plan.schemas, config.dialect))?;
         }
         json.key("configuration").object(|json| config::members(json, config, &plan.schemas));
         json.list_if_any("relevant_attributes", &plan.relevant_attributes, |json, relevant| {
@@ -41,6 +42,20 @@ pub fn plan_json(out: &mut dyn Write, plan: &Plan, config: &Config) -> Result<()
         json.key("orogen").object(|json| json.explanations(plan));
         Ok(())
     })
+}
+
+/// The prior state as the peers report it: without checks, and with the new value of each output that is known.
+fn prior_state(plan: &Plan) -> State {
+    let mut state = State { checks: Vec::new(), ..plan.prior_state.clone() };
+    for output in plan.outputs.iter().filter(|output| output.action != Action::Delete && output.after.is_wholly_known())
+    {
+        let deprecated = state.outputs.remove(&output.name).and_then(|old| old.deprecated);
+        if !output.after.is_null() {
+            let new = OutputState { value: output.after.clone(), sensitive: output.after_sensitive, deprecated };
+            state.outputs.insert(output.name.clone(), new);
+        }
+    }
+    state
 }
 
 fn variables(json: &mut Json, plan: &Plan, config: &Config) {

@@ -173,7 +173,39 @@ impl Json {
         Ok(json.flush(out)?)
     }
 
-    pub fn into_string(self) -> String {
-        String::from_utf8_lossy(&self.bytes).into_owned()
+    pub fn into_indented(self) -> String {
+        indented(&String::from_utf8_lossy(&self.bytes))
+    }
+}
+
+/// Spreads compact JSON over lines, leaving its numbers as they are written.
+fn indented(compact: &str) -> String {
+    let mut out = String::with_capacity(compact.len() * 2);
+    let (mut depth, mut in_string, mut escaped, mut previous) = (0, false, false, ' ');
+    for c in compact.chars() {
+        if in_string {
+            (in_string, escaped) = (escaped || c != '"', !escaped && c == '\\');
+        } else {
+            let (opened, closes) = (matches!(previous, '{' | '['), matches!(c, '}' | ']'));
+            depth = depth + usize::from(opened) - usize::from(closes);
+            if opened != closes || previous == ',' {
+                out.push('\n');
+                out.extend(std::iter::repeat_n("  ", depth));
+            } else if previous == ':' {
+                out.push(' ');
+            }
+            (in_string, previous) = (c == '"', c);
+        }
+        out.push(c);
+    }
+    out + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn indents_as_a_general_printer_does() {
+        let value = serde_json::json!({ "a\\": ["{\",:", {}, [], [[1]]], "b": { "c": null } });
+        assert_eq!(super::indented(&value.to_string()), format!("{value:#}\n"));
     }
 }

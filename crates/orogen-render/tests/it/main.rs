@@ -1,0 +1,7 @@
+#![allow(clippy::unwrap_used)]
+
+mod diagnostics;
+mod documents;
+mod events;
+mod recorded;
+mod support;
