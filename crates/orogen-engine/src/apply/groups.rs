@@ -18,6 +18,7 @@ impl<'r> Applier<'_, 'r> {
         match self.eval.program.node(node).kind {
             Kind::Resource(block) => return self.evaluate_resource(&frame, node, block),
             Kind::Expand { call, .. } => self.expand(&frame, node, &call.repetition)?,
+            Kind::Action(action) => self.expand(&frame, node, &action.repetition)?,
             Kind::Output(output) if frame.parent.is_none() => {
                 self.eval.evaluate_named(&frame, node, self.on_failure())?;
                 let value = frame.value(node);

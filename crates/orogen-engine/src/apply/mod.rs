@@ -11,7 +11,7 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 use orogen_addr::{DeposedKey, InstanceKey};
 use orogen_config::moves::Removals;
-use orogen_plan::{Action, Change, ChangeId, Event, Group, Plan, PlanMode, Step};
+use orogen_plan::{Action, Change, ChangeId, Event, Group, Invocation, Plan, PlanMode, Step};
 use orogen_state::{Ledger, Mutation};
 use orogen_syntax::Diagnostic;
 
@@ -37,6 +37,7 @@ pub enum Work<'r> {
     Put(ChangeId, Instance<'r>),
     Delete(ChangeId),
     Open(Instance<'r>),
+    Invoke(u32),
 }
 
 pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Outcome {
@@ -134,7 +135,8 @@ impl<'r> Walk for Applier<'_, 'r> {
             }
             Step::Discard(index) => remove(&self.plan.discarded[index as usize], None)?,
             Step::Check(id, group) => self.check(&self.instance(id, group)?)?,
-            Step::Invoke(_) | Step::Join => {}
+            Step::Invoke(index) => return Ok(vec![Work::Invoke(index)]),
+            Step::Join => {}
         }
         Ok(Vec::new())
     }
@@ -143,6 +145,7 @@ impl<'r> Walk for Applier<'_, 'r> {
         match work {
             Work::Put(id, instance) => self.put(id, &instance).await,
             Work::Delete(id) => self.delete(id).await,
+            Work::Invoke(index) => self.invoke(&self.plan.invocations[index as usize]).await,
             Work::Open(instance) => self.eval.open_ephemeral(&instance, false, self.on_failure()).await,
         }
     }
@@ -175,6 +178,17 @@ impl<'r> Applier<'_, 'r> {
             "The instances of {what} are not those that were planned. Most often a file that decides them has changed. Plan again."
         );
         self.eval.run.fail(Diagnostic::error("Configuration changed since the plan", detail))
+    }
+
+    async fn invoke(&self, invocation: &Invocation) -> Outcome {
+        self.journal.make_durable().await?;
+        self.eval.run.emit(Event::ActionStart { invocation });
+        let outcome = self
+            .eval
+            .call_action(invocation, |provider, name, config, progress| provider.invoke_action(name, config, progress))
+            .await;
+        self.eval.run.emit(Event::ActionEnd { invocation, failed: outcome.is_err() });
+        outcome
     }
 
     /// Checks the conditions of an instance that does not change.

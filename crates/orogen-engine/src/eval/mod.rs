@@ -3,6 +3,7 @@
 //! A node is evaluated only when its dependencies are done, so evaluation never waits. Whatever has not been
 //! evaluated (left out by a target, deferred, or a resource during validation) reads as unknown.
 
+mod action;
 mod checks;
 mod conditions;
 mod connect;

@@ -18,8 +18,9 @@ pub struct Groups<'g, 'r> {
     members: HashMap<Group, Vec<(InstanceKey, StepId)>>,
     /// Groups that must have a step, in a fixed order.
     needed: Vec<Group>,
-    /// Steps outside any group that wait for a provider's configuration.
-    provider_users: Vec<(Group, StepId)>,
+    /// Steps outside any group that wait for a group's end, or for its start.
+    after_end: Vec<(Group, StepId)>,
+    after_start: Vec<(Group, StepId)>,
     /// Each group's first and last step.
     bounds: HashMap<Group, (StepId, StepId)>,
 }
@@ -30,7 +31,8 @@ impl<'g, 'r> Groups<'g, 'r> {
             eval,
             members: HashMap::default(),
             needed: Vec::new(),
-            provider_users: Vec::new(),
+            after_end: Vec::new(),
+            after_start: Vec::new(),
             bounds: HashMap::default(),
         }
     }
@@ -43,10 +45,18 @@ impl<'g, 'r> Groups<'g, 'r> {
         members.push((key.clone(), step));
     }
 
+    pub fn wait_for(&mut self, group: Group, step: StepId) {
+        self.after_end.push((group, step));
+    }
+
+    pub fn start_with(&mut self, group: Group, step: StepId) {
+        self.after_start.push((group, step));
+    }
+
     pub fn use_provider(&mut self, provider: &ProviderConfig, step: StepId) {
         let Some(node) = self.eval.program.find_provider(provider) else { return };
         if let Some(frame) = self.eval.first_frame_of(self.eval.program.node(node).module) {
-            self.provider_users.push((frame.group(node), step));
+            self.wait_for(frame.group(node), step);
         }
     }
 
@@ -65,9 +75,13 @@ impl<'g, 'r> Groups<'g, 'r> {
         for group in std::mem::take(&mut self.needed) {
             self.bounds_of(group, draft, &mut unlinked);
         }
-        for (group, step) in std::mem::take(&mut self.provider_users) {
+        for (group, step) in std::mem::take(&mut self.after_end) {
             let (_, end) = self.bounds_of(group, draft, &mut unlinked);
             draft.edge(end, step);
+        }
+        for (group, step) in std::mem::take(&mut self.after_start) {
+            let (start, _) = self.bounds_of(group, draft, &mut unlinked);
+            draft.edge(start, step);
         }
         while let Some((group, start)) = unlinked.pop() {
             let frame = eval.frame(group.frame);

@@ -6,8 +6,9 @@ mod groups;
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use orogen_addr::{ConfigResource, ResourceInstance};
-use orogen_plan::{Action, Cause, ChangeId, Expansion, Frame, Step, StepId, Steps};
+use orogen_plan::{Action, Cause, ChangeId, Expansion, Frame, Group, Invocation, Step, StepId, Steps};
 use orogen_state::State;
 use orogen_syntax::Diagnostic;
 
@@ -24,6 +25,7 @@ pub fn steps(
     eval: &Evaluation<'_>,
     planned: &mut [Planned],
     discarded: &[ResourceInstance],
+    invocations: &[Invocation],
     stored: &State,
     is_planned: &dyn Fn(NodeId) -> bool,
 ) -> Steps {
@@ -35,6 +37,14 @@ pub fn steps(
     let (mut operations, mut owners) = (Vec::new(), Vec::new());
     let (mut effects, mut check_reads) = (Vec::new(), Vec::new());
 
+    let mut actions: HashMap<&ResourceInstance, Vec<(bool, StepId)>> = HashMap::default();
+    for (index, invocation) in (0..).zip(invocations) {
+        let step = draft.add(Step::Invoke(index));
+        groups.wait_for(invocation.group, step);
+        if let Some(trigger) = &invocation.trigger {
+            actions.entry(&trigger.resource).or_default().push((trigger.event.is_before(), step));
+        }
+    }
     for (id, Planned { change, node, group, late }) in (0..).zip(planned.iter()) {
         let block = node.and_then(|node| program.node(node).resource());
         let is_in_check = block.is_some_and(|block| block.check.is_some());
@@ -60,6 +70,9 @@ pub fn steps(
                 let step = *put.insert(draft.add(Step::Put(id, group)));
                 groups.add_member(group, &change.addr.key, step);
                 operation(step, Band::Put);
+                if let Some(actions) = actions.get(&change.addr) {
+                    surround(group, step, actions, &mut groups, &mut draft);
+                }
                 if is_in_check { &mut check_reads } else { &mut effects }.push(step);
             }
             Some(group) if change.action == Action::NoOp && eval.checks.borrow().covers(group.node) => {
@@ -110,13 +123,15 @@ pub fn steps(
             change.causes.push(Cause::ForcedOrder { by, place: None });
         }
     }
-    if has_deletes {
+    if has_deletes || !invocations.is_empty() {
         report_cycles(eval, &mut draft, planned);
     }
 
     let frames = eval.all_frames();
     let expansion = |step: &Step| match *step {
-        Step::Evaluate(group) if matches!(program.node(group.node).kind, Kind::Resource(_) | Kind::Expand { .. }) => {
+        Step::Evaluate(group)
+            if matches!(program.node(group.node).kind, Kind::Resource(_) | Kind::Action(_) | Kind::Expand { .. }) =>
+        {
             Some(Expansion {
                 group,
                 keys: frames[group.frame as usize].instances(group.node).map(|instances| instances.keys.clone()),
@@ -133,6 +148,14 @@ pub fn steps(
         edges: draft.edges().collect(),
         steps: draft.steps,
     }
+}
+
+/// Chains a put between the actions that it triggers, each marked with whether it comes before.
+fn surround(group: Group, put: StepId, actions: &[(bool, StepId)], groups: &mut Groups<'_, '_>, draft: &mut Draft) {
+    let side = |before| actions.iter().filter(move |action| action.0 == before).map(|action| action.1);
+    let chain: Vec<_> = side(true).chain([put]).chain(side(false)).collect();
+    chain.windows(2).for_each(|pair| draft.edge(pair[0], pair[1]));
+    groups.start_with(group, chain[0]);
 }
 
 fn report_cycles(eval: &Evaluation<'_>, draft: &mut Draft, planned: &[Planned]) {

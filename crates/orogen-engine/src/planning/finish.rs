@@ -10,6 +10,7 @@ use orogen_syntax::Diagnostic;
 use orogen_value::{Str, Value};
 
 use super::Planner;
+use super::actions::plan_actions;
 use super::causes::Tracer;
 use super::changes::{Changes, no_change};
 use super::relevant::relevant_attributes;
@@ -28,6 +29,10 @@ impl Planner<'_, '_> {
         let Changes { mut planned, mut drift, mut discarded, .. } = changes;
         planned.sort_by(|a, b| (&a.change.addr, a.change.deposed).cmp(&(&b.change.addr, b.change.deposed)));
         discarded.sort();
+        let invocations =
+            if eval.run.has_errors() { None } else { plan_actions(eval, &planned, &self.options.invoke).ok() };
+        let invocations = invocations.unwrap_or_default();
+        eval.close_ephemeral();
         self.list_moves(&mut drift);
         drift.sort_by(|a, b| a.addr.cmp(&b.addr));
 
@@ -50,13 +55,14 @@ impl Planner<'_, '_> {
                     && self.selection.visits(node)
                     && (deferrals.listed.is_empty() || !deferrals.holds(node))
             };
-            steps = order::steps(eval, &mut planned, &discarded, &self.moved.state, &is_planned);
+            steps = order::steps(eval, &mut planned, &discarded, &invocations, &self.moved.state, &is_planned);
         }
         let mut plan = Plan {
             mode,
             changes: planned.into_iter().map(|planned| planned.change).collect(),
             drift,
             discarded,
+            invocations,
             outputs,
             deferred: self.deferrals.take().listed,
             checks: eval.checks.borrow().results(),

@@ -3,6 +3,7 @@
 //! Each step is one block in all instances of its module. After the program's nodes come the stored resources
 //! whose blocks are gone.
 
+mod actions;
 mod causes;
 mod changes;
 mod data;
@@ -73,6 +74,9 @@ pub enum Work<'r> {
 /// Plans, and reports diagnostics through the evaluation. There is no plan if the walk could not start.
 pub fn plan(eval: &Evaluation<'_>, state: &State, options: &PlanOptions) -> Outcome<Plan> {
     let program = eval.program;
+    // An invoked action needs the values of what it refers to, and changes none of it.
+    let mode = if options.invoke.is_empty() { options.mode } else { PlanMode::RefreshOnly };
+    let options = &PlanOptions { mode, ..options.clone() };
     let moved = Moved::new(eval, state)?;
     let selection = eval.run.check(Selection::new(program, &moved.state, options))?;
     moved.check_selection(eval, &selection)?;
@@ -104,7 +108,6 @@ pub fn plan(eval: &Evaluation<'_>, state: &State, options: &PlanOptions) -> Outc
         unrefreshed: Cell::new(0),
     };
     eval.run.drive(&planner, scheduler);
-    eval.close_ephemeral();
     Ok(planner.finish())
 }
 
@@ -115,7 +118,9 @@ impl<'r> Walk for Planner<'_, 'r> {
         let program = self.eval.program;
         let mut work = Vec::new();
         if let Some(index) = (step as usize).checked_sub(program.nodes.len()) {
-            self.start_orphans(self.unconfigured[index], None, None, &mut work);
+            if self.options.invoke.is_empty() {
+                self.start_orphans(self.unconfigured[index], None, None, &mut work);
+            }
             return Ok(work);
         }
         if !self.selection.visits(step) {
@@ -134,6 +139,13 @@ impl<'r> Walk for Planner<'_, 'r> {
                         Ok(Some(instances)) => self.eval.add_frames(frame, step, child, instances),
                         other => outcome = outcome.and(other.map(drop)),
                     }
+                }
+            }
+            Kind::Action(action) if !is_deferred => {
+                for frame in &frames {
+                    self.expand(frame, step, &action.repetition)?
+                        .into_iter()
+                        .for_each(|found| frame.set_instances(step, found));
                 }
             }
             Kind::Import(import) if self.options.mode == PlanMode::Normal && !is_deferred => {

@@ -23,7 +23,7 @@ impl Planner<'_, '_> {
         }
         let dropped = stored
             .iter()
-            .filter(|(name, _)| !self.selection.is_partial() && (is_destroy || !declared.contains_key(*name)));
+            .filter(|(name, _)| self.selection.is_whole() && (is_destroy || !declared.contains_key(*name)));
         changes.extend(dropped.map(|(name, old)| OutputChange {
             action: Action::Delete,
             ..change(name, Some(old), Value::null(Type::Dynamic), false)

@@ -6,6 +6,7 @@ use orogen_plan::PlanMode;
 use orogen_state::State;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
+use super::actions::invoked_nodes;
 use super::pattern::Pattern;
 use crate::PlanOptions;
 use crate::program::{Kind, NodeId, Program};
@@ -26,7 +27,9 @@ impl Selection {
         let (targets, excludes) = (parse(&options.targets)?, parse(&options.excludes)?);
         let mut selection =
             Self { targets, excludes, nodes: None, dependents: HashSet::default(), needed: HashSet::default() };
-        if selection.is_partial() {
+        if !options.invoke.is_empty() {
+            selection.nodes = Some(program.upward().reachable(invoked_nodes(program, &options.invoke)));
+        } else if selection.is_partial() {
             selection.check_patterns(program, state).into_result(())?;
             if options.mode == PlanMode::Destroy {
                 selection.follow_stored_dependencies(program, state);
@@ -38,6 +41,11 @@ impl Selection {
 
     pub fn is_partial(&self) -> bool {
         !self.targets.is_empty() || !self.excludes.is_empty()
+    }
+
+    /// Whether everything that is no longer configured is in the plan.
+    pub fn is_whole(&self) -> bool {
+        self.nodes.is_none()
     }
 
     pub fn visits(&self, node: NodeId) -> bool {
@@ -156,6 +164,13 @@ impl Selection {
         });
         roots.extend(chosen.map(|(id, _)| id));
         let upward = program.upward();
+        let needed = upward.reachable(roots.iter().copied());
+        for node in program.ids().filter(|&id| needed[id as usize]).map(|id| program.node(id)) {
+            let triggers = node.resource().into_iter().flat_map(|block| &block.lifecycle.action_triggers);
+            let actions = &program.modules[node.module].actions;
+            let named = triggers.flat_map(|trigger| &trigger.actions);
+            roots.extend(named.filter_map(|action| actions.get(&(action.type_name.as_str(), action.name.as_str()))));
+        }
         let visited = upward.reachable(roots.iter().copied());
         // An output is brought up to date when it depends on resources, and all of them are in the plan.
         let missing = downward.reachable(blocks().map(|(id, _)| id).filter(|&id| !visited[id as usize]));

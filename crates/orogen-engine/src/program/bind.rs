@@ -12,7 +12,7 @@ use orogen_value::Value;
 use super::{Binding, Kind, Program};
 use crate::providers::Providers;
 
-pub fn bind(program: &mut Program<'_>, providers: &Providers) -> Diagnostics {
+pub fn bind(program: &mut Program<'_>, providers: &Providers, builtin_only: bool) -> Diagnostics {
     let mut diagnostics = Diagnostics::new();
     let config = program.config;
     for node in &mut program.nodes {
@@ -22,6 +22,9 @@ pub fn bind(program: &mut Program<'_>, providers: &Providers) -> Diagnostics {
             _ => continue,
         };
         let source = config.resolve_provider(node.module, &reference.name, reference.alias.as_deref()).addr.source;
+        if builtin_only && !source.is_builtin() {
+            continue;
+        }
         let Some(schemas) = diagnostics.collect(providers.schemas(&source)) else { continue };
         let found = match node.kind {
             Kind::Resource(resource) => {

@@ -127,7 +127,7 @@ pub struct Call<'a> {
 }
 
 impl<'a> Program<'a> {
-    /// Mistakes that need no schema are reported without asking a provider for one.
+    /// Mistakes that need no schema are reported without starting a plugin.
     pub fn compile(config: &'a Config, providers: &Providers) -> (Option<Self>, Diagnostics) {
         let (nodes, modules) = nodes::declare(config);
         let (schemas, order, text_rank) = Default::default();
@@ -136,10 +136,9 @@ impl<'a> Program<'a> {
         if !diagnostics.has_errors() {
             diagnostics.extend(program.sort());
         }
-        if !diagnostics.has_errors() {
-            diagnostics.extend(bind::bind(&mut program, providers));
-            diagnostics.extend(traversal::check_all(&program));
-        }
+        let builtin_only = diagnostics.has_errors();
+        diagnostics.extend(bind::bind(&mut program, providers, builtin_only));
+        diagnostics.extend(traversal::check_all(&program));
         ((!diagnostics.has_errors()).then_some(program), diagnostics.finish())
     }
 

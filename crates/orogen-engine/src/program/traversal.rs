@@ -10,8 +10,9 @@ use super::{Kind, Program, Read};
 
 pub fn check_all(program: &Program<'_>) -> Diagnostics {
     let mut diagnostics = Diagnostics::new();
-    for read in program.nodes.iter().flat_map(|node| &node.reads) {
+    for (node, read) in program.nodes.iter().flat_map(|node| node.reads.iter().map(move |read| (node, read))) {
         let result = match program.node(read.node).kind {
+            Kind::Export { .. } if program.config.ignores_deprecations(node.module) => Ok(()),
             Kind::Export { output, .. } => deprecated_output(program.node(output).kind, read),
             _ => resource(program, read),
         };

@@ -1,0 +1,9 @@
+//! The engine, driven through its public interface against the scriptable provider.
+#![allow(clippy::unwrap_used)]
+
+mod faults;
+mod model;
+mod properties;
+mod rig;
+mod scale;
+mod scenarios;
