@@ -55,7 +55,8 @@ impl Serialize for Value {
 }
 
 fn serialize_number<S: Serializer>(number: &Number, serializer: S) -> Result<S::Ok, S::Error> {
-    match number.as_small() {
+    // A saved plan has no negative zero in the peers either, which shows in its JSON.
+    match number.as_small().or(number.sign().is_eq().then_some(0)) {
         Some(value) if number.precision() == Number::from(value).precision() => serializer.serialize_i64(value),
         Some(value) if number.precision() == Number::literal(value).precision() => {
             (LITERAL, value).serialize(serializer)
