@@ -81,7 +81,6 @@ fn malformed_arguments_are_errors_that_try_can_catch() {
         "regexall(@, @)",
         "replace(@, format(\"/%s/\", @), @)",
         "format(@, 1, 2)",
-        "yamldecode(@)",
         "csvdecode(@)",
         "formatdate(@, plantimestamp())",
         "timeadd(plantimestamp(), @)",
@@ -94,6 +93,20 @@ fn malformed_arguments_are_errors_that_try_can_catch() {
             format!("[{}]", calls.map(|call| format!("can({call})")).join(", ")).replace('@', &quote(&mixture));
         assert!(fixture.evaluate(&source).unwrap().is_wholly_known(), "{source}");
     }
+}
+
+#[test]
+fn any_yaml_gives_a_value_or_an_error() {
+    const FRAGMENTS: &[&str] = &[
+        "a", "é", " ", "\n", "\r", "\t", "[", "]", "{", "}", ",", ": ", "- ", "? ", "!", "!!str", "!<", "%", "&a",
+        "*a", "|", ">", "+", "2", "'", "\"", "\\", "x", "#", "---", "...", "%TAG ", "\u{feff}", "\u{2028}",
+    ];
+    let fixture = Fixture::new();
+    for mixture in mixtures(FRAGMENTS, 2000) {
+        assert!(fixture.evaluate(&format!("can(yamldecode({}))", quote(&mixture))).is_ok(), "{mixture:?}");
+    }
+    assert!(fixture.evaluate(r#"yamldecode("[!!str, a]")"#).is_err());
+    assert_eq!(text(&fixture, r#"yamldecode("[a!,b]")[0]"#), "a!");
 }
 
 #[test]

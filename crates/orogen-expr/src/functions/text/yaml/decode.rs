@@ -1,10 +1,9 @@
 //! Builds a value from the events of a YAML parser.
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use foldhash::HashMap;
-use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle};
+use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle, Scanner, TokenData};
 use orogen_value::{MAX_NESTING, Str, Type, Value, convert};
 
 use super::scalar::{STANDARD_TAG, resolve};
@@ -13,14 +12,45 @@ use crate::limits::{Exceeded, check_value};
 
 pub(super) fn decode(text: &str) -> Result<Value, Failure> {
     // The parser cannot end a block scalar without a line break, so one is lent to it.
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let text = text.trim_start_matches('\u{feff}');
     let (ended_lines, last_line) = text.split_at(text.rfind('\n').map_or(0, |at| at + 1));
     let lends_break = !last_line.trim_start_matches([' ', '\t']).is_empty();
     let input = if lends_break { format!("{text}\n") } else { ended_lines.to_owned() };
+    refuse_tag_before_comma(&input)?;
     let mut parser = Parser::new();
     parser.set_input(input.as_bytes());
     let lent_break_end = lends_break.then_some(input.len() as u64);
     Decoder { parser, lent_break_end, anchors: HashMap::default() }.document()
+}
+
+/// The parser panics on `[!tag, ...]`. Scanning a copy with a space before each such comma finds those safely.
+fn refuse_tag_before_comma(input: &str) -> Result<(), Failure> {
+    let mut spaced = String::new();
+    for piece in input.split_inclusive('!') {
+        let word = &piece[..piece.find(char::is_whitespace).unwrap_or(piece.len())];
+        let verbatim_end = if word.starts_with('<') { word.find('>').unwrap_or(word.len()) } else { 0 };
+        match word[verbatim_end..].find(',').filter(|_| !spaced.is_empty()) {
+            Some(comma) => spaced.extend([&piece[..verbatim_end + comma], " ", &piece[verbatim_end + comma..]]),
+            None => spaced.push_str(piece),
+        }
+    }
+    if spaced.len() == input.len() {
+        return Ok(());
+    }
+    let mut scanner = Scanner::new();
+    scanner.set_input(spaced.as_bytes());
+    for token in scanner {
+        let token = token.map_err(syntax_error)?;
+        let rest = spaced.get(token.end_mark.index as usize..).unwrap_or_default();
+        if matches!(token.data, TokenData::Tag { .. }) && rest.starts_with(" ,") {
+            return Err(invalid("the tag has no value", token.start_mark));
+        }
+    }
+    Ok(())
+}
+
+fn syntax_error(error: libyaml_safer::Error) -> Failure {
+    invalid(error.problem(), error.problem_mark().unwrap_or_default())
 }
 
 struct Decoder<'a> {
@@ -35,10 +65,7 @@ fn invalid(problem: &str, at: Mark) -> Failure {
 
 impl Decoder<'_> {
     fn next(&mut self) -> Result<Event, Failure> {
-        // The parser panics on a tag that a comma follows directly.
-        let parsed = catch_unwind(AssertUnwindSafe(|| self.parser.parse()));
-        let parsed = parsed.map_err(|_| Failure::argument(0, "the YAML has a tag with no value"))?;
-        parsed.map_err(|error| invalid(error.problem(), error.problem_mark().unwrap_or_default()))
+        self.parser.parse().map_err(syntax_error)
     }
 
     fn document(&mut self) -> Result<Value, Failure> {
