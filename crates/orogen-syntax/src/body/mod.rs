@@ -115,6 +115,14 @@ impl Body {
         }
     }
 
+    /// The two bodies that a merged body was made of.
+    pub fn as_merged(&self) -> Option<(&Body, &Body)> {
+        match &*self.0 {
+            Form::Merged(body) => Some((&body.first, &body.second)),
+            _ => None,
+        }
+    }
+
     /// Whether native syntax in this body writes `kind` as a block, or as a `dynamic` block.
     pub fn has_native_block(&self, kind: &str) -> bool {
         match &*self.0 {

@@ -36,11 +36,6 @@ impl<'l, 'a> Line<'l, 'a> {
         Self { pieces, assignment, comment }
     }
 
-    fn brackets(&self) -> i32 {
-        let (lead, value) = self.pieces.split_at(self.assignment.unwrap_or(self.pieces.len()));
-        brackets_before_heredoc(lead) + value.iter().map(|piece| piece.kind.bracket_change()).sum::<i32>()
-    }
-
     fn width_before(&self, column: usize) -> usize {
         self.pieces[..column].iter().map(|piece| piece.spaces_before + width(&piece.text)).sum()
     }
@@ -58,7 +53,7 @@ fn width(text: &str) -> usize {
 fn indent(lines: &mut [Line]) {
     let mut levels: Vec<i32> = Vec::new();
     for line in lines {
-        let change = line.brackets();
+        let change = brackets_before_heredoc(line.pieces);
         let mut closed = -change;
         while let Some(open) = levels.pop_if(|_| closed > 0) {
             if open > closed {
