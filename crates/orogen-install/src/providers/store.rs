@@ -79,6 +79,14 @@ impl Store {
     /// Unpacks an archive, and keeps it only if `check` passes its hashes.
     pub fn add(&self, id: PackageId, zip: &Download, check: impl Fn(&Hashes) -> Result<()>) -> Result<Stored> {
         let dir = if self.layout == Layout::Plain { id.dir(&self.root) } else { self.shelf(id).join(&zip.sha256) };
+        // Another process may be running a plugin cache's copy, so an equal one is left in place.
+        if self.layout == Layout::Plain
+            && let Ok(mut stored) = self.inspect(id, dir.clone())
+            && stored.h1 == archive::zip_hash(&zip.file)?
+        {
+            stored.hashes.insert(zh(&zip.sha256));
+            return check(&stored.hashes).map(|()| stored);
+        }
         files::install_dir(&dir, |staged| {
             archive::unpack(&zip.file, archive::Format::Zip, staged)?;
             if let Some(executable) = find_executable(staged, id.source) {

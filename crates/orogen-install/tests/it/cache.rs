@@ -99,9 +99,13 @@ fn the_peers_plugin_cache_is_used_only_as_the_lock_file_allows() {
     user.install("b", &requiring(&widget_source, ""), &lock, false).unwrap();
     assert_eq!(registry.received(".zip").len(), 1);
 
+    let untouched = user.path(&cached).metadata().unwrap().modified().unwrap();
+    assert_eq!(user.install_fresh("again", &widget_source).unwrap(), lock);
+    assert_eq!(user.path(&cached).metadata().unwrap().modified().unwrap(), untouched);
+
     let incomplete =
         user.set("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "1").install_fresh("c", &widget_source).unwrap();
-    assert_eq!((incomplete.providers[&widget_source].hashes.len(), registry.received(".zip").len()), (1, 1));
+    assert_eq!((incomplete.providers[&widget_source].hashes.len(), registry.received(".zip").len()), (1, 2));
 }
 
 #[test]

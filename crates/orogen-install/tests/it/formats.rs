@@ -26,8 +26,9 @@ provider "registry.terraform.io/hashicorp/time" {
 
 #[test]
 fn a_lock_file_is_written_as_it_was_read() {
-    let path = (User::new(), format!("\u{feff}{}", LOCK_FILE.replace('\n', "\r\n")));
-    let lock = LockFile::read(&path.0.write("lock", &path.1)).unwrap();
+    let user = User::new();
+    let as_saved_on_windows = format!("\u{feff}{}", LOCK_FILE.replace('\n', "\r\n"));
+    let lock = LockFile::read(&user.write("lock", as_saved_on_windows)).unwrap();
     assert_eq!(lock.render(Dialect::Terraform), LOCK_FILE);
 }
 

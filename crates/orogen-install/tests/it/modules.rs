@@ -163,39 +163,58 @@ fn installs_an_archive_or_a_prefix_from_gcs() {
     assert_fails(user.module("gcs::https://www.googleapis.com/storage/v1/bucket/bad"), "leads outside");
 }
 
-#[test]
-fn installs_any_revision_of_a_git_repository() {
-    let Some(program) = require_tool("git") else { return };
-    let user = User::new();
+/// Makes `repo`, in which `app/main.tf` holds `one` and then `two`, each with a tag and a branch. Returns the first commit.
+fn make_repository(user: &User) -> Option<String> {
+    let program = require_tool("git")?;
     let git = |args: &[&str]| {
         let mut command = Command::new(&program);
-        let output = command
-            .current_dir(user.path("repo"))
-            .env("GIT_CONFIG_GLOBAL", user.path("none"))
-            .args(["-c", "user.name=t", "-c", "user.email=t@example.com"])
-            .args(args)
-            .output()
-            .unwrap();
+        command.current_dir(user.path("repo")).env("GIT_CONFIG_GLOBAL", user.path("none"));
+        let output = command.args(["-c", "user.name=t", "-c", "user.email=t@example.com"]).args(args).output().unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     };
     for label in ["one", "two"] {
         user.write("repo/app/main.tf", label);
-        for args in [
-            &["init"][..],
-            &["add", "."],
-            &["commit", "-m", label],
-            &["tag", label],
-            &["branch", &format!("feature/{label}")],
-        ] {
+        let branch = format!("feature/{label}");
+        for args in [&["init"][..], &["add", "."], &["commit", "-m", label], &["tag", label], &["branch", &branch]] {
             git(args);
         }
     }
+    Some(git(&["rev-parse", "--short", "one"]))
+}
+
+#[test]
+#[cfg(unix)]
+fn clones_over_ssh_with_the_key_in_the_source() {
+    use base64::Engine;
+
+    let mut user = User::new();
+    let (Some(_), Some(sshd)) = (make_repository(&user), orogen_testkit::sshd::Sshd::start()) else { return };
+    let known = user.write("known_hosts", format!("[127.0.0.1]:{} {}", sshd.port, sshd.files.read("host.pub")));
+    user.set(
+        "GIT_SSH_COMMAND",
+        &format!("ssh -F none -o BatchMode=yes -o IdentitiesOnly=yes -o UserKnownHostsFile={}", known.display()),
+    );
+    let module = |key: &str| {
+        let key = base64::engine::general_purpose::STANDARD.encode(sshd.files.read(key));
+        user.module(&format!(
+            "git::ssh://{}@127.0.0.1:{}{}//app?ref=one&sshkey={key}",
+            sshd.user,
+            sshd.port,
+            user.path("repo").display()
+        ))
+    };
+    assert_eq!(module("user"), Ok("one".into()));
+    assert_fails(module("authority"), "sshkey=redacted");
+}
+
+#[test]
+fn installs_any_revision_of_a_git_repository() {
+    let user = User::new();
+    let Some(commit) = make_repository(&user) else { return };
     let module = |query: &str| user.module(&format!("git::file://{}//app{query}", user.path("repo").display()));
     assert_eq!(module(""), Ok("two".into()));
-    for query in
-        ["?ref=one", "?ref=feature/one", "?ref=one&depth=1", &format!("?ref={}", git(&["rev-parse", "--short", "one"]))]
-    {
+    for query in ["?ref=one", "?ref=feature/one", "?ref=one&depth=1", &format!("?ref={commit}")] {
         assert_eq!(module(query), Ok("one".into()), "{query}");
     }
     // A name that is a path and not a revision.

@@ -244,3 +244,17 @@ fn a_module_in_s3_is_read_with_a_signed_request() {
     store.serve("/bucket/m.zip", Reply::status(403));
     get().exits(1).says("403");
 }
+
+#[test]
+fn requests_go_through_the_proxy_unless_they_are_for_this_machine() {
+    let (proxy, local) = (Server::plain(), Server::plain());
+    proxy.serve("http://modules.test/m.zip", Reply::bytes(zip_of(&[("main.tf", "")])));
+    local.serve("/m.zip", Reply::bytes(zip_of(&[("main.tf", "")])));
+    let sandbox = configured(&format!(
+        "module \"far\" {{ source = \"http://modules.test/m.zip\" }}\nmodule \"near\" {{ source = {:?} }}",
+        local.url("/m.zip")
+    ));
+    Finished::of(sandbox.tool(&["get"]).env("HTTP_PROXY", proxy.url("")).env_remove("NO_PROXY").env_remove("no_proxy"))
+        .succeeds();
+    assert_eq!((proxy.received("").len(), local.received("").len()), (1, 1));
+}
