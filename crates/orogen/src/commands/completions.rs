@@ -20,7 +20,9 @@ impl Run for Completions {
     fn run(self, context: &Context) -> Outcome {
         let program = context.identity.program();
         let listed = COMMANDS.iter().filter(|entry| entry.section != Section::Hidden && !entry.name.contains(' '));
-        let mut root = Command::new(program).subcommands(listed.map(|entry| tree(entry.name, entry)));
+        let mut root = Command::new(program)
+            .disable_help_subcommand(true)
+            .subcommands(listed.map(|entry| tree(entry.name, entry)));
         clap_complete::generate(self.shell, &mut root, program, &mut context.ui.data());
         Ok(Exit::SUCCESS)
     }

@@ -1,7 +1,5 @@
 //! Flags, environment variables, exit statuses and the two output streams.
 
-use std::fs::File;
-
 use orogen_testkit::Finished;
 
 use crate::{configured, json};
@@ -139,6 +137,29 @@ fn deprecation_warnings_can_be_turned_off() {
 }
 
 #[test]
+fn a_destroy_that_leaves_objects_fails_unless_told_not_to() {
+    let sandbox = configured("resource \"terraform_data\" \"kept\" {\n  lifecycle {\n    destroy = false\n  }\n}\n");
+    sandbox.run(&["apply", "-auto-approve"]).succeeds();
+    sandbox.run(&["destroy", "-auto-approve"]).exits(1).says("  - terraform_data.kept");
+    sandbox.run(&["apply", "-auto-approve"]).succeeds().says("1 added");
+    sandbox.run(&["destroy", "-auto-approve", "-suppress-forget-errors"]).succeeds();
+}
+
+#[cfg(unix)]
+#[test]
+fn fmt_keeps_links_and_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let sandbox = configured("");
+    sandbox.write("shared/real.txt", "a=1\n");
+    let real = sandbox.path("shared/real.txt");
+    std::fs::set_permissions(&real, PermissionsExt::from_mode(0o640)).unwrap();
+    symlink(&real, sandbox.path("linked.tfvars")).unwrap();
+    assert_eq!(sandbox.run(&["fmt"]).succeeds().stdout, "linked.tfvars\n");
+    assert_eq!(sandbox.read(&real), "a = 1\n");
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
 fn a_mermaid_graph_joins_resources_through_locals() {
     let graph = configured(CHAIN).run(&["graph", "-format=mermaid"]).succeeds().stdout;
     let node = |name: &str| graph.lines().find(|line| line.contains(name)).unwrap().split('[').next().unwrap().trim();
@@ -151,6 +172,6 @@ fn a_mermaid_graph_joins_resources_through_locals() {
 fn output_that_cannot_be_written_fails_the_command() {
     let sandbox = configured(ECHO);
     sandbox.run(&["apply", "-auto-approve"]).succeeds();
-    let full = File::options().write(true).open("/dev/full").unwrap();
+    let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
     Finished::of(sandbox.tool(&["output", "-json"]).stdout(full)).exits(1).says("Cannot write the output");
 }
