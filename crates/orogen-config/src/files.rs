@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use orogen_syntax::{Diagnostic, MAX_FILE_BYTES, SourceFile, decode_text};
+use orogen_syntax::{Diagnostic, MAX_FILE_BYTES, SourceFile};
 
 pub trait Files {
     /// The names of what a directory holds other than directories, in any order.
@@ -71,11 +71,10 @@ impl Files for MemoryFiles {
 
 /// Reads and decodes one file.
 pub fn read_source(files: &dyn Files, path: &str) -> Result<Arc<SourceFile>, Diagnostic> {
-    let unreadable = |cause: String| {
-        Diagnostic::error("Cannot read a file", format!("{path} could not be read: {}.", cause.trim_end_matches('.')))
-    };
-    let bytes = files.read(path).map_err(|error| unreadable(error.to_string()))?;
-    Ok(SourceFile::new(path, decode_text(&bytes).map_err(|error| unreadable(error.to_string()))?))
+    let bytes = files
+        .read(path)
+        .map_err(|error| Diagnostic::error("Cannot read a file", format!("{path} could not be read: {error}.")))?;
+    SourceFile::decode(path, &bytes)
 }
 
 /// `relative` as seen from `dir`, with `.` and `..` resolved in the text alone, as `path.module` shows it.

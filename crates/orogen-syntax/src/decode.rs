@@ -1,8 +1,10 @@
 //! Turning a file's bytes into text.
 
+use std::sync::Arc;
+
 use encoding_rs::{Encoding, UTF_8};
 
-use crate::MAX_FILE_BYTES;
+use crate::{Diagnostic, MAX_FILE_BYTES, SourceFile, Span};
 
 /// Why a file's bytes cannot be read as text. Its message continues a sentence that starts with the file's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,5 +23,20 @@ pub fn decode_text(bytes: &[u8]) -> Result<String, DecodeError> {
     match UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
         (_, encoding, true) => Err(DecodeError::Encoding(Encoding::name(encoding))),
+    }
+}
+
+impl SourceFile {
+    /// [`decode_text`] as a source file. An error points at the first bytes that are not text.
+    pub fn decode(name: &str, bytes: &[u8]) -> Result<Arc<SourceFile>, Diagnostic> {
+        decode_text(bytes).map(|text| SourceFile::new(name, text)).map_err(|error| {
+            let detail = format!("{name} {error}.");
+            if error == DecodeError::TooLarge {
+                return Diagnostic::error("File too large", detail);
+            }
+            let file = SourceFile::new(name, UTF_8.decode(bytes).0);
+            let at = file.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0) as u32;
+            Diagnostic::error("Invalid character encoding", detail).at(&Span::new(&file, at, at)).without_source()
+        })
     }
 }
