@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
+use foldhash::HashMap;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use orogen_addr::{DeposedKey, ResourceInstance};
 use orogen_plan::{Action, Event, Observer, Operation, Plan, Step, StepId};
 
 use super::log::write_line;
@@ -19,12 +21,17 @@ const LONG_APPLY: Duration = Duration::from_secs(5);
 /// Quicker operations have no line of their own in the critical path, and nobody wonders what waits for them.
 const NOTICEABLE: Duration = Duration::from_secs(1);
 
+/// An object, and whether it is to be deleted.
+type Target = (ResourceInstance, Option<DeposedKey>, bool);
+
 /// Draws on standard output.
 pub struct Progress<'p> {
     plan: &'p Plan,
     style: Style,
     bar: ProgressBar,
     timeline: Timeline<'p>,
+    /// Steps that nothing but `-parallelism` holds back.
+    ready: HashMap<Target, StepId>,
     /// By start time, with what waits for each once that has been worked out.
     running: BTreeMap<(Duration, StepId), Option<Queue>>,
     done: u64,
@@ -46,6 +53,7 @@ impl<'p> Progress<'p> {
             style,
             bar,
             timeline,
+            ready: HashMap::default(),
             running: BTreeMap::new(),
             done: 0,
             failed: 0,
@@ -102,7 +110,26 @@ impl<'p> Progress<'p> {
         if self.running.len() > MAX_RUNNING_SHOWN {
             put!(text, "\n{:8}and {} more running", "", self.running.len() - MAX_RUNNING_SHOWN);
         }
+        if !self.ready.is_empty() {
+            put!(text, "\n{:8}{} ready, waiting for a turn", "", self.ready.len());
+        }
         text
+    }
+
+    /// What the events of a step that calls a provider are about.
+    fn target(&self, step: StepId) -> Option<Target> {
+        let (change, deletes) = match self.plan.steps.steps[step as usize] {
+            Step::Put(change, _) => (change, false),
+            Step::Delete(change) => (change, true),
+            _ => return None,
+        };
+        let change = &self.plan.changes[change as usize];
+        Some((change.addr.clone(), change.deposed, deletes))
+    }
+
+    fn start(&mut self, step: StepId, now: Duration) {
+        self.timeline.start(step, now);
+        self.running.insert((now, step), None);
     }
 
     fn critical_path(&mut self) {
@@ -151,13 +178,25 @@ impl Observer for Progress<'_> {
         let now = self.began.elapsed();
         write_line(&mut self.pending, event, &self.style);
         match event {
-            Event::StepStart(step) if self.timeline.is_operation(step) => {
-                self.timeline.start(step, now);
-                self.running.insert((now, step), None);
+            Event::StepStart(step) if self.timeline.is_operation(step) => match self.target(step) {
+                Some(target) => {
+                    self.timeline.start(step, now);
+                    self.ready.insert(target, step);
+                }
+                None => self.start(step, now),
+            },
+            Event::ApplyStart { addr, deposed, operation, .. } => {
+                // An object that this apply deposed has a key that the plan could not know.
+                let mut take = |deposed| self.ready.remove(&(addr.clone(), deposed, operation == Operation::Delete));
+                if let Some(step) = take(deposed).or_else(|| take(None)) {
+                    self.start(step, now);
+                }
             }
             Event::StepEnd { step, failed } => {
                 self.timeline.end(step, now);
-                if self.running.remove(&(self.timeline.started(step), step)).is_some() {
+                self.running.remove(&(self.timeline.started(step), step));
+                self.target(step).and_then(|target| self.ready.remove(&target));
+                if self.timeline.is_operation(step) {
                     self.done += u64::from(!failed);
                     self.failed += usize::from(failed);
                 }

@@ -1,7 +1,7 @@
 //! From the process's arguments to a running command.
 
 pub mod go_flags;
-mod help;
+pub mod help;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -85,7 +85,7 @@ fn dispatch(context: &mut Context, arguments: Vec<OsString>) -> Outcome {
 /// Acts on the options before the command's name, and returns the words from that name on.
 fn apply_global_options(mut words: Vec<String>) -> Fallible<Vec<String>> {
     let mut wants_help = false;
-    while let Some(word) = words.first().filter(|word| word.starts_with('-') || *word == "help") {
+    while let Some(word) = words.first().filter(|word| word.starts_with('-')) {
         let option = word.trim_start_matches('-');
         match option.split_once('=').unwrap_or((option, "")) {
             ("chdir", "") => {

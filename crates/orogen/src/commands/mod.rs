@@ -9,6 +9,7 @@ mod console;
 mod fmt;
 mod get;
 mod graph;
+mod help;
 mod import;
 mod init;
 mod login;
@@ -46,6 +47,7 @@ pub static COMMANDS: &[Entry] = &[
     command::<state::lock::ForceUnlock>(Other, "force-unlock", "Release a remote state's lock"),
     command::<get::Get>(Other, "get", "Install or upgrade modules"),
     command::<graph::Graph>(Other, "graph", "Print the dependencies as a DOT or Mermaid graph"),
+    command::<help::Help>(Other, "help", "Describe a command, or with \"symbols\" the symbols of a plan"),
     command::<import::Import>(Other, "import", "Adopt an existing object into the state"),
     command::<login::Login>(Other, "login", "Obtain and save a token for a host"),
     command::<login::Logout>(Other, "logout", "Remove the saved token for a host"),

@@ -4,6 +4,7 @@
 
 mod backend;
 mod command_line;
+mod encryption;
 mod example;
 mod install;
 #[cfg(unix)]
@@ -12,6 +13,8 @@ mod plan_page;
 #[cfg(unix)]
 mod progress;
 mod saved_plans;
+#[cfg(unix)]
+mod state;
 #[cfg(unix)]
 mod wrappers;
 

@@ -1,0 +1,32 @@
+//! `orogen help`
+
+use clap::Args;
+
+use super::{Entry, Run};
+use crate::cli::help;
+use crate::context::Context;
+use crate::outcome::{Exit, Outcome, error};
+
+/// Lists the commands, describes one of them, or explains the symbols of a plan.
+#[derive(Args)]
+pub struct Help {
+    /// A command, or "symbols"
+    #[arg(value_name = "TOPIC")]
+    topic: Vec<String>,
+}
+
+impl Run for Help {
+    fn run(self, context: &Context) -> Outcome {
+        let program = context.identity.program();
+        context.ui.print(match Entry::find(&self.topic) {
+            Some((entry, [])) => help::command(program, entry, &entry.definition()),
+            _ if self.topic.is_empty() => help::overview(program),
+            _ if self.topic == ["symbols"] => orogen_render::symbols_help(&context.ui.style),
+            _ => {
+                let detail = format!("{:?} is neither a command nor \"symbols\".", self.topic.join(" "));
+                return Err(error("Unknown help topic", detail));
+            }
+        });
+        Ok(Exit::SUCCESS)
+    }
+}
