@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AbsResource, ConfigResource, ModuleInstance, ModulePath, ResourceInstance};
+use crate::{AbsResource, ConfigResource, ModuleInstance, ResourceInstance};
 
 /// An address that selects resource instances, as `-target` and the state commands take it.
 ///
@@ -72,11 +72,6 @@ impl Target {
     /// Whether all instances of the block are selected, whatever keys they turn out to have.
     pub fn covers(&self, block: &ConfigResource) -> bool {
         !matches!(self, Self::Instance(_)) && !self.module().has_keys() && self.may_touch(block)
-    }
-
-    /// Whether some instance of `module` could be selected whole.
-    pub fn may_contain_module(&self, module: &ModulePath) -> bool {
-        matches!(self, Self::Module(target) if module.starts_with(&target.path()))
     }
 }
 

@@ -26,7 +26,7 @@ pub trait Ledger: Send {
     /// Applies `mutations` and ends an operation, all or nothing. The state changes even on `Err`.
     fn record(&mut self, ends: Option<IntentId>, mutations: Vec<Mutation>) -> Result<()>;
 
-    /// Makes everything so far survive the death of this process. Call it once per batch of results.
+    /// Makes everything so far survive the death of this process.
     fn flush(&mut self) -> Result<()>;
 
     /// Makes everything so far survive a power cut. Also fails if the lock was lost.

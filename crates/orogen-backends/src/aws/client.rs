@@ -46,7 +46,7 @@ pub struct Request<'a> {
 
 /// A refusal by a service, or with an empty code, a failure to reach it.
 #[derive(Debug, Default, Deserialize, thiserror::Error)]
-#[error("{code}{}{message}", if code.is_empty() { "" } else { ": " })]
+#[error("{code}{}{message}", if code.is_empty() || message.is_empty() { "" } else { ": " })]
 #[serde(default)]
 pub struct ServiceError {
     #[serde(rename = "Code", alias = "__type")]
@@ -70,7 +70,10 @@ impl ServiceError {
                 .or_else(|_| quick_xml::de::from_reader(body))
         };
         let Self { code, message } = serde_json::from_slice(body).ok().or_else(|| xml().ok()).unwrap_or_default();
-        let code = code.rsplit('#').next().filter(|code| !code.is_empty()).map(str::to_owned);
+        // JSON services may name the error in a header instead, as `namespace#Code:detail`.
+        let named = response.headers.get("x-amzn-errortype").and_then(|value| value.to_str().ok()).unwrap_or(&code);
+        let code = named.split(':').next().and_then(|name| name.rsplit('#').next());
+        let code = code.filter(|code| !code.is_empty()).map(str::to_owned);
         Self { code: code.unwrap_or_else(|| format!("HTTP {}", response.status)), message }
     }
 }

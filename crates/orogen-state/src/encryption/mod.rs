@@ -27,13 +27,6 @@ pub struct Encryption {
     pub remote_states: BTreeMap<String, Cipher>,
 }
 
-impl Encryption {
-    /// The cipher for a data source such as `name`, `name[0]` or `module_name.name`.
-    pub fn remote(&self, name: &str) -> &Cipher {
-        self.remote_states.get(name).unwrap_or(&self.remote_default)
-    }
-}
-
 /// Bytes that JSON holds as base64, as Go writes them.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Base64(pub Vec<u8>);

@@ -11,7 +11,10 @@ use crate::{Error, Result, StateStore};
 pub(crate) struct JournalWriter {
     pub name: String,
     queued: Vec<Record>,
-    batches: u64,
+    started: bool,
+    /// Lines that the store has not been sent, and how many uploads came before.
+    unsent: Vec<u8>,
+    uploads: u64,
     file: Option<Box<dyn DiskFile>>,
     /// How much of the file is durable.
     synced: u64,
@@ -27,7 +30,9 @@ impl JournalWriter {
         Self {
             name,
             queued: vec![Record::Start(start)],
-            batches: 0,
+            started: false,
+            unsent: Vec::new(),
+            uploads: 0,
             file: None,
             synced: 0,
             tail: Vec::new(),
@@ -41,19 +46,22 @@ impl JournalWriter {
 
     /// Whether anything may have reached a disk.
     pub fn is_started(&self) -> bool {
-        self.batches > 0
+        self.started
     }
 
+    /// A result that ends no operation had no outside effect, so the store gets it only with the next sync.
     pub fn flush(&mut self, shelf: &mut Shelf, store: &mut dyn StateStore, cipher: &Cipher) -> Result<()> {
         if !matches!(self.queued[..], [] | [Record::Start(_)]) {
             let mut batch = codec::encode_batch(&self.queued, cipher)?;
             if !self.is_started() {
                 batch.splice(..0, codec::header());
             }
-            shelf.upload(store, &self.name, self.batches, &batch);
-            self.queued.clear();
-            self.batches += 1;
+            self.started = true;
+            self.unsent.extend_from_slice(&batch);
             self.tail.append(&mut batch);
+            if self.queued.drain(..).any(|record| matches!(record, Record::Change(change) if !change.ends.is_empty())) {
+                self.upload(shelf, store);
+            }
         }
         if self.written < self.tail.len() {
             let file = match &mut self.file {
@@ -68,7 +76,9 @@ impl JournalWriter {
     }
 
     pub fn sync(&mut self, shelf: &mut Shelf, store: &mut dyn StateStore, cipher: &Cipher) -> Result<()> {
-        self.flush(shelf, store, cipher)?;
+        let flushed = self.flush(shelf, store, cipher);
+        self.upload(shelf, store);
+        flushed?;
         let Some(file) = self.file.as_mut().filter(|_| !self.tail.is_empty()) else { return Ok(()) };
         self.written = 0;
         file.sync().map_err(Error::io("sync", &shelf.path_of(&self.name)))?;
@@ -78,5 +88,12 @@ impl JournalWriter {
         self.synced += self.tail.len() as u64;
         self.tail.clear();
         Ok(())
+    }
+
+    fn upload(&mut self, shelf: &mut Shelf, store: &mut dyn StateStore) {
+        if !self.unsent.is_empty() {
+            shelf.upload(store, &self.name, self.uploads, &std::mem::take(&mut self.unsent));
+            self.uploads += 1;
+        }
     }
 }

@@ -54,9 +54,10 @@ impl Backup {
     fn path_for(&self, state: &Path) -> Option<PathBuf> {
         match self {
             Self::Default => Some(state.with_added_extension("backup")),
-            Self::Timestamped => {
-                Some(state.with_added_extension(format!("{}.backup", jiff::Timestamp::now().as_second())))
-            }
+            // Several commands fit in one second.
+            Self::Timestamped => (jiff::Timestamp::now().as_second()..)
+                .map(|second| state.with_added_extension(format!("{second}.backup")))
+                .find(|path| !path.exists()),
             Self::Off => None,
             Self::Path(path) => Some(path.clone()),
         }
