@@ -43,13 +43,19 @@ impl<'a> Engine<'a> {
     /// Resolves references, finds cycles and matches each block to its schema. `None` comes with errors.
     pub fn compile(config: &'a Config, host: &'a Host) -> (Option<Self>, Diagnostics) {
         let providers = Providers::new(Arc::clone(&host.providers));
-        let (program, diagnostics) = Program::compile(config, &providers);
+        let (program, diagnostics) = Program::compile(config, &providers, false);
+        let program = program.filter(|_| !diagnostics.has_errors());
         (program.map(|program| Self { program, host, providers }), diagnostics)
     }
 
-    /// Checks the configuration with every variable and resource unknown. [`Self::plan`] does this first.
-    pub fn validate(&self) -> Diagnostics {
-        validate::validate(self).0
+    /// Finds as many mistakes as it can, with every variable and resource unknown. [`Self::plan`] checks the same.
+    pub fn validate(config: &'a Config, host: &'a Host) -> Diagnostics {
+        let providers = Providers::new(Arc::clone(&host.providers));
+        let (program, mut diagnostics) = Program::compile(config, &providers, true);
+        if let Some(program) = program {
+            diagnostics.extend(validate::validate(&Self { program, host, providers }).0);
+        }
+        diagnostics.finish()
     }
 
     /// A plan that comes with errors is marked `errored`; there is none if planning could not start.

@@ -51,6 +51,13 @@ impl Walk for Validator<'_, '_> {
 
     fn start(&self, node: NodeId) -> Outcome<Vec<Review>> {
         let evaluation = self.evaluation;
+        let is_unused =
+            matches!(evaluation.program.node(node).kind, Kind::Provider(_)) && !self.used_providers.contains(&node);
+        if is_unused {
+            return Ok(Vec::new());
+        } else if evaluation.program.node(node).is_faulty {
+            return Err(Failed);
+        }
         let frame = evaluation.first_frame_of(evaluation.program.node(node).module).ok_or(Failed)?;
         let expand = |repetition| evaluation.run.check(evaluation.expand(&frame, repetition)).map(drop);
         let review = match evaluation.program.node(node).kind {
@@ -77,9 +84,7 @@ impl Walk for Validator<'_, '_> {
                 });
                 Some(Review { source: binding.provider.addr.source.clone(), ask, config, node, body: None })
             }
-            Kind::Provider(block) if self.used_providers.contains(&node) && !block.is_empty => {
-                Some(self.provider(node, block)?)
-            }
+            Kind::Provider(block) if !block.is_empty => Some(self.provider(node, block)?),
             Kind::Import(import) => {
                 let repeat =
                     if import.for_each.is_some() { Repeat::unknown_each(Type::Dynamic) } else { Repeat::default() };

@@ -71,13 +71,11 @@ impl<'r> Applier<'_, 'r> {
         let mutation = match result {
             Some(Final::Unknown) => return outcome,
             Some(Final::Gone) => Some(Mutation::Remove { addr: change.addr.clone(), deposed }),
-            Some(Final::Exists(remote)) => calls::encode(
-                &remote,
-                &handle.schema,
-                Object { create_before_destroy: stored.create_before_destroy && deposed.is_none(), ..stored.clone() },
-            )
-            .ok()
-            .map(|object| set(change, deposed, object)),
+            Some(Final::Exists(remote)) => {
+                calls::encode(&remote, &handle.schema, Object { create_before_destroy: false, ..stored.clone() })
+                    .ok()
+                    .map(|object| set(change, deposed, object))
+            }
             _ => None,
         };
         self.journal.record(intent, mutation.into_iter().collect()).and(outcome)

@@ -2,32 +2,42 @@
 
 use orogen_config::ROOT_MODULE;
 use orogen_plan::{Action, OutputChange, PlanMode};
-use orogen_state::OutputState;
+use orogen_state::{Mutation, OutputState};
 use orogen_value::{Str, Type, Value};
 
 use super::Planner;
+use crate::eval::output_state;
 use crate::program::Kind;
 
 impl Planner<'_, '_> {
+    /// Also puts each value that is already known into the refreshed state, so that it is stored even if apply fails.
     pub(super) fn output_changes(&self) -> Vec<OutputChange> {
         let (program, root, stored) = (self.eval.program, self.eval.root(), &self.moved.state.outputs);
         let declared = &program.modules[ROOT_MODULE].outputs;
         let is_destroy = self.options.mode == PlanMode::Destroy;
+        let is_refreshed = !is_destroy || (!self.options.skip_refresh && self.moved.state.instance_count() > 0);
+        let mut state = self.state.borrow_mut();
         let mut changes = Vec::new();
-        for (name, &node) in declared.iter().filter(|_| !is_destroy) {
-            if let (Kind::Output(output), Some(value)) = (program.node(node).kind, root.known_value(node))
-                && !(self.options.mode == PlanMode::Normal && self.deferrals.borrow().holds(node))
-            {
-                changes.push(change(name, stored.get(name), value.unmarked_deep(), output.sensitive));
+        for (name, &node) in declared {
+            let (Kind::Output(output), Some(value)) = (program.node(node).kind, root.known_value(node)) else {
+                continue;
+            };
+            if self.options.mode == PlanMode::Normal && self.deferrals.borrow().holds(node) {
+                continue;
             }
+            if is_refreshed && value.is_wholly_known() {
+                state.apply(Mutation::SetOutput { name: name.clone(), output: output_state(output, value) });
+            }
+            changes
+                .extend((!is_destroy).then(|| change(name, stored.get(name), value.unmarked_deep(), output.sensitive)));
         }
-        let dropped = stored
-            .iter()
-            .filter(|(name, _)| self.selection.is_whole() && (is_destroy || !declared.contains_key(*name)));
-        changes.extend(dropped.map(|(name, old)| OutputChange {
-            action: Action::Delete,
-            ..change(name, Some(old), Value::null(Type::Dynamic), false)
-        }));
+        let is_dropped = |name| self.selection.is_whole() && (is_destroy || !declared.contains_key(name));
+        for (name, old) in state.outputs.iter().filter(|(name, _)| is_dropped(*name)) {
+            changes.push(OutputChange {
+                action: Action::Delete,
+                ..change(name, Some(old), Value::null(Type::Dynamic), false)
+            });
+        }
         changes.sort_by(|a, b| a.name.cmp(&b.name));
         changes
     }

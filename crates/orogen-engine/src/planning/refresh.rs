@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use orogen_addr::{DeposedKey, InstanceKey, ProviderConfig};
-use orogen_plan::{Action, Change, Event};
+use orogen_plan::{Action, Change, Event, PlanMode};
 use orogen_provider::RemoteObject;
 use orogen_state::{Mutation, Object};
 use orogen_value::{Marks, Value};
@@ -79,7 +79,8 @@ impl<'r> Planner<'_, 'r> {
         let after = refreshed
             .as_ref()
             .map_or_else(|| subject.handle.schema.block.null_value(), |now| now.shown(&subject.handle));
-        if subject.deposed.is_none() && after.known_equality(&before) != Some(true) {
+        let is_reported = subject.deposed.is_none() && self.options.mode != PlanMode::Destroy;
+        if is_reported && after.known_equality(&before) != Some(true) {
             let action = if after.is_null() { Action::Delete } else { Action::Update };
             self.changes.borrow_mut().drift.push(Change { action, after, ..self.blank_change(subject, before) });
         }

@@ -16,6 +16,7 @@ pub fn bind(program: &mut Program<'_>, providers: &Providers, builtin_only: bool
     let mut diagnostics = Diagnostics::new();
     let config = program.config;
     for node in &mut program.nodes {
+        let reported = diagnostics.len();
         let (reference, body) = match node.kind {
             Kind::Resource(resource) => (&resource.provider_ref, &resource.body),
             Kind::Action(action) => (&action.provider_ref, &action.body),
@@ -58,6 +59,7 @@ pub fn bind(program: &mut Program<'_>, providers: &Providers, builtin_only: bool
         program.schemas.providers.entry(source).or_insert_with(|| schemas.provider());
         node.binding =
             Some(Box::new(binding(config, node.module, reference, body, schema, &*schemas, &mut diagnostics)));
+        node.is_faulty |= diagnostics[reported..].iter().any(Diagnostic::is_error);
     }
     diagnostics
 }

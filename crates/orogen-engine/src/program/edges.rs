@@ -23,7 +23,7 @@ pub fn connect(program: &mut Program<'_>) -> Diagnostics {
         links.collect();
         let Links { dependencies, reads, explicit, diagnostics: found, .. } = links;
         used.extend(dependencies.iter().map(|dependency| dependency.node));
-        let node = program.node(id);
+        let (node, is_faulty) = (program.node(id), found.has_errors());
         match node.kind {
             Kind::Provider(_) => provider_mistakes.push((id, found)),
             _ => diagnostics.extend(found),
@@ -34,6 +34,7 @@ pub fn connect(program: &mut Program<'_>) -> Diagnostics {
         }
         let node = &mut program.nodes[id as usize];
         (node.dependencies, node.reads, node.explicit) = (dependencies, reads, explicit);
+        node.is_faulty = is_faulty;
     }
     // The peers never look inside a provider block that nothing uses.
     diagnostics.extend(provider_mistakes.into_iter().filter(|(id, _)| used.contains(id)).flat_map(|(_, found)| found));

@@ -53,6 +53,8 @@ pub struct Node<'a> {
     pub explicit: Vec<NodeId>,
     /// Set for resources and actions.
     pub binding: Option<Box<Binding<'a>>>,
+    /// Compiling found an error in its references or its body.
+    pub is_faulty: bool,
     upstream: OnceCell<Arc<[NodeId]>>,
     stored_dependencies: OnceCell<Arc<[ConfigResource]>>,
 }
@@ -127,19 +129,20 @@ pub struct Call<'a> {
 }
 
 impl<'a> Program<'a> {
-    /// Mistakes that need no schema are reported without starting a plugin.
-    pub fn compile(config: &'a Config, providers: &Providers) -> (Option<Self>, Diagnostics) {
+    /// Unless `thorough`, mistakes that need no schema are reported without starting a plugin. A program that comes
+    /// with errors is fit only to be validated, and one with a cycle is not given at all.
+    pub fn compile(config: &'a Config, providers: &Providers, thorough: bool) -> (Option<Self>, Diagnostics) {
         let (nodes, modules) = nodes::declare(config);
         let (schemas, order, text_rank) = Default::default();
         let mut program = Self { config, nodes, modules, schemas, order, text_rank };
         let mut diagnostics = edges::connect(&mut program);
-        if !diagnostics.has_errors() {
-            diagnostics.extend(program.sort());
-        }
-        let builtin_only = diagnostics.has_errors();
+        let cycles = program.sort();
+        let is_acyclic = cycles.is_empty();
+        diagnostics.extend(cycles);
+        let builtin_only = diagnostics.has_errors() && !thorough;
         diagnostics.extend(bind::bind(&mut program, providers, builtin_only));
-        diagnostics.extend(traversal::check_all(&program));
-        ((!diagnostics.has_errors()).then_some(program), diagnostics.finish())
+        diagnostics.extend(traversal::check_all(&mut program));
+        (is_acyclic.then_some(program), diagnostics.finish())
     }
 
     pub fn node(&self, id: NodeId) -> &Node<'a> {

@@ -33,6 +33,7 @@ fn declare_module<'a>(config: &'a Config, id: ModuleId, modules: &[Names<'a>], n
             reads: Vec::new(),
             explicit: Vec::new(),
             binding: None,
+            is_faulty: false,
             upstream: OnceCell::new(),
             stored_dependencies: OnceCell::new(),
         });

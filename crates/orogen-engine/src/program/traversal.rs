@@ -8,15 +8,18 @@ use orogen_value::Type;
 
 use super::{Kind, Program, Read};
 
-pub fn check_all(program: &Program<'_>) -> Diagnostics {
+pub fn check_all(program: &mut Program<'_>) -> Diagnostics {
     let mut diagnostics = Diagnostics::new();
-    for (node, read) in program.nodes.iter().flat_map(|node| node.reads.iter().map(move |read| (node, read))) {
-        let result = match program.node(read.node).kind {
+    for id in program.ids() {
+        let node = program.node(id);
+        let check = |read: &Read| match program.node(read.node).kind {
             Kind::Export { .. } if program.config.ignores_deprecations(node.module) => Ok(()),
             Kind::Export { output, .. } => deprecated_output(program.node(output).kind, read),
             _ => resource(program, read),
         };
-        diagnostics.collect(result);
+        let found: Diagnostics = node.reads.iter().filter_map(|read| check(read).err()).collect();
+        program.nodes[id as usize].is_faulty |= found.has_errors();
+        diagnostics.extend(found);
     }
     diagnostics
 }

@@ -68,8 +68,7 @@ impl Validate {
         }
         let config = keep_until_exit(workdir.load_config_and_providers()?);
         let host = workdir.host(DEFAULT_PARALLELISM)?;
-        let (engine, mut diagnostics) = Engine::compile(config, &host);
-        diagnostics.extend(engine.iter().flat_map(Engine::validate));
+        let mut diagnostics = Engine::validate(config, &host);
         if !self.no_tests {
             let root = Path::new(&workdir.root_dir);
             diagnostics.extend([root, &root.join(&self.test_directory)].into_iter().flat_map(test_syntax_errors));
