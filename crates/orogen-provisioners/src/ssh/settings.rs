@@ -14,7 +14,7 @@ use crate::failure::{Failure, Result};
 use crate::runner::{Job, text};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
-const PRIVATE_KEY: &str = "the contents of an Ed25519 or RSA private key with no passphrase";
+const PRIVATE_KEY: &str = "the contents of an Ed25519, ECDSA or RSA private key with no passphrase";
 
 pub struct Settings<'a> {
     pub(super) target: Hop<'a>,

@@ -18,6 +18,8 @@ fn keys_of_each_kind_and_format_log_in() {
     for (name, options) in [
         ("rsa", &["-t", "rsa", "-b", "2048"][..]),
         ("rsa_pem", &["-t", "rsa", "-b", "2048", "-m", "PEM"]),
+        ("ecdsa_pem", &["-t", "ecdsa", "-m", "PEM"]),
+        ("ecdsa_pkcs8", &["-t", "ecdsa", "-m", "PKCS8"]),
         ("rsa_pkcs8", &["-t", "rsa", "-b", "2048", "-m", "PKCS8"]),
     ] {
         let key = server.make_key(name, options).replace('\n', "\r\n");
