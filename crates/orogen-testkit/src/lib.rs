@@ -1,5 +1,6 @@
-//! What Orogen's tests share: outside tools and servers, scratch directories and the `.case` runner.
+//! What Orogen's tests share: outside tools and servers, scratch directories, the `.case` runner and the benchmark.
 
+pub mod bench;
 pub mod case;
 pub mod registry;
 mod sandbox;

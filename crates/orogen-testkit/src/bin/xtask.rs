@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use clap::{Args, Parser};
-use orogen_testkit::SKIP_LOG_VARIABLE;
 use orogen_testkit::case::{self, Case};
 use orogen_testkit::testbed::Testbed;
+use orogen_testkit::{SKIP_LOG_VARIABLE, bench};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -28,6 +28,23 @@ enum Task {
     },
     /// Play or record .case files
     Cases(Cases),
+    /// Time a release build beside OpenTofu and Terraform
+    Bench(Bench),
+}
+
+#[derive(Args)]
+struct Bench {
+    /// Run only the workloads whose name contains one of these
+    names: Vec<String>,
+    /// The binary under test [default: a fresh release build]
+    #[arg(long)]
+    bin: Option<PathBuf>,
+    /// Timed runs of each tool; the median is shown
+    #[arg(long, default_value_t = 3)]
+    runs: usize,
+    /// Also draw the ratios, as SVG
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -56,6 +73,7 @@ fn main() -> ExitCode {
             succeeds(Command::new(program).args(args).env("PATH", Testbed::locate().search_path()))
         }
         Task::Cases(cases) => cases.run(),
+        Task::Bench(bench) => bench.run(),
     };
     match passed.inspect_err(|cause| eprintln!("error: {cause}")) {
         Ok(true) => ExitCode::SUCCESS,
@@ -120,11 +138,34 @@ impl Cases {
     }
 }
 
+impl Bench {
+    fn run(self) -> io::Result<bool> {
+        setup()?;
+        let tool = self.bin.map_or_else(|| build("release", "release"), std::path::absolute)?;
+        let is_chosen = |name: &str| self.names.is_empty() || self.names.iter().any(|part| name.contains(part));
+        let mut rows = Vec::new();
+        println!("{}", bench::TABLE_HEADER);
+        for workload in bench::WORKLOADS.iter().filter(|workload| is_chosen(workload.name)) {
+            rows.push(
+                bench::compare(&tool, workload, self.runs)
+                    .inspect(|row| println!("{row}"))
+                    .map_err(io::Error::other)?,
+            );
+        }
+        self.chart.map_or(Ok(()), |path| std::fs::write(path, bench::chart(&rows)))?;
+        Ok(!rows.is_empty())
+    }
+}
+
 fn build_orogen() -> io::Result<PathBuf> {
-    if !succeeds(cargo().args(["build", "--quiet", "--bin", "orogen"]))? {
+    build("dev", "debug")
+}
+
+fn build(profile: &str, folder: &str) -> io::Result<PathBuf> {
+    if !succeeds(cargo().args(["build", "--quiet", "--bin", "orogen", "--profile", profile]))? {
         return Err(io::Error::other("orogen did not build"));
     }
-    Ok(std::env::current_exe()?.with_file_name(format!("orogen{}", std::env::consts::EXE_SUFFIX)))
+    Ok(std::env::current_exe()?.with_file_name(format!("../{folder}/orogen{}", std::env::consts::EXE_SUFFIX)))
 }
 
 fn cargo() -> Command {
