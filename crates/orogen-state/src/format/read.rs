@@ -336,28 +336,18 @@ impl<'de> Visitor<'de> for ResourcePart<'_, 'de> {
             (None, Some(text)) => self.0.provider(text).map_err(de::Error::custom)?.0,
             (None, None) => return Err(missing("provider")),
         };
-        let mut entries = instances.entries;
-        if !entries.is_sorted_by(|left, right| left.0 <= right.0) {
-            entries.sort_by(|left, right| left.0.cmp(&right.0));
-        }
-        let mut repeated = None;
-        entries.dedup_by(|(key, later), (earlier_key, earlier)| {
-            if key == earlier_key && !merge(earlier, later) {
-                repeated = Some(key.clone());
-            }
-            key == earlier_key
-        });
-        match repeated {
+        match instances.repeated {
             Some(key) => Err(listed_twice(&addr, &key)),
-            None => Ok((addr, ResourceState { provider, instances: entries.into_iter().collect() })),
+            None => Ok((addr, ResourceState { provider, instances: instances.by_key })),
         }
     }
 }
 
 #[derive(Default)]
 struct Instances {
-    /// One entry for each object.
-    entries: Vec<(InstanceKey, InstanceState)>,
+    by_key: BTreeMap<InstanceKey, InstanceState>,
+    /// Reported once the resource's address is known.
+    repeated: Option<InstanceKey>,
     provider: Option<ProviderConfig>,
 }
 
@@ -373,7 +363,9 @@ impl<'de> InstanceList<'_, 'de> {
         }
         let (key, deposed) = (stored.key()?, stored.deposed()?);
         instance.put(deposed, Some(Arc::new(self.0.object(stored)?)));
-        instances.entries.push((key, instance));
+        if !merge(instances.by_key.entry(key.clone()).or_default(), &mut instance) {
+            instances.repeated = Some(key);
+        }
         Ok(())
     }
 }
