@@ -61,6 +61,7 @@ struct Search {
 impl Search {
     fn run(mut self, block: &Block, value: &Value) -> Vec<Path> {
         self.block(block, value);
+        self.found.dedup();
         self.found
     }
 
@@ -87,7 +88,9 @@ impl Search {
             self.path.push(PathStep::Attr(name.clone()));
             if (self.wanted)(attribute) {
                 self.found.push(self.path.clone());
-            } else if let Some(nested) = &attribute.nested {
+            }
+            // The peers also record what is sensitive inside a sensitive attribute.
+            if let Some(nested) = &attribute.nested {
                 self.objects(nested.nesting, value, &|search, object| search.attributes(&nested.attributes, object));
             }
             self.path.pop();

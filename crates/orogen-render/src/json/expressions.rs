@@ -4,7 +4,7 @@ use orogen_addr::{Reference, Subject};
 use orogen_expr::evaluate_constant;
 use orogen_provider::{Block, Nesting};
 use orogen_syntax::{Body, BodySchema, Content, Expr, Step, Traversal, to_source};
-use orogen_value::Value;
+use orogen_value::{Type, Value, convert};
 
 use super::Json;
 use crate::style::put;
@@ -22,9 +22,48 @@ impl Outline {
         Self { constant, references: traversals.iter().flat_map(references).collect() }
     }
 
+    /// The blocks that stand for a list or set of objects, as the legacy SDK allows.
+    fn of_blocks(blocks: &[&Body], ty: &Type) -> Self {
+        let mut outline = Self { constant: None, references: Vec::new() };
+        outline.constant = outline.objects(blocks, ty).and_then(|objects| convert(&objects, ty).ok());
+        outline
+    }
+
+    /// Gathers the blocks' references, and gives their value if it is constant.
+    fn objects(&mut self, blocks: &[&Body], ty: &Type) -> Option<Value> {
+        let attributes = ty.element()?.as_object()?;
+        let objects = blocks.iter().map(|body| {
+            let (arguments, nested) = body.as_native()?;
+            let fields = attributes.iter().map(|(name, ty)| {
+                let inner = bodies(nested, name);
+                let value = match arguments.iter().find(|argument| argument.name == *name) {
+                    Some(argument) => {
+                        let outline = Self::of(&argument.expr);
+                        self.references.extend(outline.references);
+                        outline.constant
+                    }
+                    None if inner.is_empty() => Some(Value::null(ty.clone())),
+                    None => self.objects(&inner, ty),
+                };
+                Some((name.clone(), value?))
+            });
+            all(fields).map(Value::object)
+        });
+        all(objects).map(Value::tuple)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.constant.is_none() && self.references.is_empty()
     }
+}
+
+/// Every item, if none is missing. Unlike `collect`, it goes on to the end either way.
+fn all<T>(items: impl Iterator<Item = Option<T>>) -> Option<Vec<T>> {
+    Vec::from_iter(items).into_iter().collect()
+}
+
+fn bodies<'a>(blocks: &'a [orogen_syntax::Block], kind: &str) -> Vec<&'a Body> {
+    blocks.iter().filter(|block| block.kind == kind).map(|block| &block.body).collect()
 }
 
 /// A traversal and each of its prefixes that names something, longest first.
@@ -77,6 +116,12 @@ impl Json {
     fn content(&mut self, found: &Content, block: &Block) {
         self.object(|json| {
             found.attributes.iter().for_each(|attribute| json.key(&attribute.name).expression(&attribute.expr));
+            for (name, attribute) in &block.attributes {
+                let blocks = bodies(&found.blocks, name);
+                if !blocks.is_empty() {
+                    json.key(name).outline(&Outline::of_blocks(&blocks, &attribute.ty));
+                }
+            }
             for (kind, nested) in &block.blocks {
                 let write = |json: &mut Self, body| json.content(&content(body, &nested.block), &nested.block);
                 let blocks = found.blocks_of(kind);
@@ -96,7 +141,9 @@ impl Json {
 }
 
 fn content(body: &Body, block: &Block) -> Content {
-    let schema = block.attributes.keys().fold(BodySchema::new(), |schema, name| schema.optional(name.clone()));
+    let schema = block.attributes.keys().fold(BodySchema::new(), |schema, name| {
+        if body.has_native_block(name) { schema.block(name.clone(), &[]) } else { schema.optional(name.clone()) }
+    });
     let schema = block.blocks.iter().fold(schema, |schema, (kind, nested)| {
         schema.block(kind.clone(), if nested.nesting == Nesting::Map { &["key"] } else { &[] })
     });

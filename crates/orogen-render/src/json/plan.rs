@@ -6,6 +6,7 @@ use orogen_addr::ModuleInstance;
 use orogen_config::Config;
 use orogen_plan::{Action, Change, Deferred, Importing, Invocation, OutputChange, Plan, Reason, TriggerEvent};
 use orogen_state::{OutputState, State};
+use orogen_value::Value;
 
 use super::modules::ModuleTree;
 use super::{Json, config, state};
@@ -86,9 +87,20 @@ fn planned_values(json: &mut Json, out: &mut dyn Write, plan: &Plan) -> Result<(
             if change.after.fields().is_some_and(|fields| fields.iter().any(|(_, field)| field.is_known())) {
                 json.key("values").known_part(&change.after);
             }
-            json.key("sensitive_values").sensitive_mask(&change.after);
+            json.key("sensitive_values").sensitive_mask(&marked_as_planned(plan, change));
         });
         Ok(json.spill(out)?)
+    })
+}
+
+/// The peers' planned values lose the schema's marks in a replacement. That is matched where it gives nothing away.
+fn marked_as_planned(plan: &Plan, change: &Change) -> Value {
+    let loses_marks = change.action.is_replace() && change.reason != Some(Reason::ReplaceBecauseTainted);
+    let paths =
+        plan.schema_of(change).filter(|_| loses_marks).map(|schema| schema.block.sensitive_paths(&change.after));
+    paths.iter().flatten().fold(change.after.clone(), |after, path| {
+        let vacant = after.at(path).filter(|part| part.is_null() || !part.is_known());
+        vacant.and_then(|part| after.replace_at(path, part.unmarked())).unwrap_or(after)
     })
 }
 
