@@ -50,7 +50,7 @@ impl<'r> Applier<'_, 'r> {
             }
             Err(failed) => self.journal.record(intent, Vec::new()).and(Err(failed)),
         };
-        self.conclude(change, deposed, operation, &Value::dynamic(), began, outcome)
+        self.conclude(change, deposed, operation, &Value::dynamic(), began, outcome).await
     }
 
     async fn destroy(

@@ -8,14 +8,14 @@ use orogen_addr::{AbsResource, ProviderConfig};
 use orogen_state::{Intent, IntentId, Ledger, Mutation, State};
 use orogen_syntax::Diagnostic;
 
-use crate::walk::{Outcome, Run};
+use crate::walk::{Failed, Outcome, Run};
 
 pub struct Journal<'a, 'r> {
     run: &'a Run<'r>,
     ledger: RefCell<&'a mut dyn Ledger>,
-    /// How many syncs have been asked for, and how many of those requests have been served.
-    requested: Cell<u64>,
-    synced: Cell<u64>,
+    /// How often the ledger has been brought up to date.
+    rounds: Cell<u64>,
+    sync_wanted: Cell<bool>,
     broken: Cell<bool>,
 }
 
@@ -24,8 +24,8 @@ impl<'a, 'r> Journal<'a, 'r> {
         let journal = Self {
             run,
             ledger: RefCell::new(ledger),
-            requested: Cell::new(0),
-            synced: Cell::new(0),
+            rounds: Cell::new(0),
+            sync_wanted: Cell::new(false),
             broken: Cell::new(false),
         };
         journal.attempt(|ledger| ledger.rebase(state))?;
@@ -48,17 +48,25 @@ impl<'a, 'r> Journal<'a, 'r> {
 
     /// Waits until everything recorded so far is durable, and fails if nothing new may start by then.
     pub async fn make_durable(&self) -> Outcome {
-        let ticket = self.requested.get() + 1;
-        self.requested.set(ticket);
-        poll_fn(|_| if self.synced.get() >= ticket { Poll::Ready(()) } else { Poll::Pending }).await;
+        self.sync_wanted.set(true);
+        self.make_written().await?;
         self.run.may_continue()
+    }
+
+    /// Waits until everything recorded so far would outlive this process.
+    pub async fn make_written(&self) -> Outcome {
+        let round = self.rounds.get();
+        // No worker will wake the walk for this, and it may have just passed the point where it catches up.
+        std::thread::current().unpark();
+        poll_fn(|_| if self.rounds.get() > round { Poll::Ready(()) } else { Poll::Pending }).await;
+        if self.broken.get() { Err(Failed) } else { Ok(()) }
     }
 
     pub fn record(&self, ends: Option<IntentId>, mutations: Vec<Mutation>) -> Outcome {
         if ends.is_none() && mutations.is_empty() {
             return Ok(());
         }
-        self.attempt(|ledger| ledger.record(ends, mutations).and_then(|()| ledger.flush()))
+        self.attempt(|ledger| ledger.record(ends, mutations))
     }
 
     /// Gives a resource its entry in the state before it has objects, as the peers do.
@@ -69,11 +77,13 @@ impl<'a, 'r> Journal<'a, 'r> {
         self.attempt(|ledger| ledger.record(None, vec![Mutation::Declare { resource, provider: provider.clone() }]))
     }
 
-    /// Everything under way is waiting: the time to sync.
+    /// Everything under way is waiting: the time to write and sync for all of it at once.
     pub fn catch_up(&self) {
-        let is_awaited = self.synced.replace(self.requested.get()) < self.requested.get();
-        let _ =
-            self.attempt(|ledger| if is_awaited { ledger.sync().and_then(|()| ledger.tick()) } else { ledger.tick() });
+        self.rounds.set(self.rounds.get() + 1);
+        let _ = self.attempt(|ledger| {
+            if self.sync_wanted.take() { ledger.sync() } else { ledger.flush() }?;
+            ledger.tick()
+        });
     }
 
     /// After the first failure nothing new starts. Results still go to the ledger, which keeps them in memory.
@@ -82,7 +92,7 @@ impl<'a, 'r> Journal<'a, 'r> {
         result.map_err(|error| {
             self.run.halt();
             if self.broken.replace(true) {
-                return crate::walk::Failed;
+                return Failed;
             }
             self.run.fail(Diagnostic::error(
                 "Failed to record progress",

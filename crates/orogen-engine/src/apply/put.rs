@@ -131,7 +131,7 @@ impl<'r> Applier<'_, 'r> {
             Some(Final::Unknown) => {}
             _ => outcome = self.journal.record(intent, Vec::new()).and(outcome),
         }
-        self.conclude(change, None, operation, &value, began, outcome).map(|()| value)
+        self.conclude(change, None, operation, &value, began, outcome).await.map(|()| value)
     }
 
     /// Records a new or updated object. Before a late delete, the old object is set aside in the same record.
@@ -185,7 +185,8 @@ impl<'r> Applier<'_, 'r> {
         Ok(intent)
     }
 
-    pub(super) fn conclude(
+    /// Reports an operation's end, once its result is written.
+    pub(super) async fn conclude(
         &self,
         change: &Change,
         deposed: Option<DeposedKey>,
@@ -195,6 +196,7 @@ impl<'r> Applier<'_, 'r> {
         outcome: Outcome,
     ) -> Outcome {
         let (addr, elapsed) = (&change.addr, began.elapsed());
+        let outcome = self.journal.make_written().await.and(outcome);
         self.eval.run.emit(match outcome {
             Ok(()) => Event::ApplyComplete { addr, deposed, operation, id: id_of(object), elapsed },
             Err(_) => Event::ApplyErrored { addr, deposed, operation, elapsed },

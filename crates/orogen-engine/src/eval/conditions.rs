@@ -1,13 +1,11 @@
 //! Preconditions, postconditions, validations and assertions.
 
-use std::rc::Rc;
-
 use orogen_config::{Condition, Variable};
 use orogen_state::CheckStatus;
 use orogen_syntax::{Diagnostic, Diagnostics, Expr, ExprKind, Severity, Span};
 use orogen_value::{Type, Value, convert};
 
-use super::{BlockScope, Evaluation, Frame, Phase};
+use super::{BlockScope, Evaluation, Phase};
 use crate::program::{Kind, NodeId};
 use crate::walk::Outcome;
 
@@ -69,21 +67,20 @@ impl<'r> Evaluation<'r> {
     /// A failure points at the value that was given, and mentions the rule.
     pub(super) fn validate_variable(
         &self,
-        frame: &Rc<Frame>,
+        scope: &BlockScope<'_, 'r>,
         node: NodeId,
         variable: &Variable,
         given_at: Option<&Span>,
     ) -> Outcome {
         let mut diagnostics = Diagnostics::new();
-        let scope = self.module_scope(frame);
         for rule in &variable.validations {
-            let object = || self.program.name_in(node, &frame.addr);
-            let Verdict::Fails(message) = self.judge(node, &object, rule, &scope, &mut diagnostics) else { continue };
+            let object = || self.program.name_in(node, &scope.frame.addr);
+            let Verdict::Fails(message) = self.judge(node, &object, rule, scope, &mut diagnostics) else { continue };
             let mut failure = Diagnostic::error("Invalid value for variable", message)
                 .at(given_at.unwrap_or(&variable.header))
                 .related(rule.condition.span(), "the rule that it breaks");
             failure.hide_source = given_at.is_some() && !variable.marks().is_empty();
-            diagnostics.push(with_values(failure, &rule.condition, &scope));
+            diagnostics.push(with_values(failure, &rule.condition, scope));
         }
         self.run.report(diagnostics)
     }

@@ -15,6 +15,10 @@ use crate::walk::Outcome;
 impl Evaluation<'_> {
     /// Evaluates a node that calls no provider and has no instances. `on_failure` is for outputs' preconditions.
     pub fn evaluate_named(&self, frame: &Rc<Frame>, node: NodeId, on_failure: OnFailure) -> Outcome {
+        if let Some(outputs) = self.overridden_outputs(frame) {
+            self.evaluate_overridden(frame, node, &outputs);
+            return Ok(());
+        }
         match self.program.node(node).kind {
             Kind::Variable(variable) => self.variable(frame, node, variable),
             Kind::Local(local) => self.local(frame, node, local),
@@ -37,8 +41,12 @@ impl Evaluation<'_> {
             let error = Diagnostic::error("Ephemeral value not allowed", detail);
             return Err(self.run.fail(error.at(place.as_ref().unwrap_or(&variable.header))));
         }
-        frame.set_value(node, value.marked(variable.marks()));
-        self.validate_variable(frame, node, variable, place.as_ref())
+        // A module is validated for every value that it could be given, so only the variable's own rules see this one.
+        let seen = if self.phase == Phase::Validate { &Value::unknown(variable.ty()) } else { &value };
+        frame.set_value(node, seen.marked(variable.marks()));
+        let mut scope = self.module_scope(frame);
+        scope.tested = Some((node, value.marked(variable.marks())));
+        self.validate_variable(&scope, node, variable, place.as_ref())
     }
 
     /// What the caller gave for a variable, and where.

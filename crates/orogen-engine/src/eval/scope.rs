@@ -48,11 +48,13 @@ pub struct BlockScope<'e, 'r> {
     pub frame: Rc<Frame>,
     pub repeat: Repeat,
     pub self_object: Option<Value>,
+    /// The variable whose rules are being checked, with the value that it was given.
+    pub tested: Option<(NodeId, Value)>,
 }
 
 impl<'r> Evaluation<'r> {
     pub fn scope(&self, frame: &Rc<Frame>, repeat: Repeat) -> BlockScope<'_, 'r> {
-        BlockScope { evaluation: self, frame: Rc::clone(frame), repeat, self_object: None }
+        BlockScope { evaluation: self, frame: Rc::clone(frame), repeat, self_object: None, tested: None }
     }
 
     pub fn module_scope(&self, frame: &Rc<Frame>) -> BlockScope<'_, 'r> {
@@ -159,7 +161,10 @@ impl Scope for BlockScope<'_, '_> {
                 output.as_ref(),
                 consumed,
             ),
-            _ => (self.frame.value(node), consumed),
+            _ => match &self.tested {
+                Some((tested, value)) if *tested == node => (value.clone(), consumed),
+                _ => (self.frame.value(node), consumed),
+            },
         })
     }
 
