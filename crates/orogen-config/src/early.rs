@@ -7,7 +7,7 @@ use orogen_expr::{Environment, ExternalFunction, Scope, evaluate};
 use orogen_syntax::{Diagnostic, Diagnostics, Expr, Span, Traversal, suggestion};
 use orogen_value::{Str, Value};
 
-use crate::{Module, ModuleCall, Variable};
+use crate::{Condition, Module, ModuleCall, Variable};
 
 /// How many variables and local values may wait for one another in a chain.
 const MAX_CHAIN: usize = 1024;
@@ -45,12 +45,27 @@ impl<'a> EarlyScope<'a> {
         EarlyScope { caller: Some((self, call)), ..EarlyScope::root(module, dir, self.inputs) }
     }
 
-    /// Checks that the arguments for `const` variables can be evaluated early, whether or not anything needs them.
-    pub(crate) fn check_constant_arguments(&self) -> Vec<Diagnostic> {
-        let Some((_, call)) = self.caller else { return Vec::new() };
+    /// Checks that each `const` variable has a value, and that it keeps those of its rules that can be judged early.
+    pub(crate) fn check_constants(&self) -> Vec<Diagnostic> {
         let constants = self.module.variables.values().filter(|variable| variable.constant == Some(true));
-        let arguments = constants.filter_map(|variable| call.arguments.get(&variable.name));
-        arguments.filter_map(|argument| self.variable(&argument.name, &argument.span).err()).collect()
+        constants.filter_map(|variable| self.check_constant(variable).err()).collect()
+    }
+
+    fn check_constant(&self, variable: &Variable) -> Result<(), Diagnostic> {
+        let argument = self.caller.and_then(|(_, call)| call.arguments.get(&variable.name));
+        // A missing argument is reported with the call's other mistakes.
+        if self.caller.is_some() && argument.is_none() {
+            return Ok(());
+        }
+        self.variable(&variable.name, argument.map_or(&variable.header, |argument| &argument.span))?;
+        let is_broken =
+            |rule: &&Condition| evaluate(&rule.condition, self).is_ok_and(|holds| holds.as_bool() == Some(false));
+        let Some(rule) = variable.validations.iter().find(is_broken) else { return Ok(()) };
+        let message = evaluate(&rule.error_message, self).ok().filter(|message| message.marks().is_empty());
+        let detail = message.as_ref().and_then(Value::as_str).unwrap_or("The condition does not hold.");
+        let error = Diagnostic::error("Invalid value for variable", detail);
+        let place = argument.map_or(&variable.header, |argument| argument.expr.span());
+        Err(error.at(place).related(rule.condition.span(), "the rule that it breaks"))
     }
 
     fn memoized(
@@ -74,7 +89,8 @@ impl<'a> EarlyScope<'a> {
         if let Some(start) = pending.iter().position(|waiting| waiting == subject) {
             let cycle: Vec<String> = pending[start..].iter().chain([subject]).map(Subject::to_string).collect();
             let detail = format!("These values need each other: {}.", cycle.join(" -> "));
-            return Err(Diagnostic::error("Circular reference", detail).at(span));
+            let local = if let Subject::Local(name) = subject { self.module.locals.get(name) } else { None };
+            return Err(Diagnostic::error("Circular reference", detail).at(local.map_or(span, |local| &local.span)));
         }
         if pending.len() >= MAX_CHAIN {
             let detail = format!("A value that is needed early can pass through at most {MAX_CHAIN} others.");

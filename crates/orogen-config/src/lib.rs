@@ -16,6 +16,7 @@ pub mod moves;
 mod typed;
 
 pub use config::{Config, ModuleId, ModuleNode, ROOT_MODULE, ResolvedProvider};
+pub use decode::load_test_file;
 pub use early::{EarlyInputs, EarlyScope, RootVariables};
 pub use files::{DiskFiles, Files, MemoryFiles, join_path, read_source};
 pub use load::{

@@ -7,6 +7,7 @@ mod apply;
 mod calls;
 mod eval;
 mod graph;
+mod harness;
 mod inspect;
 mod options;
 mod order;
@@ -25,6 +26,7 @@ use orogen_plan::{Observer, Plan, Silent};
 use orogen_state::{Ledger, State};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
+pub use harness::Harness;
 pub use options::{BlockGraph, Host, ImportRequest, Inputs, Interrupt, PlanOptions, Selector};
 
 use crate::eval::{Evaluation, Phase};
@@ -37,6 +39,7 @@ pub struct Engine<'a> {
     program: Program<'a>,
     host: &'a Host,
     providers: Providers,
+    harness: Option<&'a dyn Harness>,
 }
 
 impl<'a> Engine<'a> {
@@ -45,7 +48,7 @@ impl<'a> Engine<'a> {
         let providers = Providers::new(Arc::clone(&host.providers));
         let (program, diagnostics) = Program::compile(config, &providers, false);
         let program = program.filter(|_| !diagnostics.has_errors());
-        (program.map(|program| Self { program, host, providers }), diagnostics)
+        (program.map(|program| Self { program, host, providers, harness: None }), diagnostics)
     }
 
     /// Finds as many mistakes as it can, with every variable and resource unknown. [`Self::plan`] checks the same.
@@ -53,7 +56,7 @@ impl<'a> Engine<'a> {
         let providers = Providers::new(Arc::clone(&host.providers));
         let (program, mut diagnostics) = Program::compile(config, &providers, true);
         if let Some(program) = program {
-            diagnostics.extend(validate::validate(&Self { program, host, providers }).0);
+            diagnostics.extend(validate::validate(&Self { program, host, providers, harness: None }).0);
         }
         diagnostics.finish()
     }

@@ -12,6 +12,7 @@ use orogen_provider::{ProviderFactory, Provisioner};
 use orogen_value::Str;
 
 /// The world outside the engine.
+#[derive(Clone)]
 pub struct Host {
     pub providers: Arc<dyn ProviderFactory>,
     pub provisioners: BTreeMap<Str, Arc<dyn Provisioner>>,

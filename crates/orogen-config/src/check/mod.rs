@@ -7,6 +7,7 @@ mod references;
 
 use orogen_syntax::{Diagnostic, Diagnostics};
 
+pub(crate) use self::calls::warn_of_dropped_attributes;
 use crate::Config;
 
 /// What makes a configuration unfit even for `init`.
@@ -33,6 +34,20 @@ pub(crate) fn usage(config: &Config, diagnostics: &mut Diagnostics) {
         let detail = "The root module's outputs are kept in the state, so only a child module's can be ephemeral.";
         diagnostics.push(Diagnostic::error("Ephemeral output in the root module", detail).at(&output.header));
     }
+    usage_of_any_module(config, diagnostics);
+}
+
+impl Config {
+    /// The checks that loading for an install leaves out. A module under test may be a child elsewhere, so the rules
+    /// for a root alone do not apply.
+    pub fn check_as_test_subject(&self) -> Diagnostics {
+        let mut diagnostics = Diagnostics::new();
+        usage_of_any_module(self, &mut diagnostics);
+        diagnostics
+    }
+}
+
+fn usage_of_any_module(config: &Config, diagnostics: &mut Diagnostics) {
     for id in 0..config.modules.len() {
         calls::check_arguments(config, id, diagnostics);
         providers::check_aliases_exist(config, id, diagnostics);

@@ -44,7 +44,7 @@ impl Decoder {
         })
     }
 
-    fn passed_providers(&mut self, expr: &Expr) -> Vec<PassedProvider> {
+    pub(super) fn passed_providers(&mut self, expr: &Expr) -> Vec<PassedProvider> {
         let mut passed: Vec<PassedProvider> = Vec::new();
         let Some(items) = expr.as_map() else {
             let detail = "providers must be a map written out in braces, as in { aws = aws.west }.";

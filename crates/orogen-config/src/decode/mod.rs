@@ -12,6 +12,8 @@ mod refactoring;
 mod requirements;
 mod resource;
 mod settings;
+mod test_file;
+mod test_mocks;
 mod values;
 
 use std::collections::BTreeMap;
@@ -23,6 +25,7 @@ use orogen_syntax::{Block, Body, BodySchema, Content, Diagnostic, Diagnostics, E
 use orogen_value::{Str, Type, Value, convert};
 
 pub(crate) use self::module::{ParsedFile, decode_module};
+pub use self::test_file::load_test_file;
 use crate::VersionRequirement;
 
 /// The block whose content goes to the provider, provisioner or module even where it is named like a meta-argument.

@@ -14,13 +14,15 @@ use crate::RequiredProvider;
 impl Decoder {
     pub(super) fn required_providers(&mut self, block: &Block) -> BTreeMap<Str, RequiredProvider> {
         let mut providers = BTreeMap::new();
-        let mut names: BTreeMap<ProviderSource, Str> = BTreeMap::new();
+        let mut names: BTreeMap<ProviderSource, (Str, Span)> = BTreeMap::new();
         for entry in self.diagnostics.absorb(block.body.just_attributes()) {
             let required = self.required_provider(&entry);
-            if let Some(other) = names.insert(required.source.clone(), entry.name.clone()) {
+            if let Some((other, span)) = names.insert(required.source.clone(), (entry.name.clone(), entry.span.clone()))
+            {
                 let source = required.source.for_display();
-                let detail = format!("{source} is already required as {other:?}. Give a provider one local name.");
-                self.warn(&required.span, "Duplicate required provider", detail);
+                let detail =
+                    format!("{source} is required again, as {:?}. Keep one local name, such as {other:?}.", entry.name);
+                self.warn(&span, "Duplicate required provider", detail);
             }
             providers.insert(entry.name, required);
         }

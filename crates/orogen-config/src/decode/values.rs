@@ -9,6 +9,7 @@ use orogen_value::{Str, Value};
 
 use super::Decoder;
 use super::call::is_reserved_argument;
+use crate::check::warn_of_dropped_attributes;
 use crate::model::describe_mismatch;
 use crate::{Check, Condition, Local, Output, Resource, Variable};
 
@@ -46,12 +47,19 @@ impl Decoder {
             nullable: self.bool_argument(&content, "nullable").unwrap_or(true),
             sensitive: self.bool_argument(&content, "sensitive").unwrap_or(false),
             ephemeral: self.bool_argument(&content, "ephemeral").unwrap_or(false),
-            deprecated: self.deprecation(&content),
+            deprecated: self.deprecation(&content, &block.header),
             constant: self.bool_argument(&content, "const"),
             validations: self.conditions(&content, "validation"),
         };
         if let Some(expr) = content.expr("default") {
             variable.default = self.default_value(&variable, expr, overridden_at.unwrap_or(expr.span()));
+            if let Some(constraint) = &variable.constraint {
+                warn_of_dropped_attributes(expr, &constraint.ty, &mut self.diagnostics);
+            }
+        }
+        if variable.constant == Some(true) && variable.is_secret() {
+            let detail = "A const variable may end up in a module's source, so it cannot be sensitive or ephemeral.";
+            self.error(&block.header, "Invalid const variable", detail);
         }
         for validation in &variable.validations {
             let references = validation.condition.traversals();
@@ -92,11 +100,10 @@ impl Decoder {
         self.diagnostics.collect(parsed)
     }
 
-    fn deprecation(&mut self, content: &Content) -> Option<Str> {
-        let expr = content.expr("deprecated")?;
-        let message = self.string("deprecated", expr)?;
+    fn deprecation(&mut self, content: &Content, blame: &Span) -> Option<Str> {
+        let message = self.string_argument(content, "deprecated")?;
         if message.trim().is_empty() && self.dialect == orogen_addr::Dialect::OpenTofu {
-            self.error(expr.span(), "Empty deprecation message", "Say what callers should use instead.");
+            self.error(blame, "Empty deprecation message", "Say what callers should use instead.");
         }
         Some(message)
     }
@@ -116,11 +123,11 @@ impl Decoder {
         Some(Output {
             name: self.label(block, 0),
             header: block.header.clone(),
-            constraint: content.expr("type").and_then(|expr| self.type_constraint(expr)),
+            constraint: content.expr("type").and_then(|expr| self.diagnostics.collect(TypeConstraint::parse(expr))),
             description: self.string_argument(&content, "description"),
             sensitive: self.bool_argument(&content, "sensitive").unwrap_or(false),
             ephemeral: self.bool_argument(&content, "ephemeral").unwrap_or(false),
-            deprecated: self.deprecation(&content),
+            deprecated: content.expr("deprecated").and_then(|expr| self.deprecation(&content, expr.span())),
             depends_on: self.depends_on(&content),
             preconditions: self.conditions(&content, "precondition"),
             expr: content.expr("value")?.clone(),

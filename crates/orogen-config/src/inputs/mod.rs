@@ -119,6 +119,10 @@ impl Inputs {
         diagnostics
     }
 
+    pub fn add_all(&mut self, other: Inputs) {
+        self.0.extend(other.0);
+    }
+
     fn add_file(&mut self, path: &str, files: &dyn Files, origin: Origin) -> Diagnostics {
         let mut diagnostics = Diagnostics::new();
         for assignment in diagnostics.collect(file::read_assignments(path, files)).unwrap_or_default() {
@@ -148,7 +152,8 @@ impl Inputs {
         let mut values = BTreeMap::new();
         for variable in module.variables.values() {
             let Some(input) = diagnostics.collect(self.get(variable)).flatten() else { continue };
-            let blame = input.span.as_ref().filter(|_| module.dialect == Dialect::Terraform && !variable.is_secret());
+            let blames_value = module.dialect == Dialect::Terraform || input.value.is_null();
+            let blame = input.span.as_ref().filter(|_| blames_value && !variable.is_secret());
             if let Err(mut error) = variable.prepare_at(Some(&input.value), blame) {
                 error.detail += &format!(" It was set {}.", describe_source(&variable.name, &input));
                 diagnostics.push(error);
@@ -174,6 +179,16 @@ impl Inputs {
             }
         };
         Ok(Some(InputValue { value, origin: *origin, span }))
+    }
+
+    /// The value given for a name that no block declares, whose text is a string.
+    pub fn get_undeclared(&self, name: &str) -> Result<Option<InputValue>, Diagnostics> {
+        let Some((given, origin)) = self.0.get(name) else { return Ok(None) };
+        let value = match given {
+            Given::Text(text) => Value::string(text.as_str()),
+            Given::Assignment(assignment) => evaluate_constant(&assignment.expr).map_err(file::conceal)?,
+        };
+        Ok(Some(InputValue { value, origin: *origin, span: None }))
     }
 
     /// An undeclared name is an error in a `-var`, a warning in a file, and ignored in the environment.

@@ -52,7 +52,15 @@ pub fn load_with_root(dir: &str, root: Arc<Module>, options: &LoadOptions) -> (C
         directories: [(dir.to_owned(), Some(root.clone()))].into_iter().collect(),
         diagnostics: Diagnostics::new(),
     };
-    if let Err(runaway) = loader.follow_calls(ROOT_MODULE, &root, &EarlyScope::root(&root, dir, options.early)) {
+    let scope = EarlyScope::root(&root, dir, options.early);
+    // Later commands check the root's variables when they plan, and `validate` needs no values.
+    if options.installing {
+        loader.diagnostics.extend(scope.check_constants());
+    }
+    if loader.diagnostics.has_errors() {
+        return (loader.config, loader.diagnostics);
+    }
+    if let Err(runaway) = loader.follow_calls(ROOT_MODULE, &root, &scope) {
         loader.diagnostics.push(runaway);
     }
     let Loader { config, mut diagnostics, .. } = loader;
@@ -94,7 +102,7 @@ impl Loader<'_> {
             self.config.modules.push(node);
             self.config.modules[parent].children.insert(call.name.clone(), id);
             let scope = scope.child(call, &child, &dir);
-            self.diagnostics.extend(scope.check_constant_arguments());
+            self.diagnostics.extend(scope.check_constants());
             self.follow_calls(id, &child, &scope)?;
         }
         Ok(())

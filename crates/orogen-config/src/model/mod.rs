@@ -6,6 +6,7 @@ mod module;
 mod provider;
 mod refactoring;
 mod resource;
+mod test;
 mod values;
 
 pub use action::*;
@@ -14,4 +15,5 @@ pub use module::*;
 pub use provider::*;
 pub use refactoring::*;
 pub use resource::*;
+pub use test::*;
 pub use values::*;

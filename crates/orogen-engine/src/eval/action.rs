@@ -31,6 +31,9 @@ impl Evaluation<'_> {
 
     pub async fn call_action(&self, invocation: &Invocation, call: ActionCall) -> Outcome {
         let (config, key) = self.action_config(invocation.group, &invocation.key)?.ok_or(Failed)?;
+        if self.is_mocked(&invocation.provider) {
+            return Ok(());
+        }
         let provider = self.provider(&invocation.provider, &key, &invocation.addr).await?;
         let (type_name, plain, secrets) =
             (invocation.type_name.clone(), config.unmarked_deep(), Secrets::of(&[&config]));

@@ -121,6 +121,17 @@ impl<'r> Evaluation<'r> {
         };
         let schema = self.run.check(providers.schemas(&addr.source))?.provider();
         let header = block.as_ref().map(|declared| declared.block.header.clone());
+        if let Some(supplied) =
+            self.run.engine.harness.and_then(|test| test.provider_arguments(addr, &schema.block, &scope))
+        {
+            let (body, value) = self.run.check(supplied)?;
+            return Ok(Configuration {
+                connection: providers.connection(addr, key, value.unmarked_deep()),
+                value,
+                body,
+                header,
+            });
+        }
         let body =
             block.map_or_else(|| Body::empty(Span::synthetic("provider")), |declared| declared.block.body.clone());
         let (body, mistakes) = TypedBody::resolve(&body, &schema.block);

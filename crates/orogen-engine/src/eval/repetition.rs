@@ -26,6 +26,9 @@ pub enum Expanded<'a> {
 
 impl Evaluation<'_> {
     pub fn expand<'a>(&self, frame: &Rc<Frame>, repetition: &'a Repetition) -> Result<Expanded<'a>, Diagnostics> {
+        if self.overridden_outputs(frame).is_some() {
+            return Ok(Expanded::Known(Instances::new(repetition.into(), Vec::new(), Vec::new())));
+        }
         let (argument, expr, read): (_, _, Reader) = match repetition {
             Repetition::Single => return Ok(Expanded::Known(single(true))),
             Repetition::Count(expr) => ("count", expr, count),

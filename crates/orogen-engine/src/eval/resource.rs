@@ -200,10 +200,13 @@ impl<'r> Evaluation<'r> {
         key: &InstanceKey,
         binding: Option<&Binding<'_>>,
     ) -> Outcome<Handle> {
-        let connected = self.provider(provider, key, addr).await?;
         let (schema, provider_meta) = match binding {
             Some(binding) => (Arc::clone(&binding.schema), binding.provider_meta.clone()),
             None => (self.schema_of(addr, provider)?, None),
+        };
+        let connected = match self.stand_in(addr, provider, &schema)? {
+            Some(stand_in) => stand_in,
+            None => self.provider(provider, key, addr).await?,
         };
         Ok(Handle { provider: connected, source: provider.source.clone(), schema, addr: addr.clone(), provider_meta })
     }

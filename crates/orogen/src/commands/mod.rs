@@ -20,6 +20,7 @@ mod plan;
 mod providers;
 mod show;
 mod state;
+mod test;
 mod tree;
 mod unsupported;
 mod validate;
@@ -79,6 +80,7 @@ pub static COMMANDS: &[Entry] = &[
     command::<state::rm::Remove>(Other, "state rm", "Forget objects without destroying them"),
     command::<state::show::Show>(Other, "state show", "Print one resource instance"),
     command::<state::taint::Taint>(Other, "taint", "Mark an object for replacement"),
+    command::<test::Test>(Other, "test", "Run the module's tests"),
     command::<state::taint::Untaint>(Other, "untaint", "Take back the mark of taint"),
     command::<version::Version>(Other, "version", "Print the versions of Orogen and the providers"),
     group(Other, "workspace", "Keep several states for one configuration"),

@@ -1,18 +1,20 @@
 //! `orogen validate`
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
 
 use clap::Args;
+use orogen_config::ROOT_MODULE;
 use orogen_engine::Engine;
-use orogen_syntax::{Diagnostics, SourceFile};
+use orogen_syntax::Diagnostics;
 
 use super::Run;
 use crate::context::Context;
 use crate::flags::{JsonDocumentFlags, VariableFlags};
+use crate::install::TestDirectory;
 use crate::outcome::{Exit, Fallible, Outcome, error};
 use crate::process::keep_until_exit;
 use crate::ui::SUCCESS;
-use crate::workdir::{DEFAULT_PARALLELISM, Workdir, read_text};
+use crate::workdir::{DEFAULT_PARALLELISM, Workdir};
 
 /// Checks that the configuration is consistent, whatever the variables and the state may be.
 ///
@@ -25,9 +27,8 @@ pub struct Validate {
     /// Do not check test files
     #[arg(long)]
     no_tests: bool,
-    /// Where test files are, besides the root module's directory
-    #[arg(long, value_name = "DIR", default_value = "tests")]
-    test_directory: PathBuf,
+    #[command(flatten)]
+    tests: TestDirectory,
     #[arg(long, hide = true)]
     query: bool,
     #[command(flatten)]
@@ -69,23 +70,19 @@ impl Validate {
         let config = keep_until_exit(workdir.load_config_and_providers()?);
         let host = workdir.host(DEFAULT_PARALLELISM)?;
         let mut diagnostics = Engine::validate(config, &host);
-        if !self.no_tests {
-            let root = Path::new(&workdir.root_dir);
-            diagnostics.extend([root, &root.join(&self.test_directory)].into_iter().flat_map(test_syntax_errors));
+        if self.no_tests {
+            return Ok(diagnostics);
+        }
+        let suite = diagnostics.absorb(self.tests.load(&workdir, &workdir.installed_modules()?));
+        diagnostics.extend(suite.iter().flat_map(|file| file.check(config)));
+        let mut seen = BTreeSet::from([&workdir.root_dir]);
+        for module in suite.iter().flat_map(|file| file.modules.values()) {
+            if seen.insert(&module.modules[ROOT_MODULE].dir) {
+                workdir.providers()?.adapt_to(module);
+                diagnostics.extend(module.check_as_test_subject());
+                diagnostics.extend(Engine::validate(module, &host));
+            }
         }
         Ok(diagnostics)
     }
-}
-
-fn test_syntax_errors(dir: &Path) -> Diagnostics {
-    let mut diagnostics = Diagnostics::new();
-    for path in std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()) {
-        let name = path.strip_prefix(".").unwrap_or(&path).display().to_string();
-        if (name.ends_with(".tftest.hcl") || name.ends_with(".tofutest.hcl"))
-            && let Some(text) = diagnostics.collect(read_text(&path))
-        {
-            diagnostics.absorb(orogen_syntax::parse_file(&SourceFile::new(name, text)));
-        }
-    }
-    diagnostics
 }

@@ -182,10 +182,15 @@ impl Ui {
             return;
         }
         self.json(|stream| stream.diagnostics(&all));
+        self.report_as_text(&all);
+    }
+
+    /// Shows `all` to people, for a command that writes its own JSON messages about them.
+    pub fn report_as_text(&self, all: &Diagnostics) {
         if !self.shows_text() {
             return self.flush();
         }
-        let text = |color| orogen_render::diagnostics_text(&all, &Style { color, ..self.style }, self.grouping);
+        let text = |color| orogen_render::diagnostics_text(all, &Style { color, ..self.style }, self.grouping);
         let mut for_stderr = text(self.color_on_stderr);
         if !self.data_only.load(Relaxed) {
             self.print(if self.style.color == self.color_on_stderr {
@@ -266,7 +271,7 @@ pub fn in_automation() -> bool {
     crate::context::variable("TF_IN_AUTOMATION").is_some()
 }
 
-fn to_stderr(text: &str) {
+pub fn to_stderr(text: &str) {
     // There is nowhere left to report this failure.
     let _ = io::Write::write_all(&mut io::stderr(), text.as_bytes());
 }

@@ -94,8 +94,7 @@ impl<'a> Workdir<'a> {
         if diagnostics.has_errors() {
             return (Config::with_root(&self.root_dir, root), diagnostics);
         }
-        let options =
-            LoadOptions { dialect: self.dialect, files: &DiskFiles, locator, early: self.early(), installing };
+        let options = self.load_options(locator, installing);
         let config = diagnostics.absorb(orogen_config::load_with_root(&self.root_dir, root, &options));
         (config, diagnostics)
     }
@@ -103,6 +102,10 @@ impl<'a> Workdir<'a> {
     /// Lends the scope of `backend` and `encryption` blocks: the root module's variables and locals.
     pub fn with_early_scope<T>(&self, root: &Module, visit: impl FnOnce(&dyn Scope) -> T) -> T {
         visit(&EarlyScope::root(root, &self.root_dir, self.early()))
+    }
+
+    pub fn load_options<'o>(&'o self, locator: &'o dyn ModuleLocator, installing: bool) -> LoadOptions<'o> {
+        LoadOptions { dialect: self.dialect, files: &DiskFiles, locator, early: self.early(), installing }
     }
 
     fn early(&self) -> EarlyInputs<'_> {

@@ -59,11 +59,7 @@ impl<'a> Variables<'a> {
         let mut slot = self.given.lock().unwrap_or_else(PoisonError::into_inner);
         let given = match slot.take() {
             Some(given) => given,
-            None => {
-                let environment = std::env::vars_os()
-                    .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-                self.ui.accept(Given::collect(".", &DiskFiles, environment, &self.flags.0))?
-            }
+            None => self.ui.accept(Given::collect(".", &DiskFiles, crate::context::variables(), &self.flags.0))?,
         };
         visit(slot.insert(given))
     }

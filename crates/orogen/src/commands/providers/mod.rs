@@ -16,7 +16,7 @@ use super::Run;
 use super::tree::{self, Branch};
 use crate::context::Context;
 use crate::flags::{StateFlags, VariableFlags};
-use crate::install::{Project, TestDirectory, TestFile};
+use crate::install::{Project, TestDirectory, providers_of};
 use crate::outcome::{Exit, Fallible, Outcome, error};
 use crate::workdir::Workdir;
 
@@ -38,7 +38,7 @@ impl Run for Providers {
         }
         let in_state = state_providers(&workdir)?;
         let mut branches = required_by(&config, ROOT_MODULE);
-        branches.extend(tests.iter().map(test_branch));
+        branches.extend(tests.iter().map(|file| test_branch(file, &config)));
         branches.extend(called_by(&config, ROOT_MODULE));
         context.ui.line(format_args!("\nProviders required by configuration:\n{}", tree::draw(&branches)));
         if !in_state.is_empty() {
@@ -79,8 +79,9 @@ fn module_branch(label: String, config: &Config, id: ModuleId) -> Branch {
     Branch { label, children: required_by(config, id).into_iter().chain(called_by(config, id)).collect() }
 }
 
-fn test_branch(file: &TestFile) -> Branch {
-    let providers = file.providers.iter().map(|(source, constraints)| provider_branch(source, constraints));
-    let runs = file.runs.iter().map(|(name, config)| module_branch(format!("run.{name}"), config, ROOT_MODULE));
+fn test_branch(file: &orogen_test::SuiteFile, root: &Config) -> Branch {
+    let providers = providers_of(file, root.root());
+    let providers = providers.iter().map(|(source, constraints)| provider_branch(source, constraints));
+    let runs = file.modules.iter().map(|(name, config)| module_branch(format!("run.{name}"), config, ROOT_MODULE));
     Branch { label: file.key.clone(), children: providers.chain(runs).collect() }
 }

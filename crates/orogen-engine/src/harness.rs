@@ -1,0 +1,99 @@
+//! Where a module's tests reach into the engine: stand-ins for providers and modules, and a view of the results.
+
+use std::sync::Arc;
+
+use orogen_addr::{ModuleInstance, ProviderConfig, ResourceInstance};
+use orogen_config::{ROOT_MODULE, TypedBody};
+use orogen_expr::Scope;
+use orogen_plan::{Plan, Silent};
+use orogen_provider::{Block, Provider, Schema};
+use orogen_state::State;
+use orogen_syntax::Diagnostics;
+use orogen_value::{Marks, Type, Value};
+
+use crate::eval::{Evaluation, Frame, Phase};
+use crate::program::{Kind, NodeId};
+use crate::walk::Outcome;
+use crate::{Engine, Inputs, inspect};
+
+/// What a test puts in place of the real thing. `None` leaves it real.
+pub trait Harness: Sync {
+    /// The provider that serves one instance. `real` opens the true one, not configured.
+    fn provider_for(
+        &self,
+        addr: &ResourceInstance,
+        provider: &ProviderConfig,
+        schema: &Arc<Schema>,
+        real: &dyn Fn() -> Result<Arc<dyn Provider>, Diagnostics>,
+    ) -> Result<Option<Arc<dyn Provider>>, Diagnostics>;
+
+    /// Whether a provider configuration is a mock, whose actions do nothing.
+    fn is_mocked(&self, provider: &ProviderConfig) -> bool;
+
+    /// The arguments of a provider configuration. `scope` is that of the block which they replace.
+    fn provider_arguments(
+        &self,
+        provider: &ProviderConfig,
+        schema: &Block,
+        scope: &dyn Scope,
+    ) -> Option<Result<(TypedBody, Value), Diagnostics>>;
+
+    /// An object with the outputs of a module instance, in which nothing is then evaluated.
+    fn module_outputs(&self, module: &ModuleInstance) -> Option<Value>;
+}
+
+impl<'a> Engine<'a> {
+    pub fn with_harness(self, harness: &'a dyn Harness) -> Self {
+        Self { harness: Some(harness), ..self }
+    }
+
+    /// Lends `visit` the root module's scope and an object with its outputs: as planned, or else as `state` gives
+    /// them. Whatever fails to evaluate is unknown, since the plan or apply has already reported it.
+    pub fn with_results<T>(
+        &self,
+        state: &State,
+        plan: Option<&Plan>,
+        inputs: &Inputs,
+        visit: impl FnOnce(&dyn Scope, Value) -> T,
+    ) -> T {
+        let mut silent = Silent;
+        let mut eval = Evaluation::new(self, Phase::Inspect, inputs, &mut silent);
+        eval.environment.pure = plan.is_some();
+        eval.environment.plan_timestamp = plan.map(|plan| plan.timestamp.clone());
+        inspect::evaluate_all(&eval, state, plan);
+        let root = eval.root();
+        let outputs = self.program.modules[ROOT_MODULE].outputs.iter();
+        let outputs = Value::object(outputs.map(|(name, &node)| (name.clone(), root.value(node))));
+        visit(&eval.module_scope(&root), outputs)
+    }
+}
+
+impl Evaluation<'_> {
+    pub fn stand_in(
+        &self,
+        addr: &ResourceInstance,
+        provider: &ProviderConfig,
+        schema: &Arc<Schema>,
+    ) -> Outcome<Option<Arc<dyn Provider>>> {
+        let Engine { harness: Some(harness), providers, .. } = self.run.engine else { return Ok(None) };
+        self.run.check(harness.provider_for(addr, provider, schema, &|| providers.any(&provider.source).open()))
+    }
+
+    pub fn is_mocked(&self, provider: &ProviderConfig) -> bool {
+        self.run.engine.harness.is_some_and(|harness| harness.is_mocked(provider))
+    }
+
+    /// Validation sees every module as it is written.
+    pub fn overridden_outputs(&self, frame: &Frame) -> Option<Value> {
+        self.run.engine.harness.filter(|_| self.phase != Phase::Validate)?.module_outputs(&frame.addr)
+    }
+
+    /// Stands in for the evaluation of a node in an overridden module, where only outputs have values.
+    pub fn evaluate_overridden(&self, frame: &Frame, node: NodeId, outputs: &Value) {
+        if let Kind::Output(output) = self.program.node(node).kind {
+            let value = outputs.get(&output.name).cloned().unwrap_or_else(|| Value::null(Type::Dynamic));
+            let declared = if output.sensitive { Marks::SENSITIVE } else { Marks::NONE };
+            frame.set_value(node, value.marked(declared | outputs.marks()));
+        }
+    }
+}

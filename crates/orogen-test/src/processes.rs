@@ -1,0 +1,62 @@
+//! Saves starting a plugin for each run, where runs only ask it to validate.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+
+use orogen_addr::ProviderSource;
+use orogen_config::Config;
+use orogen_provider::{Provider, ProviderFactory, Schemas};
+use orogen_syntax::Diagnostics;
+
+use crate::locked;
+use crate::providers::Chosen;
+
+/// One process of each provider, which nobody configures.
+pub type Unconfigured = Arc<Mutex<BTreeMap<ProviderSource, Arc<dyn Provider>>>>;
+
+/// The factory of one run.
+pub struct Processes {
+    factory: Arc<dyn ProviderFactory>,
+    unconfigured: Unconfigured,
+    /// The providers whose every configuration is a mock.
+    mocked: BTreeSet<ProviderSource>,
+}
+
+impl Processes {
+    pub fn new(
+        factory: Arc<dyn ProviderFactory>,
+        unconfigured: Unconfigured,
+        config: &Config,
+        chosen: &Chosen,
+    ) -> Self {
+        let mocks = chosen.iter().filter(|(_, provider)| provider.mock.is_some()).map(|(address, _)| address);
+        let is_mock = |source, alias| mocks.clone().any(|mock| (&mock.source, &mock.alias) == (source, alias));
+        let defaults = mocks.clone().filter(|mock| mock.alias.is_none());
+        let mut mocked: BTreeSet<_> = defaults.map(|mock| mock.source.clone()).collect();
+        for node in &config.modules {
+            for block in node.module.providers.values() {
+                if node.parent.is_some() || !is_mock(&block.source, &block.alias) {
+                    mocked.remove(&block.source);
+                }
+            }
+        }
+        Processes { factory, unconfigured, mocked }
+    }
+}
+
+impl ProviderFactory for Processes {
+    fn schemas(&self, source: &ProviderSource) -> Result<Arc<dyn Schemas>, Diagnostics> {
+        self.factory.schemas(source)
+    }
+
+    fn open(&self, source: &ProviderSource) -> Result<Arc<dyn Provider>, Diagnostics> {
+        if !self.mocked.contains(source) {
+            return self.factory.open(source);
+        }
+        let mut unconfigured = locked(&self.unconfigured);
+        if !unconfigured.contains_key(source) {
+            unconfigured.insert(source.clone(), self.factory.open(source)?);
+        }
+        Ok(Arc::clone(&unconfigured[source]))
+    }
+}
