@@ -85,6 +85,16 @@ pub fn token_from(credentials: &str) -> Result<String, String> {
     credentials.token(&http::client().build().map_err(|error| with_causes(&error))?)
 }
 
+/// Trades a token for one of a service account, through a chain of delegates if there is one.
+pub(crate) fn impersonate(token: &str, account: &str, delegates: &[String], universe: &str) -> Result<String, String> {
+    let name = |account: &str| format!("projects/-/serviceAccounts/{}", account.rsplit('/').next().unwrap_or(account));
+    let url = format!("https://iamcredentials.{universe}/v1/{}:generateAccessToken", name(account));
+    let body =
+        json!({ "scope": [SCOPE], "delegates": delegates.iter().map(|account| name(account)).collect::<Vec<_>>() });
+    let client = http::build(http::client())?;
+    field(&call(|| client.post(&url).bearer_auth(token).json(&body))?, "accessToken")
+}
+
 impl Credentials {
     fn token(&self, client: &Client) -> Result<String, String> {
         let exchange = |url: &str, form: &[(&str, &str)]| field(&call(|| client.post(url).form(form))?, "access_token");
@@ -147,7 +157,7 @@ impl Subject {
             })?,
             _ => {
                 return Err(
-                    "a Google external account is supported only with a file or a URL as its credential source".into()
+                    "a Google external account is supported only with a file or a URL as its credential source".into(),
                 );
             }
         };

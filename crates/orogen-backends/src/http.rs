@@ -5,11 +5,15 @@ use std::time::Duration;
 use reqwest::StatusCode;
 use reqwest::blocking::{Client, ClientBuilder, RequestBuilder};
 use reqwest::header::HeaderMap;
+use serde::de::DeserializeOwned;
+use url::{Host, Url};
+
+use crate::arguments::environment;
+use crate::tls::Tls;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
-const FIRST_RETRY: Duration = Duration::from_millis(100);
-const SLOWEST_RETRY: Duration = Duration::from_secs(10);
+const UNEXPECTED: &str = "the answer is not in the form that the service documents";
 
 /// An answer, read to its end.
 pub struct Response {
@@ -23,38 +27,116 @@ impl Response {
     pub fn is_transient(&self) -> bool {
         matches!(self.status.as_u16(), 408 | 429 | 500 | 502..=504)
     }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The error quotes nothing of the body.
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, String> {
+        serde_json::from_slice(&self.body).map_err(|_| UNEXPECTED.into())
+    }
+
+    pub fn xml<T: DeserializeOwned>(&self) -> Result<T, String> {
+        quick_xml::de::from_reader(&self.body[..]).map_err(|_| UNEXPECTED.into())
+    }
 }
 
 /// A client that follows no redirect, since that would carry a token to another host.
 pub fn client() -> ClientBuilder {
+    let addition = environment(&["TF_APPEND_USER_AGENT"]).unwrap_or_default();
     Client::builder()
-        .user_agent(concat!("Orogen/", env!("CARGO_PKG_VERSION")))
+        .user_agent(format!("Orogen/{} {}", env!("CARGO_PKG_VERSION"), addition.trim()).trim_end())
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
         .timeout(REQUEST_TIMEOUT)
 }
 
-/// Sends what `request` builds, again after a broken connection or an answer that `is_transient`.
-/// Only a request that is safe to repeat may have `retries`.
+/// A [`client`] for the server at `url`. As in Go's tools, loopback traffic goes through no proxy.
+pub(crate) fn client_for(url: &Url, tls: &Tls) -> Result<ClientBuilder, String> {
+    let builder = client().tls_backend_preconfigured(tls.config()?);
+    let is_loopback = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        other => other == Some(Host::Domain("localhost")),
+    };
+    Ok(if is_loopback { builder.no_proxy() } else { builder })
+}
+
+pub(crate) fn build(builder: ClientBuilder) -> Result<Client, String> {
+    builder.build().map_err(|error| with_causes(&error))
+}
+
+/// The error names the argument and does not quote the text, which may hold a password.
+pub(crate) fn parse_url(argument: &str, text: &str) -> Result<Url, String> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| format!("{argument} is not an http or https URL"))
+}
+
+/// A URL without its user, password and query.
+pub(crate) fn public(url: &Url) -> String {
+    url.origin().ascii_serialization() + url.path()
+}
+
+/// How often a request is repeated, and how long to wait in between.
+pub(crate) struct Retry {
+    pub times: u32,
+    pub first_pause: Duration,
+    pub longest_pause: Duration,
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        Self { times: 5, first_pause: Duration::from_millis(100), longest_pause: Duration::from_secs(10) }
+    }
+}
+
+impl Retry {
+    pub fn times(times: u32) -> Self {
+        Self { times, ..Self::default() }
+    }
+
+    /// Each is about twice the last. The jitter keeps many clients from retrying in step.
+    pub fn pauses(&self) -> impl Iterator<Item = Duration> + use<> {
+        let longest = self.longest_pause;
+        let steps = std::iter::successors(Some(self.first_pause), move |pause| Some(longest.min(*pause * 2)));
+        steps.take(self.times as usize).map(move |pause| longest.min(pause.mul_f64(1.0 + fastrand::f64() / 2.0)))
+    }
+
+    /// Sends what `request` builds, again after a broken connection or an answer that `is_transient`.
+    pub fn send(
+        &self,
+        is_transient: impl Fn(&Response) -> bool,
+        request: impl Fn() -> Result<RequestBuilder, String>,
+    ) -> Result<Response, String> {
+        let mut pauses = self.pauses();
+        loop {
+            let outcome = request()?.send().and_then(|answer| {
+                Ok(Response {
+                    status: answer.status(),
+                    headers: answer.headers().clone(),
+                    body: answer.bytes()?.into(),
+                })
+            });
+            match pauses.next() {
+                Some(pause) if outcome.as_ref().map_or_else(|error| !error.is_builder(), &is_transient) => {
+                    let asked = outcome.ok().and_then(|response| response.header("retry-after")?.parse().ok());
+                    std::thread::sleep(pause.max(Duration::from_secs(asked.unwrap_or(0)).min(self.longest_pause)));
+                }
+                // A URL may hold a password or a signature.
+                _ => return outcome.map_err(|error| with_causes(&error.without_url())),
+            }
+        }
+    }
+}
+
+/// Sends a request with the usual pauses. Only one that is safe to repeat may have `retries`.
 pub fn send(
     retries: u32,
     is_transient: impl Fn(&Response) -> bool,
     request: impl Fn() -> Result<RequestBuilder, String>,
 ) -> Result<Response, String> {
-    let mut pauses =
-        std::iter::successors(Some(FIRST_RETRY), |pause| Some(SLOWEST_RETRY.min(*pause * 2))).take(retries as usize);
-    loop {
-        let outcome = request()?.send().and_then(|answer| {
-            Ok(Response { status: answer.status(), headers: answer.headers().clone(), body: answer.bytes()?.into() })
-        });
-        match pauses.next() {
-            Some(pause) if outcome.as_ref().map_or_else(|error| !error.is_builder(), &is_transient) => {
-                std::thread::sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0));
-            }
-            // A URL may hold a password or a signature.
-            _ => return outcome.map_err(|error| with_causes(&error.without_url())),
-        }
-    }
+    Retry::times(retries).send(is_transient, request)
 }
 
 /// An error's message followed by those of its causes.

@@ -5,5 +5,7 @@ pub mod aws;
 pub mod google;
 pub mod http;
 pub mod keys;
+pub mod remote;
+mod tls;
 
 pub use arguments::Arguments;

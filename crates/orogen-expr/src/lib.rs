@@ -13,6 +13,6 @@ mod type_constraint;
 pub use console::{console_format, console_format_type};
 pub use environment::{Caches, Environment};
 pub use eval::{apply_steps, evaluate, evaluate_constant};
-pub use functions::{ParameterSignature, Signature, signatures};
+pub use functions::{ParameterSignature, Signature, decode_yaml, signatures};
 pub use scope::{Bindings, ExternalError, ExternalFunction, ExternalParam, Scope};
 pub use type_constraint::{TypeConstraint, type_to_source};

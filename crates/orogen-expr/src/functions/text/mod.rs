@@ -20,6 +20,7 @@ use orogen_value::{Str, Type, Value};
 
 pub(super) use self::paths::clean;
 pub(crate) use self::pattern::Pattern;
+pub use self::yaml::decode_yaml;
 use super::{Function, Param};
 
 pub(super) static TABLES: &[&[Function]] = &[

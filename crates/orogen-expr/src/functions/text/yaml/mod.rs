@@ -17,6 +17,11 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .describe("Writes a value as YAML in block style."),
 ];
 
+/// The value of one YAML document, as `yamldecode` reads it, or `None` if it is not valid.
+pub fn decode_yaml(text: &str) -> Option<Value> {
+    decode::decode(text).ok()
+}
+
 fn encode(args: &Args) -> Result<Value, Failure> {
     Ok(if args.are_wholly_known() { Value::string(encode::encode(&args[0])) } else { Value::unknown(Type::String) })
 }

@@ -1,0 +1,150 @@
+//! Where a storage account is, and how requests to it are authorised.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use aws_lc_rs::hmac;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use reqwest::Method;
+use reqwest::blocking::{Client, RequestBuilder};
+use url::Url;
+
+use super::Settings;
+use super::cloud::{Cloud, fetch, field};
+use super::identity::Identity;
+use crate::http;
+use crate::remote::encoding::escape;
+use crate::remote::token::Token;
+
+const API_VERSION: &str = "2023-11-03";
+const STORAGE_RESOURCE: &str = "https://storage.azure.com";
+const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
+
+/// The headers that a shared key signs by position.
+const SIGNED_HEADERS: [&str; 11] = [
+    "content-encoding",
+    "content-language",
+    "content-length",
+    "content-md5",
+    "content-type",
+    "date",
+    "if-modified-since",
+    "if-match",
+    "if-none-match",
+    "if-unmodified-since",
+    "range",
+];
+
+/// By lower-case name.
+pub type Headers = BTreeMap<String, String>;
+
+pub struct Access {
+    client: Client,
+    account: String,
+    /// The blob service, without a final slash.
+    endpoint: String,
+    credential: Credential,
+}
+
+enum Credential {
+    SharedKey(Vec<u8>),
+    /// The query of a shared access signature.
+    Signature(String),
+    Bearer(Token),
+}
+
+impl Credential {
+    fn shared_key(text: &str) -> Result<Self, String> {
+        STANDARD.decode(text.trim()).map(Self::SharedKey).map_err(|_| "access_key is not Base64".into())
+    }
+}
+
+impl Access {
+    /// May ask the metadata host, Entra ID and the resource manager.
+    pub fn find(settings: Settings<'_>) -> Result<Self, String> {
+        let account = settings.0.required("storage_account_name")?;
+        // The name becomes part of a host name.
+        if !account.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Err("storage_account_name can hold only letters and digits".into());
+        }
+        let seconds =
+            settings.0.number_or("timeout_seconds", "ARM_TIMEOUT_SECONDS")?.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+        let client = http::build(http::client().timeout((seconds > 0).then(|| Duration::from_secs(seconds))))?;
+        let cloud = Cloud::find(settings, &client)?;
+        let identity = || Identity::new(settings, &cloud, client.clone());
+        let look_up = |method: Method, action: &str, pointer: &str| {
+            let group = settings.0.text("resource_group_name");
+            let group =
+                group.ok_or("resource_group_name is required to look up the storage account's key or endpoint")?;
+            let identity = identity()?;
+            let url = format!(
+                "{}/subscriptions/{}/resourceGroups/{}/providers/Microsoft.Storage/storageAccounts/{account}{action}?api-version=2023-05-01",
+                cloud.resource_manager,
+                escape(&identity.subscription()?),
+                escape(&group),
+            );
+            let token = identity.token(&cloud.audience)?;
+            let request = || Ok(client.request(method.clone(), &url).bearer_auth(&token).header("content-length", "0"));
+            field(&fetch("Azure Resource Manager", request)?, pointer)
+        };
+        let credential = if let Some(key) = settings.text("access_key") {
+            Credential::shared_key(&key)?
+        } else if let Some(query) = settings.text("sas_token") {
+            Credential::Signature(query.trim().trim_start_matches('?').to_owned())
+        } else if settings.0.flag_or("use_azuread_auth", "ARM_USE_AZUREAD")? == Some(true) {
+            let identity = identity()?;
+            Credential::Bearer(Token::new(move || identity.token(STORAGE_RESOURCE)))
+        } else {
+            Credential::shared_key(&look_up(Method::POST, "/listKeys", "/keys/0/value")?)?
+        };
+        let endpoint = match settings.0.flag_or("lookup_blob_endpoint", "ARM_USE_DNS_ZONE_ENDPOINT")? {
+            Some(true) => look_up(Method::GET, "", "/properties/primaryEndpoints/blob")?.trim_end_matches('/').into(),
+            _ => format!("https://{account}.blob.{}", cloud.storage_suffix),
+        };
+        Ok(Self { client, account, endpoint, credential })
+    }
+
+    /// `target` is an escaped path, with or without a query.
+    pub fn request(
+        &self,
+        method: Method,
+        target: &str,
+        mut headers: Headers,
+        body: &[u8],
+    ) -> Result<RequestBuilder, String> {
+        let mut url = http::parse_url("the storage account's address", &format!("{}/{target}", self.endpoint))?;
+        headers.insert("x-ms-version".into(), API_VERSION.into());
+        headers.insert("x-ms-date".into(), jiff::Timestamp::now().strftime("%a, %d %b %Y %H:%M:%S GMT").to_string());
+        if method == Method::PUT {
+            headers.insert("content-length".into(), body.len().to_string());
+        }
+        let authorization = match &self.credential {
+            Credential::SharedKey(key) => {
+                let text = string_to_sign(&self.account, &method, &url, &headers);
+                let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), text.as_bytes());
+                Some(format!("SharedKey {}:{}", self.account, STANDARD.encode(signature)))
+            }
+            Credential::Signature(query) => {
+                url.set_query(Some(&url.query().map_or_else(|| query.clone(), |own| format!("{own}&{query}"))));
+                None
+            }
+            Credential::Bearer(token) => Some(format!("Bearer {}", token.get()?)),
+        };
+        headers.extend(authorization.map(|value| ("authorization".into(), value)));
+        let request = self.client.request(method, url).body(body.to_vec());
+        Ok(headers.into_iter().fold(request, |request, (name, value)| request.header(name, value)))
+    }
+}
+
+fn string_to_sign(account: &str, method: &Method, url: &Url, headers: &Headers) -> String {
+    let value = |name: &str| headers.get(name).filter(|value| name != "content-length" || *value != "0").cloned();
+    let mut lines = vec![method.to_string()];
+    lines.extend(SIGNED_HEADERS.map(|name| value(name).unwrap_or_default()));
+    lines.extend(
+        headers.iter().filter(|(name, _)| name.starts_with("x-ms-")).map(|(name, value)| format!("{name}:{value}")),
+    );
+    lines.push(format!("/{account}{}", url.path()));
+    lines.extend(url.query_pairs().collect::<BTreeMap<_, _>>().iter().map(|(name, value)| format!("{name}:{value}")));
+    lines.join("\n")
+}

@@ -1,0 +1,201 @@
+//! The blobs of one container.
+
+use std::sync::OnceLock;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use orogen_state::{Error, Result, Revision, Stored};
+use orogen_value::Value;
+use reqwest::Method;
+use serde::Deserialize;
+
+use super::Settings;
+use super::access::{Access, Headers};
+use crate::Arguments;
+use crate::http::{Response, Retry};
+use crate::remote::encoding::{customer_key, escape, escape_path, md5_base64, sha256_base64};
+use crate::remote::failure;
+use crate::remote::objects::{Condition, Objects, Role};
+
+pub struct Container {
+    pub name: String,
+    account: String,
+    /// Kept to find `access` on first use.
+    arguments: Value,
+    access: OnceLock<Result<Access, String>>,
+    /// The customer's key, for every call that touches a blob's content or metadata.
+    read_headers: Headers,
+    /// That key, or the encryption scope.
+    write_headers: Headers,
+}
+
+pub fn headers<const N: usize>(pairs: [(&str, &str); N]) -> Headers {
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
+}
+
+/// The service's name for what went wrong, or nothing.
+pub fn error_code(response: &Response) -> &str {
+    response.header("x-ms-error-code").unwrap_or_default()
+}
+
+impl Container {
+    pub fn new(settings: Settings<'_>) -> Result<Self, String> {
+        let (read_headers, write_headers) =
+            match (settings.text("customer_provided_key"), settings.text("encryption_scope")) {
+                (Some(_), Some(_)) => {
+                    return Err("only one of customer_provided_key and encryption_scope may be set".into());
+                }
+                (Some(text), None) => {
+                    let key = customer_key("customer_provided_key", &text)?;
+                    let both = headers([
+                        ("x-ms-encryption-algorithm", "AES256"),
+                        ("x-ms-encryption-key", &STANDARD.encode(&key)),
+                        ("x-ms-encryption-key-sha256", &sha256_base64(&key)),
+                    ]);
+                    (both.clone(), both)
+                }
+                (None, Some(scope)) => (Headers::new(), headers([("x-ms-encryption-scope", &scope)])),
+                (None, None) => Default::default(),
+            };
+        Ok(Self {
+            name: settings.0.required("container_name")?,
+            account: settings.0.required("storage_account_name")?,
+            arguments: settings.0.0.clone(),
+            access: OnceLock::new(),
+            read_headers,
+            write_headers,
+        })
+    }
+
+    /// Names a blob in messages.
+    pub fn locate(&self, blob: &str) -> String {
+        format!("azurerm://{}/{}/{blob}", self.account, self.name)
+    }
+
+    fn send(&self, method: Method, target: &str, headers: &Headers, body: &[u8]) -> Result<Response, String> {
+        let access = self.access.get_or_init(|| Access::find(Settings(Arguments(&self.arguments))));
+        let (access, target) = (access.as_ref().map_err(Clone::clone)?, format!("{}{target}", escape(&self.name)));
+        Retry::default().send(Response::is_transient, || access.request(method.clone(), &target, headers.clone(), body))
+    }
+
+    /// Calls an operation on a blob. `comp` is the query parameter that names it, if it has one.
+    pub fn call(
+        &self,
+        method: Method,
+        blob: &str,
+        comp: Option<&str>,
+        mut headers: Headers,
+        body: &[u8],
+    ) -> Result<Response> {
+        match method {
+            Method::GET | Method::HEAD => headers.extend(self.read_headers.clone()),
+            Method::PUT if comp != Some("lease") => headers.extend(self.write_headers.clone()),
+            _ => {}
+        }
+        let target = format!("/{}{}", escape_path(blob), comp.map(|name| format!("?comp={name}")).unwrap_or_default());
+        self.send(method, &target, &headers, body).map_err(|cause| failure("reach", self.locate(blob), cause))
+    }
+
+    pub fn expect_success(&self, action: &str, blob: &str, response: Response) -> Result<Response> {
+        if response.status.is_success() {
+            return Ok(response);
+        }
+        Err(match error_code(&response) {
+            "ConditionNotMet" | "BlobAlreadyExists" => Error::Conflict,
+            "LeaseIdMismatchWithBlobOperation" | "LeaseNotPresentWithBlobOperation" | "LeaseLost" => {
+                Error::LockLost("the blob's lease was broken".into())
+            }
+            code => failure(action, self.locate(blob), format!("Azure answered {} {code}", response.status)),
+        })
+    }
+
+    /// A `GET` or a `HEAD`, which gives `None` if the blob is not there.
+    pub fn find(&self, method: Method, blob: &str) -> Result<Option<Response>> {
+        match self.call(method, blob, None, Headers::new(), &[])? {
+            response if is_missing_blob(&response) => Ok(None),
+            response => self.expect_success("read", blob, response).map(Some),
+        }
+    }
+
+    pub fn put_with(&self, blob: &str, mut extra: Headers, bytes: &[u8], condition: Condition<'_>) -> Result<Revision> {
+        extra.extend(headers([("x-ms-blob-type", "BlockBlob"), ("content-md5", &md5_base64(bytes))]));
+        extra.extend(precondition(condition));
+        let response = self.call(Method::PUT, blob, None, extra, bytes)?;
+        // Someone has created the blob, and leased it too.
+        if matches!(condition, Condition::Absent) && error_code(&response) == "LeaseIdMissing" {
+            return Err(Error::Conflict);
+        }
+        Ok(revision(&self.expect_success("write", blob, response)?))
+    }
+}
+
+fn is_missing_blob(response: &Response) -> bool {
+    response.status == 404 && matches!(error_code(response), "BlobNotFound" | "")
+}
+
+fn revision(response: &Response) -> Revision {
+    Revision(response.header("etag").unwrap_or_default().to_owned())
+}
+
+fn precondition(condition: Condition<'_>) -> Headers {
+    match condition {
+        Condition::Anything => Headers::new(),
+        Condition::Absent => headers([("if-none-match", "*")]),
+        Condition::At(revision) => headers([("if-match", &revision.0)]),
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Page {
+    blobs: Entries,
+    next_marker: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Entries {
+    #[serde(default, rename = "Blob")]
+    list: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Entry {
+    name: String,
+}
+
+impl Objects for Container {
+    fn get(&self, blob: &str, _: Role) -> Result<Option<Stored>> {
+        Ok(self.find(Method::GET, blob)?.map(|found| Stored { revision: revision(&found), bytes: found.body }))
+    }
+
+    fn put(&self, blob: &str, _: Role, bytes: &[u8], condition: Condition<'_>) -> Result<Revision> {
+        self.put_with(blob, Headers::new(), bytes, condition)
+    }
+
+    fn delete(&self, blob: &str, role: Role, condition: Condition<'_>) -> Result<()> {
+        let mut extra = precondition(condition);
+        if role == Role::State {
+            extra.extend(headers([("x-ms-delete-snapshots", "include")]));
+        }
+        match self.call(Method::DELETE, blob, None, extra, &[])? {
+            response if is_missing_blob(&response) => Ok(()),
+            response => self.expect_success("delete", blob, response).map(drop),
+        }
+    }
+
+    fn list(&self, prefix: &str) -> Result<Vec<String>> {
+        let failed = |cause: String| failure("list", self.locate(prefix), cause);
+        let (mut names, mut position) = (Vec::new(), String::new());
+        loop {
+            let target = format!("?restype=container&comp=list&prefix={}{position}", escape(prefix));
+            let response = self.send(Method::GET, &target, &Headers::new(), &[]).map_err(failed)?;
+            let page: Page = self.expect_success("list", prefix, response)?.xml().map_err(failed)?;
+            names.extend(page.blobs.list.into_iter().map(|entry| entry.name));
+            match page.next_marker.filter(|marker| !marker.is_empty()) {
+                Some(marker) => position = format!("&marker={}", escape(&marker)),
+                None => return Ok(names),
+            }
+        }
+    }
+}

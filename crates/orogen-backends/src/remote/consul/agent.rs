@@ -1,0 +1,152 @@
+//! The HTTP API of a Consul agent.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use orogen_state::Result;
+use reqwest::Method;
+use reqwest::blocking::Client;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::Arguments;
+use crate::arguments::{environment, environment_flag, read_file};
+use crate::http::{self, Response, Retry};
+use crate::remote::encoding::escape_path;
+use crate::remote::failure;
+use crate::tls::{Check, Tls};
+
+pub type Query<'a> = &'a [(&'a str, &'a str)];
+
+pub struct Agent {
+    client: Client,
+    /// Without a final slash.
+    base: String,
+    token: Option<String>,
+    login: Option<String>,
+    /// The datacenter, namespace and partition, as query parameters.
+    scope: Vec<(&'static str, String)>,
+}
+
+/// What a key holds.
+pub struct Pair {
+    pub value: Vec<u8>,
+    pub modify_index: u64,
+    pub session: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct EncodedPair {
+    value: Option<String>,
+    modify_index: u64,
+    session: Option<String>,
+}
+
+impl Agent {
+    pub fn new(arguments: Arguments<'_>) -> Result<Self, String> {
+        let address = arguments.text_or("address", &["CONSUL_HTTP_ADDR"]).unwrap_or_else(|| "127.0.0.1:8500".into());
+        let usual = if environment_flag("CONSUL_HTTP_SSL")? == Some(true) { "https" } else { "http" };
+        let scheme = arguments.text("scheme").unwrap_or_else(|| usual.into());
+        let address = match address.split_once("://") {
+            Some(("http", host)) => format!("{scheme}://{host}"),
+            Some(_) => address,
+            None => format!("{scheme}://{address}"),
+        };
+        let url = http::parse_url("address", &address)?;
+        if environment(&["CONSUL_CAPATH"]).is_some() {
+            return Err("CONSUL_CAPATH is not supported; put the certificates in ca_file".into());
+        }
+        let file = |name, variable| arguments.text_or(name, &[variable]).map(|path| read_file(&path)).transpose();
+        let tls = Tls {
+            check: if environment_flag("CONSUL_HTTP_SSL_VERIFY")? == Some(false) {
+                Check::Nothing
+            } else {
+                Check::default()
+            },
+            authorities: file("ca_file", "CONSUL_CACERT")?,
+            certificate: file("cert_file", "CONSUL_CLIENT_CERT")?,
+            key: file("key_file", "CONSUL_CLIENT_KEY")?,
+            server_name: environment(&["CONSUL_TLS_SERVER_NAME"]),
+        };
+        let token = match (arguments.text("access_token"), environment(&["CONSUL_HTTP_TOKEN_FILE"])) {
+            (None, Some(path)) => Some(read_file(&path)?.trim().to_owned()),
+            (given, _) => given.or_else(|| environment(&["CONSUL_HTTP_TOKEN"])),
+        };
+        let scope = [
+            ("dc", arguments.text("datacenter")),
+            ("ns", environment(&["CONSUL_NAMESPACE"])),
+            ("partition", environment(&["CONSUL_PARTITION"])),
+        ];
+        Ok(Self {
+            client: http::build(http::client_for(&url, &tls)?)?,
+            base: http::public(&url).trim_end_matches('/').to_owned(),
+            token,
+            login: arguments.text_or("http_auth", &["CONSUL_HTTP_AUTH"]),
+            scope: scope.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+        })
+    }
+
+    /// Names a key in messages.
+    pub fn locate(&self, key: &str) -> String {
+        let scope: String = self.scope.iter().map(|(name, value)| format!(", {name} {value}")).collect();
+        format!("{key} (Consul at {}{scope})", self.base)
+    }
+
+    /// Calls `/v1/API/NAME`. `None` if there is no such key or session.
+    pub fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        api: &str,
+        name: &str,
+        query: Query<'_>,
+        body: &[u8],
+    ) -> Result<Option<T>> {
+        let failed = |cause: String| {
+            failure(if api == "kv" { "use" } else { "use the session API for" }, self.locate(name), cause)
+        };
+        let sent = Retry::default().send(Response::is_transient, || {
+            let url = format!("{}/v1/{api}/{}", self.base, escape_path(name));
+            let mut request = self.client.request(method.clone(), url).query(query).query(&self.scope);
+            if let Some(token) = &self.token {
+                request = request.header("x-consul-token", token);
+            }
+            if let Some(login) = &self.login {
+                let (user, password) = login.split_once(':').unwrap_or((login, ""));
+                request = request.basic_auth(user, Some(password));
+            }
+            Ok(request.body(body.to_vec()))
+        });
+        match sent.map_err(failed)? {
+            response if response.status.is_success() => response.json().map(Some).map_err(failed),
+            response if response.status == 404 && (method == Method::GET || api != "kv") => Ok(None),
+            response => {
+                let text = String::from_utf8_lossy(&response.body);
+                Err(failed(format!("{}: {:.300}", response.status, text.lines().next().unwrap_or_default())))
+            }
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Result<Option<Pair>> {
+        let Some([found]) = self.call::<[EncodedPair; 1]>(Method::GET, "kv", key, &[("consistent", "")], &[])? else {
+            return Ok(None);
+        };
+        let value = STANDARD
+            .decode(found.value.unwrap_or_default())
+            .map_err(|cause| failure("read", self.locate(key), cause))?;
+        Ok(Some(Pair { value, modify_index: found.modify_index, session: found.session.filter(|id| !id.is_empty()) }))
+    }
+
+    /// `false` if a condition in the query does not hold.
+    pub fn put(&self, key: &str, query: Query<'_>, value: &[u8]) -> Result<bool> {
+        Ok(self.call(Method::PUT, "kv", key, query, value)? == Some(true))
+    }
+
+    pub fn delete(&self, key: &str, query: Query<'_>) -> Result<()> {
+        self.call::<bool>(Method::DELETE, "kv", key, query, &[]).map(drop)
+    }
+
+    /// The keys that start with `prefix`, each cut after its next slash.
+    pub fn keys(&self, prefix: &str) -> Result<Vec<String>> {
+        Ok(self.call(Method::GET, "kv", prefix, &[("keys", ""), ("separator", "/")], &[])?.unwrap_or_default())
+    }
+}

@@ -1,0 +1,168 @@
+//! The objects of one bucket, through Cloud Storage's JSON API.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use orogen_state::{Error, Result, Revision, Stored};
+use reqwest::blocking::{Client, RequestBuilder};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::file_or_text;
+use crate::Arguments;
+use crate::http::{self, Response, Retry};
+use crate::remote::encoding::{customer_key, escape, md5_base64, sha256_base64};
+use crate::remote::failure;
+use crate::remote::objects::{Condition, Objects, Role};
+use crate::remote::token::Token;
+use crate::tls::Tls;
+
+pub struct Bucket {
+    name: String,
+    client: Client,
+    token: Token,
+    /// The scheme, host and port.
+    origin: String,
+    customer_key: Option<Vec<u8>>,
+    kms_key: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page {
+    #[serde(default)]
+    items: Vec<Entry>,
+    next_page_token: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    name: String,
+    generation: String,
+}
+
+impl Bucket {
+    pub fn new(arguments: Arguments<'_>, universe: &str, token: Token) -> Result<Self, String> {
+        let variables = ["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"];
+        let url = match arguments.text_or("storage_custom_endpoint", &variables) {
+            Some(endpoint) => http::parse_url("storage_custom_endpoint", &endpoint)?,
+            None => http::parse_url("universe_domain", &format!("https://storage.{universe}"))?,
+        };
+        if !matches!(url.path().trim_end_matches('/'), "" | "/storage/v1" | "/storage/v1/b") {
+            return Err("the path of storage_custom_endpoint must be /storage/v1/".into());
+        }
+        let key = arguments.text_or("encryption_key", &["GOOGLE_ENCRYPTION_KEY"]);
+        let kms_key = arguments.text_or("kms_encryption_key", &["GOOGLE_KMS_ENCRYPTION_KEY"]);
+        if key.is_some() && kms_key.is_some() {
+            return Err("only one of encryption_key and kms_encryption_key may be set".into());
+        }
+        Ok(Self {
+            name: arguments.required("bucket")?,
+            client: http::build(http::client_for(&url, &Tls::default())?)?,
+            token,
+            origin: url.origin().ascii_serialization(),
+            customer_key: key.map(|key| customer_key("encryption_key", &file_or_text(&key)?)).transpose()?,
+            kms_key,
+        })
+    }
+
+    /// Names an object in messages.
+    pub fn locate(&self, name: &str) -> String {
+        format!("gs://{}/{name}", self.name)
+    }
+
+    fn collection(&self, api: &str) -> String {
+        format!("{}/{api}/v1/b/{}/o", self.origin, escape(&self.name))
+    }
+
+    fn object(&self, name: &str) -> String {
+        format!("{}/{}", self.collection("storage"), escape(name))
+    }
+
+    /// Lock files are read by tools that send no key.
+    fn with_key(&self, request: RequestBuilder, role: Role) -> RequestBuilder {
+        let Some(key) = self.customer_key.as_ref().filter(|_| role != Role::Lock) else { return request };
+        request
+            .header("x-goog-encryption-algorithm", "AES256")
+            .header("x-goog-encryption-key", STANDARD.encode(key))
+            .header("x-goog-encryption-key-sha256", sha256_base64(key))
+    }
+
+    /// `None` if the object is not there.
+    fn send(&self, action: &str, name: &str, request: impl Fn() -> RequestBuilder) -> Result<Option<Response>> {
+        let failed = |cause| failure(action, self.locate(name), cause);
+        let sent = Retry::default().send(Response::is_transient, || Ok(request().bearer_auth(self.token.get()?)));
+        let response = sent.map_err(failed)?;
+        if response.status.is_success() {
+            return Ok(Some(response));
+        }
+        // A download explains itself in plain text.
+        let (text, document) = (String::from_utf8_lossy(&response.body), response.json::<Value>().unwrap_or_default());
+        let message = document["error"]["message"].as_str().unwrap_or_else(|| text.lines().next().unwrap_or_default());
+        match response.status.as_u16() {
+            404 if !message.contains("bucket does not exist") => Ok(None),
+            412 if !message.contains("violates constraint") => Err(Error::Conflict),
+            _ => Err(failed(format!("{}: {message:.500}", response.status))),
+        }
+    }
+
+    fn fetch<T: serde::de::DeserializeOwned>(
+        &self,
+        action: &str,
+        name: &str,
+        request: impl Fn() -> RequestBuilder,
+    ) -> Result<T> {
+        let response = self.send(action, name, request)?.ok_or_else(|| "the bucket does not exist".to_owned());
+        response.and_then(|response| response.json()).map_err(|cause| failure(action, self.locate(name), cause))
+    }
+}
+
+fn precondition(condition: Condition<'_>) -> [(&'static str, Option<&str>); 1] {
+    let generation = match condition {
+        Condition::Anything => None,
+        Condition::Absent => Some("0"),
+        Condition::At(revision) => Some(revision.0.as_str()),
+    };
+    [("ifGenerationMatch", generation)]
+}
+
+impl Objects for Bucket {
+    fn get(&self, name: &str, role: Role) -> Result<Option<Stored>> {
+        let request = || self.with_key(self.client.get(self.object(name)).query(&[("alt", "media")]), role);
+        let Some(response) = self.send("read", name, request)? else { return Ok(None) };
+        let generation = response.header("x-goog-generation").map(str::to_owned);
+        let generation = generation.ok_or_else(|| failure("read", self.locate(name), "it has no generation"))?;
+        Ok(Some(Stored { bytes: response.body, revision: Revision(generation) }))
+    }
+
+    fn put(&self, name: &str, role: Role, bytes: &[u8], condition: Condition<'_>) -> Result<Revision> {
+        let query = [("uploadType", Some("media")), ("name", Some(name)), ("kmsKeyName", self.kms_key.as_deref())];
+        let content_type = if role == Role::Journal { "application/octet-stream" } else { "application/json" };
+        let written: Entry = self.fetch("write", name, || {
+            let request =
+                self.client.post(self.collection("upload/storage")).query(&query).query(&precondition(condition));
+            let request = request.header("content-type", content_type);
+            self.with_key(request.header("x-goog-hash", format!("md5={}", md5_base64(bytes))), role)
+                .body(bytes.to_vec())
+        })?;
+        Ok(Revision(written.generation))
+    }
+
+    fn delete(&self, name: &str, _: Role, condition: Condition<'_>) -> Result<()> {
+        self.send("delete", name, || self.client.delete(self.object(name)).query(&precondition(condition))).map(drop)
+    }
+
+    /// Leaves out what is in folders below the prefix.
+    fn list(&self, prefix: &str) -> Result<Vec<String>> {
+        let (mut names, mut position) = (Vec::new(), None::<String>);
+        loop {
+            let query = [("prefix", Some(prefix)), ("delimiter", Some("/")), ("pageToken", position.as_deref())];
+            let page: Page =
+                self.fetch("list", prefix, || self.client.get(self.collection("storage")).query(&query))?;
+            names.extend(page.items.into_iter().map(|entry| entry.name));
+            position = page.next_page_token.filter(|token| !token.is_empty());
+            if position.is_none() {
+                return Ok(names);
+            }
+        }
+    }
+}

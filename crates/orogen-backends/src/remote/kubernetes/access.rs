@@ -1,0 +1,86 @@
+//! Where the cluster is and who we are: from the pod, a kubeconfig, and the arguments, in rising precedence.
+
+use super::exec::Exec;
+use super::kubeconfig;
+use crate::Arguments;
+use crate::arguments::{environment, read_file};
+use crate::tls::{Check, Tls};
+
+const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+#[derive(Default)]
+pub struct Access {
+    pub server: Option<String>,
+    pub proxy: Option<String>,
+    pub tls: Tls,
+    pub login: Option<Login>,
+}
+
+pub enum Login {
+    Password(String, Option<String>),
+    Token(String),
+    /// Read again from time to time, since it is renewed.
+    TokenFile(String),
+    Exec(Exec),
+}
+
+pub fn find(arguments: Arguments<'_>) -> Result<Access, String> {
+    let files = config_files(arguments)?;
+    let mut access = if !files.is_empty() {
+        kubeconfig::read(&files, arguments)?
+    } else if arguments.flag_or("in_cluster_config", "KUBE_IN_CLUSTER_CONFIG")? == Some(true) {
+        in_cluster()?
+    } else {
+        Access::default()
+    };
+    let text = |name, variable| arguments.text_or(name, &[variable]);
+    access.server = text("host", "KUBE_HOST").or(access.server);
+    access.proxy = text("proxy_url", "KUBE_PROXY_URL").or(access.proxy);
+    access.tls.authorities = text("cluster_ca_certificate", "KUBE_CLUSTER_CA_CERT_DATA").or(access.tls.authorities);
+    access.tls.certificate = text("client_certificate", "KUBE_CLIENT_CERT_DATA").or(access.tls.certificate);
+    access.tls.key = text("client_key", "KUBE_CLIENT_KEY_DATA").or(access.tls.key);
+    if arguments.flag_or("insecure", "KUBE_INSECURE")? == Some(true) {
+        access.tls.check = Check::Nothing;
+    }
+    let exec = match arguments.each("exec")[..] {
+        [] => None,
+        [block] => Some(Login::Exec(Exec {
+            api_version: block.required("api_version")?,
+            command: block.required("command")?.into(),
+            arguments: block.texts("args"),
+            variables: block.pairs("env"),
+            cluster: None,
+        })),
+        _ => return Err("only one exec block may be given".into()),
+    };
+    let password = text("username", "KUBE_USER").map(|name| Login::Password(name, text("password", "KUBE_PASSWORD")));
+    access.login = text("token", "KUBE_TOKEN").map(Login::Token).or(password).or(exec).or(access.login);
+    Ok(access)
+}
+
+fn config_files(arguments: Arguments<'_>) -> Result<Vec<String>, String> {
+    let mut files = match arguments.text_or("config_path", &["KUBE_CONFIG_PATH"]) {
+        Some(path) => vec![path],
+        None => arguments.texts("config_paths"),
+    };
+    if let (true, Some(list)) = (files.is_empty(), environment(&["KUBE_CONFIG_PATHS"])) {
+        files.extend(std::env::split_paths(&list).map(|path| path.display().to_string()));
+    }
+    if files.is_empty() && arguments.flag_or("load_config_file", "KUBE_LOAD_CONFIG_FILE")? == Some(true) {
+        files.push("~/.kube/config".into());
+    }
+    Ok(files)
+}
+
+fn in_cluster() -> Result<Access, String> {
+    let (host, port) = environment(&["KUBERNETES_SERVICE_HOST"])
+        .zip(environment(&["KUBERNETES_SERVICE_PORT"]))
+        .ok_or("in_cluster_config needs KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT, which a pod has")?;
+    let host = if host.contains(':') { format!("[{host}]") } else { host };
+    Ok(Access {
+        server: Some(format!("https://{host}:{port}")),
+        proxy: None,
+        tls: Tls { authorities: Some(read_file(&format!("{SERVICE_ACCOUNT}/ca.crt"))?), ..Tls::default() },
+        login: Some(Login::TokenFile(format!("{SERVICE_ACCOUNT}/token"))),
+    })
+}

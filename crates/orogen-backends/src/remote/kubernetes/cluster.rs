@@ -1,0 +1,181 @@
+//! The objects of one namespace, through the Kubernetes API.
+
+use std::sync::Mutex;
+
+use orogen_state::{Error, Result};
+use reqwest::blocking::Client;
+use reqwest::{Method, Proxy};
+use serde_json::{Value, json};
+
+use super::Labels;
+use super::access::{Access, Login};
+use crate::arguments::read_file;
+use crate::http::{self, Response, Retry};
+use crate::remote::encoding::escape;
+use crate::remote::failure;
+use crate::remote::token::Token;
+
+const PAGE_SIZE: &str = "100";
+
+/// A type of object.
+pub struct Resource {
+    api: &'static str,
+    plural: &'static str,
+    version: &'static str,
+    kind: &'static str,
+}
+
+pub const SECRETS: Resource = Resource { api: "api", plural: "secrets", version: "v1", kind: "Secret" };
+pub const LEASES: Resource =
+    Resource { api: "apis", plural: "leases", version: "coordination.k8s.io/v1", kind: "Lease" };
+
+pub struct Cluster {
+    client: Client,
+    /// Without a final slash.
+    server: String,
+    namespace: String,
+    password: Option<(String, Option<String>)>,
+    token: Option<Token>,
+}
+
+impl Cluster {
+    /// Runs the credential plugin if there is one, since it may give a certificate.
+    pub fn new(Access { server, proxy, mut tls, login }: Access, namespace: String) -> Result<Self, String> {
+        let server =
+            server.ok_or("one of config_path, config_paths, in_cluster_config and host must name a cluster")?;
+        let url = http::parse_url("host", &if server.contains("://") { server } else { format!("https://{server}") })?;
+        let (mut password, mut token) = (None, None);
+        match login {
+            Some(Login::Password(name, secret)) => password = Some((name, secret)),
+            Some(Login::Token(text)) => token = Some(Token::new(move || Ok(text.clone()))),
+            Some(Login::TokenFile(path)) => token = Some(Token::new(move || Ok(read_file(&path)?.trim().to_owned()))),
+            Some(Login::Exec(plugin)) => {
+                let credential = plugin.run()?;
+                tls.certificate = credential.client_certificate_data.or(tls.certificate);
+                tls.key = credential.client_key_data.or(tls.key);
+                token = credential.token.map(|first| {
+                    let unused = Mutex::new(Some(first));
+                    Token::new(move || match unused.lock().ok().and_then(|mut first| first.take()) {
+                        Some(first) => Ok(first),
+                        None => plugin.run()?.token.ok_or_else(|| "the credential plugin gave no token".into()),
+                    })
+                });
+            }
+            None => {}
+        }
+        let mut builder = http::client_for(&url, &tls)?;
+        if let Some(proxy) = proxy {
+            builder = builder.proxy(Proxy::all(proxy).map_err(|_| "the proxy's address is not a URL")?);
+        }
+        let server = http::public(&url).trim_end_matches('/').to_owned();
+        Ok(Self { client: http::build(builder)?, server, namespace, password, token })
+    }
+
+    /// Names an object in messages.
+    pub fn locate(&self, resource: &Resource, name: &str) -> String {
+        format!("{}/{name} in the namespace {} of {}", resource.plural, self.namespace, self.server)
+    }
+
+    /// `name` is empty for the collection. `None` if the named object is not there.
+    fn call(
+        &self,
+        method: Method,
+        resource: &Resource,
+        name: &str,
+        query: &[(&str, &str)],
+        body: Option<&Value>,
+    ) -> Result<Option<Value>> {
+        let failed = |cause: String| failure("use", self.locate(resource, name), cause);
+        let Resource { api, version, plural, .. } = resource;
+        let url =
+            format!("{}/{api}/{version}/namespaces/{}/{plural}/{}", self.server, escape(&self.namespace), escape(name));
+        let sent = Retry::default().send(Response::is_transient, || {
+            let mut request = self.client.request(method.clone(), url.trim_end_matches('/')).query(query);
+            if let Some((user, password)) = &self.password {
+                request = request.basic_auth(user, password.as_ref());
+            }
+            if let Some(token) = &self.token {
+                request = request.bearer_auth(token.get()?);
+            }
+            Ok(match body {
+                Some(body) => request.json(body),
+                None => request,
+            })
+        });
+        let response = sent.map_err(failed)?;
+        match response.status.as_u16() {
+            200..300 => response.json().map(Some).map_err(failed),
+            404 if !name.is_empty() => Ok(None),
+            409 => Err(Error::Conflict),
+            _ => {
+                let status = response.json::<Value>().unwrap_or_default();
+                Err(failed(format!("{}: {}", response.status, status["message"].as_str().unwrap_or("no reason given"))))
+            }
+        }
+    }
+
+    pub fn get(&self, resource: &Resource, name: &str) -> Result<Option<Value>> {
+        self.call(Method::GET, resource, name, &[], None)
+    }
+
+    pub fn delete(&self, resource: &Resource, name: &str) -> Result<()> {
+        self.call(Method::DELETE, resource, name, &[], None).map(drop)
+    }
+
+    pub fn list(&self, resource: &Resource, selector: &str) -> Result<Vec<Value>> {
+        let (mut objects, mut position) = (Vec::new(), String::new());
+        loop {
+            let query = [("labelSelector", selector), ("limit", PAGE_SIZE), ("continue", &position)];
+            let mut page = self.call(Method::GET, resource, "", &query, None)?.unwrap_or_default();
+            objects.append(page.get_mut("items").and_then(Value::as_array_mut).unwrap_or(&mut Vec::new()));
+            position = page["metadata"]["continue"].as_str().unwrap_or_default().to_owned();
+            if position.is_empty() {
+                return Ok(objects);
+            }
+        }
+    }
+
+    /// Creates an object, or replaces it provided that it is still at its `resourceVersion`. Gives the new version.
+    pub fn save(&self, resource: &Resource, object: &Value) -> Result<String> {
+        let saved = match version_of(object) {
+            Some(_) => self.call(Method::PUT, resource, name_of(object), &[], Some(object))?,
+            None => self.call(Method::POST, resource, "", &[], Some(object))?,
+        };
+        saved.as_ref().and_then(version_of).map(str::to_owned).ok_or(Error::Conflict)
+    }
+}
+
+impl Resource {
+    /// The object that was found, or else a new one, with these labels added and one annotation set or removed.
+    pub fn prepare(
+        &self,
+        found: Option<Value>,
+        name: &str,
+        labels: &Labels,
+        annotation: (&str, Option<&str>),
+    ) -> Value {
+        let mut object = found.filter(|object| object["metadata"].is_object()).unwrap_or_else(|| json!({}));
+        let strings =
+            |field: &str| serde_json::from_value::<Labels>(object["metadata"][field].clone()).unwrap_or_default();
+        let (mut all_labels, mut annotations) = (strings("labels"), strings("annotations"));
+        all_labels.extend(labels.clone());
+        match annotation {
+            (key, Some(text)) => annotations.insert(key.into(), text.into()),
+            (key, None) => annotations.remove(key),
+        };
+        object["apiVersion"] = json!(self.version);
+        object["kind"] = json!(self.kind);
+        object["metadata"]["name"] = json!(name);
+        object["metadata"]["labels"] = json!(all_labels);
+        object["metadata"]["annotations"] = json!(annotations);
+        object
+    }
+}
+
+pub fn name_of(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+pub fn version_of(object: &Value) -> Option<&str> {
+    object["metadata"]["resourceVersion"].as_str()
+}

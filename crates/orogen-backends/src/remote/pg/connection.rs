@@ -1,0 +1,127 @@
+//! A blocking connection that is made on first use, and again when it breaks.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use orogen_state::{Error, Result};
+use tokio::runtime::Runtime;
+use tokio_postgres::error::{Severity, SqlState};
+use tokio_postgres::types::{FromSql, ToSql};
+use tokio_postgres::{Client, Config, Row};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use crate::http::{Retry, with_causes};
+use crate::remote::failure;
+
+const QUERY_TIMEOUT: Duration = Duration::from_secs(300);
+
+pub type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
+
+pub struct Database {
+    pub config: Config,
+    pub tls: MakeRustlsConnect,
+    /// The host, port and database, without credentials.
+    pub name: String,
+}
+
+pub struct Connection {
+    pub database: Arc<Database>,
+    open: Option<(Client, Runtime)>,
+    /// How many connections have broken. The locks of each ended with it.
+    pub breaks: u32,
+}
+
+enum Fault {
+    /// The server refused the statement, and the connection is still good.
+    Statement(tokio_postgres::Error),
+    Connection {
+        cause: String,
+        may_pass: bool,
+    },
+}
+
+impl From<tokio_postgres::Error> for Fault {
+    fn from(error: tokio_postgres::Error) -> Self {
+        let may_pass = match error.as_db_error() {
+            Some(refusal) if refusal.parsed_severity() == Some(Severity::Error) => return Self::Statement(error),
+            // The classes for a broken connection, a lack of resources, and a shutdown.
+            Some(refusal) => ["08", "53", "57"].iter().any(|class| refusal.code().code().starts_with(class)),
+            None => {
+                error.is_closed() || std::error::Error::source(&error).is_some_and(|cause| cause.is::<std::io::Error>())
+            }
+        };
+        Self::Connection { cause: describe(&error), may_pass }
+    }
+}
+
+/// The server's details are left out, since they may quote a row.
+fn describe(error: &tokio_postgres::Error) -> String {
+    error.as_db_error().map_or_else(|| with_causes(error), |refusal| refusal.message().to_owned())
+}
+
+impl Connection {
+    pub fn new(database: Arc<Database>) -> Self {
+        Self { database, open: None, breaks: 0 }
+    }
+
+    /// The statement must be safe to repeat.
+    pub fn query(&mut self, sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>> {
+        self.query_unless(&[], sql, parameters)
+    }
+
+    /// A table that has not been created yet has no rows.
+    pub fn query_if_present(&mut self, sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>> {
+        self.query_unless(&[SqlState::UNDEFINED_TABLE, SqlState::INVALID_SCHEMA_NAME], sql, parameters)
+    }
+
+    /// Gives no rows in place of the `expected` errors.
+    pub fn query_unless(&mut self, expected: &[SqlState], sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>> {
+        let mut pauses = Retry::default().pauses();
+        let cause = loop {
+            match self.attempt(sql, parameters) {
+                Ok(rows) => return Ok(rows),
+                Err(Fault::Statement(error)) if error.code().is_some_and(|code| expected.contains(code)) => {
+                    return Ok(Vec::new());
+                }
+                Err(Fault::Statement(error)) => break describe(&error),
+                Err(Fault::Connection { cause, may_pass }) => {
+                    self.breaks += u32::from(self.open.take().is_some());
+                    match pauses.next().filter(|_| may_pass) {
+                        Some(pause) => std::thread::sleep(pause),
+                        None => break cause,
+                    }
+                }
+            }
+        };
+        Err(failure("use", &self.database.name, cause))
+    }
+
+    fn attempt(&mut self, sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>, Fault> {
+        let (client, runtime) = match &mut self.open {
+            Some(open) => open,
+            closed => closed.insert(self.database.open()?),
+        };
+        wait(runtime, client.query(sql, parameters))
+    }
+}
+
+impl Database {
+    fn open(&self) -> Result<(Client, Runtime), Fault> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(|error| Fault::Connection { cause: error.to_string(), may_pass: false })?;
+        let (client, traffic) = wait(&runtime, self.config.connect(self.tls.clone()))?;
+        runtime.spawn(traffic);
+        Ok((client, runtime))
+    }
+}
+
+fn wait<T>(runtime: &Runtime, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T, Fault> {
+    let outcome = runtime.block_on(async { tokio::time::timeout(QUERY_TIMEOUT, work).await });
+    Ok(outcome.map_err(|_| Fault::Connection { cause: "the server did not answer".into(), may_pass: false })??)
+}
+
+/// A column of the first row, or `None` if there is no row or the value is null.
+pub fn column<'a, T: FromSql<'a>>(rows: &'a [Row], index: usize) -> Result<Option<T>> {
+    let unexpected = |error| Error::Backend(format!("The table has an unexpected form: {}.", with_causes(&error)));
+    rows.first().map_or(Ok(None), |row| row.try_get(index).map_err(unexpected))
+}

@@ -1,0 +1,147 @@
+//! A state store put together from a place for the bytes, some locks, and a place for the journals.
+
+use orogen_state::{Error, LockInfo, RemoteJournals, Result, Revision, StateStore, Stored};
+
+use super::objects::Journals;
+
+/// Stands for the ID of a lock whose holder left no readable record, so that it can be forced.
+pub const UNKNOWN_ID: &str = "unknown";
+
+/// Where the bytes of one state are. The methods are those of [`StateStore`].
+pub trait Slot: Send {
+    fn read(&mut self) -> Result<Option<Stored>>;
+
+    /// `lock_id` is that of the lock, if we hold one.
+    fn write(&mut self, bytes: &[u8], expected: Option<&Revision>, lock_id: Option<&str>) -> Result<Revision>;
+}
+
+/// A lock that names its holder.
+pub trait Lock: Send {
+    /// The ID under which the lock is now ours, or `None` if it is taken.
+    fn acquire(&mut self, info: &LockInfo) -> Result<Option<String>>;
+
+    fn holder(&mut self) -> Result<Option<LockInfo>>;
+
+    /// Releases the lock, which was just seen to have this ID.
+    fn release(&mut self, id: &str) -> Result<()>;
+}
+
+/// The holder that a lock's record describes.
+pub fn holder_in(record: &[u8]) -> LockInfo {
+    let known = LockInfo::from_json(record).filter(|info| !info.id.is_empty());
+    known.unwrap_or_else(|| LockInfo { id: UNKNOWN_ID.into(), ..LockInfo::default() })
+}
+
+/// Why `force-unlock` released nothing.
+pub fn not_held_as(id: &str, holder: Option<LockInfo>) -> Error {
+    Error::Unlock(match holder {
+        Some(holder) => format!("The lock's ID is not {id:?}, so it was not released.\n\n{holder}"),
+        None => "The state is not locked.".into(),
+    })
+}
+
+pub struct Store {
+    location: String,
+    slot: Box<dyn Slot>,
+    /// All must be held. They are taken in order.
+    locks: Vec<Box<dyn Lock>>,
+    /// The IDs of the locks that are ours.
+    held: Vec<String>,
+    journals: Option<Journals>,
+}
+
+impl Store {
+    pub fn new(location: String, slot: impl Slot + 'static) -> Self {
+        Self { location, slot: Box::new(slot), locks: Vec::new(), held: Vec::new(), journals: None }
+    }
+
+    pub fn with_lock(mut self, lock: Option<impl Lock + 'static>) -> Self {
+        if let Some(lock) = lock {
+            self.locks.push(Box::new(lock));
+        }
+        self
+    }
+
+    pub fn with_journals(self, journals: Journals) -> Self {
+        Self { journals: Some(journals), ..self }
+    }
+}
+
+fn take(lock: &mut dyn Lock, info: &LockInfo) -> Result<String> {
+    if let Some(id) = lock.acquire(info)? {
+        return Ok(id);
+    }
+    match lock.holder()? {
+        // An earlier attempt succeeded, and its answer was lost.
+        Some(holder) if holder.id == info.id => Ok(holder.id),
+        holder => Err(Error::Locked(holder.map(Box::new))),
+    }
+}
+
+fn confirm(lock: &mut dyn Lock, id: &str) -> Result<()> {
+    match lock.holder()? {
+        Some(holder) if holder.id == id => Ok(()),
+        Some(holder) => Err(Error::LockLost(format!("{:?} has taken it under the ID {:?}", holder.who, holder.id))),
+        None => Err(Error::LockLost("it has expired or was released by force".into())),
+    }
+}
+
+impl StateStore for Store {
+    fn location(&self) -> String {
+        self.location.clone()
+    }
+
+    fn read(&mut self) -> Result<Option<Stored>> {
+        self.slot.read()
+    }
+
+    fn write(&mut self, bytes: &[u8], expected: Option<&Revision>) -> Result<Revision> {
+        self.slot.write(bytes, expected, self.held.first().map(String::as_str))
+    }
+
+    fn lock(&mut self, info: &LockInfo) -> Result<()> {
+        let taken = self.locks.iter_mut().try_for_each(|lock| take(lock.as_mut(), info).map(|id| self.held.push(id)));
+        if taken.is_err() {
+            self.unlock()?;
+        }
+        taken
+    }
+
+    fn unlock(&mut self) -> Result<()> {
+        let mut outcome = Ok(());
+        for (lock, id) in self.locks.iter_mut().zip(std::mem::take(&mut self.held)).rev() {
+            let released = confirm(lock.as_mut(), &id).and_then(|()| lock.release(&id));
+            outcome = outcome.and(released.map_err(|error| match error {
+                Error::LockLost(_) => error,
+                _ => Error::Unlock(format!("{error}\n\nRelease the lock with \"force-unlock {id}\".")),
+            }));
+        }
+        outcome
+    }
+
+    fn check_lock(&mut self) -> Result<()> {
+        self.locks.iter_mut().zip(&self.held).try_for_each(|(lock, id)| confirm(lock.as_mut(), id))
+    }
+
+    fn lock_holder(&mut self) -> Result<Option<LockInfo>> {
+        self.locks.iter_mut().find_map(|lock| lock.holder().transpose()).transpose()
+    }
+
+    fn force_unlock(&mut self, id: &str) -> Result<()> {
+        let (mut released, mut other) = (false, None);
+        for lock in self.locks.iter_mut().rev() {
+            match lock.holder()? {
+                Some(holder) if holder.id == id => {
+                    lock.release(id)?;
+                    released = true;
+                }
+                holder => other = holder.or(other),
+            }
+        }
+        if released { Ok(()) } else { Err(not_held_as(id, other)) }
+    }
+
+    fn journals(&mut self) -> Option<&mut dyn RemoteJournals> {
+        Some(self.journals.as_mut()?)
+    }
+}
