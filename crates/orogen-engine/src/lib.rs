@@ -6,6 +6,7 @@
 mod apply;
 mod calls;
 mod eval;
+pub mod fix;
 mod graph;
 mod harness;
 mod inspect;
@@ -90,7 +91,7 @@ impl<'a> Engine<'a> {
         (plan, diagnostics.finish())
     }
 
-    /// Runs the plan's steps. Variables come from the plan; `inputs` supplies the ephemeral ones.
+    /// Runs the plan's steps. Variables come from the plan; `inputs` must supply the ephemeral ones.
     /// Whatever happens, the ledger holds every result afterwards: the caller then saves it.
     pub fn apply(
         &self,
@@ -109,7 +110,7 @@ impl<'a> Engine<'a> {
         eval.run.take_diagnostics()
     }
 
-    /// The `import` command: the state with one more object, and nothing else changed.
+    /// The `import` command: the state with one more object, and with the outputs that follow from it.
     pub fn import(
         &self,
         state: &State,
@@ -118,7 +119,11 @@ impl<'a> Engine<'a> {
         observer: &mut dyn Observer,
     ) -> (Option<State>, Diagnostics) {
         let eval = Evaluation::new(self, Phase::Inspect, inputs, observer);
-        (inspect::import(&eval, state, request).ok(), eval.run.take_diagnostics())
+        let imported = inspect::import(&eval, state, request).ok();
+        // An output that cannot be worked out yet is left for the next plan to report.
+        let mut silent = Silent;
+        let afterwards = Evaluation::new(self, Phase::Inspect, inputs, &mut silent);
+        (imported.map(|state| inspect::update_outputs(&afterwards, state)), eval.run.take_diagnostics())
     }
 
     /// Evaluates the configuration against a state, calling no provider but for functions, and lends the root

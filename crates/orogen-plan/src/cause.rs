@@ -7,7 +7,9 @@ use orogen_syntax::Span;
 use orogen_value::Str;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+use crate::Action;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub file: Str,
     pub line: u32,
@@ -78,10 +80,23 @@ pub enum Cause {
     Check,
 }
 
+impl Cause {
+    pub fn forces_replacement(&self) -> bool {
+        matches!(self, Self::Argument { forces_replacement: true, .. } | Self::Drift { forces_replacement: true, .. })
+    }
+
+    /// False for an argument that merely changes along with a replacement, and so does not explain it.
+    pub fn decides(&self, action: Action) -> bool {
+        !matches!(self, Self::Argument { .. } | Self::Drift { .. }) || self.forces_replacement() || !action.is_replace()
+    }
+}
+
 /// An index into [`crate::Plan::links`].
 pub type LinkId = u32;
 
 /// One hop on the way from an argument back to what changed it. Links are shared between changes.
+///
+/// Where a source is known to have changed, those that only may have are left out.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Link {
     /// Such as `module.zone.var.network` or `terraform_data.network.id`.
@@ -93,10 +108,13 @@ pub struct Link {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum LinkKind {
-    /// A local value, module argument or module output that passes a value on.
+    /// A local value, module argument or module output that passes a value on. With no sources, the value is
+    /// written there, and may have been edited.
     Value,
-    /// A root module variable, and where its value came from.
+    /// A root module variable or a file, and where its value came from. It may have changed.
     Input { origin: String },
+    /// A function that gives another result in every run.
+    Volatile,
     /// An instance with a planned change: the chain goes on with that change's causes.
     Change(ResourceInstance),
     /// A data source that gave another result than last time, or an object that drifted.

@@ -4,15 +4,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use orogen_addr::{Dialect, InstanceKey, Mode, ProviderConfig, ResourceInstance};
-use orogen_config::{ProvisionWhen, Resource};
+use orogen_config::Resource;
 use orogen_provider::{Block, Schema};
-use orogen_state::{Object, State};
+use orogen_state::Object;
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Marks, Path, Type, Value, convert, format_path};
 
-use super::repetition::MAX_INSTANCES_PER_BLOCK;
-use super::{BlockScope, Evaluation, Frame, Instances, OnFailure, Repeat, Shape, locate};
-use crate::calls::{self, Calls, Handle};
+use super::{BlockScope, Evaluation, Frame, Instances, OnFailure, Repeat, locate};
+use crate::calls::{Calls, Handle};
 use crate::program::{Binding, NodeId, resource_schema};
 use crate::walk::{Failed, Outcome};
 
@@ -122,54 +121,12 @@ impl<'r> Evaluation<'r> {
         )
     }
 
-    /// Gives the instance the value that `state` has for it, if it has one.
-    pub fn recall(&self, instance: &Instance<'r>, state: &State) {
-        if let Some(object) = state.object(&instance.addr, None) {
-            instance.set_value(mark_sensitive(
-                instance.schema(),
-                &calls::decode(object, &instance.binding.schema),
-                &[],
-            ));
-        }
-    }
-
-    /// Gives a managed resource the instances that `state` has, in place of those that its block declares.
-    pub fn recall_whole(&self, frame: &Frame, node: NodeId, state: &State) {
-        let Some((block, binding)) = self.program.resource(node) else { return };
-        let stored =
-            state.resources.get(&block.addr.absolute(&frame.addr)).into_iter().flat_map(|resource| &resource.instances);
-        let value = |object| mark_sensitive(&binding.schema.block, &calls::decode(object, &binding.schema), &[]);
-        let objects = stored.filter_map(|(key, instance)| Some((key, instance.current.as_deref()?)));
-        let whole = match Shape::from(&block.repetition) {
-            Shape::Single => return,
-            Shape::Count => {
-                let mut items = Vec::new();
-                for (key, object) in objects {
-                    if let InstanceKey::Int(index @ ..MAX_INSTANCES_PER_BLOCK) = *key {
-                        items.resize(index, Value::unknown(binding.schema.block.implied_type().clone()));
-                        items.push(value(object));
-                    }
-                }
-                Value::tuple(items)
-            }
-            Shape::ForEach => Value::object(objects.filter_map(|(key, object)| match key {
-                InstanceKey::Str(name) => Some((name.clone(), value(object))),
-                _ => None,
-            })),
-        };
-        match frame.instances(node) {
-            Some(instances) => instances.override_whole(whole),
-            None => frame.set_value(node, whole),
-        }
-    }
-
     /// Notes in an object what its block says, for the day that the block is gone.
     pub fn describe_block(&self, instance: &Instance<'r>, object: &mut Object) {
-        let Resource { lifecycle, provisioners, .. } = instance.block;
+        let lifecycle = &instance.block.lifecycle;
         object.dependencies = Arc::clone(self.program.stored_dependencies(instance.node));
         object.skip_destroy = lifecycle.skip_destroy;
-        object.memo.destroy_provisioner =
-            provisioners.iter().any(|provisioner| provisioner.when == ProvisionWhen::Destroy);
+        object.memo.destroy_provisioners = self.program.destroy_provisioners(instance.node).clone();
         object.memo.prevent_destroy = lifecycle.prevent_destroy.as_ref().is_some_and(|expr| {
             let value = orogen_expr::evaluate(expr, &self.module_scope(&instance.frame));
             value.is_ok_and(|value| {

@@ -2,39 +2,42 @@
 
 use std::collections::BTreeMap;
 
-use orogen_addr::InstanceKey;
+use orogen_addr::{InstanceKey, Mode, ResourceInstance};
 use orogen_config::ROOT_MODULE;
-use orogen_plan::{Action, Cause, Change, Link, Plan, PlanMode};
+use orogen_plan::{Action, Change, Plan, PlanMode};
 use orogen_state::Mutation;
 use orogen_syntax::Diagnostic;
 use orogen_value::{Str, Value};
 
 use super::Planner;
 use super::actions::plan_actions;
-use super::causes::Tracer;
 use super::changes::{Changes, no_change};
 use super::relevant::relevant_attributes;
+use crate::eval::Checks;
 use crate::order;
 
 impl Planner<'_, '_> {
     pub(super) fn finish(self) -> Plan {
         let (eval, mode) = (self.eval, self.options.mode);
-        let mut changes = self.changes.take();
+        let changes = self.changes.take();
         if !eval.run.has_errors() {
             let _ = self.moved.validate(eval);
             self.check_imports_were_used();
             self.warn_of_flags();
         }
-        let links = self.trace_causes(&mut changes);
-        let Changes { mut planned, mut drift, mut discarded, .. } = changes;
+        let Changes { mut planned, mut drift, mut discarded, mut reread, .. } = changes;
         planned.sort_by(|a, b| (&a.change.addr, a.change.deposed).cmp(&(&b.change.addr, b.change.deposed)));
         discarded.sort();
+        reread.sort();
+        let needed = self.needed_by_deferred();
+        self.postpone_removals(&needed, &mut planned);
         let invocations =
             if eval.run.has_errors() { None } else { plan_actions(eval, &planned, &self.options.invoke).ok() };
         let invocations = invocations.unwrap_or_default();
         eval.close_ephemeral();
         self.list_moves(&mut drift);
         drift.sort_by(|a, b| a.addr.cmp(&b.addr));
+        let links = self.explain(&mut planned, &drift, &reread);
 
         let outputs = self.output_changes();
         let root_outputs = &eval.program.modules[ROOT_MODULE].outputs;
@@ -43,8 +46,7 @@ impl Planner<'_, '_> {
         let live_outputs: Vec<_> = planned_outputs.filter(|(_, action)| *action != Action::Delete).collect();
         let changed_outputs =
             live_outputs.iter().filter(|(_, action)| *action != Action::NoOp).map(|(node, _)| eval.root().group(*node));
-        let acting =
-            planned.iter().filter(|planned| planned.change.action != Action::NoOp).filter_map(|planned| planned.group);
+        let acting = planned.iter().filter(|planned| planned.change.action.puts()).filter_map(|planned| planned.group);
         let relevant_attributes = relevant_attributes(eval, acting.chain(changed_outputs));
 
         let mut steps = Default::default();
@@ -57,6 +59,7 @@ impl Planner<'_, '_> {
             };
             steps = order::steps(eval, &mut planned, &discarded, &invocations, &self.moved.state, &is_planned);
         }
+        self.postpone_late_deletes(&needed, &planned, &mut steps);
         let mut plan = Plan {
             mode,
             changes: planned.into_iter().map(|planned| planned.change).collect(),
@@ -65,7 +68,11 @@ impl Planner<'_, '_> {
             invocations,
             outputs,
             deferred: self.deferrals.take().listed,
-            checks: eval.checks.borrow().results(),
+            checks: match mode {
+                PlanMode::Destroy => Checks::new(eval.program).results(),
+                _ => eval.checks.borrow().results(),
+            },
+            records_change: self.records_change.get(),
             relevant_attributes,
             links,
             steps,
@@ -90,33 +97,9 @@ impl Planner<'_, '_> {
         plan.deferred.sort_by(|a, b| a.addr.cmp(&b.addr));
         plan.prior_state.apply(Mutation::PruneEmpty);
         self.add_schemas(&mut plan);
+        plan.hints = self.rename_hints(&plan);
+        self.warn_of_lost_safeguards(&plan);
         plan
-    }
-
-    fn trace_causes(&self, changes: &mut Changes) -> Vec<Link> {
-        let mut tracer = Tracer::new(self.eval, changes);
-        let mut found = Vec::new();
-        for (index, planned) in changes.planned.iter().enumerate() {
-            let action = planned.change.action;
-            if let Some(group) = planned.group.filter(|_| action.puts() && action != Action::Create) {
-                found.push((index, tracer.causes(&planned.change, group)));
-            }
-        }
-        let links = tracer.links;
-        let program = self.eval.program;
-        for (index, causes) in found {
-            let planned = &mut changes.planned[index];
-            planned.change.causes.extend(causes);
-            let node = planned.node.filter(|&node| !program.node(node).asks_create_before_destroy());
-            let forced_by = node.and_then(|node| self.forced_by[node as usize]);
-            if let Some(by) = forced_by.filter(|_| planned.change.action == Action::CreateThenDelete) {
-                planned
-                    .change
-                    .causes
-                    .push(Cause::ForcedOrder { by: program.name(by), place: program.span(by).map(Into::into) });
-            }
-        }
-        links
     }
 
     /// A refresh-only plan has no changes to carry its moves, so they are listed with the drift.
@@ -126,7 +109,8 @@ impl Planner<'_, '_> {
         }
         let state = self.state.borrow();
         let drifted: foldhash::HashSet<_> = drift.iter().map(|change| change.addr.clone()).collect();
-        for (addr, (old, _)) in self.moved.origins.iter().filter(|(addr, _)| !drifted.contains(*addr)) {
+        let is_unlisted = |addr: &ResourceInstance| addr.mode() == Mode::Managed && !drifted.contains(addr);
+        for (addr, (old, _)) in self.moved.origins.iter().filter(|(addr, _)| is_unlisted(addr)) {
             let (Some(object), Some(resource)) = (state.object(addr, None), state.resources.get(&addr.resource)) else {
                 continue;
             };

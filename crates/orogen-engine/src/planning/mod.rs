@@ -17,6 +17,8 @@ mod outputs;
 mod pattern;
 mod refresh;
 mod relevant;
+mod renames;
+mod safeguards;
 mod selection;
 mod triggers;
 
@@ -25,8 +27,8 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 use orogen_addr::{AbsResource, DeposedKey, Mode, ResourceInstance};
-use orogen_config::Repetition;
 use orogen_config::moves::Removals;
+use orogen_config::{ModuleId, Repetition};
 use orogen_plan::{Plan, PlanMode};
 use orogen_state::State;
 
@@ -39,7 +41,7 @@ use self::moves::Moved;
 use self::selection::Selection;
 use crate::PlanOptions;
 use crate::eval::{Evaluation, Expanded, Frame, Instance, Instances, OnFailure};
-use crate::program::{Kind, NodeId};
+use crate::program::{Blockers, Kind, NodeId};
 use crate::walk::{Outcome, Scheduler, Walk};
 
 pub struct Planner<'p, 'r> {
@@ -53,6 +55,8 @@ pub struct Planner<'p, 'r> {
     /// The stored resources of each configured block.
     stored_of: HashMap<NodeId, Vec<&'p AbsResource>>,
     unconfigured: Vec<&'p AbsResource>,
+    /// For each module, an object in or below it that goes because its block has.
+    leaving: HashMap<ModuleId, ResourceInstance>,
     removals: Removals<'r>,
     /// For each node, a resource in the plan that forces `create_before_destroy` on it.
     forced_by: Vec<Option<NodeId>>,
@@ -60,6 +64,7 @@ pub struct Planner<'p, 'r> {
     imports: RefCell<Imports>,
     deferrals: RefCell<Deferrals>,
     unrefreshed: Cell<usize>,
+    records_change: Cell<bool>,
 }
 
 pub enum Work<'r> {
@@ -96,6 +101,10 @@ pub fn plan(eval: &Evaluation<'_>, state: &State, options: &PlanOptions) -> Outc
         options,
         forced_by: program
             .nearest_dependent(|id| program.node(id).asks_create_before_destroy() && selection.visits(id)),
+        leaving: match mode {
+            PlanMode::Normal => orphans::leaving_modules(program, &moved.state, &unconfigured, &selection),
+            _ => HashMap::default(),
+        },
         selection,
         moved: &moved,
         state: RefCell::new(moved.state.as_ref().clone()),
@@ -106,6 +115,7 @@ pub fn plan(eval: &Evaluation<'_>, state: &State, options: &PlanOptions) -> Outc
         imports: RefCell::default(),
         deferrals: RefCell::default(),
         unrefreshed: Cell::new(0),
+        records_change: Cell::new(false),
     };
     eval.run.drive(&planner, scheduler);
     Ok(planner.finish())
@@ -148,6 +158,7 @@ impl<'r> Walk for Planner<'_, 'r> {
                         .for_each(|found| frame.set_instances(step, found));
                 }
             }
+            Kind::Import(import) if !is_deferred && self.defer_import(step, import, &frames) => {}
             Kind::Import(import) if self.options.mode == PlanMode::Normal && !is_deferred => {
                 frames.iter().try_for_each(|frame| self.start_import(frame, import, &mut work))?;
             }
@@ -205,6 +216,11 @@ impl<'r> Planner<'_, 'r> {
         }
     }
 
+    /// Whether this is a destroy that starts with a refresh. Only then does it read data sources.
+    fn destroys_after_refresh(&self) -> bool {
+        self.options.mode == PlanMode::Destroy && !self.options.skip_refresh && !self.moved.state.resources.is_empty()
+    }
+
     fn creates_before_destroy(&self, node: NodeId) -> bool {
         self.eval.program.node(node).asks_create_before_destroy() || self.forced_by[node as usize].is_some()
     }
@@ -225,7 +241,8 @@ impl<'r> Planner<'_, 'r> {
         work: &mut Vec<Work<'r>>,
     ) -> Outcome {
         let is_managed = block.addr.mode == Mode::Managed;
-        let blockers = if is_managed { Vec::new() } else { self.eval.program.read_blockers(node) };
+        let blockers = if is_managed { Blockers::default() } else { self.eval.program.read_blockers(node) };
+        let leaving = blockers.modules.iter().find_map(|module| self.leaving.get(module)).cloned();
         for frame in frames {
             if let Some(instances) = self.expand(frame, node, &block.repetition)? {
                 frame.set_instances(node, instances);
@@ -234,7 +251,14 @@ impl<'r> Planner<'_, 'r> {
         let has_checks = self.eval.checks.borrow().covers(node) && self.options.mode != PlanMode::Destroy;
         let mut objects = Vec::new();
         for frame in frames {
-            let waits_for = self.changes.borrow().pending_among(self.eval.program, &blockers, frame);
+            let waits_for = self.changes.borrow().pending_among(self.eval.program, &blockers.resources, frame);
+            let waits_for = waits_for.or_else(|| leaving.clone());
+            if self.selection.is_partial()
+                && self.options.mode == PlanMode::Normal
+                && block.addr.mode != Mode::Ephemeral
+            {
+                self.eval.recall_unplanned(frame, node, &self.moved.state, |addr| self.selection.plans(addr));
+            }
             for instance in self.eval.instances(frame, node) {
                 if self.options.mode != PlanMode::Destroy && !self.selection.plans(&instance.addr) {
                     self.eval.recall(&instance, &self.moved.state);

@@ -1,16 +1,39 @@
 //! Objects that are to go: no longer configured, deposed, or in a destroy.
 
+use foldhash::HashMap;
 use orogen_addr::{AbsResource, DeposedKey, InstanceKey, Mode, ResourceInstance};
-use orogen_config::Repetition;
+use orogen_config::{ModuleId, ROOT_MODULE, Repetition};
 use orogen_plan::{Action, Cause, Change, Place, PlanMode, Reason};
-use orogen_state::Mutation;
+use orogen_state::{Mutation, State};
 use orogen_syntax::Diagnostic;
 
 use super::refresh::{Existing, Subject};
+use super::selection::Selection;
 use super::{Planned, Planner, Work};
 use crate::eval::Frame;
-use crate::program::NodeId;
+use crate::program::{NodeId, Program};
 use crate::walk::Outcome;
+
+/// For each configured module, the first object in or below it that the plan removes for lack of a block.
+pub(super) fn leaving_modules(
+    program: &Program<'_>,
+    state: &State,
+    unconfigured: &[&AbsResource],
+    selection: &Selection,
+) -> HashMap<ModuleId, ResourceInstance> {
+    let mut leaving = HashMap::default();
+    for &resource in unconfigured.iter().filter(|resource| resource.resource.mode == Mode::Managed) {
+        let mut instances = state.resources[resource].instances.keys().map(|key| resource.instance(key.clone()));
+        let Some(addr) = instances.find(|addr| selection.names(addr)) else { continue };
+        let mut module = ROOT_MODULE;
+        for (name, _) in resource.module.steps() {
+            let Some(call) = program.modules[module].calls.get(name.as_str()) else { break };
+            module = call.child;
+            leaving.entry(module).or_insert_with(|| addr.clone());
+        }
+    }
+    leaving
+}
 
 impl<'r> Planner<'_, 'r> {
     /// Finds the objects of a stored resource that its block, if any, does not account for in `frame`.
@@ -41,10 +64,17 @@ impl<'r> Planner<'_, 'r> {
             match resource.resource.mode {
                 _ if !is_chosen => {}
                 Mode::Managed => {
-                    let orphans = instance.objects().filter(|(deposed, _)| deposed.is_some() || !is_declared);
+                    // Nothing needs a deposed object, so a target's dependencies do not bring theirs along.
+                    let takes_deposed = !is_declared || mode == PlanMode::Destroy || self.selection.names(&addr);
+                    let orphans = instance
+                        .objects()
+                        .filter(|(deposed, _)| if deposed.is_some() { takes_deposed } else { !is_declared });
                     work.extend(orphans.map(|(deposed, _)| Work::Orphan(addr.clone(), deposed, node)));
                 }
-                _ if mode == PlanMode::Destroy => self.changes.borrow_mut().discarded.push(addr),
+                _ if mode == PlanMode::Destroy && !self.selection.names(&addr) => {}
+                _ if mode == PlanMode::Destroy && (is_declared || is_undecided || !self.destroys_after_refresh()) => {
+                    self.changes.borrow_mut().discarded.push(addr)
+                }
                 _ if is_declared || is_undecided => {}
                 _ => self.state.borrow_mut().apply(Mutation::Remove { addr, deposed: None }),
             }
@@ -52,7 +82,7 @@ impl<'r> Planner<'_, 'r> {
     }
 
     /// Whether the plan cannot tell if the module instance exists, because a call on the way has unknown instances.
-    fn is_module_undecided(&self, module: &orogen_addr::ModuleInstance) -> bool {
+    pub(super) fn is_module_undecided(&self, module: &orogen_addr::ModuleInstance) -> bool {
         let Err(last) = self.eval.find_frame(module) else { return false };
         let call = self.eval.program.modules[last.module].calls.get(module.steps()[last.addr.steps().len()].0.as_str());
         call.is_some_and(|call| last.instances(call.expand).is_none() && self.deferrals.borrow().holds(call.expand))
@@ -75,6 +105,9 @@ impl<'r> Planner<'_, 'r> {
             }
             _ => (&stored.provider, stored_key),
         };
+        if self.defer_orphan(&addr, provider, &provider_key)? {
+            return Ok(());
+        }
         let handle = self.eval.handle(&addr, provider, &provider_key, binding).await?;
         let subject = Subject { handle, deposed, provider, provider_key, instance: None };
         let mut existing = self.load(&subject).await?;

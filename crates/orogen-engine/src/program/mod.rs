@@ -23,9 +23,11 @@ use orogen_provider::Schema;
 use orogen_syntax::{Diagnostics, Span, Traversal};
 use orogen_value::{Str, Value};
 
+pub use analysis::Blockers;
 pub use bind::resource_schema;
 pub use reference::Context;
 
+use crate::fix::provisioners;
 use crate::providers::Providers;
 
 pub type NodeId = u32;
@@ -57,6 +59,7 @@ pub struct Node<'a> {
     pub is_faulty: bool,
     upstream: OnceCell<Arc<[NodeId]>>,
     stored_dependencies: OnceCell<Arc<[ConfigResource]>>,
+    destroy_provisioners: OnceCell<Option<Str>>,
 }
 
 #[derive(Clone, Copy)]
@@ -170,6 +173,13 @@ impl<'a> Program<'a> {
     pub fn resource(&self, id: NodeId) -> Option<(&'a config::Resource, &Binding<'a>)> {
         let node = self.node(id);
         Some((node.resource()?, node.binding.as_deref()?))
+    }
+
+    /// The text of the node's destroy-time provisioners, for the state. All its instances share it.
+    pub fn destroy_provisioners(&self, id: NodeId) -> &Option<Str> {
+        let node = self.node(id);
+        node.destroy_provisioners
+            .get_or_init(|| provisioners::record(node.resource()?, &self.config.modules[node.module].dir))
     }
 
     pub fn config_resource(&self, id: NodeId) -> Option<ConfigResource> {

@@ -36,6 +36,7 @@ fn declare_module<'a>(config: &'a Config, id: ModuleId, modules: &[Names<'a>], n
             is_faulty: false,
             upstream: OnceCell::new(),
             stored_dependencies: OnceCell::new(),
+            destroy_provisioners: OnceCell::new(),
         });
         nodes.len() as NodeId - 1
     };

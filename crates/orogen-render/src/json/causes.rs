@@ -4,6 +4,25 @@ use orogen_plan::{Cause, Hint, Link, LinkId, LinkKind, Place, Plan};
 
 use super::Json;
 
+pub(crate) fn cause_kind(cause: &Cause) -> &'static str {
+    match cause {
+        Cause::NotInState => "not_in_state",
+        Cause::Vanished => "vanished",
+        Cause::Argument { .. } => "argument",
+        Cause::Drift { .. } => "drift",
+        Cause::Provider { .. } => "provider",
+        Cause::Sensitivity => "sensitivity",
+        Cause::Tainted => "tainted",
+        Cause::Flag(_) => "flag",
+        Cause::TriggeredBy { .. } => "triggered_by",
+        Cause::NotConfigured { .. } => "not_configured",
+        Cause::Deposed => "deposed",
+        Cause::ForcedOrder { .. } => "forced_order",
+        Cause::WaitsFor { .. } => "waits_for",
+        Cause::Check => "check",
+    }
+}
+
 impl Json {
     /// The links that causes refer to by index, and the hints.
     pub(super) fn explanations(&mut self, plan: &Plan) {
@@ -21,47 +40,38 @@ impl Json {
     }
 
     pub(super) fn cause(&mut self, cause: &Cause) {
-        self.object(|json| match cause {
-            Cause::NotInState => json.kind("not_in_state"),
-            Cause::Vanished => json.kind("vanished"),
-            Cause::Argument { name, place, forces_replacement, from } => {
-                json.argument("argument", name, place.as_ref(), *forces_replacement);
-                json.sources(from);
+        self.object(|json| {
+            json.kind(cause_kind(cause));
+            match cause {
+                Cause::Argument { name, place, forces_replacement, from } => {
+                    json.argument(name, place.as_ref(), *forces_replacement);
+                    json.sources(from);
+                }
+                Cause::Drift { name, place, forces_replacement } => {
+                    json.argument(name, place.as_ref(), *forces_replacement)
+                }
+                Cause::Provider { names } => json.key("attributes").list(names, Self::display),
+                Cause::Flag(flag) => json.key("flag").string(flag),
+                Cause::TriggeredBy { addr, place } => {
+                    json.key("address").display(addr);
+                    json.place(Some(place));
+                }
+                Cause::NotConfigured { place, from } => {
+                    json.place(place.as_ref());
+                    json.sources(from);
+                }
+                Cause::ForcedOrder { by, place } => {
+                    json.key("address").string(by);
+                    json.place(place.as_ref());
+                }
+                Cause::WaitsFor { addr } => json.key("address").display(addr),
+                Cause::NotInState
+                | Cause::Vanished
+                | Cause::Sensitivity
+                | Cause::Tainted
+                | Cause::Deposed
+                | Cause::Check => {}
             }
-            Cause::Drift { name, place, forces_replacement } => {
-                json.argument("drift", name, place.as_ref(), *forces_replacement);
-            }
-            Cause::Provider { names } => {
-                json.kind("provider");
-                json.key("attributes").list(names, Self::display);
-            }
-            Cause::Sensitivity => json.kind("sensitivity"),
-            Cause::Tainted => json.kind("tainted"),
-            Cause::Flag(flag) => {
-                json.kind("flag");
-                json.key("flag").string(flag);
-            }
-            Cause::TriggeredBy { addr, place } => {
-                json.kind("triggered_by");
-                json.key("address").display(addr);
-                json.place(Some(place));
-            }
-            Cause::NotConfigured { place, from } => {
-                json.kind("not_configured");
-                json.place(place.as_ref());
-                json.sources(from);
-            }
-            Cause::Deposed => json.kind("deposed"),
-            Cause::ForcedOrder { by, place } => {
-                json.kind("forced_order");
-                json.key("address").string(by);
-                json.place(place.as_ref());
-            }
-            Cause::WaitsFor { addr } => {
-                json.kind("waits_for");
-                json.key("address").display(addr);
-            }
-            Cause::Check => json.kind("check"),
         });
     }
 
@@ -69,6 +79,7 @@ impl Json {
         self.object(|json| {
             match &link.kind {
                 LinkKind::Value => json.kind("value"),
+                LinkKind::Volatile => json.kind("volatile"),
                 LinkKind::Input { origin } => {
                     json.kind("input");
                     json.key("origin").string(origin);
@@ -88,8 +99,7 @@ impl Json {
         });
     }
 
-    fn argument(&mut self, kind: &str, name: &str, place: Option<&Place>, forces_replacement: bool) {
-        self.kind(kind);
+    fn argument(&mut self, name: &str, place: Option<&Place>, forces_replacement: bool) {
         self.key("name").string(name);
         self.key("forces_replacement").bool(forces_replacement);
         self.place(place);
@@ -103,7 +113,7 @@ impl Json {
         self.list_if_any("from", links, Self::raw);
     }
 
-    pub(super) fn place(&mut self, place: Option<&Place>) {
+    pub fn place(&mut self, place: Option<&Place>) {
         if let Some(place) = place {
             self.key("file").string(&place.file);
             self.key("line").raw(place.line);

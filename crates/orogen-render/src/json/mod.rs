@@ -12,7 +12,8 @@ mod state;
 mod values;
 mod writer;
 
-pub use config::config_json;
+pub(crate) use causes::cause_kind;
+pub use config::{config_json, module_json};
 pub use plan::plan_json;
 pub(crate) use plan::{event_name, importing, reason_name};
 pub use schemas::schemas_json;

@@ -1,6 +1,7 @@
 //! The plan, for people: in full, as a summary, as Markdown and as a page.
 
 mod actions;
+mod chain;
 mod change;
 mod markdown;
 mod markup;
@@ -12,6 +13,7 @@ mod text;
 mod totals;
 mod why;
 
+pub use chain::Explanation;
 pub use markdown::plan_markdown;
 pub use page::plan_html;
 pub use summary::plan_summary;

@@ -24,14 +24,7 @@ impl<'a> Notes<'a> {
 
     /// One line on why a change is planned, if the reason lies elsewhere.
     pub fn why(&mut self, change: &Change) -> Option<String> {
-        let mut causes: Vec<&Cause> = change.causes.iter().collect();
-        // An argument that merely changes along with a replacement does not explain it.
-        causes.retain(|cause| match cause {
-            Cause::Argument { forces_replacement, .. } | Cause::Drift { forces_replacement, .. } => {
-                *forces_replacement || matches!(change.action, Action::Update | Action::Read)
-            }
-            _ => true,
-        });
+        let mut causes: Vec<&Cause> = change.causes.iter().filter(|cause| cause.decides(change.action)).collect();
         causes.sort_by_key(|cause| Reverse(matches!(cause, Cause::Argument { .. })));
         let main = causes.iter().find_map(|cause| self.clause(cause));
         let order = causes.iter().find_map(|cause| match cause {
@@ -51,6 +44,9 @@ impl<'a> Notes<'a> {
                     LinkKind::Change(addr) => Some(format!("{name} comes from {}", self.fate(addr))),
                     LinkKind::Refreshed(addr) => {
                         Some(format!("{name} comes from {addr}, which changed since the last run"))
+                    }
+                    LinkKind::Volatile => {
+                        Some(format!("{name} comes from {}, which is new in every run", origin.subject))
                     }
                     LinkKind::Value | LinkKind::Input { .. } => None,
                 }

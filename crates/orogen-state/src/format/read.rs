@@ -64,11 +64,13 @@ pub(crate) struct Reader<'de> {
     lists: HashMap<&'de str, Arc<[ConfigResource]>>,
     dependencies: HashMap<Cow<'de, str>, ConfigResource>,
     providers: HashMap<Cow<'de, str>, (ProviderConfig, InstanceKey)>,
+    last_provisioners: Str,
 }
 
 impl<'de> Reader<'de> {
     pub fn new(source: &'de Arc<String>) -> Self {
-        Self { source, lists: HashMap::default(), dependencies: HashMap::default(), providers: HashMap::default() }
+        let (lists, dependencies, providers, last_provisioners) = Default::default();
+        Self { source, lists, dependencies, providers, last_provisioners }
     }
 
     /// Reads an array of resources that lies in the source.
@@ -137,8 +139,19 @@ impl<'de> Reader<'de> {
             dependencies: self.dependency_list(stored.dependencies.map_or("[]", RawValue::get))?,
             create_before_destroy: stored.create_before_destroy,
             skip_destroy: stored.skip_destroy,
-            memo: stored.orogen,
+            memo: self.memo(stored.orogen),
         })
+    }
+
+    /// Anything but text stands for the last provisioners in the resource. If there are none, their text is lost.
+    fn memo(&mut self, stored: StoredMemo<'_>) -> Memo {
+        let provisioners = stored.destroy_provisioners.map(|json| {
+            if let Ok(text) = serde_json::from_str(json.get()) {
+                self.last_provisioners = text;
+            }
+            self.last_provisioners.clone()
+        });
+        Memo { destroy_provisioners: provisioners, prevent_destroy: stored.prevent_destroy }
     }
 }
 
@@ -168,7 +181,14 @@ struct Instance<'a> {
     dependencies: Option<&'a RawValue>,
     create_before_destroy: bool,
     skip_destroy: bool,
-    orogen: Memo,
+    orogen: StoredMemo<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct StoredMemo<'a> {
+    destroy_provisioners: Option<&'a RawValue>,
+    prevent_destroy: bool,
 }
 
 impl Instance<'_> {
@@ -311,6 +331,7 @@ impl<'de> Visitor<'de> for ResourcePart<'_, 'de> {
         let (mut mode, mut type_name, mut name) = (None::<Mode>, None, None);
         let (mut module, mut provider) = (Text(Cow::Borrowed("")), None::<Text>);
         let mut instances = Instances::default();
+        self.0.last_provisioners = Str::default();
         while let Some(Text(key)) = map.next_key()? {
             match &*key {
                 "module" => module = map.next_value()?,

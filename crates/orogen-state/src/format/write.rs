@@ -1,12 +1,11 @@
 use std::collections::BTreeMap;
-use std::marker::PhantomData;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use foldhash::HashMap;
 use orogen_addr::{AbsResource, ConfigResource, DeposedKey, Dialect, InstanceKey, ProviderConfig};
 
 use super::{Json, StateFile, VERSION, paths};
-use crate::{Error, InstanceState, Object, OutputState, ResourceState, Result};
+use crate::{Error, InstanceState, Memo, Object, OutputState, ResourceState, Result};
 
 pub(super) fn file(file: &StateFile, dialect: Dialect) -> Result<Vec<u8>> {
     let mut writer = Writer::new(dialect);
@@ -25,12 +24,12 @@ pub(crate) struct Writer<'a> {
     dialect: Dialect,
     /// Each shared list as JSON, by its address in memory, which `'a` keeps from being reused.
     dependency_lists: HashMap<usize, Json>,
-    state: PhantomData<&'a Object>,
+    last_provisioners: Option<&'a str>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(dialect: Dialect) -> Self {
-        Self { json: Json::default(), dialect, dependency_lists: HashMap::default(), state: PhantomData }
+        Self { json: Json::default(), dialect, dependency_lists: HashMap::default(), last_provisioners: None }
     }
 
     fn file(&mut self, file: &'a StateFile) -> Result<()> {
@@ -94,6 +93,7 @@ impl<'a> Writer<'a> {
     /// Terraform loses a resource that names its provider only in its instances, so `provider`
     /// is left out only for OpenTofu's provider `for_each`.
     pub fn open_resource(&mut self, addr: &AbsResource, provider: Option<&ProviderConfig>) -> Result<()> {
+        self.last_provisioners = None;
         self.json.raw("{");
         if !addr.module.is_root() {
             self.json.key("module").value(&addr.module.to_string())?;
@@ -167,8 +167,22 @@ impl<'a> Writer<'a> {
         self.json.flag("create_before_destroy", object.create_before_destroy);
         self.json.flag("skip_destroy", object.skip_destroy);
         if !object.memo.is_empty() {
-            self.json.key("orogen").value(&object.memo)?;
+            self.memo(&object.memo)?;
         }
+        self.json.close(b'}');
+        Ok(())
+    }
+
+    /// Provisioners that are the same as the last ones in the resource are written as `true`.
+    fn memo(&mut self, memo: &'a Memo) -> Result<()> {
+        self.json.key("orogen").raw("{");
+        match memo.destroy_provisioners.as_deref() {
+            Some(text) if self.last_provisioners.replace(text) != Some(text) => {
+                self.json.key("destroy_provisioners").value(&text)?;
+            }
+            repeated => self.json.flag("destroy_provisioners", repeated.is_some()),
+        }
+        self.json.flag("prevent_destroy", memo.prevent_destroy);
         self.json.close(b'}');
         Ok(())
     }

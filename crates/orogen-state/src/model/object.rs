@@ -47,13 +47,14 @@ impl Object {
 /// Ignores the layout of the JSON and the order of the lists.
 impl PartialEq for Object {
     fn eq(&self, other: &Self) -> bool {
-        let scalars = |o: &Self| (o.schema_version, o.tainted, o.create_before_destroy, o.skip_destroy, o.memo);
+        let scalars = |o: &Self| (o.schema_version, o.tainted, o.create_before_destroy, o.skip_destroy);
         let same_identity = match (&self.identity, &other.identity) {
             (Some(left), Some(right)) => left.0 == right.0 && same_json(&left.1, &right.1),
             (left, right) => left == right,
         };
         scalars(self) == scalars(other)
             && same_identity
+            && self.memo == other.memo
             && self.attributes == other.attributes
             && self.flat_attributes == other.flat_attributes
             && self.private == other.private
@@ -65,12 +66,11 @@ impl PartialEq for Object {
 impl Eq for Object {}
 
 /// What an object's block said, kept to warn if the block is deleted. Other tools drop it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memo {
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub destroy_provisioner: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    /// The source text of its destroy-time provisioners and connection, which is never run from here.
+    pub destroy_provisioners: Option<Str>,
     pub prevent_destroy: bool,
 }
 

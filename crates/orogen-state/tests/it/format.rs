@@ -131,7 +131,10 @@ fn random_mutation(dice: &mut fastrand::Rng) -> Mutation {
                 dependencies: vec![addr.config(); dice.usize(..2)].into(),
                 create_before_destroy: dice.bool(),
                 skip_destroy: dice.bool(),
-                memo: Memo { destroy_provisioner: dice.bool(), prevent_destroy: dice.bool() },
+                memo: Memo {
+                    destroy_provisioners: dice.choice([None, Some("a \"{}\"\n".into()), Some("b".into())]).flatten(),
+                    prevent_destroy: dice.bool(),
+                },
             };
             let provider_key = if dice.bool() { InstanceKey::Str("eu".into()) } else { InstanceKey::None };
             Mutation::Set { addr, deposed, provider, provider_key, object: Arc::new(object) }

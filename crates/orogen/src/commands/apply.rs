@@ -1,5 +1,6 @@
 //! `orogen apply`, and the two commands that are special cases of it: `destroy` and `refresh`.
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -7,7 +8,7 @@ use orogen_engine::PlanOptions;
 use orogen_plan::{Change, Plan, PlanMode, Reason};
 use orogen_render::Tally;
 use orogen_state::DEFAULT_WORKSPACE;
-use orogen_syntax::Diagnostic;
+use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::Run;
 use crate::context::Context;
@@ -102,10 +103,16 @@ fn plan_and_apply(workdir: &Workdir, flags: &ApplyFlags, mut options: PlanOption
     let mut operation =
         Operation::start(workdir, &flags.common, options.mode != PlanMode::Destroy, "OperationTypeApply")?;
     let mut tally = Tally::default();
+    let mut earlier_rounds = HashSet::new();
     // One round, unless -allow-deferral left something for the next.
     loop {
         let (plan, diagnostics) = operation.plan(&options);
         let Some(plan) = plan.map(keep_until_exit) else { return Err(diagnostics) };
+        // Something that changes in every run would keep the same blocks deferred for ever.
+        let deferred: BTreeSet<_> = plan.deferred.iter().map(|block| (&block.addr, &block.reason)).collect();
+        if !plan.errored && !earlier_rounds.insert(deferred) {
+            return Err(no_progress(plan));
+        }
         operation.show(plan);
         ui.check(diagnostics)?;
         if !flags.auto_approve && plan.is_applyable() && !ask_for_approval(workdir, plan)? {
@@ -120,15 +127,15 @@ fn plan_and_apply(workdir: &Workdir, flags: &ApplyFlags, mut options: PlanOption
             return conclude(ui, operation, &tally, options.mode == PlanMode::Destroy);
         }
         if !plan.changes.iter().any(|change| change.action.puts() || change.action.deletes()) {
-            let blocks: String =
-                plan.deferred.iter().map(|block| format!("\n  - {}: {}", block.addr, block.reason)).collect();
-            return Err(error(
-                "Deferred blocks cannot be resolved",
-                format!("No change is left that could settle:{blocks}"),
-            ));
+            return Err(no_progress(plan));
         }
         options.replace.retain(|addr| plan.changes_of(addr).is_empty());
     }
+}
+
+fn no_progress(plan: &Plan) -> Diagnostics {
+    let blocks: String = plan.deferred.iter().map(|block| format!("\n  - {}: {}", block.addr, block.reason)).collect();
+    error("Deferred blocks cannot be resolved", format!("Another round would settle none of these:{blocks}"))
 }
 
 fn apply_saved(workdir: &Workdir, flags: &OperationFlags, options: &PlanOptions, path: &Path) -> Outcome {

@@ -6,6 +6,7 @@
 mod apply;
 mod completions;
 mod console;
+mod fix;
 mod fmt;
 mod get;
 mod graph;
@@ -25,6 +26,7 @@ mod tree;
 mod unsupported;
 mod validate;
 mod version;
+mod why;
 mod workspace;
 
 use clap::{ArgMatches, Args, Command};
@@ -44,6 +46,7 @@ pub static COMMANDS: &[Entry] = &[
     command::<apply::Destroy>(Main, "destroy", "Destroy the infrastructure in the state"),
     command::<completions::Completions>(Other, "completions", "Print a completion script for a shell"),
     command::<console::Console>(Other, "console", "Evaluate expressions"),
+    command::<fix::Fix>(Other, "fix", "Write the moved and removed blocks that a plan proposes"),
     command::<fmt::Fmt>(Other, "fmt", "Rewrite files in the standard layout"),
     command::<state::lock::ForceUnlock>(Other, "force-unlock", "Release a remote state's lock"),
     command::<get::Get>(Other, "get", "Install or upgrade modules"),
@@ -83,6 +86,7 @@ pub static COMMANDS: &[Entry] = &[
     command::<test::Test>(Other, "test", "Run the module's tests"),
     command::<state::taint::Untaint>(Other, "untaint", "Take back the mark of taint"),
     command::<version::Version>(Other, "version", "Print the versions of Orogen and the providers"),
+    command::<why::Why>(Other, "why", "Explain a planned change, back to its root"),
     group(Other, "workspace", "Keep several states for one configuration"),
     command::<workspace::Delete>(Other, "workspace delete", "Delete a workspace"),
     command::<workspace::List>(Other, "workspace list", "List the workspaces"),

@@ -12,7 +12,7 @@ use orogen_syntax::{Diagnostic, Diagnostics, SourceFile, Span};
 use crate::context::Context;
 use crate::flags::{InputFlag, JsonFlags, LockFlags, StateFlags, VariableFlags};
 use crate::outcome::{Fallible, OrError, error};
-use crate::workdir::{Workdir, read_text};
+use crate::workdir::Workdir;
 
 const PLANNING_HEADING: &str = "Planning options";
 
@@ -41,6 +41,29 @@ impl OperationFlags {
         context.ui.start_json(&self.json, workdir.dialect)?;
         context.ui.allow_input(self.input.input);
         Ok(workdir)
+    }
+}
+
+/// [`OperationFlags`] for a command that plans without showing it, and so has no stream of JSON messages.
+#[derive(Args)]
+pub struct QuietFlags {
+    #[command(flatten)]
+    variables: VariableFlags,
+    #[command(flatten)]
+    input: InputFlag,
+    /// The most provider calls to make at once
+    #[arg(long, value_name = "N", default_value = "10")]
+    parallelism: NonZeroUsize,
+    #[command(flatten)]
+    lock: LockFlags,
+    #[command(flatten)]
+    state: StateFlags,
+}
+
+impl QuietFlags {
+    pub fn into_operation_flags(self) -> OperationFlags {
+        let Self { variables, input, parallelism, lock, state } = self;
+        OperationFlags { variables, input, json: JsonFlags { json: false, json_into: None }, parallelism, lock, state }
     }
 }
 
@@ -84,7 +107,7 @@ pub struct PlanningFlags {
     /// Run this action, and plan nothing else
     #[arg(long, value_name = "ADDRESS")]
     invoke: Vec<String>,
-    /// Leave a block whose count or for_each is not known yet for a later round
+    /// Leave a block whose instances or provider are not known yet for a later round
     #[arg(long)]
     allow_deferral: bool,
     #[command(flatten)]
@@ -112,6 +135,13 @@ impl PlanningFlags {
             (false, true) => PlanMode::RefreshOnly,
             (false, false) => PlanMode::Normal,
         })
+    }
+
+    pub fn is_any_given(&self) -> bool {
+        let TargetFlags { target, target_file, exclude, exclude_file } = &self.targets;
+        [self.destroy, self.refresh_only, !self.refresh, self.minimal_refresh, self.allow_deferral].contains(&true)
+            || [&self.replace, &self.invoke, target, exclude].iter().any(|addresses| !addresses.is_empty())
+            || [target_file, exclude_file].iter().any(|files| !files.is_empty())
     }
 
     /// For the `destroy` command, whose mode is fixed.
@@ -165,7 +195,8 @@ fn selectors(flag: &str, addresses: &[String], files: &[PathBuf]) -> Fallible<Ve
     let mut errors = Diagnostics::new();
     let mut found: Vec<_> = addresses.iter().filter_map(|text| errors.collect(selector(flag, text))).collect();
     for path in files {
-        let file = SourceFile::new(path.display().to_string(), read_text(path)?);
+        let name = path.display().to_string();
+        let file = SourceFile::decode(&name, &std::fs::read(path).or_error(format!("Cannot read {name}"))?)?;
         let mut start = 0;
         for line in file.text.split_inclusive('\n') {
             let span = Span::new(&file, start, start + line.trim_end().len() as u32);

@@ -19,7 +19,7 @@ use crate::process::keep_until_exit;
 use crate::process::signals::Interruptible;
 use crate::ui::Ui;
 use crate::workdir::Workdir;
-pub use flags::{OperationFlags, PlanningFlags, TargetFlags};
+pub use flags::{OperationFlags, PlanningFlags, QuietFlags, TargetFlags};
 pub use saved::SavedPlan;
 
 /// A compiled configuration with its variables and its locked state. While it lives, a signal stops it gracefully.
@@ -91,10 +91,17 @@ impl<'a> Operation<'a> {
 
     /// Plans for a command whose output is something else.
     pub fn plan_quietly(&self, options: &PlanOptions) -> Fallible<Plan> {
-        match self.engine.plan(self.session.state(), &self.inputs, options, &mut Silent) {
+        match self.plan_silently(options) {
             (Some(plan), diagnostics) => self.ui().accept((plan, diagnostics)),
             (None, errors) => Err(errors),
         }
+    }
+
+    /// The same, for a command that has no use for the plan's warnings.
+    pub fn plan_silently(&self, options: &PlanOptions) -> (Option<Plan>, Diagnostics) {
+        let (plan, mut diagnostics) = self.engine.plan(self.session.state(), &self.inputs, options, &mut Silent);
+        self.note_interrupt(&mut diagnostics);
+        (plan, diagnostics)
     }
 
     pub fn show(&self, plan: &Plan) {

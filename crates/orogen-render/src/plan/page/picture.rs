@@ -104,7 +104,7 @@ fn causes(change: &Change, notes: &mut Notes) -> impl Iterator<Item = String> {
         Cause::Argument { from, .. } | Cause::NotConfigured { from, .. } => {
             notes.origin(from).map(|origin| match &origin.kind {
                 LinkKind::Change(addr) | LinkKind::Refreshed(addr) => addr.config().to_string(),
-                LinkKind::Value | LinkKind::Input { .. } => origin.subject.clone(),
+                LinkKind::Value | LinkKind::Input { .. } | LinkKind::Volatile => origin.subject.clone(),
             })
         }
         Cause::TriggeredBy { addr, .. } | Cause::WaitsFor { addr } => Some(addr.config().to_string()),

@@ -1,0 +1,127 @@
+//! Says why each update, replacement, removal and deferred read is planned: which arguments differ, and what feeds them.
+
+mod links;
+mod part;
+mod reads;
+
+use orogen_addr::ResourceInstance;
+use orogen_config::Repetition;
+use orogen_plan::{Action, Cause, Change, Link, LinkId, Place};
+use orogen_syntax::Expr;
+use orogen_value::{Path, PathStep};
+
+use self::links::{Findings, Tracer, matching};
+use self::part::{Pick, differences, same};
+use self::reads::{Reading, Source};
+use super::{Planned, Planner};
+use crate::program::Kind;
+
+/// How many expressions may be visited for a plan, and for each of its changes, which keeps the cost linear.
+const BASE_ALLOWANCE: isize = 200_000;
+const ALLOWANCE_PER_CHANGE: isize = 256;
+
+impl Planner<'_, '_> {
+    /// Completes the causes of the changes, and returns the links that they refer to. All three lists are sorted.
+    pub(super) fn explain(&self, planned: &mut [Planned], drift: &[Change], reread: &[ResourceInstance]) -> Vec<Link> {
+        let mut tracer = Tracer::new(self.eval, Findings { planned, drift, reread, stored: &self.moved.state });
+        tracer.cache.allowance = BASE_ALLOWANCE;
+        let mut explained = Vec::new();
+        for (index, entry) in planned.iter().enumerate() {
+            let change = &entry.change;
+            let causes = match &change.causes[..] {
+                [Cause::NotConfigured { .. }] => tracer.departure(entry).map(|cause| vec![cause]),
+                _ if matches!(change.action, Action::NoOp | Action::Create) || !change.action.puts() => continue,
+                known => Some([known, &tracer.arguments(change), self.forced_order(entry).as_slice()].concat()),
+            };
+            explained.extend(causes.map(|causes| (index, causes)));
+            tracer.cache.allowance += ALLOWANCE_PER_CHANGE;
+        }
+        let links = tracer.links;
+        explained.into_iter().for_each(|(index, causes)| planned[index].change.causes = causes);
+        links
+    }
+
+    fn forced_order(&self, planned: &Planned) -> Option<Cause> {
+        let program = self.eval.program;
+        let node = planned.node.filter(|&node| !program.node(node).asks_create_before_destroy())?;
+        let by = self.forced_by[node as usize].filter(|_| planned.change.action == Action::CreateThenDelete)?;
+        Some(Cause::ForcedOrder { by: program.name(by), place: program.span(by).map(Place::from) })
+    }
+}
+
+impl Tracer<'_, '_> {
+    /// The causes that lie in the arguments of a configured instance.
+    fn arguments(&mut self, change: &Change) -> Vec<Cause> {
+        let Some(instance) = self.eval.find_instance(&change.addr) else { return Vec::new() };
+        let (block, body) = (instance.schema(), &instance.binding.body);
+        let drift = matching(self.found.drift, |drift| &drift.addr, &change.addr.resource, Some(&change.addr.key));
+        let (mut causes, mut by_provider) = (Vec::new(), Vec::new());
+        for (name, after) in change.after.fields().unwrap_or_default() {
+            // A deferred read has nothing before it: what sets it off is what is unknown.
+            let before = change.before.get(name).cloned().unwrap_or_else(|| after.unknown_as_null());
+            if same(&before, after) {
+                continue;
+            }
+            let (name, path) = (name.clone(), [PathStep::Attr(name.clone())]);
+            let forces_replacement = change.replace_paths.iter().any(|forcing| forcing.starts_with(&path));
+            let is_computed = block.attributes.get(&name).is_some_and(|attribute| attribute.computed);
+            let owner = (instance.frame.group(instance.node), change.addr.key.clone());
+            let mut reading =
+                Reading::new(self.eval, &mut self.cache, self.eval.instance_scope(&instance), Some(owner));
+            let mut parts = differences(&name, &before, after);
+            parts.retain(|difference| reading.body(body, &difference.part) || !(difference.is_unknown || is_computed));
+            let sources = reading.sources;
+            let Some(first) = parts.first() else {
+                by_provider.extend((forces_replacement || change.action == Action::Update).then_some(name));
+                continue;
+            };
+            let place = body.span_of(&leading_path(&first.part)).map(Place::from);
+            if drift.first().and_then(|drift| drift.before.get(&name)).is_some_and(|last| same(last, after)) {
+                causes.push(Cause::Drift { name, place, forces_replacement });
+            } else {
+                causes.push(Cause::Argument { name, place, forces_replacement, from: self.trace(&sources) });
+            }
+        }
+        let is_forced_by_provider =
+            change.action.is_replace() && !by_provider.is_empty() && !causes.iter().any(Cause::forces_replacement);
+        if change.causes.is_empty() && (causes.is_empty() || is_forced_by_provider) {
+            causes.push(Cause::Provider { names: by_provider });
+        }
+        causes
+    }
+
+    /// Why an instance, or the module instance around it, has left a `count` or `for_each`.
+    fn departure(&mut self, planned: &Planned) -> Option<Cause> {
+        let (program, addr) = (self.eval.program, &planned.change.addr);
+        let (group, key) = match self.eval.find_frame(addr.module()) {
+            Ok(frame) => (frame.group(planned.node?), &addr.key),
+            Err(outer) => {
+                let (call, key) = addr.module().steps().get(outer.addr.steps().len())?;
+                (outer.group(program.modules[outer.module].calls.get(call.as_str())?.expand), key)
+            }
+        };
+        let (argument, expr) = repetition_of(program.node(group.node).kind)?;
+        let part = Pick::of_key(key).filter(|_| argument == "for_each" && self.cache.allowance > 0);
+        let from: Vec<LinkId> = self.trace(&[Source::Repetition(group, part.into_iter().collect())]);
+        Some(Cause::NotConfigured { place: Some(expr.span().into()), from })
+    }
+}
+
+/// The name and the expression of the argument that decides the instances of a resource or module call.
+fn repetition_of(kind: Kind<'_>) -> Option<(&'static str, &Expr)> {
+    let repetition = match kind {
+        Kind::Resource(block) => &block.repetition,
+        Kind::Expand { call, .. } => &call.repetition,
+        _ => return None,
+    };
+    match repetition {
+        Repetition::Single => None,
+        Repetition::Count(expr) => Some(("count", expr)),
+        Repetition::ForEach(expr) => Some(("for_each", expr)),
+        Repetition::Enabled(expr) => Some(("enabled", expr)),
+    }
+}
+
+fn leading_path(part: &[Pick]) -> Path {
+    part.iter().map_while(|pick| if let Pick::One(step) = pick { Some(step.clone()) } else { None }).collect()
+}

@@ -1,0 +1,138 @@
+//! Finds the stored objects that have the arguments of a new one, by fingerprint.
+
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use foldhash::HashMap;
+use orogen_addr::{InstanceKey, ResourceInstance};
+use orogen_plan::Change;
+use orogen_provider::{Block, Nesting};
+use orogen_value::{Kind, Str, Type, Value};
+
+/// The attributes that are compared, each with the names of the blocks around it.
+type Mask = BTreeSet<Vec<Str>>;
+
+/// What an address has in common with another, when arguments alone cannot tell objects apart. Strongest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kinship {
+    NameAndKeys,
+    Name,
+    Keys,
+    None,
+}
+
+impl Kinship {
+    const ALL: [Kinship; 4] = [Kinship::NameAndKeys, Kinship::Name, Kinship::Keys, Kinship::None];
+
+    pub fn between(old: &ResourceInstance, new: &ResourceInstance) -> Kinship {
+        let holds = |kinship: &Kinship| kinship.mark(old).is_some_and(|mark| kinship.mark(new) == Some(mark));
+        Self::ALL.into_iter().find(holds).unwrap_or(Kinship::None)
+    }
+
+    /// A hash of what the addresses must share; `None` if the address has nothing of the kind.
+    fn mark(self, addr: &ResourceInstance) -> Option<u64> {
+        let keys = addr.module().steps().iter().map(|(_, key)| key).chain([&addr.key]);
+        let keys: Vec<&InstanceKey> = keys.filter(|key| !key.is_none()).collect();
+        match self {
+            Kinship::NameAndKeys => Some(hash((self, addr.name(), keys))),
+            Kinship::Name => Some(hash((self, addr.name()))),
+            Kinship::Keys => (!keys.is_empty()).then(|| hash((self, keys))),
+            Kinship::None => Some(hash(self)),
+        }
+    }
+}
+
+/// The objects of one type that a plan removes.
+#[derive(Default)]
+pub struct Leavers<'p> {
+    pub changes: Vec<&'p Change>,
+    /// By fingerprint and mark of kinship: the object that has both, or `None` if several do.
+    indexes: HashMap<Mask, HashMap<(u64, u64), Option<&'p Change>>>,
+}
+
+impl<'p> Leavers<'p> {
+    /// The one object that `create` would be, given its configuration.
+    pub fn find(&mut self, block: &Block, create: &Change, config: &Value) -> Option<&'p Change> {
+        let wanted = intended(block, config, &create.after);
+        if !wanted.is_wholly_known() {
+            return None;
+        }
+        // What is left out may be filled in by the provider. At the top, the plan has shown where it is not.
+        let fixed = block.attributes.iter().filter(|(_, attribute)| !attribute.computed && !attribute.write_only);
+        let mut mask: Mask = fixed.map(|(name, _)| vec![name.clone()]).collect();
+        attributes(block, &wanted, &mut Vec::new(), &mut |path, _, value| {
+            mask.extend((!value.is_null()).then(|| path.to_vec()));
+        });
+        let print = fingerprint(block, &wanted, &mask);
+        let index = self.indexes.entry(mask).or_insert_with_key(|mask| {
+            let mut index = HashMap::default();
+            for &change in &self.changes {
+                let print = fingerprint(block, &change.before, mask);
+                for mark in Kinship::ALL.iter().filter_map(|kinship| kinship.mark(&change.addr)) {
+                    index.entry((print, mark)).and_modify(|only| *only = None).or_insert(Some(change));
+                }
+            }
+            index
+        });
+        *Kinship::ALL.iter().find_map(|kinship| index.get(&(print, kinship.mark(&create.addr)?)))?
+    }
+}
+
+/// The configuration, with the provider's defaults and spelling where the plan shows them.
+fn intended(block: &Block, config: &Value, planned: &Value) -> Value {
+    let field = |(name, written): &(Str, Value)| {
+        let attribute = block.attributes.get(name).filter(|attribute| !attribute.computed || !written.is_null());
+        let planned = attribute.and(planned.get(name)).filter(|planned| planned.is_wholly_known());
+        (name.clone(), planned.unwrap_or(written).clone())
+    };
+    Value::object(config.fields().unwrap_or_default().iter().map(field))
+}
+
+fn attributes(block: &Block, object: &Value, path: &mut Vec<Str>, visit: &mut dyn FnMut(&[Str], &Type, &Value)) {
+    for (name, value) in object.fields().unwrap_or_default() {
+        path.push(name.clone());
+        match (block.attributes.get(name), block.blocks.get(name)) {
+            (Some(attribute), _) if !attribute.write_only => visit(path, &attribute.ty, value),
+            (_, Some(nested)) if matches!(nested.nesting, Nesting::Single | Nesting::Group) => {
+                attributes(&nested.block, value, path, visit);
+            }
+            (_, Some(nested)) => value.children().for_each(|item| attributes(&nested.block, item, path, visit)),
+            _ => {}
+        }
+        path.pop();
+    }
+}
+
+fn fingerprint(block: &Block, object: &Value, mask: &Mask) -> u64 {
+    let mut sum = 0_u64;
+    attributes(block, object, &mut Vec::new(), &mut |path, ty, value| {
+        if mask.contains(path) && !value.is_null() {
+            let print = if *ty == Type::Dynamic { Some(hash(value)) } else { loose_fingerprint(value) };
+            sum = sum.wrapping_add(print.map_or(0, |print| hash((path, print))));
+        }
+    });
+    sum
+}
+
+/// `None` for null and for the empty values that the legacy SDK stores in its place.
+fn loose_fingerprint(value: &Value) -> Option<u64> {
+    let sum = |prints: &mut dyn Iterator<Item = u64>| prints.reduce(u64::wrapping_add);
+    match value.kind() {
+        Kind::Set(items) => sum(&mut items.iter().filter_map(loose_fingerprint).map(hash)),
+        Kind::List(items) | Kind::Tuple(items) => {
+            sum(&mut items.iter().enumerate().map(|(index, item)| hash((index, loose_fingerprint(item)))))
+        }
+        Kind::Map(fields) => sum(&mut fields.iter().map(|(key, item)| hash((key, loose_fingerprint(item))))),
+        Kind::Object(fields) => {
+            sum(&mut fields.iter().filter_map(|(name, field)| Some(hash((name, loose_fingerprint(field)?)))))
+        }
+        Kind::Null(_) | Kind::Bool(false) => None,
+        _ => (value.as_str() != Some("") && value.as_i64() != Some(0)).then(|| hash(value)),
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
