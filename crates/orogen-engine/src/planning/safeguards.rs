@@ -89,11 +89,10 @@ fn warning(block: &ConfigResource, loss: &Loss, affected: &Affected<'_>) -> Diag
                 (None, _) => "is tainted",
             };
             let detail = format!(
-                "This plan destroys {objects} without the provisioner{}, because the object {condition}. \
-                 Provisioners are not run for tainted or deposed objects.",
-                affected.provisioner.map(|span| format!(" at {span}")).unwrap_or_default()
+                "This plan destroys {objects} without it, because the object {condition}. Provisioners are not run \
+                 for tainted or deposed objects."
             );
-            Diagnostic::warning(lost_provisioner, detail)
+            Diagnostic { span: affected.provisioner.cloned(), ..Diagnostic::warning(lost_provisioner, detail) }
         }
     }
 }

@@ -29,6 +29,9 @@ pub struct Plan {
     /// Write resource blocks to a new FILE for the import blocks that have none
     #[arg(long, value_name = "FILE")]
     generate_config_out: Option<PathBuf>,
+    /// Show one line for each change instead of its diff
+    #[arg(long)]
+    summary: bool,
     #[command(flatten)]
     common: OperationFlags,
     #[command(flatten)]
@@ -66,7 +69,7 @@ impl Run for Plan {
         if let Some(path) = &self.out {
             diagnostics.collect(SavedPlan::write(&operation, plan, path));
         }
-        operation.show(plan);
+        operation.show_as(plan, if self.summary { orogen_render::plan_summary } else { orogen_render::plan_text });
         diagnostics.collect(operation.finish());
         ui.check(diagnostics)?;
         ui.report(Default::default());

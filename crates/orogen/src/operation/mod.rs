@@ -7,9 +7,9 @@ mod saved;
 use std::panic::{self, AssertUnwindSafe};
 
 use orogen_config::Config;
-use orogen_engine::{Engine, Inputs, PlanOptions};
+use orogen_engine::{Engine, Host, Inputs, PlanOptions};
 use orogen_plan::{Plan, Silent};
-use orogen_render::{Both, Tally};
+use orogen_render::{Both, Style, Tally};
 use orogen_state::Session;
 use orogen_syntax::Diagnostics;
 
@@ -32,11 +32,19 @@ pub struct Operation<'a> {
     _signals: Interruptible,
 }
 
+/// [`Engine::compile`] or [`Engine::compile_unfinished`].
+pub type Compiler = fn(&'static Config, &'static Host) -> (Option<Engine<'static>>, Diagnostics);
+
 /// Compiles a configuration that is needed for the rest of the process.
-pub fn compile(workdir: &Workdir, config: Config, parallelism: usize) -> Fallible<(&'static Config, Engine<'static>)> {
+pub fn compile(
+    workdir: &Workdir,
+    config: Config,
+    parallelism: usize,
+    compiler: Compiler,
+) -> Fallible<(&'static Config, Engine<'static>)> {
     let (config, host) = (keep_until_exit(config), keep_until_exit(workdir.host(parallelism)?));
     log::debug(format_args!("compiling {} modules", config.modules.len()));
-    match Engine::compile(config, host) {
+    match compiler(config, host) {
         (Some(engine), diagnostics) => workdir.context.ui.accept(((config, engine), diagnostics)),
         (None, errors) => Err(errors),
     }
@@ -59,7 +67,7 @@ impl<'a> Operation<'a> {
         }
         let inputs = workdir.variables().complete(config.root())?;
         let session = workdir.lock_state(&flags.state, &flags.lock, purpose)?;
-        Operation::new(workdir, config, inputs, session, flags.parallelism.get())
+        Operation::new(workdir, config, inputs, session, flags.parallelism.get(), Engine::compile)
     }
 
     pub fn new(
@@ -68,9 +76,10 @@ impl<'a> Operation<'a> {
         inputs: Inputs,
         session: Session,
         parallelism: usize,
+        compiler: Compiler,
     ) -> Fallible<Operation<'a>> {
         let _signals = workdir.context.ui.catch_signals();
-        let (config, engine) = compile(workdir, config, parallelism)?;
+        let (config, engine) = compile(workdir, config, parallelism, compiler)?;
         Ok(Operation { workdir, config, inputs, engine, session, _signals })
     }
 
@@ -105,12 +114,16 @@ impl<'a> Operation<'a> {
     }
 
     pub fn show(&self, plan: &Plan) {
+        self.show_as(plan, orogen_render::plan_text);
+    }
+
+    pub fn show_as(&self, plan: &Plan, view: fn(&Plan, &Style) -> String) {
         let ui = self.ui();
         if plan.errored && !plan.has_changes() {
             return;
         }
         if ui.shows_text() {
-            ui.print(orogen_render::plan_text(plan, &ui.style));
+            ui.print(view(plan, &ui.style));
         }
         ui.json(|stream| stream.plan(plan));
     }

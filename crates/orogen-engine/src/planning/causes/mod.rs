@@ -11,7 +11,7 @@ use orogen_syntax::Expr;
 use orogen_value::{Path, PathStep};
 
 use self::links::{Findings, Tracer, matching};
-use self::part::{Pick, differences, same};
+use self::part::{Pick, differences, is_blank, same};
 use self::reads::{Reading, Source};
 use super::{Planned, Planner};
 use crate::program::Kind;
@@ -65,10 +65,16 @@ impl Tracer<'_, '_> {
             let (name, path) = (name.clone(), [PathStep::Attr(name.clone())]);
             let forces_replacement = change.replace_paths.iter().any(|forcing| forcing.starts_with(&path));
             let is_computed = block.attributes.get(&name).is_some_and(|attribute| attribute.computed);
+            // A replacement is planned from nothing, so it has null where the provider later stores an empty value.
+            if change.action.is_replace() && !forces_replacement && is_blank(&before) && is_blank(after) {
+                continue;
+            }
             let owner = (instance.frame.group(instance.node), change.addr.key.clone());
             let mut reading =
                 Reading::new(self.eval, &mut self.cache, self.eval.instance_scope(&instance), Some(owner));
-            let mut parts = differences(&name, &before, after);
+            let is_left_out =
+                is_computed && body.argument(&name).is_some_and(|argument| reading.is_null(&argument.expr));
+            let mut parts = if is_left_out { Vec::new() } else { differences(&name, &before, after) };
             parts.retain(|difference| reading.body(body, &difference.part) || !(difference.is_unknown || is_computed));
             let sources = reading.sources;
             let Some(first) = parts.first() else {

@@ -62,6 +62,15 @@ pub fn same(old: &Value, new: &Value) -> bool {
     old.known_equality(new) == Some(true)
 }
 
+/// Null, or the empty value of its type.
+pub fn is_blank(value: &Value) -> bool {
+    value.is_null()
+        || value.len() == Some(0)
+        || value.as_str() == Some("")
+        || value.as_bool() == Some(false)
+        || value.as_i64() == Some(0)
+}
+
 /// Whether a part differs between two values, or may once it is known.
 pub fn differs(old: &Value, new: &Value, part: &[Pick]) -> bool {
     let Some((pick, rest)) = part.split_first() else { return !same(old, new) };
