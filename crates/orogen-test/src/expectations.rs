@@ -35,16 +35,20 @@ impl<'a> Expectations<'a> {
         diagnostics
     }
 
-    /// Drops the failures that were expected. One that did not come is an error, and so is any other failed check.
-    pub fn settle(&self, diagnostics: Diagnostics) -> Diagnostics {
-        let root = self.config.root();
-        let mut settled = Diagnostics::new();
-        for entry in
-            self.expected.iter().filter(|entry| !diagnostics.iter().any(|found| is_failure_of(found, entry, root)))
-        {
+    /// An error for each expected failure that is not among `diagnostics`.
+    pub fn missing(&self, diagnostics: &Diagnostics) -> Diagnostics {
+        let is_met = |entry| diagnostics.iter().any(|found| is_failure_of(found, entry, self.config.root()));
+        let error = |entry: &ExpectedFailure| {
             let detail = format!("{} was expected to fail one of its conditions, and it did not.", entry.span.text());
-            settled.push(Diagnostic::error("Missing expected failure", detail).at(&entry.span));
-        }
+            Diagnostic::error("Missing expected failure", detail).at(&entry.span)
+        };
+        self.expected.iter().filter(|entry| !is_met(entry)).map(error).collect()
+    }
+
+    /// Drops the failures that were expected, and makes an error of any other failed check.
+    pub fn unexpected(&self, diagnostics: Diagnostics) -> Diagnostics {
+        let root = self.config.root();
+        let mut unexpected = Diagnostics::new();
         for mut diagnostic in diagnostics {
             if self.expected.iter().any(|entry| is_failure_of(&diagnostic, entry, root)) {
                 continue;
@@ -52,9 +56,9 @@ impl<'a> Expectations<'a> {
             if self.is_failed_check(&diagnostic) {
                 diagnostic.severity = Severity::Error;
             }
-            settled.push(diagnostic);
+            unexpected.push(diagnostic);
         }
-        settled
+        unexpected
     }
 
     fn is_failed_check(&self, diagnostic: &Diagnostic) -> bool {

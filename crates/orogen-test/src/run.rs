@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use orogen_addr::Dialect;
 use orogen_config::{Stage, TestRun};
-use orogen_engine::{Engine, Host, Interrupt, PlanOptions, Selector};
+use orogen_engine::{Engine, Host, PlanOptions, Selector};
 use orogen_plan::{Plan, PlanMode, Silent};
 use orogen_state::{Ledger, Mutation, State};
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -35,14 +36,17 @@ impl<'a> Playing<'a> {
         let (run, root) = (&self.suite_file.file.runs[index], self.runner.config);
         let diagnostics = &mut report.diagnostics;
         let setup = Arc::new(Setup::new(self.values, run, self.suite_file.subject(run, root), root, diagnostics)?);
-        let host = self.host(&setup);
+        let host = self.host_for(&setup, self.runner.host);
         let engine = setup.compile(&host, diagnostics)?;
         let expectations = Expectations::new(&setup.config, &run.expected_failures);
         let prior = self.runner.states.get(&run.state_key);
         let (plan, planned) = engine.plan(&prior, &setup.inputs, &plan_options(run), &mut Silent);
         let judged = match (&plan, run.command) {
             (None, _) => planned,
-            (_, Stage::Plan) => expectations.settle(planned),
+            (_, Stage::Plan) => {
+                diagnostics.extend(expectations.missing(&planned));
+                expectations.unexpected(planned)
+            }
             (_, Stage::Apply) => expectations.before_apply(planned),
         };
         self.proceed(judged, diagnostics)?;
@@ -54,9 +58,18 @@ impl<'a> Playing<'a> {
             return Some(status);
         }
         locked(&self.applied).insert(run.state_key.clone(), (index, Arc::clone(&setup)));
-        self.proceed(expectations.settle(self.apply(&engine, &setup, &mut plan)), diagnostics)?;
+        let applied = self.apply(&engine, &setup, &mut plan);
+        let missing = expectations.missing(&applied);
+        let applied = self.proceed(expectations.unexpected(applied), diagnostics);
+        let so_far = match root.dialect {
+            _ if missing.is_empty() => Status::Pass,
+            Dialect::Terraform => Status::Fail,
+            Dialect::OpenTofu => Status::Error,
+        };
+        diagnostics.extend(missing);
+        applied.filter(|()| so_far != Status::Error)?;
         let state = self.runner.states.get(&run.state_key);
-        let status = self.assert(&engine, &setup, &state, None, diagnostics);
+        let status = self.assert(&engine, &setup, &state, None, diagnostics).max(so_far);
         report.outcome = self.runner.verbose.then(|| Outcome::State(state, plan.schemas));
         Some(status)
     }
@@ -67,13 +80,12 @@ impl<'a> Playing<'a> {
         by_index.into_values().rev().collect()
     }
 
-    /// Clean-up goes on after an interrupt.
     pub fn destroy(&self, setup: &Setup) -> Diagnostics {
         let (state, mut diagnostics) = (self.runner.states.get(&setup.run.state_key), Diagnostics::new());
         if !state.has_managed_objects() {
             return diagnostics;
         }
-        let host = Host { interrupt: Interrupt::default(), ..self.host(setup) };
+        let host = self.host_for(setup, self.runner.cleanup_host);
         let Some(engine) = setup.compile(&host, &mut diagnostics) else { return diagnostics };
         let options = PlanOptions { mode: PlanMode::Destroy, ..PlanOptions::default() };
         let plan = diagnostics.absorb(engine.plan(&state, &setup.inputs, &options, &mut Silent));
@@ -85,11 +97,11 @@ impl<'a> Playing<'a> {
         diagnostics
     }
 
-    fn host(&self, setup: &Setup) -> Host {
-        let Runner { host, unconfigured, .. } = self.runner;
+    fn host_for(&self, setup: &Setup, host: &Host) -> Host {
+        let unconfigured = &self.runner.unconfigured;
         let factory =
             Processes::new(Arc::clone(&host.providers), Arc::clone(unconfigured), &setup.config, &setup.providers);
-        Host { providers: Arc::new(factory), ..Host::clone(host) }
+        Host { providers: Arc::new(factory), ..host.clone() }
     }
 
     /// Keeps the diagnostics of a plan or an apply, and says whether the run goes on.

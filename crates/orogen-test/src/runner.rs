@@ -24,16 +24,24 @@ const STACK_BYTES: usize = 256 << 20;
 pub struct Runner<'a> {
     pub(crate) config: &'a Config,
     pub(crate) host: &'a Host,
+    pub(crate) cleanup_host: &'a Host,
     pub(crate) states: &'a States,
     pub(crate) verbose: bool,
     pub(crate) unconfigured: Unconfigured,
 }
 
 impl<'a> Runner<'a> {
-    /// `config` is the root module. The host's interrupt skips the runs that are left, and never the clean-up.
+    /// `config` is the root module. The interrupt of `host` skips the runs that are left and stops its provisioners
+    /// for good, so `cleanup_host` has an interrupt and provisioners of its own.
     /// A `verbose` runner reports each run's plan or state.
-    pub fn new(config: &'a Config, host: &'a Host, states: &'a States, verbose: bool) -> Runner<'a> {
-        Runner { config, host, states, verbose, unconfigured: Unconfigured::default() }
+    pub fn new(
+        config: &'a Config,
+        host: &'a Host,
+        cleanup_host: &'a Host,
+        states: &'a States,
+        verbose: bool,
+    ) -> Runner<'a> {
+        Runner { config, host, cleanup_host, states, verbose, unconfigured: Unconfigured::default() }
     }
 
     /// `given` holds the variables from outside the file.

@@ -105,7 +105,7 @@ impl<'a> TestScope<'a> {
                 .subject
                 .variables
                 .get(name)
-                .map_or_else(|| given.get_undeclared(name), |known| given.get(known));
+                .map_or_else(|| given.get_undeclared(name, self.subject.dialect), |known| given.get(known));
         };
         let input = given.get(declared)?;
         let value = declared.prepare_at(input.as_ref().map(|input| &input.value), None)?.marked(declared.marks());

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use orogen_addr::{ModuleInstance, ProviderConfig, ResourceInstance};
+use orogen_addr::{Dialect, ModuleInstance, ProviderConfig, ResourceInstance};
 use orogen_config::inputs::InputValue;
-use orogen_config::{Config, TestRun, TypedBody};
+use orogen_config::{Config, ROOT_MODULE, TestRun, TypedBody};
 use orogen_engine::{Engine, Harness, Host, Inputs};
 use orogen_expr::Scope;
 use orogen_provider::{Block, Provider, Schema};
 use orogen_syntax::{Diagnostic, Diagnostics, suggestion};
-use orogen_value::{Str, Value};
+use orogen_value::{Marks, Str, Value};
 
 use crate::mock::MockProvider;
 use crate::providers::{self, Chosen};
@@ -55,7 +55,8 @@ impl<'a> Setup<'a> {
         let scope = scope.with_run_variables(&variables);
         let inputs = diagnostics.collect(inputs(run, subject, &scope))?;
         let providers = diagnostics.collect(providers::choose(values.file, run, subject, root))?;
-        let config = diagnostics.collect(providers::install(&providers, subject, &scope))?;
+        let mut config = diagnostics.collect(providers::install(&providers, subject, &scope))?;
+        hide_outputs_of_undeclared_secrets(&mut config, &inputs);
         let stand_ins = diagnostics.collect(StandIns::new(values.file, run, &providers, &scope))?;
         diagnostics.extend(stand_ins.unknown_outputs(&config));
         diagnostics.extend(config.check_as_test_subject());
@@ -84,6 +85,18 @@ fn inputs(run: &TestRun, subject: &Config, scope: &TestScope) -> Result<Inputs, 
         inputs.insert(name.clone(), input);
     }
     diagnostics.into_result(inputs)
+}
+
+/// OpenTofu lets an earlier run's secret pass through a module that does not declare it one. So that it may, and
+/// stays hidden, all the module's outputs are then sensitive.
+fn hide_outputs_of_undeclared_secrets(config: &mut Config, inputs: &Inputs) {
+    let is_secret = |name| inputs.get(name).is_some_and(|input| input.value.deep_marks().contains(Marks::SENSITIVE));
+    let mut variables = config.root().variables.values();
+    if config.dialect == Dialect::OpenTofu && variables.any(|variable| !variable.sensitive && is_secret(&variable.name))
+    {
+        let root = Arc::make_mut(&mut config.modules[ROOT_MODULE].module);
+        root.outputs.values_mut().for_each(|output| output.sensitive = true);
+    }
 }
 
 fn unused_variables(values: &FileValues, run: &TestRun, subject: &Config) -> Vec<Diagnostic> {

@@ -24,7 +24,7 @@ pub struct SuiteFile {
 impl SuiteFile {
     /// The configuration that a run tests.
     pub fn subject<'a>(&'a self, run: &TestRun, root: &'a Config) -> &'a Config {
-        self.modules.get(&run.name).unwrap_or(root)
+        run.module.as_ref().and_then(|_| self.modules.get(&run.name)).unwrap_or(root)
     }
 
     /// The mistakes that show without running anything, beyond those of the file on its own.

@@ -49,12 +49,13 @@ impl Decoder {
             match block.kind.as_str() {
                 "run" => {
                     let run = self.run(block, parallel);
-                    self.declare(
-                        &mut run_names,
-                        run.name.clone(),
-                        (run.name.clone(), run.header.clone()),
-                        |(name, at)| (format!("run {name:?}"), at),
-                    );
+                    // OpenTofu lets runs share a name, but a run's module is installed under it.
+                    if self.dialect == Dialect::Terraform || run.module.is_some() {
+                        let named = (run.name.clone(), run.header.clone());
+                        self.declare(&mut run_names, run.name.clone(), named, |(name, at)| {
+                            (format!("run {name:?}"), at)
+                        });
+                    }
                     file.runs.push(run);
                 }
                 "variable" => {

@@ -181,11 +181,14 @@ impl Inputs {
         Ok(Some(InputValue { value, origin: *origin, span }))
     }
 
-    /// The value given for a name that no block declares, whose text is a string.
-    pub fn get_undeclared(&self, name: &str) -> Result<Option<InputValue>, Diagnostics> {
+    /// The value given for a name that no block declares. Text is a string, unless Terraform reads a constant in it.
+    pub fn get_undeclared(&self, name: &str, dialect: Dialect) -> Result<Option<InputValue>, Diagnostics> {
         let Some((given, origin)) = self.0.get(name) else { return Ok(None) };
         let value = match given {
-            Given::Text(text) => Value::string(text.as_str()),
+            Given::Text(text) => {
+                let constant = || evaluate_constant(&parse_expression(&SourceFile::new("", text.as_str())).ok()?).ok();
+                (dialect == Dialect::Terraform).then(constant).flatten().unwrap_or_else(|| Value::string(text.as_str()))
+            }
             Given::Assignment(assignment) => evaluate_constant(&assignment.expr).map_err(file::conceal)?,
         };
         Ok(Some(InputValue { value, origin: *origin, span: None }))
@@ -241,7 +244,8 @@ pub fn read_text(variable: &Variable, text: &str, origin: Origin) -> Result<Valu
              in a variable file, with quotes around strings.{}",
             cause.unwrap_or_default()
         );
-        Diagnostic::error("Invalid value for input variable", detail).into()
+        let error = Diagnostic::error("Invalid value for input variable", detail).without_source();
+        Diagnostic { span: causes.first().and_then(|cause| cause.span.clone()), ..error }.into()
     })
 }
 

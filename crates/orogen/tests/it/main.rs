@@ -9,9 +9,12 @@ mod example;
 mod install;
 #[cfg(unix)]
 mod interruptions;
+mod module_tests;
 mod plan_page;
 #[cfg(unix)]
 mod progress;
+#[cfg(unix)]
+mod remote;
 mod saved_plans;
 #[cfg(unix)]
 mod state;

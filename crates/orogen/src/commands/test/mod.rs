@@ -12,6 +12,7 @@ use clap::Args;
 use orogen_addr::Dialect;
 use orogen_config::inputs::Inputs;
 use orogen_config::{DiskFiles, join_path};
+use orogen_engine::{Host, Interrupt};
 use orogen_syntax::Diagnostic;
 use orogen_test::{Runner, States, Status, SuiteFile};
 
@@ -69,10 +70,11 @@ impl Run for Test {
         }
         let (beside_module, in_directory) = self.given(ui)?;
         let host = workdir.host(self.parallelism.get())?;
+        let cleanup_host = Host { interrupt: Interrupt::default(), ..workdir.host(self.parallelism.get())? };
 
         let states = Arc::new(States::default());
         let _signals = leftovers::catch_signals(ui, &states, workdir.dialect);
-        let runner = Runner::new(&config, &host, &states, self.verbose);
+        let runner = Runner::new(&config, &host, &cleanup_host, &states, self.verbose);
         let mut view = View::start(ui, workdir.dialect, &suite);
         for file in &suite {
             // Terraform keeps the test directory's variable files for the tests in it.

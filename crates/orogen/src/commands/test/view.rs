@@ -124,7 +124,8 @@ impl FileView<'_> {
 
     fn status(&self) -> Status {
         let of_runs = self.results.runs.iter().map(|run| run.status).max().unwrap_or(Status::Pass);
-        if self.results.cleanup.is_empty() { of_runs } else { Status::Error }
+        // OpenTofu passes a file whose objects could not be destroyed.
+        if self.results.cleanup.is_empty() || self.dialect == Dialect::OpenTofu { of_runs } else { Status::Error }
     }
 
     fn progress(&self, words: &str, progress: &str) {
