@@ -15,6 +15,7 @@ use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 
 use super::Settings;
+use crate::arguments::expand_home;
 use crate::http::with_causes;
 
 pub fn region(settings: &Settings) -> Result<String, String> {
@@ -77,8 +78,7 @@ fn profile_files(settings: &Settings) -> ProfileFiles {
         [(ProfileFileKind::Config, &settings.config_files), (ProfileFileKind::Credentials, &settings.credentials_files)]
     {
         for path in paths {
-            let in_home = path.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-            files = files.with_file(kind, in_home.unwrap_or_else(|| path.into()));
+            files = files.with_file(kind, expand_home(path));
         }
     }
     files.build()

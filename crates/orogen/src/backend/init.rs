@@ -1,12 +1,12 @@
 //! The backend step of `init`.
 
 use clap::Args;
-use orogen_state::State;
+use orogen_state::{DEFAULT_WORKSPACE, State};
 use orogen_syntax::Diagnostic;
 
 use super::record::Record;
 use super::settings::CHOICE;
-use super::{LOCAL, Settings, migrate};
+use super::{Backend, LOCAL, Settings, migrate};
 use crate::flags::{LockFlags, StateFlags};
 use crate::outcome::{Fallible, error};
 use crate::ui::{BOLD, SUCCESS};
@@ -35,7 +35,6 @@ pub struct InitFlags {
 
 /// Records the configured backend, migrating to it if asked, and returns the selected workspace's state.
 pub fn init(workdir: &Workdir, flags: &InitFlags) -> Fallible<Option<State>> {
-    let ui = &workdir.context.ui;
     if flags.reconfigure && (flags.migrate_state || flags.force_copy) {
         return Err(error("Incompatible options", "Give either -reconfigure or -migrate-state."));
     }
@@ -44,9 +43,7 @@ pub fn init(workdir: &Workdir, flags: &InitFlags) -> Fallible<Option<State>> {
         let is_local = workdir.backend_settings().is_ok_and(|settings| settings.kind == LOCAL);
         return Ok(is_local.then(|| stored_state(workdir).ok()).flatten().flatten());
     }
-    ui.line(format_args!("\n{}", ui.paint(BOLD, "Initializing the backend...")));
-    ui.json(|stream| stream.log("Initializing the backend..."));
-    ui.flush();
+    crate::install::announce(workdir, BOLD, "initializing_backend_message", "Initializing the backend...");
     switch(workdir, flags)?;
     stored_state(workdir)
 }
@@ -66,7 +63,9 @@ fn switch(workdir: &Workdir, flags: &InitFlags) -> Fallible<()> {
         {
             return Ok(());
         }
-        Some(declared) => workdir.with_early_scope(&root, |scope| declared.overridden(&flags.backend_config, scope))?,
+        Some(declared) => {
+            workdir.with_early_scope(&root, |scope| declared.completed(&flags.backend_config, scope, ui))?
+        }
         None => Settings::implicit()?,
     };
     if declared.is_none() && !flags.backend_config.is_empty() {
@@ -82,14 +81,44 @@ fn switch(workdir: &Workdir, flags: &InitFlags) -> Fallible<()> {
     if record.is_some() && has_changed && !flags.migrate_state && !flags.force_copy {
         return Err(error("Backend configuration changed", CHOICE));
     }
+    let backend = Backend::connect(&wanted, &StateFlags::default())?;
+    check_access(workdir, &backend, &wanted)?;
     if previous != wanted {
-        migrate::copy_states(workdir, &previous, &wanted, flags, record.is_none())?;
+        migrate::copy_states(
+            workdir,
+            &Backend::connect(&previous, &StateFlags::default())?,
+            &backend,
+            flags,
+            record.is_none(),
+        )?;
     }
-    Record::write(declared.as_ref().map(|declared| Record::new(declared, &wanted)).transpose()?, workdir.dialect)?;
+    let new_record = declared.as_ref().map(|declared| Record::new(declared, &wanted, workdir.dialect));
+    Record::write(new_record.transpose()?, workdir.dialect)?;
+    warn_of_absent_workspace(workdir, &backend, &wanted);
     if record.is_none() || has_changed {
         let message = format!("Successfully configured the backend {:?}!", wanted.kind);
         ui.line(format_args!("\n{}", ui.paint(SUCCESS, &message)));
         ui.json(|stream| stream.log(&message));
     }
     Ok(())
+}
+
+/// Settings that do not work are not recorded, so that `init` can simply be run again with better ones.
+fn check_access(workdir: &Workdir, backend: &Backend, settings: &Settings) -> Fallible<()> {
+    for warning in &backend.warnings {
+        let detail = format!("In the {:?} backend, {warning}", settings.kind);
+        workdir.context.ui.warn(Diagnostic::warning("A backend argument has no effect", detail));
+    }
+    backend.workspaces.open(&workdir.workspace)?.read()?;
+    Ok(())
+}
+
+fn warn_of_absent_workspace(workdir: &Workdir, backend: &Backend, settings: &Settings) {
+    let name = &workdir.workspace;
+    // Credentials for one workspace may not be allowed to list the others.
+    let is_absent = || backend.workspaces.list().is_ok_and(|names| !names.contains(name));
+    if settings.kind != LOCAL && name != DEFAULT_WORKSPACE && is_absent() {
+        let detail = format!("The backend has no workspace {name:?}, so the next apply starts from an empty state.");
+        workdir.context.ui.warn(Diagnostic::warning("The selected workspace does not exist", detail));
+    }
 }

@@ -2,8 +2,7 @@
 
 use orogen_state::{Ledger, Session, State};
 
-use super::{Backend, InitFlags, Settings};
-use crate::flags::StateFlags;
+use super::{Backend, InitFlags};
 use crate::outcome::Fallible;
 use crate::workdir::Workdir;
 
@@ -12,24 +11,25 @@ const PURPOSE: &str = "migration";
 /// With `from_implicit`, the copied local states are emptied, so that none is mistaken for the current one.
 pub fn copy_states(
     workdir: &Workdir,
-    from: &Settings,
-    to: &Settings,
+    source: &Backend,
+    destination: &Backend,
     flags: &InitFlags,
     from_implicit: bool,
 ) -> Fallible<()> {
-    let (source, destination) =
-        (Backend::connect(from, &StateFlags::default())?, Backend::connect(to, &StateFlags::default())?);
+    // Nothing is copied unless every state has somewhere to go.
+    let mut due = Vec::new();
     for workspace in source.workspaces.list()? {
-        let place = source.workspaces.open(&workspace)?.location();
-        if workdir.open_state(&source, &workspace, None)?.state().is_empty()
-            || place == destination.workspaces.open(&workspace)?.location()
+        let old = workdir.open_state(source, &workspace, None)?;
+        if !(old.state().is_empty() && old.pending().is_empty()
+            || is_already_in(destination, workdir, &workspace, &old)?)
         {
-            continue;
+            due.push(workspace);
         }
-        let mut old = workdir.lock_state_in(&source, &workspace, &flags.lock, PURPOSE)?;
-        let mut new = workdir.lock_state_in(&destination, &workspace, &flags.lock, PURPOSE)?;
-        let is_copied = new.stamp().lineage == old.stamp().lineage && new.state() == old.state();
-        if is_copied || !(flags.force_copy || ask(workdir, &workspace, &old, &new)?) {
+    }
+    for workspace in due {
+        let mut old = workdir.lock_state_in(source, &workspace, &flags.lock, PURPOSE)?;
+        let mut new = workdir.lock_state_in(destination, &workspace, &flags.lock, PURPOSE)?;
+        if !(flags.force_copy || ask(workdir, &workspace, &old, &new)?) {
             continue;
         }
         new.overwrite(old.to_file(), true)?;
@@ -41,6 +41,12 @@ pub fn copy_states(
         old.close()?;
     }
     Ok(())
+}
+
+/// Two settings may name one place in different ways, and its lock cannot be taken twice.
+fn is_already_in(destination: &Backend, workdir: &Workdir, workspace: &str, old: &Session) -> Fallible<bool> {
+    let new = workdir.open_state(destination, workspace, None)?;
+    Ok(new.location() == old.location() || new.stamp().lineage == old.stamp().lineage && new.state() == old.state())
 }
 
 fn ask(workdir: &Workdir, workspace: &str, old: &Session, new: &Session) -> Fallible<bool> {

@@ -1,47 +1,48 @@
 //! Backends: which types there are, how one is configured, and the step of `init` that records the choice.
 
+mod fingerprint;
 mod init;
+mod kinds;
 mod migrate;
 mod record;
 mod settings;
 
-use orogen_provider::{Attribute, Block};
+use orogen_backends::Arguments;
+use orogen_backends::remote::Remote;
 use orogen_state::{Backup, LocalPaths, LocalWorkspaces, Workspaces};
-use orogen_syntax::Diagnostic;
-use orogen_value::{Type, Value};
+use orogen_value::Value;
 
+use self::kinds::LOCAL;
 use crate::flags::StateFlags;
-use crate::outcome::Fallible;
+use crate::outcome::{Fallible, error};
 pub use init::{InitFlags, init};
+pub use kinds::is_known_backend;
 pub use settings::Settings;
-
-const LOCAL: &str = "local";
 
 /// The states of one backend configuration.
 pub struct Backend {
     pub workspaces: Box<dyn Workspaces>,
-}
-
-/// The arguments of a type of backend.
-fn schema(kind: &str) -> Result<Block, Diagnostic> {
-    match kind {
-        LOCAL => Ok(Block::of(["path", "workspace_dir"].map(|name| (name, Attribute::optional(Type::String))))),
-        _ => Err(unsupported(kind)),
-    }
+    /// A sentence for each argument that has no effect, for `init` to show.
+    warnings: Vec<&'static str>,
 }
 
 impl Backend {
     /// Reaches nothing until a workspace is listed or read.
     pub fn connect(settings: &Settings, files: &StateFlags) -> Fallible<Backend> {
-        match settings.kind.as_str() {
-            LOCAL => Ok(Backend { workspaces: Box::new(local(&settings.config, files)) }),
-            kind => Err(unsupported(kind).into()),
+        let kind = settings.kind.as_str();
+        if kind == LOCAL {
+            return Ok(local(&settings.config, files).into());
         }
+        let Remote { workspaces, warnings } = (kinds::remote(kind)?.connect)(Arguments(&settings.config))
+            .map_err(|cause| error("Invalid backend configuration", format!("In the {kind:?} backend, {cause}.")))?;
+        Ok(Backend { workspaces, warnings })
     }
 }
 
-fn unsupported(kind: &str) -> Diagnostic {
-    Diagnostic::error("Unsupported backend type", format!("Orogen has no backend named {kind:?}."))
+impl From<LocalWorkspaces> for Backend {
+    fn from(workspaces: LocalWorkspaces) -> Backend {
+        Backend { workspaces: Box::new(workspaces), warnings: Vec::new() }
+    }
 }
 
 fn local(config: &Value, files: &StateFlags) -> LocalWorkspaces {

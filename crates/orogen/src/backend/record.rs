@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use orogen_addr::Dialect;
 use orogen_state::disk::{Disk, OsDisk};
-use orogen_value::{Kind, Str, Value, json};
+use orogen_value::{Str, json};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Settings;
+use super::fingerprint::{PEERS, hash, readable_by};
 use crate::outcome::{Fallible, OrError, error};
 use crate::workdir::{data_dir, read_text};
 
@@ -57,11 +58,11 @@ impl Record {
     }
 
     /// `declared` is the block, and `complete` what it became with `-backend-config`.
-    pub fn new(declared: &Settings, complete: &Settings) -> Fallible<Record> {
+    pub fn new(declared: &Settings, complete: &Settings, dialect: Dialect) -> Fallible<Record> {
         let mut bytes = Vec::new();
-        json::write_plain(&mut bytes, &complete.config);
+        json::write_plain(&mut bytes, &readable_by(&PEERS, complete));
         let config = serde_json::from_slice(&bytes).or_error("Cannot encode the backend settings")?;
-        Ok(Record { kind: complete.kind.clone(), config, hash: hash(declared) })
+        Ok(Record { kind: complete.kind.clone(), config, hash: hash(dialect, declared) })
     }
 
     /// `None` records that there is no backend.
@@ -79,34 +80,7 @@ impl Record {
     /// Whether `init` saw this very block.
     pub fn came_from(&self, declared: &Settings) -> bool {
         self.kind == declared.kind
-            && (self.hash == hash(declared) || self.settings().is_ok_and(|settings| settings == *declared))
+            && (PEERS.iter().any(|peer| self.hash == hash(*peer, declared))
+                || self.settings().is_ok_and(|settings| settings == *declared))
     }
-}
-
-/// The peers' checksum of a block, which they compare with their own before every command.
-fn hash(settings: &Settings) -> u64 {
-    let mut text = String::new();
-    spell(&Value::tuple(vec![Value::string(settings.kind.clone()), settings.config.clone()]), &mut text);
-    crc32fast::hash(text.as_bytes()).into()
-}
-
-fn spell(value: &Value, text: &mut String) {
-    let (open, close) = match value.kind() {
-        Kind::Null(_) | Kind::Unknown(_) => return text.push('~'),
-        Kind::Bool(flag) => return text.push(if *flag { 'T' } else { 'F' }),
-        Kind::Number(number) => return text.push_str(&number.to_string()),
-        Kind::String(string) => return text.push_str(&format!("{:?}", string.as_str())),
-        Kind::List(_) | Kind::Set(_) => ('[', ']'),
-        Kind::Map(_) => ('{', '}'),
-        Kind::Tuple(_) | Kind::Object(_) => ('<', '>'),
-    };
-    text.push(open);
-    let items = value.items().unwrap_or_default().iter().map(|item| (None, item));
-    let fields = value.fields().unwrap_or_default().iter().map(|(key, item)| ((open == '{').then_some(key), item));
-    for (key, item) in items.chain(fields) {
-        text.extend(key.map(|key| format!("{:?}:", key.as_str())));
-        spell(item, text);
-        text.push(';');
-    }
-    text.push(close);
 }

@@ -1,17 +1,16 @@
 //! A backend's type and arguments: from its block, from `-backend-config`, or from a value.
 
-use std::collections::BTreeMap;
-
 use orogen_config::{Module, TypedBody};
 use orogen_expr::Scope;
 use orogen_provider::{Attribute, Block};
-use orogen_syntax::{Body, Diagnostic, Diagnostics, SourceFile, suggestion};
-use orogen_value::{Marks, Str, Type, Value, convert};
+use orogen_syntax::{Body, Diagnostic, Diagnostics, SourceFile};
+use orogen_value::{Marks, Str, Type, Value};
 use serde::{Deserialize, Serialize};
 
+use super::kinds::{HOW_TO_MIGRATE, LOCAL, conform, schema, set_arguments};
 use super::record::Record;
-use super::{LOCAL, schema};
 use crate::outcome::{Fallible, error};
+use crate::ui::{Question, Ui};
 use crate::workdir::{Workdir, read_text};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -49,26 +48,40 @@ impl Settings {
     /// The `backend` block alone. It may leave required arguments to `-backend-config`.
     pub(super) fn declared(workdir: &Workdir, root: &Module) -> Fallible<Option<Settings>> {
         if let Some(cloud) = &root.cloud {
-            let detail = "Orogen does not run operations in HCP Terraform. Keep the state in a backend instead.";
+            let detail =
+                format!("Orogen does not run operations in HCP Terraform or keep state there.\n\n{HOW_TO_MIGRATE}");
             return Err(Diagnostic::error("The cloud block is not supported", detail).at(&cloud.header).into());
         }
         let Some(block) = &root.backend else { return Ok(None) };
         let schema = schema(&block.kind).map_err(|error| error.at(&block.header))?;
         let config = workdir.with_early_scope(root, |scope| evaluate(&block.body, &schema, scope))?;
-        Ok(Some(Settings { kind: block.kind.clone(), config }))
+        let settings = Settings::partial(&block.kind, &schema, &config).map_err(|error| error.at(&block.header))?;
+        Ok(Some(settings))
     }
 
-    /// Adds `-backend-config` arguments, each a file's name or `name=value`. An empty one discards those before it.
-    pub(super) fn overridden(&self, overrides: &[String], scope: &dyn Scope) -> Fallible<Settings> {
+    /// Adds `-backend-config` arguments, each a file's name or `name=value`, and asks for what is still missing.
+    /// An empty one discards those before it.
+    pub(super) fn completed(&self, overrides: &[String], scope: &dyn Scope, ui: &Ui) -> Fallible<Settings> {
         let schema = schema(&self.kind)?;
-        let mut arguments = set_arguments(&self.config);
+        let mut arguments = set_arguments(&schema, &self.config);
         for text in overrides.rsplit(String::is_empty).next().unwrap_or_default() {
             match text.split_once('=') {
                 Some((name, value)) => {
                     drop(arguments.insert(name.trim().into(), parse_argument(&schema, name.trim(), value)?))
                 }
-                None => arguments.extend(set_arguments(&evaluate(&parse_settings_file(text)?, &schema, scope)?)),
+                None => {
+                    arguments.extend(set_arguments(&schema, &evaluate(&parse_settings_file(text)?, &schema, scope)?))
+                }
             }
+        }
+        // A mistyped name is reported before anything is asked.
+        let given = Settings::partial(&self.kind, &schema, &Value::object(arguments.clone()))?;
+        for name in given.missing(&schema) {
+            let description = format!("The {:?} backend needs this argument.", self.kind);
+            let Some(answer) = ui.ask(Question { title: name, description: &description, secret: false })? else {
+                break;
+            };
+            arguments.insert(name.clone(), Value::string(answer));
         }
         Settings::from_value(&self.kind, &Value::object(arguments))
     }
@@ -76,38 +89,46 @@ impl Settings {
     /// Checks an object of arguments against the type's schema, and fills in the absent ones.
     pub fn from_value(kind: &str, given: &Value) -> Fallible<Settings> {
         let schema = schema(kind)?;
-        let invalid = |detail| error("Invalid backend configuration", detail);
-        let mut arguments: BTreeMap<Str, Value> =
-            schema.empty_value().fields().unwrap_or_default().iter().cloned().collect();
-        for (name, value) in set_arguments(given) {
-            let Some(slot) = arguments.get_mut(&name) else {
-                let hint = suggestion(&name, schema.attributes.keys());
-                return Err(invalid(format!("The {kind:?} backend has no argument named {name:?}.{hint}")));
-            };
-            *slot = convert(&value, &slot.ty())
-                .map_err(|cause| invalid(format!("The argument {name:?} is unsuitable: {cause}.")))?;
-        }
-        match schema.attributes.iter().find(|(name, attribute)| attribute.required && arguments[*name].is_null()) {
-            Some((name, _)) => Err(invalid(format!("The {kind:?} backend needs the argument {name:?}."))),
-            None => Ok(Settings { kind: kind.into(), config: Value::object(arguments) }),
+        let settings = Settings::partial(kind, &schema, given)?;
+        match settings.missing(&schema).first() {
+            Some(name) => Err(invalid(kind, &format!("needs the argument {name:?}.")).into()),
+            None => Ok(settings),
         }
     }
+
+    fn partial(kind: &str, schema: &Block, given: &Value) -> Result<Settings, Diagnostic> {
+        Ok(Settings {
+            kind: kind.into(),
+            config: conform(schema, given, "").map_err(|problem| invalid(kind, &problem))?,
+        })
+    }
+
+    /// The required arguments that are not set.
+    fn missing<'a>(&self, schema: &'a Block) -> Vec<&'a Str> {
+        let required = schema.attributes.iter().filter(|(_, attribute)| attribute.required).map(|(name, _)| name);
+        required.filter(|name| self.config.get(name).is_none_or(Value::is_null)).collect()
+    }
+}
+
+fn invalid(kind: &str, problem: &str) -> Diagnostic {
+    Diagnostic::error("Invalid backend configuration", format!("The {kind:?} backend {problem}"))
 }
 
 pub(super) const CHOICE: &str =
     "Run \"init -migrate-state\" to move the state to its new place, or \"init -reconfigure\" to leave it.";
 
-fn set_arguments(config: &Value) -> BTreeMap<Str, Value> {
-    config.fields().unwrap_or_default().iter().filter(|(_, value)| !value.is_null()).cloned().collect()
-}
-
+/// Leaves required arguments and nested objects to be checked later.
+/// A faulty line is not shown, since it may hold a credential.
 fn evaluate(body: &Body, schema: &Block, scope: &dyn Scope) -> Fallible<Value> {
-    let optional = |(name, attribute): (&Str, &Attribute)| {
-        (name.clone(), Attribute { required: false, optional: true, ..attribute.clone() })
+    let loosened = |(name, attribute): (&Str, &Attribute)| {
+        (
+            name.clone(),
+            Attribute::optional(if attribute.nested.is_some() { Type::Dynamic } else { attribute.ty.clone() }),
+        )
     };
-    let partial = Block::new(schema.attributes.iter().map(optional).collect(), schema.blocks.clone());
+    let partial = Block::new(schema.attributes.iter().map(loosened).collect(), schema.blocks.clone());
     let (typed, diagnostics) = TypedBody::resolve(body, &partial);
-    let config = diagnostics.into_result(typed)?.evaluate(&partial, scope)?;
+    let config = diagnostics.into_result(typed).and_then(|typed| typed.evaluate(&partial, scope)).map_err(unquoted)?;
     if config.is_wholly_known() && config.deep_marks() == Marks::NONE {
         return Ok(config);
     }
@@ -123,7 +144,7 @@ fn parse_argument(schema: &Block, name: &str, text: &str) -> Fallible<Value> {
         Some(_) => {
             let source = SourceFile::new(format!("-backend-config={name}"), text);
             let value = orogen_syntax::parse_expression(&source).and_then(|expr| orogen_expr::evaluate_constant(&expr));
-            value.map_err(|errors| errors.into_iter().map(Diagnostic::without_source).collect::<Diagnostics>())
+            value.map_err(unquoted)
         }
     }
 }
@@ -132,5 +153,9 @@ fn parse_settings_file(name: &str) -> Fallible<Body> {
     let file = SourceFile::new(name, read_text(name.as_ref())?);
     let (body, diagnostics) =
         if name.ends_with(".json") { orogen_syntax::parse_json_file(&file) } else { orogen_syntax::parse_file(&file) };
-    diagnostics.into_result(body)
+    diagnostics.into_result(body).map_err(unquoted)
+}
+
+fn unquoted(errors: Diagnostics) -> Diagnostics {
+    errors.into_iter().map(Diagnostic::without_source).collect()
 }
