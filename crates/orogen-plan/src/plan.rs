@@ -52,6 +52,9 @@ pub struct Plan {
     pub targeted: bool,
     /// How many objects `-minimal-refresh` did not check for drift.
     pub unrefreshed: usize,
+    /// A refresh-only plan changes what the state records of an object beside its attributes.
+    #[serde(default)]
+    pub records_change: bool,
     /// Planning failed: the plan can be shown, and not applied.
     pub errored: bool,
 }
@@ -69,7 +72,9 @@ impl Plan {
 
     /// Whether there is anything to approve; `-detailed-exitcode` reports this.
     pub fn is_applyable(&self) -> bool {
-        !self.errored && (self.has_changes() || (self.mode == PlanMode::RefreshOnly && !self.drift.is_empty()))
+        let refreshes = || self.records_change || self.drift.iter().any(|drift| drift.action != Action::NoOp);
+        let changes_state = !self.discarded.is_empty() || (self.mode == PlanMode::RefreshOnly && refreshes());
+        !self.errored && (self.has_changes() || changes_state)
     }
 
     /// Whether the next plan is expected to be empty.

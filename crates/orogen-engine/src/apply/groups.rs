@@ -23,8 +23,9 @@ impl<'r> Applier<'_, 'r> {
                 self.eval.evaluate_named(&frame, node, self.on_failure())?;
                 let value = frame.value(node);
                 // What a partial plan left out is unknown, and must not wipe the output.
-                if value.is_wholly_known() || !self.plan.targeted {
-                    let (name, output) = (output.name.clone(), output_state(output, &value.unknown_as_null()));
+                if value.is_known() || !self.plan.targeted || !self.plan.prior_state.outputs.contains_key(&output.name)
+                {
+                    let (name, output) = (output.name.clone(), output_state(output, &value));
                     self.journal.record(None, vec![Mutation::SetOutput { name, output }])?;
                 }
             }
@@ -59,7 +60,7 @@ impl<'r> Applier<'_, 'r> {
                 _ => {
                     self.eval.recall(&instance, &self.plan.prior_state);
                     if block.addr.mode == Mode::Data
-                        && self.eval.checks.borrow().expects(node, || instance.addr.to_string())
+                        && self.eval.checks.borrow().was_left_open(node, || instance.addr.to_string())
                     {
                         outcome = outcome.and(self.check(&instance));
                     }
@@ -71,6 +72,10 @@ impl<'r> Applier<'_, 'r> {
                 self.eval.recall_whole(frame, node, &self.plan.prior_state)
             }
             (PlanMode::Normal, Some(binding)) => {
+                if self.plan.targeted {
+                    let is_planned = |addr: &_| !self.plan.changes_of(addr).is_empty();
+                    self.eval.recall_unplanned(frame, node, &self.plan.prior_state, is_planned);
+                }
                 self.journal.declare(block.addr.absolute(&frame.addr), &binding.provider.addr)?
             }
             _ => {}

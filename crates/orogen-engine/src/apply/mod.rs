@@ -81,8 +81,8 @@ pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
     eval.run.drive(&applier, Scheduler::new(plan.steps.steps.len(), plan.steps.edges.iter().copied()));
 
     eval.close_ephemeral();
-    // A refresh checks no conditions again, and after a failure the peers keep the entries of resources not yet made.
-    let checks = if plan.mode == PlanMode::RefreshOnly { plan.checks.clone() } else { eval.checks.borrow().results() };
+    // Only a normal apply checks conditions again, and after a failure the peers keep the entries of resources not yet made.
+    let checks = if plan.mode == PlanMode::Normal { eval.checks.borrow().results() } else { plan.checks.clone() };
     let mut last = vec![Mutation::SetChecks(checks)];
     last.extend((!eval.run.has_errors()).then_some(Mutation::PruneEmpty));
     if plan.targeted {
@@ -108,8 +108,6 @@ fn refuse_unfit(eval: &Evaluation<'_>, plan: &Plan) -> Outcome {
             "The configuration of {} was only just generated, and the object must change to fit it. Review it and plan again.",
             change.addr
         )
-    } else if let Some(name) = plan.ephemeral_variables.iter().find(|name| !eval.inputs.contains_key(*name)) {
-        format!("The ephemeral variable {name:?} was set for the plan, which cannot store it. Set it again to apply.")
     } else {
         return Ok(());
     };

@@ -127,6 +127,10 @@ impl<'r> Applier<'_, 'r> {
                     instance.set_value(value.clone());
                     outcome = self.provision_created(change, instance, &value, object).await;
                 }
+                if outcome.is_err() {
+                    // The object exists all the same, so the state gets the results of its postconditions.
+                    run.quietly(|| self.eval.settle(instance, value.clone(), self.on_failure()));
+                }
             }
             Some(Final::Unknown) => {}
             _ => outcome = self.journal.record(intent, Vec::new()).and(outcome),

@@ -3,7 +3,7 @@
 use orogen_addr::InstanceKey;
 use orogen_plan::{Event, Group, Invocation};
 use orogen_provider::Provider;
-use orogen_syntax::Diagnostics;
+use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use orogen_value::Value;
 
 use super::{Evaluation, Secrets, locate, mark_sensitive};
@@ -29,6 +29,13 @@ impl Evaluation<'_> {
         )))
     }
 
+    /// The entry of an `action_trigger` that asks for the invocation.
+    fn trigger_span(&self, invocation: &Invocation) -> Option<&Span> {
+        let trigger = invocation.trigger.as_ref()?;
+        let triggers = &self.program.config.resource(&trigger.resource.config())?.lifecycle.action_triggers;
+        Some(&triggers.get(trigger.block_index)?.actions.get(trigger.list_index)?.span)
+    }
+
     pub async fn call_action(&self, invocation: &Invocation, call: ActionCall) -> Outcome {
         let (config, key) = self.action_config(invocation.group, &invocation.key)?.ok_or(Failed)?;
         if self.is_mocked(&invocation.provider) {
@@ -45,6 +52,10 @@ impl Evaluation<'_> {
             .run_with_output(move |progress| call(&*provider, &type_name, &plain, progress), show)
             .await;
         let node = invocation.group.node;
+        if let Some(span) = self.trigger_span(invocation).filter(|_| found.has_errors()) {
+            let detail = format!("{} failed, for the reasons that its provider gives.", invocation.addr);
+            self.run.fail(Diagnostic::error("Action failed", detail).at(span));
+        }
         let body = self.program.node(node).binding.as_ref().map(|binding| &binding.body);
         self.run.report(locate(found, body, self.program.span(node), &invocation.addr, &[&config]))
     }

@@ -22,6 +22,9 @@ struct Block {
 struct Tally {
     passed: usize,
     errored: bool,
+    failed: bool,
+    /// During apply: the plan could not decide it.
+    was_open: bool,
     failures: Vec<String>,
 }
 
@@ -44,12 +47,17 @@ impl Checks {
         self.0.contains_key(&node)
     }
 
-    /// Whether an object has been declared, and so awaits results.
-    pub fn expects(&self, node: NodeId, object: impl FnOnce() -> String) -> bool {
+    /// Whether some object of the block has conditions that have not been decided.
+    pub fn is_undecided(&self, node: NodeId) -> bool {
+        self.0.get(&node).is_some_and(|block| block.results().status == CheckStatus::Unknown)
+    }
+
+    /// Whether the plan left the conditions of an object for apply to decide.
+    pub fn was_left_open(&self, node: NodeId, object: impl FnOnce() -> String) -> bool {
         self.0
             .get(&node)
             .and_then(|block| block.objects.as_ref())
-            .is_some_and(|objects| objects.contains_key(&object()))
+            .is_some_and(|objects| objects.get(&object()).is_some_and(|tally| tally.was_open))
     }
 
     /// Says that a block has these objects, among others that may be declared later.
@@ -67,8 +75,9 @@ impl Checks {
         for block in self.0.values_mut() {
             let Some(results) = by_addr.get(block.addr.as_str()) else { continue };
             if !results.objects.is_empty() || results.status == CheckStatus::Pass {
+                let tally = |status| Tally { was_open: status == CheckStatus::Unknown, ..Tally::default() };
                 block.objects =
-                    Some(results.objects.iter().map(|object| (object.addr.clone(), Tally::default())).collect());
+                    Some(results.objects.iter().map(|object| (object.addr.clone(), tally(object.status))).collect());
             }
         }
     }
@@ -78,6 +87,7 @@ impl Checks {
         let tally = block.objects.get_or_insert_default().entry(object).or_default();
         tally.passed += usize::from(status == CheckStatus::Pass);
         tally.errored |= status == CheckStatus::Error;
+        tally.failed |= status == CheckStatus::Fail;
         tally.failures.extend(failure);
     }
 
@@ -93,7 +103,7 @@ impl Block {
         let object = |(addr, tally): (&String, &Tally)| {
             let status = match tally {
                 Tally { errored: true, .. } => CheckStatus::Error,
-                _ if !tally.failures.is_empty() => CheckStatus::Fail,
+                Tally { failed: true, .. } => CheckStatus::Fail,
                 _ if tally.passed < self.conditions => CheckStatus::Unknown,
                 _ => CheckStatus::Pass,
             };

@@ -1,5 +1,6 @@
 //! Preconditions, postconditions, validations and assertions.
 
+use orogen_addr::Dialect;
 use orogen_config::{Condition, Variable};
 use orogen_state::CheckStatus;
 use orogen_syntax::{Diagnostic, Diagnostics, Expr, ExprKind, Severity, Span};
@@ -76,10 +77,16 @@ impl<'r> Evaluation<'r> {
         for rule in &variable.validations {
             let object = || self.program.name_in(node, &scope.frame.addr);
             let Verdict::Fails(message) = self.judge(node, &object, rule, scope, &mut diagnostics) else { continue };
+            // OpenTofu blames a root variable's declaration, and Terraform the file that sets it.
+            let blamed =
+                given_at.filter(|_| scope.frame.parent.is_some() || self.program.config.dialect == Dialect::Terraform);
             let mut failure = Diagnostic::error("Invalid value for variable", message)
-                .at(given_at.unwrap_or(&variable.header))
+                .at(blamed.unwrap_or(&variable.header))
                 .related(rule.condition.span(), "the rule that it breaks");
-            failure.hide_source = given_at.is_some() && !variable.marks().is_empty();
+            if let Some(given_at) = given_at.filter(|_| blamed.is_none() && !variable.is_secret()) {
+                failure = failure.related(given_at, "set here");
+            }
+            failure.hide_source = blamed.is_some() && variable.is_secret();
             diagnostics.push(with_values(failure, &rule.condition, scope));
         }
         self.run.report(diagnostics)
@@ -96,6 +103,7 @@ impl<'r> Evaluation<'r> {
         let holds = typed(&condition.condition, &Type::Bool, "Invalid condition result", scope);
         // The message is evaluated even when unused, so that a mistake in it shows before it is needed.
         let message = typed(&condition.error_message, &Type::String, "Invalid error message", scope);
+        let is_secret = message.as_ref().is_ok_and(|message| !message.marks().is_empty());
         let (status, verdict) = match (diagnostics.collect(holds), diagnostics.collect(message)) {
             (Some(holds), Some(message)) => match holds.as_bool() {
                 Some(true) => (CheckStatus::Pass, Verdict::Holds),
@@ -105,7 +113,17 @@ impl<'r> Evaluation<'r> {
             _ => (CheckStatus::Error, Verdict::Unknown),
         };
         if self.phase != Phase::Validate {
-            let failure = if let Verdict::Fails(message) = &verdict { Some(message.clone()) } else { None };
+            let failure = match &verdict {
+                Verdict::Fails(_) if is_secret => {
+                    let detail = "The message uses a sensitive or ephemeral value, so it is neither shown nor stored.";
+                    diagnostics.push(
+                        Diagnostic::warning("Error message is hidden", detail).at(condition.error_message.span()),
+                    );
+                    None
+                }
+                Verdict::Fails(message) => Some(message.clone()),
+                _ => None,
+            };
             self.checks.borrow_mut().record(node, object(), status, failure);
         }
         verdict

@@ -31,13 +31,13 @@ impl<'r> Evaluation<'r> {
         let (value, mut diagnostics) = self.call(&handle, move |calls| calls.read_data(&plain)).await;
         if value.is_none() {
             self.run.emit(Event::ApplyErrored { addr, deposed: None, operation, elapsed: began.elapsed() });
-            if let Some(check) = &instance.block.check {
+            if instance.block.check.is_some() {
                 diagnostics = instance.locate(diagnostics, &[&config.marked]);
                 let messages = diagnostics
                     .iter()
                     .filter(|found| found.is_error())
                     .map(|error| format!("{}: {}", error.summary, error.detail));
-                self.fail_check(&instance.frame, check, messages.collect::<Vec<_>>().join("\n"));
+                self.fail_check(&instance.frame, instance.node, messages.collect::<Vec<_>>().join("\n"));
                 diagnostics.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Warning);
                 return self.run.report(diagnostics).map(|()| None);
             }

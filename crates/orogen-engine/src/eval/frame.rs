@@ -1,6 +1,6 @@
 //! The values of one module instance.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 
 use orogen_addr::{InstanceKey, ModuleInstance};
@@ -9,6 +9,7 @@ use orogen_plan::{FrameId, Group};
 use orogen_value::{Type, Value};
 
 use super::Repeat;
+use super::repetition::MAX_INSTANCES_PER_BLOCK;
 use crate::program::NodeId;
 
 pub struct Frame {
@@ -91,6 +92,41 @@ impl From<&Repetition> for Shape {
     }
 }
 
+impl Shape {
+    /// A tuple or object of the values whose keys suit the shape, with `gap` for a skipped index.
+    pub(super) fn collect<'k>(
+        self,
+        values: impl Iterator<Item = (&'k InstanceKey, Value)>,
+        gap: &Value,
+    ) -> Option<Value> {
+        match self {
+            Self::Single => None,
+            Self::Count => {
+                let mut items = Vec::new();
+                for (key, value) in values {
+                    if let InstanceKey::Int(index @ ..MAX_INSTANCES_PER_BLOCK) = *key {
+                        items.resize(items.len().max(index + 1), gap.clone());
+                        items[index] = value;
+                    }
+                }
+                Some(Value::tuple(items))
+            }
+            Self::ForEach => Some(Value::object(values.filter_map(|(key, value)| match key {
+                InstanceKey::Str(name) => Some((name.clone(), value)),
+                _ => None,
+            }))),
+        }
+    }
+}
+
+/// How the instances that a partial plan leaves differ from those that are declared.
+pub(super) struct Departures {
+    /// Sorted.
+    pub missing: Vec<InstanceKey>,
+    pub surplus: Vec<(InstanceKey, Value)>,
+    pub gap: Value,
+}
+
 /// The instances of a resource, action or module call in one module instance.
 pub struct Instances {
     pub shape: Shape,
@@ -101,11 +137,21 @@ pub struct Instances {
     values: RefCell<Vec<Value>>,
     /// Built once, so that `a[i]` costs nothing more for each further `i`.
     whole: RefCell<Option<Value>>,
+    departures: OnceCell<Box<Departures>>,
+    is_overridden: Cell<bool>,
 }
 
 impl Instances {
     pub fn new(shape: Shape, keys: Vec<InstanceKey>, each: Vec<Value>) -> Self {
-        Self { shape, keys, each, values: RefCell::default(), whole: RefCell::default() }
+        Self {
+            shape,
+            keys,
+            each,
+            values: RefCell::default(),
+            whole: RefCell::default(),
+            departures: OnceCell::new(),
+            is_overridden: Cell::new(false),
+        }
     }
 
     pub fn position(&self, key: &InstanceKey) -> Option<usize> {
@@ -132,11 +178,31 @@ impl Instances {
 
     /// The value of a reference to the whole block.
     pub fn whole(&self) -> Value {
-        self.whole.borrow_mut().get_or_insert_with(|| self.gather(|position| self.value(position))).clone()
+        let build = || self.remaining().unwrap_or_else(|| self.gather(|position| self.value(position)));
+        self.whole.borrow_mut().get_or_insert_with(build).clone()
+    }
+
+    pub(super) fn depart(&self, departures: Departures) {
+        self.departures.get_or_init(|| Box::new(departures));
+    }
+
+    /// Whether a declared instance does not exist, and this walk will not create it.
+    pub(super) fn lacks(&self, position: usize) -> bool {
+        let is_missing = |departures: &Departures| departures.missing.binary_search(&self.keys[position]).is_ok();
+        self.departures.get().is_some_and(|departures| is_missing(departures))
+            || (self.is_overridden.get() && !self.value(position).is_known())
+    }
+
+    fn remaining(&self) -> Option<Value> {
+        let Departures { missing, surplus, gap } = &**self.departures.get()?;
+        let declared = self.keys.iter().enumerate().filter(|(_, key)| missing.binary_search(key).is_err());
+        let declared = declared.map(|(position, key)| (key, self.value(position)));
+        self.shape.collect(declared.chain(surplus.iter().map(|(key, value)| (key, value.clone()))), gap)
     }
 
     /// Makes a reference to the whole block give `value`, whatever instances the configuration declares.
     pub fn override_whole(&self, value: Value) {
+        self.is_overridden.set(true);
         self.whole.replace(Some(value));
     }
 

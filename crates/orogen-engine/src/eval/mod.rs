@@ -14,6 +14,7 @@ mod functions;
 mod locate;
 mod named;
 mod provision;
+mod recall;
 mod repetition;
 mod resource;
 mod scope;
@@ -67,6 +68,8 @@ pub struct Evaluation<'r> {
     frames_of_module: RefCell<Vec<Vec<FrameId>>>,
     children: RefCell<HashMap<(FrameId, ModuleId), Range<FrameId>>>,
     instances_made: Cell<usize>,
+    /// Some declared instances may be absent for good: in a refresh, or in a partial plan.
+    lacks_instances: Cell<bool>,
     connections: RefCell<connect::Connections>,
     leases: RefCell<Vec<ephemeral::OpenResource>>,
 }
@@ -87,6 +90,7 @@ impl<'r> Evaluation<'r> {
             frames_of_module: RefCell::new(vec![Vec::new(); engine.program.modules.len()]),
             children: RefCell::default(),
             instances_made: Cell::new(0),
+            lacks_instances: Cell::new(false),
             connections: RefCell::default(),
             leases: RefCell::default(),
         };
@@ -168,6 +172,12 @@ impl<'r> Evaluation<'r> {
 
     /// Evaluates an expression and reports its errors.
     pub fn value(&self, expr: &Expr, scope: &BlockScope<'_, 'r>) -> Outcome<Value> {
+        // `try` must see that an instance is missing, yet an unguarded reference to it must not fail the walk.
+        if self.lacks_instances.get()
+            && let Ok(value) = orogen_expr::evaluate(expr, &scope.strict())
+        {
+            return Ok(value);
+        }
         self.run.check(orogen_expr::evaluate(expr, scope))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use orogen_addr::Subject;
+use orogen_addr::{Dialect, Subject};
 use orogen_config::{Check, Local, Output, Variable};
 use orogen_state::{CheckStatus, OutputState};
 use orogen_syntax::{Diagnostic, Span};
@@ -33,7 +33,17 @@ impl Evaluation<'_> {
         let value = match given {
             None if frame.parent.is_none() && self.phase == Phase::Validate => Value::unknown(variable.ty()),
             None if self.phase == Phase::Inspect && variable.is_required() => Value::unknown(variable.ty()),
-            given => self.run.check(variable.prepare_at(given.as_ref(), place.as_ref()))?,
+            given => {
+                // OpenTofu blames the declaration for an argument of the wrong type, and Terraform the argument.
+                let blames_declaration = frame.parent.is_some()
+                    && self.program.config.dialect == Dialect::OpenTofu
+                    && given.as_ref().is_some_and(|given| !given.is_null());
+                let prepared = variable.prepare_at(given.as_ref(), place.as_ref().filter(|_| !blames_declaration));
+                self.run.check(prepared.map_err(|error| match &place {
+                    Some(place) if blames_declaration && !variable.is_secret() => error.related(place, "given here"),
+                    _ => error,
+                }))?
+            }
         };
         if !variable.ephemeral && value.deep_marks().contains(Marks::EPHEMERAL) {
             let detail =
@@ -124,12 +134,17 @@ impl Evaluation<'_> {
         Ok(())
     }
 
-    /// Fails a `check` block whose data source could not be read.
-    pub(super) fn fail_check(&self, frame: &Frame, name: &str, message: String) {
-        let mut nodes = self.program.modules[frame.module].nodes.clone();
-        if let Some(node) =
-            nodes.rfind(|&id| matches!(self.program.node(id).kind, Kind::Check(check) if check.name == name))
-        {
+    /// The `check` block that holds a data source.
+    pub fn check_of(&self, data: NodeId) -> Option<NodeId> {
+        let data = self.program.node(data);
+        let name = data.resource()?.check.as_ref()?;
+        let mut nodes = self.program.modules[data.module].nodes.clone();
+        nodes.rfind(|&id| matches!(self.program.node(id).kind, Kind::Check(check) if check.name == *name))
+    }
+
+    /// Fails the `check` block whose data source could not be read.
+    pub(super) fn fail_check(&self, frame: &Frame, data: NodeId, message: String) {
+        if let Some(node) = self.check_of(data) {
             self.checks.borrow_mut().record(
                 node,
                 self.program.name_in(node, &frame.addr),
@@ -146,11 +161,11 @@ impl Evaluation<'_> {
     }
 }
 
-/// How the state stores a root module output; `None` for a null one, which it leaves out.
+/// How the state stores a root module output; `None` for a null one, which it leaves out. What is still
+/// unknown, because it was never created, is stored as null.
 pub fn output_state(output: &Output, value: &Value) -> Option<OutputState> {
-    let value = value.unmarked_deep();
     (!value.is_null()).then(|| OutputState {
-        value,
+        value: value.unmarked_deep().unknown_as_null(),
         sensitive: output.sensitive,
         deprecated: output.deprecated.as_deref().map(str::to_owned),
     })

@@ -43,6 +43,7 @@ impl Repeat {
     }
 }
 
+#[derive(Clone)]
 pub struct BlockScope<'e, 'r> {
     evaluation: &'e Evaluation<'r>,
     pub frame: Rc<Frame>,
@@ -50,11 +51,20 @@ pub struct BlockScope<'e, 'r> {
     pub self_object: Option<Value>,
     /// The variable whose rules are being checked, with the value that it was given.
     pub tested: Option<(NodeId, Value)>,
+    /// The key of an instance that will not exist is an error, and not an unknown value.
+    is_strict: bool,
 }
 
 impl<'r> Evaluation<'r> {
     pub fn scope(&self, frame: &Rc<Frame>, repeat: Repeat) -> BlockScope<'_, 'r> {
-        BlockScope { evaluation: self, frame: Rc::clone(frame), repeat, self_object: None, tested: None }
+        BlockScope {
+            evaluation: self,
+            frame: Rc::clone(frame),
+            repeat,
+            self_object: None,
+            tested: None,
+            is_strict: false,
+        }
     }
 
     pub fn module_scope(&self, frame: &Rc<Frame>) -> BlockScope<'_, 'r> {
@@ -73,6 +83,10 @@ impl<'r> Evaluation<'r> {
 }
 
 impl BlockScope<'_, '_> {
+    pub(super) fn strict(&self) -> Self {
+        Self { is_strict: true, ..self.clone() }
+    }
+
     pub fn with_self(mut self, object: Value) -> Self {
         self.self_object = Some(object);
         self
@@ -84,8 +98,10 @@ impl BlockScope<'_, '_> {
             return (self.frame.value(node), consumed - usize::from(key.is_some()));
         };
         match key.map(|key| instances.position(key)) {
-            Some(Some(position)) => (instances.value(position), consumed),
-            Some(None) => (instances.whole(), consumed - 1),
+            Some(Some(position)) if !(self.is_strict && instances.lacks(position)) => {
+                (instances.value(position), consumed)
+            }
+            Some(_) => (instances.whole(), consumed - 1),
             None => (instances.whole(), consumed),
         }
     }
@@ -97,7 +113,9 @@ impl BlockScope<'_, '_> {
         output: Option<&Str>,
         consumed: usize,
     ) -> (Value, usize) {
-        let Some(instances) = self.frame.instances(call.expand) else { return (Value::dynamic(), consumed) };
+        let Some(instances) = self.frame.instances(call.expand) else {
+            return self.unexpanded_module(call, key.is_some(), output, consumed);
+        };
         let outputs = &self.evaluation.program.modules[call.child].outputs;
         let first = self.evaluation.children(self.frame.id, call.child).start;
         let child = |position: usize| self.evaluation.frame(first + position as u32);
@@ -115,6 +133,26 @@ impl BlockScope<'_, '_> {
             (Some(position), Some(&node)) => (child(position).value(node), consumed),
             (Some(position), None) => (object(position), consumed - usize::from(output.is_some())),
             (None, _) => (instances.gather(object), 1),
+        }
+    }
+
+    /// Unknown, and typed only as far as it takes for the evaluator to refuse an output that cannot exist.
+    fn unexpanded_module(
+        &self,
+        call: &Call<'_>,
+        has_key: bool,
+        output: Option<&Str>,
+        consumed: usize,
+    ) -> (Value, usize) {
+        let program = self.evaluation.program;
+        let outputs = &program.modules[call.child].outputs;
+        let object = || Type::object(outputs.keys().map(|name| (name.clone(), Type::Dynamic)));
+        let has_count =
+            program.config.call(call.child).is_some_and(|(_, call)| matches!(call.repetition, Repetition::Count(_)));
+        match output {
+            Some(name) if has_key && !outputs.contains_key(name) => (Value::unknown(object()), consumed - 1),
+            Some(_) if !has_key && has_count => (Value::unknown(Type::list(object())), consumed - 1),
+            _ => (Value::dynamic(), consumed),
         }
     }
 

@@ -4,7 +4,7 @@
 //! join, through which order flows even when none of its instances changes.
 
 use foldhash::HashMap;
-use orogen_addr::{InstanceKey, ProviderConfig};
+use orogen_addr::{Dialect, InstanceKey, ProviderConfig};
 use orogen_config::ROOT_MODULE;
 use orogen_plan::{Group, Step, StepId};
 
@@ -66,6 +66,10 @@ impl<'g, 'r> Groups<'g, 'r> {
             let module = program.node(node).module;
             let is_result = match program.node(node).kind {
                 Kind::Output(_) if module == ROOT_MODULE => true,
+                // OpenTofu does not check the conditions of an unused output again, so its state has no result.
+                Kind::Output(_) if program.config.dialect == Dialect::OpenTofu => {
+                    eval.checks.borrow().is_undecided(node)
+                }
                 _ => eval.checks.borrow().covers(node),
             };
             self.needed

@@ -29,7 +29,7 @@ impl<'r> Planner<'_, 'r> {
             None => None,
         };
         let mut read = None;
-        if reason.is_none() && !(is_in_check && mode == PlanMode::Destroy) {
+        if reason.is_none() && (mode != PlanMode::Destroy || (self.destroys_after_refresh() && !is_in_check)) {
             read = self.eval.read_data(instance, provider_key.clone(), &config).await?;
             reason = is_in_check.then_some(Reason::ReadBecauseCheckNested);
         }
@@ -60,7 +60,8 @@ impl<'r> Planner<'_, 'r> {
                 mark_sensitive(block, &planned, &config.marked.paths_marked(Marks::SENSITIVE))
             }
         };
-        if mode == PlanMode::Destroy && self.selection.destroys(addr) && self.moved.state.object(addr, None).is_none() {
+        let is_new = self.moved.state.object(addr, None).is_none() && self.state.borrow().object(addr, None).is_some();
+        if mode == PlanMode::Destroy && is_new && self.selection.destroys(addr) && self.selection.names(addr) {
             self.changes.borrow_mut().discarded.push(addr.clone());
         }
         if reason.is_some() && mode == PlanMode::Normal {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use orogen_addr::{InstanceKey, Mode, ResourceInstance};
 use orogen_config::ROOT_MODULE;
 use orogen_plan::{Action, Change, Plan, PlanMode};
-use orogen_state::Mutation;
+use orogen_state::{CheckResults, Mutation};
 use orogen_syntax::Diagnostic;
 use orogen_value::{Str, Value};
 
@@ -69,7 +69,7 @@ impl Planner<'_, '_> {
             outputs,
             deferred: self.deferrals.take().listed,
             checks: match mode {
-                PlanMode::Destroy => Checks::new(eval.program).results(),
+                PlanMode::Destroy => self.unchecked(),
                 _ => eval.checks.borrow().results(),
             },
             records_change: self.records_change.get(),
@@ -121,6 +121,16 @@ impl Planner<'_, '_> {
                 ..no_change(addr.clone(), &resource.provider, InstanceKey::None, value)
             });
         }
+    }
+
+    /// A destroy decides no condition. Of all objects, the peers list only the root outputs.
+    fn unchecked(&self) -> Vec<CheckResults> {
+        let program = self.eval.program;
+        let mut checks = Checks::new(program);
+        for &output in program.modules[ROOT_MODULE].outputs.values().filter(|&&output| self.selection.visits(output)) {
+            checks.declare(output, [program.name(output)]);
+        }
+        checks.results()
     }
 
     fn warn_of_flags(&self) {

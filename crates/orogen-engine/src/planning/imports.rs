@@ -17,6 +17,8 @@ use crate::calls::DiffRequest;
 use crate::eval::{BlockScope, Frame, Repeat, locate, mark_sensitive};
 use crate::walk::Outcome;
 
+const MISSING_TARGET: &str = "Configuration for import target does not exist";
+
 #[derive(Clone)]
 pub struct Wanted {
     pub importing: Importing,
@@ -45,7 +47,13 @@ impl Imports {
 impl<'r> Planner<'_, 'r> {
     pub(super) fn start_import(&self, frame: &Rc<Frame>, import: &Import, work: &mut Vec<Work<'r>>) -> Outcome {
         let program = self.eval.program;
-        for repeat in self.import_repeats(frame, import)? {
+        let repeats = self.import_repeats(frame, import)?;
+        let block = import.to.config(&program.config.modules[frame.module].path);
+        if repeats.is_empty() && !self.options.generate_config && program.find_resource(&block).is_none() {
+            let error = Diagnostic::error(MISSING_TARGET, format!("Nothing declares {block}. Add its resource block."));
+            return Err(self.eval.run.fail(error.at(&import.header)));
+        }
+        for repeat in repeats {
             let scope = self.eval.scope(frame, repeat);
             let key =
                 |expr: &Option<Expr>| expr.as_ref().map_or(Ok(InstanceKey::None), |expr| self.import_key(expr, &scope));
@@ -165,7 +173,8 @@ impl<'r> Planner<'_, 'r> {
             None,
             &[],
         )?;
-        self.read_object(subject, Existing { stored: Arc::default(), remote }).await?.ok_or_else(|| {
+        let found = self.read_object(subject, Existing { stored: Arc::default(), remote }).await?;
+        found.map(|found| found.with_marks(handle, &[])).ok_or_else(|| {
             let detail = format!(
                 "The provider finds no object to import to {}. Check the id, and the provider's region or endpoint.",
                 handle.addr
@@ -219,10 +228,7 @@ impl<'r> Planner<'_, 'r> {
                 }
                 None => "Add its resource block; one cannot be generated in a module or for a key.",
             };
-            let error = Diagnostic::error(
-                "Configuration for import target does not exist",
-                format!("Nothing declares {addr}. {advice}"),
-            );
+            let error = Diagnostic::error(MISSING_TARGET, format!("Nothing declares {addr}. {advice}"));
             self.eval.run.fail(Diagnostic { span: wanted.span.clone(), ..error });
         }
     }

@@ -44,6 +44,10 @@ impl<'r> Planner<'_, 'r> {
         }
 
         let config = self.eval.configure(instance, self.on_failure())?;
+        if import.is_some() {
+            let secret = config.marked.paths_marked(Marks::SENSITIVE);
+            existing = existing.map(|found| found.with_marks(&subject.handle, &secret));
+        }
         let mut change = self.change(instance, &subject, existing.as_ref(), &config).await?;
         if let Some(stale) = existing.take_if(|_| to_refresh && change.action != Action::NoOp) {
             existing = self.refresh(&subject, stale).await?;

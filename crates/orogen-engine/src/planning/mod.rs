@@ -8,6 +8,7 @@ mod causes;
 mod changes;
 mod data;
 mod deferral;
+mod farewell;
 mod finish;
 mod imports;
 mod managed;
@@ -28,7 +29,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use orogen_addr::{AbsResource, DeposedKey, Mode, ResourceInstance};
 use orogen_config::moves::Removals;
-use orogen_config::{ModuleId, Repetition};
+use orogen_config::{ModuleId, ROOT_MODULE, Repetition};
 use orogen_plan::{Plan, PlanMode};
 use orogen_state::State;
 
@@ -41,7 +42,7 @@ use self::moves::Moved;
 use self::selection::Selection;
 use crate::PlanOptions;
 use crate::eval::{Evaluation, Expanded, Frame, Instance, Instances, OnFailure};
-use crate::program::{Blockers, Kind, NodeId};
+use crate::program::{Blockers, Kind, NodeId, Program};
 use crate::walk::{Outcome, Scheduler, Walk};
 
 pub struct Planner<'p, 'r> {
@@ -60,6 +61,8 @@ pub struct Planner<'p, 'r> {
     removals: Removals<'r>,
     /// For each node, a resource in the plan that forces `create_before_destroy` on it.
     forced_by: Vec<Option<NodeId>>,
+    /// By node: whether a mistake in its value is no reason to fail. Empty if every mistake is.
+    dispensable: Vec<bool>,
     changes: RefCell<Changes>,
     imports: RefCell<Imports>,
     deferrals: RefCell<Deferrals>,
@@ -96,7 +99,8 @@ pub fn plan(eval: &Evaluation<'_>, state: &State, options: &PlanOptions) -> Outc
         .filter_map(|(resource, step)| Some((program.find_provider(&moved.state.resources[*resource].provider)?, step)))
         .collect();
     let scheduler = Scheduler::new(program.nodes.len() + unconfigured.len(), program.edges().chain(provider_edges));
-    let planner = Planner {
+    let mut planner = Planner {
+        dispensable: Vec::new(),
         eval,
         options,
         forced_by: program
@@ -117,8 +121,21 @@ pub fn plan(eval: &Evaluation<'_>, state: &State, options: &PlanOptions) -> Outc
         unrefreshed: Cell::new(0),
         records_change: Cell::new(false),
     };
+    if mode == PlanMode::Destroy && !planner.destroys_after_refresh() {
+        planner.dispensable = dispensable_in_destroy(program);
+    }
     eval.run.drive(&planner, scheduler);
     Ok(planner.finish())
+}
+
+/// A destroy with no refresh needs only the state, the root variables and what configures providers.
+fn dispensable_in_destroy(program: &Program<'_>) -> Vec<bool> {
+    let is_needed = |&id: &NodeId| match program.node(id).kind {
+        Kind::Provider(_) => true,
+        Kind::Variable(_) => program.node(id).module == ROOT_MODULE,
+        _ => false,
+    };
+    program.upward().reachable(program.ids().filter(is_needed)).into_iter().map(|needed| !needed).collect()
 }
 
 impl<'r> Walk for Planner<'_, 'r> {
@@ -170,7 +187,11 @@ impl<'r> Walk for Planner<'_, 'r> {
                         .declare(step, frames.iter().map(|frame| program.name_in(step, &frame.addr)));
                 }
                 for frame in &frames {
-                    outcome = outcome.and(self.eval.evaluate_named(frame, step, self.on_failure()));
+                    let evaluate = || self.eval.evaluate_named(frame, step, self.on_failure());
+                    match self.dispensable.get(step as usize) {
+                        Some(true) => self.eval.run.quietly(evaluate),
+                        _ => outcome = outcome.and(evaluate()),
+                    }
                 }
             }
             _ => {}
@@ -218,7 +239,7 @@ impl<'r> Planner<'_, 'r> {
 
     /// Whether this is a destroy that starts with a refresh. Only then does it read data sources.
     fn destroys_after_refresh(&self) -> bool {
-        self.options.mode == PlanMode::Destroy && !self.options.skip_refresh && !self.moved.state.resources.is_empty()
+        self.options.mode == PlanMode::Destroy && !self.options.skip_refresh && !self.moved.state.is_empty()
     }
 
     fn creates_before_destroy(&self, node: NodeId) -> bool {
@@ -270,6 +291,10 @@ impl<'r> Planner<'_, 'r> {
         }
         if has_checks {
             self.eval.checks.borrow_mut().declare(node, objects);
+        }
+        if let Some(check) = self.eval.check_of(node) {
+            let objects = frames.iter().map(|frame| self.eval.program.name_in(check, &frame.addr));
+            self.eval.checks.borrow_mut().declare(check, objects);
         }
         if let Some(stored) = self.stored_of.get(&node) {
             let frame_at: HashMap<_, _> = frames.iter().map(|frame| (&frame.addr, &**frame)).collect();

@@ -6,6 +6,7 @@ use orogen_state::{Mutation, OutputState};
 use orogen_value::{Str, Type, Value};
 
 use super::Planner;
+use super::farewell::last_outputs;
 use crate::eval::output_state;
 use crate::program::Kind;
 
@@ -15,11 +16,14 @@ impl Planner<'_, '_> {
         let (program, root, stored) = (self.eval.program, self.eval.root(), &self.moved.state.outputs);
         let declared = &program.modules[ROOT_MODULE].outputs;
         let is_destroy = self.options.mode == PlanMode::Destroy;
-        let is_refreshed = !is_destroy || (!self.options.skip_refresh && self.moved.state.instance_count() > 0);
+        let is_refreshed = !is_destroy || self.destroys_after_refresh();
         let mut state = self.state.borrow_mut();
+        let last =
+            (self.destroys_after_refresh() && self.selection.is_whole()).then(|| last_outputs(self.eval, &state));
         let mut changes = Vec::new();
         for (name, &node) in declared {
-            let (Kind::Output(output), Some(value)) = (program.node(node).kind, root.known_value(node)) else {
+            let value = last.as_ref().map_or(root.known_value(node), |last| last.get(&node));
+            let (Kind::Output(output), Some(value)) = (program.node(node).kind, value) else {
                 continue;
             };
             if self.options.mode == PlanMode::Normal && self.deferrals.borrow().holds(node) {
@@ -50,6 +54,7 @@ fn change(name: &Str, old: Option<&OutputState>, after: Value, after_sensitive: 
         Some(old) if old.sensitive == after_sensitive && old.value.known_equality(&after) == Some(true) => Action::NoOp,
         Some(_) => Action::Update,
     };
+    let after = if old.is_none() && after.is_null() { Value::null(Type::Dynamic) } else { after };
     let before = old.map_or_else(|| Value::null(Type::Dynamic), |old| old.value.clone());
     OutputChange {
         name: name.clone(),

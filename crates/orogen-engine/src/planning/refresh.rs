@@ -6,7 +6,7 @@ use orogen_addr::{DeposedKey, InstanceKey, ProviderConfig};
 use orogen_plan::{Action, Change, Event, PlanMode};
 use orogen_provider::RemoteObject;
 use orogen_state::{Mutation, Object};
-use orogen_value::{Marks, Value};
+use orogen_value::{Marks, Path, Value};
 
 use super::Planner;
 use super::changes::no_change;
@@ -37,6 +37,13 @@ impl Existing {
         self.remote.state.mark_paths(&self.stored.sensitive_paths, Marks::SENSITIVE)
     }
 
+    /// Records `paths`, and what the schema calls sensitive, for an object that has just been imported.
+    pub fn with_marks(mut self, handle: &Handle, paths: &[Path]) -> Self {
+        let marked = mark_sensitive(&handle.schema.block, &self.remote.state, paths);
+        Arc::make_mut(&mut self.stored).sensitive_paths = marked.paths_marked(Marks::SENSITIVE);
+        self
+    }
+
     /// With the schema's marks too.
     pub fn shown(&self, handle: &Handle) -> Value {
         mark_sensitive(&handle.schema.block, &self.remote.state, &self.stored.sensitive_paths)
@@ -47,7 +54,8 @@ impl<'r> Planner<'_, 'r> {
     /// A change of the subject that does nothing yet.
     pub(super) fn blank_change(&self, subject: &Subject<'_, 'r>, before: Value) -> Change {
         let addr = &subject.handle.addr;
-        let moved_from = self.moved.origin(addr).map(|(old, _)| old.clone());
+        // The peers count a move as part of the refresh that precedes a destroy.
+        let moved_from = self.moved.origin(addr).filter(|_| !self.destroys_after_refresh()).map(|(old, _)| old.clone());
         Change {
             moved_from,
             deposed: subject.deposed,
@@ -115,6 +123,12 @@ impl<'r> Planner<'_, 'r> {
             calls::encode(remote, &subject.handle.schema, Object::clone(stored)).map_err(|error| error.about(&addr)),
         )?;
         amend(&mut object);
+        if self.options.mode == PlanMode::RefreshOnly
+            && (object.dependencies != stored.dependencies
+                || object.create_before_destroy != stored.create_before_destroy)
+        {
+            self.records_change.set(true);
+        }
         let object = if object == **stored { Arc::clone(stored) } else { Arc::new(object) };
         let (provider, provider_key) = (subject.provider.clone(), subject.provider_key.clone());
         self.state.borrow_mut().apply(Mutation::Set { addr, deposed, provider, provider_key, object });

@@ -59,7 +59,9 @@ impl Search<'_, '_> {
             (_, Some((block, binding))) => {
                 let mut traversals =
                     argument.map_or_else(|| binding.body.traversals(), |name| binding.body.argument_traversals(&name));
-                traversals.extend(block.repetition.expr().into_iter().flat_map(|expr| expr.traversals()));
+                let repeats = traversals.iter().any(|traversal| matches!(traversal.root.as_str(), "count" | "each"));
+                traversals
+                    .extend(block.repetition.expr().filter(|_| repeats).into_iter().flat_map(|expr| expr.traversals()));
                 traversals
             }
             (Kind::Local(local), _) => local.expr.traversals(),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use orogen_addr::{ConfigResource, Mode};
+use orogen_config::ModuleId;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Kind, NodeId, Program};
@@ -11,6 +12,14 @@ use crate::graph::Adjacency;
 
 /// A longer cycle is shown by its first blocks only.
 const SHOWN_OF_CYCLE: usize = 12;
+
+/// What a read waits for.
+#[derive(Default)]
+pub struct Blockers {
+    pub resources: Vec<NodeId>,
+    /// Those that `depends_on` names. Their objects that have lost their blocks count too.
+    pub modules: Vec<ModuleId>,
+}
 
 impl Program<'_> {
     /// The graph whose edges lead from a node to what it depends on.
@@ -114,8 +123,8 @@ impl Program<'_> {
     ///
     /// Only direct references and `depends_on` count: authors add a local on purpose to avoid the deferral.
     /// With conditions, everything upstream counts, since they must not be checked against stale objects.
-    pub fn read_blockers(&self, id: NodeId) -> Vec<NodeId> {
-        let mut found = Vec::new();
+    pub fn read_blockers(&self, id: NodeId) -> Blockers {
+        let (mut found, mut modules) = (Vec::new(), Vec::new());
         let mut seen = HashSet::default();
         let mut readers = vec![id];
         while let Some(reader) = readers.pop() {
@@ -129,6 +138,9 @@ impl Program<'_> {
                 module = self.node(expand).module;
             }
             for other in named.into_iter().filter(|&other| seen.insert(other)) {
+                if let Kind::Close { child } = self.node(other).kind {
+                    modules.push(child);
+                }
                 match self.node(other).kind {
                     Kind::Resource(resource) if resource.addr.mode == Mode::Managed => found.push(other),
                     Kind::Resource(_) => readers.push(other),
@@ -144,6 +156,6 @@ impl Program<'_> {
             found.extend(self.upstream_resources(id).iter());
         }
         found.retain(|&node| self.node(node).is_resource(Mode::Managed));
-        found
+        Blockers { resources: found, modules }
     }
 }

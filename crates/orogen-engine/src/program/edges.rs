@@ -152,7 +152,9 @@ impl<'p, 'a> Links<'p, 'a> {
             trigger.condition.iter().chain(keys).for_each(|expr| self.expr(expr));
         }
         self.context = self.context.with_self();
+        self.may_name_itself = false;
         self.conditions(&resource.postconditions);
+        self.may_name_itself = true;
         let connection = |connection: &'a Option<Connection>| connection.as_ref().map(|connection| &connection.body);
         let mut bodies: Vec<&Body> = connection(&resource.connection).into_iter().collect();
         // A destroy-time provisioner may use only `self` and its key, which loading has checked.

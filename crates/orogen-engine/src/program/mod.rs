@@ -32,6 +32,14 @@ use crate::providers::Providers;
 
 pub type NodeId = u32;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Validate,
+    Plan,
+    /// Managed resources' arguments need not fit their schemas.
+    Inspect,
+}
+
 pub struct Program<'a> {
     pub config: &'a Config,
     /// Grouped by module, in an order that depends on the configuration alone: saved plans name nodes by number.
@@ -132,9 +140,9 @@ pub struct Call<'a> {
 }
 
 impl<'a> Program<'a> {
-    /// Unless `thorough`, mistakes that need no schema are reported without starting a plugin. A program that comes
+    /// Except to validate, mistakes that need no schema are reported without starting a plugin. A program that comes
     /// with errors is fit only to be validated, and one with a cycle is not given at all.
-    pub fn compile(config: &'a Config, providers: &Providers, thorough: bool) -> (Option<Self>, Diagnostics) {
+    pub fn compile(config: &'a Config, providers: &Providers, purpose: Purpose) -> (Option<Self>, Diagnostics) {
         let (nodes, modules) = nodes::declare(config);
         let (schemas, order, text_rank) = Default::default();
         let mut program = Self { config, nodes, modules, schemas, order, text_rank };
@@ -142,8 +150,8 @@ impl<'a> Program<'a> {
         let cycles = program.sort();
         let is_acyclic = cycles.is_empty();
         diagnostics.extend(cycles);
-        let builtin_only = diagnostics.has_errors() && !thorough;
-        diagnostics.extend(bind::bind(&mut program, providers, builtin_only));
+        let builtin_only = diagnostics.has_errors() && purpose != Purpose::Validate;
+        diagnostics.extend(bind::bind(&mut program, providers, purpose, builtin_only));
         diagnostics.extend(traversal::check_all(&mut program));
         (is_acyclic.then_some(program), diagnostics.finish())
     }

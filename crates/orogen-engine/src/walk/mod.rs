@@ -90,6 +90,13 @@ impl<'r> Run<'r> {
         result.map_err(|errors| self.fail(errors))
     }
 
+    /// Does something whose failure does not matter, and drops what it reports.
+    pub fn quietly(&self, attempt: impl FnOnce() -> Outcome) {
+        let reported = self.diagnostics.borrow().len();
+        let _ = attempt();
+        self.diagnostics.borrow_mut().truncate(reported);
+    }
+
     pub fn has_errors(&self) -> bool {
         self.diagnostics.borrow().has_errors()
     }

@@ -59,7 +59,7 @@ pub(super) fn plan(request: &PlanRequest) -> Planned {
         let input = member(proposed, "input");
         if prior.is_null() || !requires_replace.is_empty() {
             changes.push(("id", Value::unknown_not_null(Type::String)));
-            let output = if input.is_null() { Value::null(Type::Dynamic) } else { Value::unknown(input.ty()) };
+            let output = if input.is_null() { input.clone() } else { Value::unknown(input.ty()) };
             changes.push(("output", output));
         } else if changed("input") {
             changes.push(("output", Value::unknown(input.ty())));
