@@ -148,6 +148,9 @@ impl Comparer {
 
     fn unknown(self, before: Option<&Value>, guide: Guide, focus: &Focus) -> Node {
         let Some(before) = before else { return Node::new(Edit::Add, focus, Shape::Unknown(None)) };
+        if !before.is_known() {
+            return Node::new(Edit::Keep, focus, Shape::Unknown(None));
+        }
         let after = guide
             .record()
             .map(|attributes| Value::object(attributes.keys().map(|name| (name.clone(), Value::dynamic()))));

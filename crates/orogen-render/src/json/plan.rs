@@ -6,7 +6,7 @@ use orogen_addr::ModuleInstance;
 use orogen_config::Config;
 use orogen_plan::{Action, Change, Deferred, Importing, Invocation, OutputChange, Plan, Reason, TriggerEvent};
 use orogen_state::{OutputState, State};
-use orogen_value::Value;
+use orogen_value::{Type, Value};
 
 use super::modules::ModuleTree;
 use super::{Json, config, state};
@@ -73,7 +73,7 @@ fn planned_values(json: &mut Json, out: &mut dyn Write, plan: &Plan) -> Result<(
         json.object(|json| {
             json.key("sensitive").bool(output.after_sensitive);
             if output.after.is_wholly_known() {
-                json.key("type").ty(&output.after.ty());
+                json.key("type").ty(&if output.after.is_null() { Type::Dynamic } else { output.after.ty() });
                 json.key("value").value(&output.after);
             }
         });
@@ -93,9 +93,10 @@ fn planned_values(json: &mut Json, out: &mut dyn Write, plan: &Plan) -> Result<(
     })
 }
 
-/// The peers' planned values lose the schema's marks in a replacement. That is matched where it gives nothing away.
+/// The peers' planned values lose the schema's marks in a replacement or a read. That is matched where it gives nothing away.
 fn marked_as_planned(plan: &Plan, change: &Change) -> Value {
-    let loses_marks = change.action.is_replace() && change.reason != Some(Reason::ReplaceBecauseTainted);
+    let loses_marks = change.action == Action::Read
+        || (change.action.is_replace() && change.reason != Some(Reason::ReplaceBecauseTainted));
     let paths =
         plan.schema_of(change).filter(|_| loses_marks).map(|schema| schema.block.sensitive_paths(&change.after));
     paths.iter().flatten().fold(change.after.clone(), |after, path| {

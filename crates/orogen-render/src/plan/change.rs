@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use orogen_addr::{InstanceKey, ResourceInstance};
-use orogen_plan::{Action, Change, Invocation, Plan, PlanMode, Reason};
+use orogen_plan::{Action, Change, Invocation, Plan, PlanMode, Reason, Trigger};
 use orogen_value::{Marks, PathStep, Value};
 
 use super::actions::symbol;
@@ -91,18 +91,32 @@ impl<'a> ChangeWriter<'a> {
             )
         });
         self.comment(out, &invocation.addr, format_args!(" will be invoked{when}"));
+        self.action_block(out, invocation);
+    }
+
+    /// The actions that one change triggers, in the order that they run.
+    pub fn triggered(&self, out: &mut String, invocations: &[&Invocation]) {
+        for (when, is_before) in [("before", true), ("after", false)] {
+            let is_due = |trigger: &Trigger| trigger.event.is_before() == is_before;
+            let due = invocations.iter().filter(|invocation| invocation.trigger.as_ref().is_some_and(is_due));
+            for (index, invocation) in due.enumerate() {
+                if index == 0 {
+                    put!(out, "\n    # Actions to be invoked {when} this change in order:\n");
+                }
+                self.action_block(out, invocation);
+            }
+        }
+    }
+
+    fn action_block(&self, out: &mut String, invocation: &Invocation) {
         put!(out, "    action \"{}\" \"{}\" {{\n", invocation.type_name, invocation.name);
         let source = &invocation.provider.source;
         if let Some(schema) = self.plan.schemas.actions.get(&(source.clone(), invocation.type_name.clone())) {
             let config = &invocation.config;
-            let node = Comparer { blanks: Blanks::Shown }.objects(
-                &Value::null(config.ty()),
-                config,
-                &schema.block,
-                &Focus::default(),
-            );
-            out.push_str("      + config ");
-            Printer { out, style: self.style }.node(&node, Position::IN_PLAN.inside(false));
+            let node = Comparer { blanks: Blanks::Shown }.objects(config, config, &schema.block, &Focus::default());
+            out.push_str("        config ");
+            Printer { out, style: self.style }
+                .node(&node, Position { in_full: true, ..Position::IN_PLAN.inside(false) });
             out.push('\n');
         }
         out.push_str("    }\n");

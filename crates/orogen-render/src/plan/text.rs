@@ -1,5 +1,7 @@
 //! The whole plan as text. Tools parse its legend, diffs and totals, so those are laid out as OpenTofu's.
 
+use std::collections::BTreeMap;
+
 use orogen_plan::{Change, Plan, PlanMode};
 
 use super::actions::{LEGEND, legend_text, symbol};
@@ -30,15 +32,20 @@ pub fn plan_text(plan: &Plan, style: &Style) -> String {
             "will perform the following actions"
         };
         put!(out, "\n{} {intent}:\n", style.product);
+        let mut triggered = BTreeMap::<_, Vec<_>>::new();
+        for invocation in &plan.invocations {
+            triggered.entry(invocation.trigger.as_ref().map(|trigger| &trigger.resource)).or_default().push(invocation);
+        }
         for change in changes {
             out.push('\n');
             writer.change(&mut out, change);
+            writer.triggered(&mut out, &triggered.remove(&Some(&change.addr)).unwrap_or_default());
         }
-        for invocation in &plan.invocations {
+        put!(out, "\n{} {}\n", style.paint(BOLD, "Plan:"), Totals::of(plan));
+        for invocation in triggered.into_values().flatten() {
             out.push('\n');
             writer.invocation(&mut out, invocation);
         }
-        put!(out, "\n{} {}\n", style.paint(BOLD, "Plan:"), Totals::of(plan));
     }
     if !outputs.is_empty() {
         put!(out, "\nChanges to Outputs:\n{outputs}");
