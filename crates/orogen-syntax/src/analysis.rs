@@ -25,6 +25,10 @@ impl Expr {
                     visit(traversal);
                 }
             }
+            // The second argument is a type, whose keywords are no references.
+            ExprKind::Call(call) if matches!(call.name.as_str(), "convert" | "core::convert") => {
+                call.args.iter().take(1).for_each(|value| value.visit_free(bound, visit));
+            }
             ExprKind::For(clause) => {
                 clause.collection.visit_free(bound, visit);
                 let outer = bound.len();

@@ -29,7 +29,7 @@ pub fn decode_text(bytes: &[u8]) -> Result<String, DecodeError> {
 impl SourceFile {
     /// [`decode_text`] as a source file. An error points at the first bytes that are not text.
     pub fn decode(name: &str, bytes: &[u8]) -> Result<Arc<SourceFile>, Diagnostic> {
-        decode_text(bytes).map(|text| SourceFile::new(name, text)).map_err(|error| {
+        let text = decode_text(bytes).map_err(|error| {
             let detail = format!("{name} {error}.");
             if error == DecodeError::TooLarge {
                 return Diagnostic::error("File too large", detail);
@@ -37,6 +37,13 @@ impl SourceFile {
             let file = SourceFile::new(name, UTF_8.decode(bytes).0);
             let at = file.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0) as u32;
             Diagnostic::error("Invalid character encoding", detail).at(&Span::new(&file, at, at)).without_source()
-        })
+        })?;
+        let file = SourceFile::new(name, text);
+        // Such a file is one line, so a comment at its top would silently swallow all of it.
+        if !file.text.contains('\n') && file.text.trim_end().contains('\r') {
+            let detail = format!("The lines of {name} end in a carriage return alone. Save it with LF or CRLF.");
+            return Err(Diagnostic::error("Invalid line endings", detail).at(&Span::new(&file, 0, 0)).without_source());
+        }
+        Ok(file)
     }
 }

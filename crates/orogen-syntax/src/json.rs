@@ -25,8 +25,10 @@ pub fn parse_json_file(file: &Arc<SourceFile>) -> (Body, Diagnostics) {
 /// Parses a text that is one JSON value.
 pub fn parse_json_expression(file: &Arc<SourceFile>) -> Result<Expr, Diagnostics> {
     check_size(file)?;
-    let mut parser = Parser { file, at: 0 };
-    let root = parser.value(0).map_err(|error| *error)?;
+    let mut parser = Parser { file, at: 0, skipped: None };
+    let root = parser
+        .value(0)
+        .map_err(|error| parser.skipped.take().into_iter().chain([*error]).collect::<Diagnostics>().finish())?;
     match parser.peek() {
         None => Ok(root),
         Some(_) => {
@@ -40,6 +42,8 @@ type Parsed<T> = Result<T, Box<Diagnostic>>;
 struct Parser<'a> {
     file: &'a Arc<SourceFile>,
     at: usize,
+    /// Goes with a missing separator: where the damaged object or array is taken to end.
+    skipped: Option<Diagnostic>,
 }
 
 impl<'a> Parser<'a> {
@@ -107,13 +111,40 @@ impl<'a> Parser<'a> {
             if self.peek().is_none() {
                 return Err(self.error_at(open, "Unclosed bracket", "The file ends before this is closed."));
             } else if !items.is_empty() && !self.eat(b',') {
-                return Err(self.error_here("Missing separator", &format!("Expected `,` or `{}`.", char::from(closer))));
+                return Err(self.missing_separator(closer));
             } else if self.peek() == Some(closer) {
                 return Err(self.error_at(comma, "Trailing comma", "JSON allows no comma after the last item."));
             }
             items.push(item(self)?);
         }
         Ok(items)
+    }
+
+    /// The peers report this mistake only at the token after the damaged value, so that line gets an error too.
+    fn missing_separator(&mut self, closer: u8) -> Box<Diagnostic> {
+        let error = self.error_here("Missing separator", &format!("Expected `,` or `{}`.", char::from(closer)));
+        let line = self.file.line_of(self.at as u32);
+        self.skip_past_closer();
+        if self.peek().is_some() && self.file.line_of(self.at as u32) > line {
+            let detail =
+                format!("The value before this is malformed, from line {line} on. The rest of the file was not read.");
+            self.skipped = Some(*self.error_at(self.at, "Invalid JSON", &detail));
+        }
+        error
+    }
+
+    fn skip_past_closer(&mut self) {
+        let mut depth = 1_usize;
+        while let Some(byte) = self.peek().filter(|_| depth > 0) {
+            match byte {
+                b'"' if self.string().is_err() => return self.at = self.file.text.len(),
+                b'"' => continue,
+                b'[' | b'{' => depth += 1,
+                b']' | b'}' => depth -= 1,
+                _ => {}
+            }
+            self.at += 1;
+        }
     }
 
     fn property(&mut self, depth: usize) -> Parsed<ObjectItem> {

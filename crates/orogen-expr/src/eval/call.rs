@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use orogen_syntax::{Call, Diagnostic, Expr};
+use orogen_syntax::{Call, Diagnostic, Expr, Span};
 use orogen_value::{Marks, Type, Value};
 
 use super::Evaluator;
@@ -116,6 +116,7 @@ impl Evaluator<'_> {
             match (callee.parameter_name)(given).filter(|_| given < callee.fixed) {
                 Some(name) => {
                     Diagnostic::error("Not enough function arguments", format!("{takes}, and {name:?} is missing."))
+                        .at(&closing_parenthesis(expr))
                 }
                 None => Diagnostic::error("Too many function arguments", format!("{takes}, but gets {given}."))
                     .at(call.args.get(callee.fixed).unwrap_or(expr).span()),
@@ -144,4 +145,9 @@ impl Evaluator<'_> {
             }),
         }
     }
+}
+
+fn closing_parenthesis(call: &Expr) -> Span {
+    let span = call.span();
+    Span::new(&span.file, span.end.saturating_sub(1), span.end)
 }

@@ -49,8 +49,10 @@ impl Evaluator<'_> {
             let value = self.eval(&item.value);
             gathered.entries.extend(key.map(|key| (key, value)));
         }
-        if unique_keys {
-            self.reject_repeated_key(expr, &mut gathered, "Duplicate object attribute", "");
+        if unique_keys && let Some(repeated) = gathered.repeated_key() {
+            let written = items.iter().rfind(|item| item.key.as_literal_str() == Some(repeated.as_str()));
+            let blamed = written.map_or(expr, |item| &item.key);
+            self.reject_repeated_key(blamed, &mut gathered, "Duplicate object attribute", "");
         }
         if gathered.has_unknown_shape {
             return Value::dynamic();

@@ -1,12 +1,14 @@
 //! Rendering a template that a function has loaded, in a scope of its own.
 
-use orogen_syntax::{Diagnostic, Diagnostics, Expr, SourceFile, parse_template, suggestion};
+use orogen_syntax::{Diagnostic, Diagnostics, Expr, ExprKind, SourceFile, parse_template, suggestion};
 use orogen_value::Value;
 
 use super::Evaluator;
 use crate::Environment;
 use crate::functions::Template;
 use crate::limits::Exceeded;
+
+const MISSING_VARIABLE: &str = "Missing template variable";
 
 impl Evaluator<'_> {
     pub(super) fn render(&mut self, call: &Expr, template: &Template, environment: &Environment) -> Value {
@@ -59,12 +61,16 @@ fn parse(template: &Template, environment: &Environment) -> Result<Expr, Diagnos
     let given = template.variables.fields().filter(|_| !template.has_secret_variables).unwrap_or_default();
     let near = suggestion(&traversal.root, given.iter().map(|(name, _)| name));
     let detail = format!("The template refers to {:?}, which is not among the variables given.{near}", traversal.root);
-    Err(Diagnostic::error("Missing template variable", detail).at(&traversal.prefix_span(0)).into())
+    Err(Diagnostic::error(MISSING_VARIABLE, detail).at(&traversal.prefix_span(0)).into())
 }
 
 /// Moves an error from inside a template to the call that rendered it, keeping the inner place as a note.
 fn blame_call(error: &mut Diagnostic, call: &Expr) {
-    if let Some(inner) = error.span.replace(call.span().clone()) {
+    let blamed = match call.kind() {
+        ExprKind::Call(parts) if error.summary == MISSING_VARIABLE => parts.args.get(1).unwrap_or(call),
+        _ => call,
+    };
+    if let Some(inner) = error.span.replace(blamed.span().clone()) {
         error.detail = format!("{inner}: {}", error.detail);
         error.related.push((inner, "in this template".to_owned()));
     }

@@ -92,6 +92,7 @@ fn byte_order_marks_choose_the_encoding() {
     assert_eq!(decode_text(b"\xef\xbb\xbf\xc3\xbc\r\n").unwrap(), "ü\r\n");
     assert_eq!(decode_text(b"\xff\xfe\xfc\0").unwrap(), "ü");
     assert_eq!(decode_text(b"\xfe\xff\0\xfc").unwrap(), "ü");
+    assert_eq!(SourceFile::decode("a.tf", b"# note\ra = 1\r").unwrap_err().summary, "Invalid line endings");
     let error = SourceFile::decode("a.tf", b"\ncaf\xe9").unwrap_err();
     assert_eq!(error.to_string(), "a.tf:2: Invalid character encoding; a.tf is not valid UTF-8; save it as UTF-8.");
 }
