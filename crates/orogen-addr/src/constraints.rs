@@ -99,6 +99,10 @@ impl VersionConstraints {
         self.0.is_empty()
     }
 
+    pub fn names_prerelease(&self) -> bool {
+        self.0.iter().any(|constraint| constraint.version.is_prerelease())
+    }
+
     /// Adds the conditions of `other`.
     pub fn merge(&mut self, other: &Self) {
         self.0.extend(other.0.iter().cloned());

@@ -19,10 +19,11 @@ impl Decoder {
             let required = self.required_provider(&entry);
             if let Some((other, span)) = names.insert(required.source.clone(), (entry.name.clone(), entry.span.clone()))
             {
-                let source = required.source.for_display();
-                let detail =
-                    format!("{source} is required again, as {:?}. Keep one local name, such as {other:?}.", entry.name);
-                self.warn(&span, "Duplicate required provider", detail);
+                let (source, name) = (required.source.for_display(), &entry.name);
+                let detail = format!("{source} is required as both {other:?} and {name:?}. Give it one local name.");
+                for span in [&span, &required.span] {
+                    self.warn(span, "Duplicate required provider", detail.clone());
+                }
             }
             providers.insert(entry.name, required);
         }

@@ -100,7 +100,16 @@ impl Decoder {
         let content = self.content(&block.body, &schema);
         let is_null = |expr: &Expr| evaluate_constant(expr).is_ok_and(|value| value.is_null());
         if let Some(expr) = content.expr("required_version").filter(|expr| !is_null(expr)) {
-            settings.required_versions.extend(self.version_requirement(expr));
+            let requirement = self.version_requirement(expr);
+            if requirement
+                .as_ref()
+                .is_some_and(|found| found.constraints.is_empty() || found.constraints.names_prerelease())
+            {
+                let detail =
+                    "required_version needs at least one constraint, and compares releases, never pre-releases.";
+                self.error(expr.span(), "Invalid required_version constraint", detail);
+            }
+            settings.required_versions.extend(requirement);
         }
         if let Some(expr) = content.expr("language") {
             self.keyword("language", expr, &[("TF2021", ())]);

@@ -123,7 +123,7 @@ impl Decoder {
         Some(Output {
             name: self.label(block, 0),
             header: block.header.clone(),
-            constraint: content.expr("type").and_then(|expr| self.diagnostics.collect(TypeConstraint::parse(expr))),
+            constraint: content.expr("type").and_then(|expr| self.type_constraint(expr)),
             description: self.string_argument(&content, "description"),
             sensitive: self.bool_argument(&content, "sensitive").unwrap_or(false),
             ephemeral: self.bool_argument(&content, "ephemeral").unwrap_or(false),

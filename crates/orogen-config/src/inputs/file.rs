@@ -9,7 +9,9 @@ pub(super) fn read_assignments(path: &str, files: &dyn Files) -> Result<Vec<Attr
     // A pipe has no extension to go by.
     let is_json = path.ends_with(".json") || (!path.ends_with(".tfvars") && source.text.trim_start().starts_with('{'));
     let (body, diagnostics) = if is_json { parse_json_file(&source) } else { parse_file(&source) };
-    diagnostics.into_result(()).map_err(conceal)?;
+    // The JSON parser's messages quote nothing, so it is enough to hide the line.
+    let hide_lines = |errors: Diagnostics| errors.into_iter().map(Diagnostic::without_source).collect();
+    diagnostics.into_result(()).map_err(if is_json { hide_lines } else { conceal })?;
 
     let blocks = body.as_native().unwrap_or_default().1;
     if let Some(block) = blocks.iter().find(|block| block.kind == "variable") {

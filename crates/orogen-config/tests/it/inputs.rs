@@ -33,7 +33,7 @@ fn later_sources_win() {
 fn text_is_an_expression_only_for_types_that_are_not_primitive() {
     let text = "variable \"a\" {}\nvariable \"b\" { type = any }";
     assert_eq!(resolve(text, &[], &["a=[1]", "b=[1]"]).0, r#"a="[1]" b=[1]"#);
-    assert_eq!(summaries(&resolve(text, &[], &["b=bare"]).1), ["- Invalid value for input variable"]);
+    assert_eq!(summaries(&resolve(text, &[], &["b=bare"]).1), ["1 Invalid value for input variable"]);
 }
 
 #[test]
