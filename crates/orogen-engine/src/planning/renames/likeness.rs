@@ -46,6 +46,8 @@ impl Kinship {
 #[derive(Default)]
 pub struct Leavers<'p> {
     pub changes: Vec<&'p Change>,
+    /// Those that have drifted are also known by the value that they were last applied with.
+    pub drifted: Vec<(&'p Change, &'p Value)>,
     /// By fingerprint and mark of kinship: the object that has both, or `None` if several do.
     indexes: HashMap<Mask, HashMap<(u64, u64), Option<&'p Change>>>,
 }
@@ -66,10 +68,11 @@ impl<'p> Leavers<'p> {
         let print = fingerprint(block, &wanted, &mask);
         let index = self.indexes.entry(mask).or_insert_with_key(|mask| {
             let mut index = HashMap::default();
-            for &change in &self.changes {
-                let print = fingerprint(block, &change.before, mask);
+            let current = self.changes.iter().map(|&change| (change, &change.before));
+            for (change, object) in current.chain(self.drifted.iter().copied()) {
+                let print = fingerprint(block, object, mask);
                 for mark in Kinship::ALL.iter().filter_map(|kinship| kinship.mark(&change.addr)) {
-                    index.entry((print, mark)).and_modify(|only| *only = None).or_insert(Some(change));
+                    index.entry((print, mark)).or_insert(Some(change)).take_if(|only| only.addr != change.addr);
                 }
             }
             index

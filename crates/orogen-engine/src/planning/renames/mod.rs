@@ -37,7 +37,10 @@ impl Planner<'_, '_> {
     pub(super) fn rename_hints(&self, plan: &Plan) -> Vec<Hint> {
         let mut leavers: HashMap<Family<'_>, Leavers<'_>> = HashMap::default();
         for change in plan.changes.iter().filter(|change| self.may_be_renamed(change)) {
-            leavers.entry(family(change)).or_default().changes.push(change);
+            let leavers = leavers.entry(family(change)).or_default();
+            let drift = plan.drift.binary_search_by(|drift| drift.addr.cmp(&change.addr));
+            leavers.changes.push(change);
+            leavers.drifted.extend(drift.ok().map(|index| (change, &plan.drift[index].before)));
         }
         if leavers.is_empty() {
             return Vec::new();
