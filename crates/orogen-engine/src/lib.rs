@@ -9,6 +9,7 @@ mod eval;
 pub mod fix;
 mod graph;
 mod harness;
+mod import;
 mod inspect;
 mod options;
 mod order;
@@ -20,8 +21,8 @@ mod walk;
 
 use std::sync::Arc;
 
-use orogen_config::Config;
 use orogen_config::inputs::InputValue;
+use orogen_config::{Config, Variable};
 use orogen_expr::Scope;
 use orogen_plan::{Observer, Plan, Silent};
 use orogen_state::{Ledger, State};
@@ -31,7 +32,7 @@ pub use harness::Harness;
 pub use options::{BlockGraph, Host, ImportRequest, Inputs, Interrupt, PlanOptions, Selector};
 
 use crate::eval::{Evaluation, Phase};
-use crate::program::Program;
+use crate::program::{Program, Purpose};
 use crate::providers::Providers;
 
 /// One configuration and the providers that serve it, for the length of a command.
@@ -46,8 +47,18 @@ pub struct Engine<'a> {
 impl<'a> Engine<'a> {
     /// Resolves references, finds cycles and matches each block to its schema. `None` comes with errors.
     pub fn compile(config: &'a Config, host: &'a Host) -> (Option<Self>, Diagnostics) {
+        Self::compile_for(Purpose::Plan, config, host)
+    }
+
+    /// For `import`, the console and graphs, which never evaluate a managed resource's arguments: its block may be
+    /// unfinished. Such an engine is not fit to plan.
+    pub fn compile_unfinished(config: &'a Config, host: &'a Host) -> (Option<Self>, Diagnostics) {
+        Self::compile_for(Purpose::Inspect, config, host)
+    }
+
+    fn compile_for(purpose: Purpose, config: &'a Config, host: &'a Host) -> (Option<Self>, Diagnostics) {
         let providers = Providers::new(Arc::clone(&host.providers));
-        let (program, diagnostics) = Program::compile(config, &providers, false);
+        let (program, diagnostics) = Program::compile(config, &providers, purpose);
         let program = program.filter(|_| !diagnostics.has_errors());
         (program.map(|program| Self { program, host, providers, harness: None }), diagnostics)
     }
@@ -55,7 +66,7 @@ impl<'a> Engine<'a> {
     /// Finds as many mistakes as it can, with every variable and resource unknown. [`Self::plan`] checks the same.
     pub fn validate(config: &'a Config, host: &'a Host) -> Diagnostics {
         let providers = Providers::new(Arc::clone(&host.providers));
-        let (program, mut diagnostics) = Program::compile(config, &providers, true);
+        let (program, mut diagnostics) = Program::compile(config, &providers, Purpose::Validate);
         if let Some(program) = program {
             diagnostics.extend(validate::validate(&Self { program, host, providers, harness: None }).0);
         }
@@ -71,15 +82,7 @@ impl<'a> Engine<'a> {
         observer: &mut dyn Observer,
     ) -> (Option<Plan>, Diagnostics) {
         let (mut diagnostics, constants) = validate::validate(self);
-        for variable in self.program.config.root().variables.values() {
-            if variable.is_required() && !inputs.contains_key(&variable.name) {
-                let detail = format!(
-                    "The variable {:?} has no default. Set it with -var, -var-file or TF_VAR_{}.",
-                    variable.name, variable.name
-                );
-                diagnostics.push(Diagnostic::error("No value for required variable", detail).at(&variable.header));
-            }
-        }
+        diagnostics.extend(self.missing_variables(inputs));
         if diagnostics.has_errors() {
             return (None, diagnostics);
         }
@@ -89,6 +92,16 @@ impl<'a> Engine<'a> {
         let plan = planning::plan(&eval, state, options).ok();
         diagnostics.extend(eval.run.take_diagnostics());
         (plan, diagnostics.finish())
+    }
+
+    fn missing_variables(&self, inputs: &Inputs) -> Diagnostics {
+        let variables = self.program.config.root().variables.values();
+        let missing = variables.filter(|variable| variable.is_required() && !inputs.contains_key(&variable.name));
+        let error = |Variable { name, header, .. }: &Variable| {
+            let detail = format!("The variable {name:?} has no default. Set it with -var, -var-file or TF_VAR_{name}.");
+            Diagnostic::error("No value for required variable", detail).at(header)
+        };
+        missing.map(error).collect()
     }
 
     /// Runs the plan's steps. Variables come from the plan; `inputs` must supply the ephemeral ones.
@@ -118,12 +131,17 @@ impl<'a> Engine<'a> {
         request: &ImportRequest,
         observer: &mut dyn Observer,
     ) -> (Option<State>, Diagnostics) {
+        let missing = self.missing_variables(inputs);
+        if !missing.is_empty() {
+            return (None, missing);
+        }
         let eval = Evaluation::new(self, Phase::Inspect, inputs, observer);
-        let imported = inspect::import(&eval, state, request).ok();
+        let imported = import::import(&eval, state, request).ok();
+        eval.close_ephemeral();
         // An output that cannot be worked out yet is left for the next plan to report.
         let mut silent = Silent;
         let afterwards = Evaluation::new(self, Phase::Inspect, inputs, &mut silent);
-        (imported.map(|state| inspect::update_outputs(&afterwards, state)), eval.run.take_diagnostics())
+        (imported.map(|state| import::update_outputs(&afterwards, state)), eval.run.take_diagnostics())
     }
 
     /// Evaluates the configuration against a state, calling no provider but for functions, and lends the root

@@ -7,7 +7,7 @@ use orogen_addr::{InstanceKey, ProviderSource};
 use orogen_config::{ProviderBlock, Repetition, TypedBody};
 use orogen_plan::Silent;
 use orogen_provider::Provider;
-use orogen_syntax::{Diagnostics, Span};
+use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use orogen_value::{Marks, Type, Value};
 
 use crate::eval::{Evaluation, Instance, OnFailure, Phase, Repeat, locate, mark_sensitive};
@@ -89,9 +89,17 @@ impl Walk for Validator<'_, '_> {
                 let repeat =
                     if import.for_each.is_some() { Repeat::unknown_each(Type::Dynamic) } else { Repeat::default() };
                 let scope = evaluation.scope(&frame, repeat);
-                let mut exprs =
-                    import.for_each.iter().chain(&import.id).chain(&import.identity).chain(import.to.keys());
+                let mut exprs = import.for_each.iter().chain(&import.identity).chain(import.to.keys());
                 exprs.try_for_each(|expr| evaluation.value(expr, &scope).map(drop))?;
+                if let Some(expr) = &import.id {
+                    let id = evaluation.value(expr, &scope)?;
+                    if id.is_null() || !id.marks().is_empty() {
+                        let detail = "The id of an import must not be null, sensitive or ephemeral.";
+                        return Err(evaluation
+                            .run
+                            .fail(Diagnostic::error("Invalid import id", detail).at(expr.span())));
+                    }
+                }
                 None
             }
             _ => evaluation.evaluate_named(&frame, node, OnFailure::Error).map(|()| None)?,

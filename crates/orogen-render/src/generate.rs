@@ -65,7 +65,8 @@ fn body(out: &mut String, value: &Value, block: &Block) {
 fn attributes(out: &mut String, object: &Value, attributes: &BTreeMap<Str, Attribute>) {
     for (name, attribute) in attributes {
         // The legacy SDK calls every `id` optional, and refuses a configuration that sets it.
-        if attribute.is_read_only() || (name == "id" && attribute.computed) {
+        let is_legacy_id = name == "id" && attribute.computed;
+        if attribute.is_read_only() || is_legacy_id || (attribute.deprecated && !attribute.required) {
             continue;
         }
         let Some(value) = object.get(name) else { continue };

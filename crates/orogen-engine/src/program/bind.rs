@@ -6,13 +6,13 @@ use orogen_addr::{Mode, ProviderSource};
 use orogen_config::{Config, ModuleId, ProviderRef, TypedBody};
 use orogen_expr::{Environment, Scope};
 use orogen_provider::{Schema, Schemas};
-use orogen_syntax::{Body, Diagnostic, Diagnostics, Traversal, suggestion};
+use orogen_syntax::{Diagnostic, Diagnostics, Traversal, suggestion};
 use orogen_value::Value;
 
-use super::{Binding, Kind, Program};
+use super::{Binding, Kind, Program, Purpose};
 use crate::providers::Providers;
 
-pub fn bind(program: &mut Program<'_>, providers: &Providers, builtin_only: bool) -> Diagnostics {
+pub fn bind(program: &mut Program<'_>, providers: &Providers, purpose: Purpose, builtin_only: bool) -> Diagnostics {
     let mut diagnostics = Diagnostics::new();
     let config = program.config;
     for node in &mut program.nodes {
@@ -57,6 +57,10 @@ pub fn bind(program: &mut Program<'_>, providers: &Providers, builtin_only: bool
         };
         let Some(schema) = diagnostics.collect(found) else { continue };
         program.schemas.providers.entry(source).or_insert_with(|| schemas.provider());
+        let (body, mistakes) = TypedBody::resolve(body, &schema.block);
+        if purpose != Purpose::Inspect || !node.is_resource(Mode::Managed) {
+            diagnostics.extend(mistakes);
+        }
         node.binding =
             Some(Box::new(binding(config, node.module, reference, body, schema, &*schemas, &mut diagnostics)));
         node.is_faulty |= diagnostics[reported..].iter().any(Diagnostic::is_error);
@@ -68,7 +72,7 @@ fn binding<'a>(
     config: &'a Config,
     module: ModuleId,
     reference: &ProviderRef,
-    body: &Body,
+    body: TypedBody,
     schema: Arc<Schema>,
     schemas: &dyn Schemas,
     diagnostics: &mut Diagnostics,
@@ -79,7 +83,6 @@ fn binding<'a>(
         let detail = format!("No provider block has the name and alias {reference}, and no caller passes one.");
         diagnostics.push(Diagnostic::error("Provider configuration not present", detail).at(&reference.span));
     }
-    let body = diagnostics.absorb(TypedBody::resolve(body, &schema.block));
     let provider_meta = config.modules[module].module.provider_meta(&provider.addr.source).and_then(|meta| {
         let Some(schema) = schemas.provider_meta() else {
             let detail = format!("The provider {} takes no provider_meta block.", provider.addr.source.for_display());

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::io::Write;
 
+use orogen_addr::Dialect;
 use orogen_config::{Config, ModuleCall, ModuleId, ModuleNode, Output, ROOT_MODULE, Repetition, Resource, Variable};
 use orogen_plan::SchemaSet;
 use orogen_syntax::Traversal;
@@ -20,8 +21,20 @@ pub fn config_json(out: &mut dyn Write, config: &Config, schemas: &SchemaSet) ->
     })
 }
 
+/// The output of `show -json -module`, which has no expressions at all.
+pub fn module_json(out: &mut dyn Write, config: &Config) -> Result<(), RenderError> {
+    Json::document(out, |json, _| {
+        let schemas = &SchemaSet::default();
+        write(json, &View { config, schemas, providers: ProviderKeys::of(config), has_expressions: false });
+        Ok(())
+    })
+}
+
 pub(super) fn members(json: &mut Json, config: &Config, schemas: &SchemaSet) {
-    let view = View { config, schemas, providers: ProviderKeys::of(config) };
+    write(json, &View { config, schemas, providers: ProviderKeys::of(config), has_expressions: true });
+}
+
+fn write(json: &mut Json, view: &View) {
     let own = view.providers.0.iter().filter(|(_, entry)| entry.stands_for.is_none());
     json.map_if_any("provider_config", own, |json, entry| view.provider(json, entry));
     view.module(json.key("root_module"), ROOT_MODULE);
@@ -31,6 +44,7 @@ struct View<'a> {
     config: &'a Config,
     schemas: &'a SchemaSet,
     providers: ProviderKeys<'a>,
+    has_expressions: bool,
 }
 
 impl View<'_> {
@@ -52,10 +66,12 @@ impl View<'_> {
         let mut resources: Vec<_> = node.module.resources.values().collect();
         resources.sort_by_key(|resource| Reverse(resource.addr.mode));
         json.object(|json| {
-            json.map_if_any("outputs", &node.module.outputs, output);
+            json.map_if_any("outputs", &node.module.outputs, |json, value| output(json, value, self.has_expressions));
             json.list_if_any("resources", resources, |json, resource| self.resource(json, node, resource));
             json.map_if_any("module_calls", &node.module.module_calls, |json, call| self.call(json, node, call));
-            json.map_if_any("variables", &node.module.variables, variable);
+            json.map_if_any("variables", &node.module.variables, |json, value| {
+                variable(json, value, self.config.dialect)
+            });
         });
     }
 
@@ -79,7 +95,9 @@ impl View<'_> {
                 json.body_expressions(&resource.body, &schema.block);
                 json.key("schema_version").raw(schema.version);
             }
-            repetition(json, &resource.repetition);
+            if self.has_expressions {
+                repetition(json, &resource.repetition);
+            }
             depends_on(json, &resource.depends_on);
         });
     }
@@ -87,8 +105,10 @@ impl View<'_> {
     fn call(&self, json: &mut Json, caller: &ModuleNode, call: &ModuleCall) {
         json.object(|json| {
             let arguments = call.arguments.iter().map(|(name, argument)| (name, &argument.expr));
-            json.map_if_any("expressions", arguments, Json::expression);
-            repetition(json, &call.repetition);
+            if self.has_expressions {
+                json.map_if_any("expressions", arguments, Json::expression);
+                repetition(json, &call.repetition);
+            }
             depends_on(json, &call.depends_on);
             let Some(&id) = caller.children.get(&call.name) else {
                 json.text_if_any("source", call.source.as_literal_str());
@@ -101,26 +121,31 @@ impl View<'_> {
     }
 }
 
-fn output(json: &mut Json, output: &Output) {
+fn output(json: &mut Json, output: &Output, has_expression: bool) {
     json.object(|json| {
         json.flag("sensitive", output.sensitive);
         json.flag("ephemeral", output.ephemeral);
         json.text_if_any("deprecated", output.deprecated.as_deref());
-        json.key("expression").expression(&output.expr);
+        if has_expression {
+            json.key("expression").expression(&output.expr);
+        }
         depends_on(json, &output.depends_on);
         json.text_if_any("description", output.description.as_deref());
     });
 }
 
-fn variable(json: &mut Json, variable: &Variable) {
+fn variable(json: &mut Json, variable: &Variable, dialect: Dialect) {
     json.object(|json| {
+        variable.default.as_ref().inspect(|default| json.key("default").value(default));
+        json.text_if_any("description", variable.description.as_deref());
+        json.flag("sensitive", variable.sensitive);
+        if dialect == Dialect::Terraform {
+            return;
+        }
         if let Some(constraint) = variable.constraint.as_ref().filter(|constraint| !constraint.ty.is_dynamic()) {
             json.key("type").ty(&constraint.ty);
         }
-        variable.default.as_ref().inspect(|default| json.key("default").value(default));
-        json.text_if_any("description", variable.description.as_deref());
         json.flag("required", variable.default.is_none());
-        json.flag("sensitive", variable.sensitive);
         json.flag("ephemeral", variable.ephemeral);
         json.text_if_any("deprecated", variable.deprecated.as_deref());
     });

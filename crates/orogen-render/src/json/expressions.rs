@@ -18,7 +18,9 @@ pub(super) struct Outline {
 impl Outline {
     pub fn of(expr: &Expr) -> Self {
         let traversals = expr.traversals();
-        let constant = traversals.is_empty().then(|| evaluate_constant(expr).ok()).flatten();
+        // In JSON there may be both, since a string with references in it is still constant as text.
+        let is_json = expr.span().file.name.ends_with(".json");
+        let constant = (is_json || traversals.is_empty()).then(|| evaluate_constant(expr).ok()).flatten();
         Self { constant, references: traversals.iter().flat_map(references).collect() }
     }
 

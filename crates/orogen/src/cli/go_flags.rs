@@ -61,11 +61,21 @@ pub fn parse(command: &mut Command, words: &[String]) -> Result<Parsed, String> 
             None if is_switch(arg) => "true",
             None => words.next().ok_or_else(|| format!("The option -{name} needs a value."))?,
         };
-        flags.push(format!("--{}={value}", arg.get_long().unwrap_or(name)));
+        let prefix = format!("--{}=", arg.get_long().unwrap_or(name));
+        if value.is_empty() && names_one_file(arg) {
+            // Scripts pass `-out="$FILE"` with nothing in it to mean no file.
+            flags.retain(|flag: &String| !flag.starts_with(&prefix));
+        } else {
+            flags.push(prefix + value);
+        }
     }
     flags.push("--".into());
     flags.append(&mut operands);
     command.try_get_matches_from_mut(flags).map(Parsed::Matches).map_err(|cause| describe(&cause))
+}
+
+fn names_one_file(arg: &Arg) -> bool {
+    matches!(arg.get_action(), ArgAction::Set) && arg.get_value_names().is_some_and(|names| names == ["FILE"])
 }
 
 fn split_flag(word: &str) -> Option<(&str, Option<&str>)> {
@@ -89,7 +99,10 @@ fn find<'a>(command: &'a Command, name: &str) -> Result<&'a Arg, String> {
 
 fn describe(cause: &clap::Error) -> String {
     if let (ErrorKind::UnknownArgument, Some(operand)) = (cause.kind(), cause.get(ContextKind::InvalidArg)) {
-        return format!("Too many command line arguments: \"{operand}\" is not expected.");
+        // What follows an equals sign may be a secret whose -var was left out.
+        let operand = operand.to_string();
+        let shown = operand.split_once('=').map_or(operand.clone(), |(name, _)| format!("{name}=..."));
+        return format!("Too many command line arguments: \"{shown}\" is not expected.");
     }
     let text = cause.render().to_string();
     let paragraph = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();

@@ -203,16 +203,15 @@ fn conclude(ui: &Ui, operation: Operation, tally: &Tally, destroy: bool) -> Outc
     ui.report(Default::default());
     ui.line(format_args!("\n{}", ui.paint(SUCCESS, tally.applied_line(destroy))));
     ui.json(|stream| stream.applied(tally, destroy));
-    show_outputs(ui, &operation);
+    if !destroy || !operation.session.state().outputs.is_empty() {
+        show_outputs(ui, &operation);
+    }
     operation.finish().map(|()| Exit::SUCCESS)
 }
 
 fn show_outputs(ui: &Ui, operation: &Operation) {
     let outputs = &operation.session.state().outputs;
-    if outputs.is_empty() {
-        return;
-    }
-    if ui.shows_text() {
+    if ui.shows_text() && !outputs.is_empty() {
         ui.print(format!("\n{}\n\n{}", ui.paint(SUCCESS, "Outputs:"), orogen_render::outputs_text(outputs, &ui.style)));
     }
     ui.json(|stream| stream.outputs(outputs));

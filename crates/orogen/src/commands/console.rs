@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use orogen_addr::Dialect;
-use orogen_engine::PlanOptions;
+use orogen_engine::{Engine, PlanOptions};
 use orogen_expr::Scope;
 use orogen_syntax::{SourceFile, parse_expression};
 use rustyline::error::ReadlineError;
@@ -51,7 +51,8 @@ impl Run for Console {
         let config = workdir.load_config_and_providers()?;
         let inputs = workdir.variables().given(config.root())?;
         let session = workdir.lock_state(&StateFlags::reading(self.state), &self.lock, "OperationTypePlan")?;
-        let mut operation = Operation::new(&workdir, config, inputs, session, DEFAULT_PARALLELISM)?;
+        let compiler = if self.plan { Engine::compile } else { Engine::compile_unfinished };
+        let mut operation = Operation::new(&workdir, config, inputs, session, DEFAULT_PARALLELISM, compiler)?;
         let plan = self.plan.then(|| operation.plan_quietly(&PlanOptions::default())).transpose()?;
         // The session may last for hours, and nobody else should wait for it.
         operation.session.unlock()?;

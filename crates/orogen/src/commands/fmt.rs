@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use clap::Args;
-use orogen_syntax::{Diagnostics, SourceFile, decode_text, format_file};
+use orogen_syntax::{Diagnostics, SourceFile, format_file};
 use rayon::prelude::*;
 use similar::TextDiff;
 
@@ -130,8 +130,7 @@ impl Fmt {
 
     /// The formatted text, and the diff if one is wanted.
     fn format(&self, name: &str, bytes: &[u8]) -> Fallible<(String, String)> {
-        let text = decode_text(bytes).map_err(|cause| error("Invalid file encoding", format!("{name} {cause}")))?;
-        let file = SourceFile::new(name, text);
+        let file = SourceFile::decode(name, bytes)?;
         let formatted = format_file(&file)?;
         let diff = self.diff.then(|| {
             let (old, new) = (format!("old/{name}"), format!("new/{name}"));

@@ -73,10 +73,10 @@ impl Run for Show {
             self.show_file(&workdir, path)?;
         } else if let Some(dir) = &self.module {
             workdir.root_dir.clone_from(dir);
-            self.show_config(&context.ui, &Config::with_root(dir, workdir.root_module()?), &SchemaSet::default())?;
+            self.show_config(&context.ui, &Config::with_root(dir, workdir.root_module()?), None)?;
         } else if self.config {
             let config = workdir.load_config()?;
-            self.show_config(&context.ui, &config, &workdir.providers()?.schemas_of_config(&config)?)?;
+            self.show_config(&context.ui, &config, Some(&workdir.providers()?.schemas_of_config(&config)?))?;
         } else {
             let session = keep_until_exit(workdir.read_state(&StateFlags::default())?);
             self.show_state(&workdir, session.exists().then(|| session.state()))?;
@@ -143,14 +143,18 @@ impl Show {
         Ok(())
     }
 
-    fn show_config(&self, ui: &Ui, config: &Config, schemas: &SchemaSet) -> Fallible<()> {
+    /// Without schemas it is the outline of one module.
+    fn show_config(&self, ui: &Ui, config: &Config, schemas: Option<&SchemaSet>) -> Fallible<()> {
         if !self.format.json && self.format.json_into.is_none() {
             return Err(error("The -json option is required", "A configuration is shown only as JSON."));
         }
         if config.root().files.is_empty() {
             return Err(error("No configuration files", "The directory holds no configuration to show."));
         }
-        self.format.write(ui, |out| rendered(orogen_render::config_json(out, config, schemas)))
+        self.format.write(ui, |out| match schemas {
+            Some(schemas) => rendered(orogen_render::config_json(out, config, schemas)),
+            None => rendered(orogen_render::module_json(out, config)),
+        })
     }
 }
 

@@ -67,6 +67,7 @@ impl Validate {
         if let Some(dir) = &self.dir {
             workdir.root_dir.clone_from(dir);
         }
+        workdir.variables().check_syntax()?;
         let config = keep_until_exit(workdir.load_config_and_providers()?);
         let host = workdir.host(DEFAULT_PARALLELISM)?;
         let mut diagnostics = Engine::validate(config, &host);

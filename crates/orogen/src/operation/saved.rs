@@ -5,11 +5,11 @@ use std::path::Path;
 
 use orogen_addr::{ProviderSource, Version};
 use orogen_config::inputs::Origin;
-use orogen_config::{Config, Snapshot};
-use orogen_engine::Inputs;
+use orogen_config::{Config, Snapshot, Variable};
+use orogen_engine::{Engine, Inputs};
 use orogen_plan::{Plan, file};
 use orogen_state::Stamp;
-use orogen_syntax::Diagnostics;
+use orogen_syntax::{Diagnostic, Diagnostics};
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, OperationFlags};
@@ -84,7 +84,7 @@ impl SavedPlan {
         if session.stamp() != self.setting.state {
             return Err(error("Saved plan is stale", "The state has changed since the plan was made. Plan again."));
         }
-        Operation::new(workdir, config, inputs, session, flags.parallelism.get())
+        Operation::new(workdir, config, inputs, session, flags.parallelism.get(), Engine::compile)
     }
 
     fn check_surroundings(&self, workdir: &Workdir) -> Fallible<()> {
@@ -119,6 +119,13 @@ impl SavedPlan {
     fn inputs(&self, workdir: &Workdir, config: &Config) -> Fallible<Inputs> {
         let inputs = workdir.variables().including(config.root(), &self.plan.ephemeral_variables)?;
         let mut errors = Diagnostics::new();
+        let missing = self.plan.ephemeral_variables.iter().filter(|name| !inputs.contains_key(*name));
+        for Variable { name, header, .. } in missing.filter_map(|name| config.root().variables.get(name)) {
+            let detail = format!(
+                "The ephemeral variable {name:?} was set for the plan, which cannot store it. Set it again to apply."
+            );
+            errors.push(Diagnostic::error("No value for required variable", detail).at(header));
+        }
         for (name, input) in
             inputs.iter().filter(|(_, input)| matches!(input.origin, Origin::CommandLine | Origin::NamedFile))
         {

@@ -66,3 +66,29 @@ fn report_panics() {
         );
     }));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CRASH_IN: &str = "OROGEN_TEST_CRASH_IN";
+
+    /// Starts itself again as the process that crashes.
+    #[test]
+    fn a_panic_on_any_thread_exits_11() {
+        match std::env::var(CRASH_IN).as_deref() {
+            Ok("command") => run(|| panic!("in the command")),
+            Ok(_) => run(|| {
+                drop(thread::spawn(|| panic!("in a worker")).join());
+                Exit::SUCCESS
+            }),
+            Err(_) => {}
+        }
+        for place in ["command", "worker"] {
+            let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+            let output = child.arg("a_panic_on_any_thread_exits_11").env(CRASH_IN, place).output().unwrap();
+            assert_eq!(output.status.code(), Some(11), "{place}");
+            assert!(String::from_utf8_lossy(&output.stderr).contains("This is a bug in Orogen"), "{place}");
+        }
+    }
+}

@@ -7,11 +7,11 @@ use orogen_addr::Dialect;
 use orogen_provider::builtin::{RemoteStateReader, RemoteStateRequest};
 use orogen_state::encryption::{Cipher, Encryption};
 use orogen_state::{Error, Options, Session};
-use orogen_syntax::Diagnostics;
-use orogen_value::{Str, Value};
+use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_value::{PathStep, Str, Value};
 
 use super::{check_workspace_name, data_dir};
-use crate::backend::{Backend, Settings};
+use crate::backend::{Backend, Settings, is_known_backend};
 use crate::flags::StateFlags;
 use crate::outcome::Fallible;
 
@@ -29,7 +29,10 @@ impl RemoteStates {
 
 impl RemoteStateReader for RemoteStates {
     fn validate(&self, request: &RemoteStateRequest) -> Diagnostics {
-        Settings::from_value(request.backend, request.config).err().unwrap_or_default()
+        let errors = Settings::from_value(request.backend, request.config).err().unwrap_or_default();
+        let argument = if is_known_backend(request.backend) { "config" } else { "backend" };
+        let blame = |error| Diagnostic { path: Some(vec![PathStep::Attr(argument.into())]), ..error };
+        errors.into_iter().map(blame).collect()
     }
 
     fn outputs(&self, request: &RemoteStateRequest) -> Fallible<Option<BTreeMap<Str, Value>>> {

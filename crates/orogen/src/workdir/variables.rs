@@ -22,6 +22,11 @@ impl<'a> Variables<'a> {
         Variables { ui, flags, given: Mutex::default() }
     }
 
+    /// Reads the variable files and flags, only to report their mistakes.
+    pub fn check_syntax(&self) -> Fallible<()> {
+        self.with_given(|_| Ok(()))
+    }
+
     /// The values that were given. Required variables may be missing.
     pub fn given(&self, root: &Module) -> Fallible<Inputs> {
         self.with_given(|given| self.ui.accept(given.resolve(root)))

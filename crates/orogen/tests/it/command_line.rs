@@ -39,6 +39,8 @@ fn a_mistake_on_the_command_line_exits_1_and_is_named() {
         (&["apply", "saved", "-auto-approve"], "must come before"),
         (&["plan", "-destroy", "-refresh-only"], "either -destroy or -refresh-only"),
         (&["import", "terraform_data.a"], "<ID>"),
+        (&["plan", "password=secret"], "\"password=...\" is not expected"),
+        (&["graph", "-type=apply"], "needs a saved plan"),
         (&["query", "-json"], "query command is not supported"),
         (&["stacks", "init"], "Stacks are not supported"),
     ] {

@@ -49,6 +49,9 @@ impl Run for Move {
                 .is_ok_and(|path| std::fs::canonicalize(source.location()).is_ok_and(|own| own == path))
         };
         let other = self.state_out.filter(|path| !is_source(path));
+        if from == to && other.is_none() {
+            return Err(error("Invalid state move request", format!("{from} is both the source and the destination.")));
+        }
         let other = other
             .map(|path| lock_for_edit(&workdir, Some(path), self.backup_out, &self.edit.lock, "state-mv"))
             .transpose()?;
