@@ -68,7 +68,7 @@ impl<'a> Engine<'a> {
         let providers = Providers::new(Arc::clone(&host.providers));
         let (program, mut diagnostics) = Program::compile(config, &providers, Purpose::Validate);
         if let Some(program) = program {
-            diagnostics.extend(validate::validate(&Self { program, host, providers, harness: None }).0);
+            diagnostics.extend(validate::validate(&Self { program, host, providers, harness: None }, false).0);
         }
         diagnostics.finish()
     }
@@ -81,7 +81,7 @@ impl<'a> Engine<'a> {
         options: &PlanOptions,
         observer: &mut dyn Observer,
     ) -> (Option<Plan>, Diagnostics) {
-        let (mut diagnostics, constants) = validate::validate(self);
+        let (mut diagnostics, constants) = validate::validate(self, true);
         diagnostics.extend(self.missing_variables(inputs));
         if diagnostics.has_errors() {
             return (None, diagnostics);

@@ -14,11 +14,21 @@ pub struct Process {
     factory: Arc<dyn ProviderFactory>,
     source: ProviderSource,
     opened: OnceLock<Result<Arc<dyn Provider>, Diagnostics>>,
+    /// The first configuration that it checked, and what it said.
+    checked: OnceLock<(Value, Diagnostics)>,
 }
 
 impl Process {
     pub fn open(&self) -> Result<Arc<dyn Provider>, Diagnostics> {
         self.opened.get_or_init(|| self.factory.open(&self.source)).clone()
+    }
+
+    /// Asks once about one configuration: the old SDK checks all its own schemas in this call.
+    pub fn check_config(&self, provider: &dyn Provider, config: &Value) -> Diagnostics {
+        match self.checked.get_or_init(|| (config.clone(), provider.validate_provider_config(config))) {
+            (checked, diagnostics) if checked == config => diagnostics.clone(),
+            _ => provider.validate_provider_config(config),
+        }
     }
 
     pub fn is_open(&self) -> bool {
@@ -46,7 +56,7 @@ impl Connection {
                 Ok(provider) => provider,
                 Err(errors) => return (None, errors),
             };
-            let mut diagnostics = provider.validate_provider_config(&self.config);
+            let mut diagnostics = self.process.check_config(&*provider, &self.config);
             if !diagnostics.has_errors() {
                 diagnostics.extend(provider.configure(&self.config));
             }
@@ -111,6 +121,11 @@ impl Providers {
     }
 
     fn new_process(&self, source: &ProviderSource) -> Arc<Process> {
-        Arc::new(Process { factory: Arc::clone(&self.factory), source: source.clone(), opened: OnceLock::new() })
+        Arc::new(Process {
+            factory: Arc::clone(&self.factory),
+            source: source.clone(),
+            opened: OnceLock::new(),
+            checked: OnceLock::new(),
+        })
     }
 }

@@ -18,6 +18,7 @@ use crate::{Engine, Inputs};
 pub struct Validator<'e, 'r> {
     evaluation: &'e Evaluation<'r>,
     used_providers: HashSet<NodeId>,
+    before_plan: bool,
 }
 
 type Question = Box<dyn FnOnce(&dyn Provider, &Value) -> Diagnostics + Send>;
@@ -33,16 +34,18 @@ pub struct Review {
 }
 
 /// Also gives the values of the constant locals, so that a plan need not work them out again.
-pub fn validate(engine: &Engine<'_>) -> (Diagnostics, HashMap<NodeId, Value>) {
+pub fn validate(engine: &Engine<'_>, before_plan: bool) -> (Diagnostics, HashMap<NodeId, Value>) {
     let (inputs, mut silent) = (Inputs::new(), Silent);
     let evaluation = &Evaluation::new(engine, Phase::Validate, &inputs, &mut silent);
     let program = evaluation.program;
     let dependencies = program.nodes.iter().filter(|node| node.binding.is_some()).flat_map(|node| &node.dependencies);
     let used_providers =
         dependencies.map(|used| used.node).filter(|&id| matches!(program.node(id).kind, Kind::Provider(_))).collect();
+    // A resource is validated by a provider that is not configured.
+    let edges = program.edges().filter(|(first, _)| !matches!(program.node(*first).kind, Kind::Provider(_)));
     evaluation
         .run
-        .drive(&Validator { evaluation, used_providers }, Scheduler::new(program.nodes.len(), program.edges()));
+        .drive(&Validator { evaluation, used_providers, before_plan }, Scheduler::new(program.nodes.len(), edges));
     (evaluation.run.take_diagnostics(), evaluation.constants.take())
 }
 
@@ -84,7 +87,10 @@ impl Walk for Validator<'_, '_> {
                 });
                 Some(Review { source: binding.provider.addr.source.clone(), ask, config, node, body: None })
             }
-            Kind::Provider(block) if !block.is_empty => Some(self.provider(node, block)?),
+            // A plan has the provider check the configuration once it is known.
+            Kind::Provider(block) if !block.is_empty => {
+                Some(self.provider(node, block)?).filter(|review| !self.before_plan || review.config.is_wholly_known())
+            }
             Kind::Import(import) => {
                 let repeat =
                     if import.for_each.is_some() { Repeat::unknown_each(Type::Dynamic) } else { Repeat::default() };
@@ -166,7 +172,8 @@ impl<'r> Validator<'_, 'r> {
         let schema = evaluation.run.check(evaluation.run.engine.providers.schemas(&block.source))?.provider();
         let (body, config) =
             evaluation.body(&block.body, &schema.block, &evaluation.scope(&frame, Repeat::unknown(&repetition)))?;
-        let ask = Box::new(|provider: &dyn Provider, config: &Value| provider.validate_provider_config(config));
+        let process = evaluation.run.engine.providers.any(&block.source);
+        let ask = Box::new(move |provider: &dyn Provider, config: &Value| process.check_config(provider, config));
         let config = mark_sensitive(&schema.block, &config, &[]);
         Ok(Review { source: block.source.clone(), ask, config, node, body: Some(body) })
     }
