@@ -185,7 +185,8 @@ impl StateStore for LocalStore {
     }
 
     fn companion_dir(&self) -> Option<PathBuf> {
-        Some(hidden_sibling(&self.target, ".orogen"))
+        // Scripts that clear `*terraform.tfstate*` expect to meet files only.
+        Some(self.target.with_file_name(".orogen").join(self.target.file_name()?))
     }
 
     fn is_redirected(&self) -> bool {
