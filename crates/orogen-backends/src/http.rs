@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use url::{Host, Url};
 
 use crate::arguments::environment;
-use crate::tls::Tls;
+use crate::tls::{self, Tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
@@ -109,6 +109,7 @@ impl Retry {
         is_transient: impl Fn(&Response) -> bool,
         request: impl Fn() -> Result<RequestBuilder, String>,
     ) -> Result<Response, String> {
+        let may_pass = |error: &reqwest::Error| !error.is_builder() && !tls::is_refusal(error);
         let mut pauses = self.pauses();
         loop {
             let outcome = request()?.send().and_then(|answer| {
@@ -119,7 +120,7 @@ impl Retry {
                 })
             });
             match pauses.next() {
-                Some(pause) if outcome.as_ref().map_or_else(|error| !error.is_builder(), &is_transient) => {
+                Some(pause) if outcome.as_ref().map_or_else(may_pass, &is_transient) => {
                     let asked = outcome.ok().and_then(|response| response.header("retry-after")?.parse().ok());
                     std::thread::sleep(pause.max(Duration::from_secs(asked.unwrap_or(0)).min(self.longest_pause)));
                 }

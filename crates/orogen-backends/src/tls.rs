@@ -60,6 +60,15 @@ impl Tls {
     }
 }
 
+/// Whether one side refused the other's certificate or terms, which another attempt would not change.
+pub fn is_refusal(error: &(dyn std::error::Error + 'static)) -> bool {
+    // An I/O error does not give the error that it wraps as its source.
+    let wrapped =
+        error.downcast_ref::<std::io::Error>().and_then(|error| Some(error.get_ref()? as &dyn std::error::Error));
+    matches!(error.downcast_ref(), Some(Error::InvalidCertificate(_) | Error::AlertReceived(_)))
+        || wrapped.or_else(|| error.source()).is_some_and(is_refusal)
+}
+
 fn certificates(pem: &str, role: &str) -> Result<Vec<CertificateDer<'static>>, String> {
     let parsed: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
     parsed.ok().filter(|found| !found.is_empty()).ok_or_else(|| format!("the {role} certificate is not in PEM form"))

@@ -4,6 +4,8 @@ pub mod bench;
 pub mod case;
 pub mod registry;
 mod sandbox;
+#[cfg(unix)]
+pub mod servers;
 mod skip;
 #[cfg(unix)]
 pub mod sshd;

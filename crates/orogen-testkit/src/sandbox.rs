@@ -16,8 +16,24 @@ use crate::testbed::Testbed;
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The user's own settings, and proxies, which would carry loopback requests elsewhere.
-const FOREIGN_PREFIXES: &[&str] =
-    &["TF_", "TOFU_", "TG_", "OROGEN_", "AWS_", "CLICOLOR", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
+const FOREIGN_PREFIXES: &[&str] = &[
+    "TF_",
+    "TOFU_",
+    "TG_",
+    "OROGEN_",
+    "AWS_",
+    "ARM_",
+    "AZURE",
+    "GOOGLE_",
+    "CONSUL_",
+    "KUBE",
+    "PG",
+    "NO_PROXY",
+    "CLICOLOR",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+];
 
 /// Panics when its own files cannot be written, as a test should.
 pub struct Sandbox {

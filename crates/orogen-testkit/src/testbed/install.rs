@@ -1,11 +1,12 @@
 //! Fills the test bed. A part that is already current costs one file read.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::packages::{CONDA, PROVIDERS, PYPI};
+use super::packages::{CONDA, NPM, PROVIDERS, PYPI, SERVERS};
 use super::{REGISTRIES, Testbed};
 
 impl Testbed {
@@ -21,13 +22,17 @@ impl Testbed {
         let mut note = |part: &str, result: io::Result<()>| {
             result.map_err(|cause| problems.push(format!("{part} could not be installed: {cause}"))).is_ok()
         };
-        let from_conda =
-            note("The peers and servers", self.part(&self.conda_dir(), &conda_packages(), |dir| self.run_conda(dir)));
+        let from_conda = note(
+            "The peers",
+            self.part(&self.conda_dir(), &conda_packages(), |dir| self.run_conda(dir, &conda_packages())),
+        );
         let providers = self.part(&self.mirror(), &PROVIDERS, |_| {
             if from_conda { self.mirror_conda_providers() } else { self.download_providers(&orogen()?) }
         });
         note("The providers", providers);
         note("The Python tools", self.part(&self.python_dir(), &PYPI, |dir| self.run_pip(dir)));
+        note("The servers", self.part(&self.servers_dir(), &SERVERS, |dir| self.run_conda(dir, SERVERS)));
+        note("Azurite", self.part(&self.node_dir(), &NPM, |dir| self.run_npm(dir)));
         Ok(problems)
     }
 
@@ -50,17 +55,23 @@ impl Testbed {
         fs::write(stamp, wanted)
     }
 
-    fn run_conda(&self, dir: &Path) -> io::Result<()> {
+    fn run_conda(&self, dir: &Path, packages: &[impl AsRef<OsStr>]) -> io::Result<()> {
         let client = ["micromamba", "mamba", "conda"].into_iter().find_map(|name| self.tool(name));
         let client = client.ok_or_else(|| io::Error::other("none of micromamba, mamba and conda is on PATH"))?;
         let options = ["create", "--quiet", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"];
-        run(Command::new(client).args(options).arg(dir).args(conda_packages()))
+        run(Command::new(client).args(options).arg(dir).args(packages))
     }
 
     fn run_pip(&self, dir: &Path) -> io::Result<()> {
         let python = self.tool("python3").ok_or_else(|| io::Error::other("python3 is not on PATH"))?;
         run(Command::new(python).args(["-m", "venv"]).arg(dir))?;
         run(Command::new(dir.join("bin/pip")).args(["install", "--quiet", "--disable-pip-version-check"]).args(PYPI))
+    }
+
+    fn run_npm(&self, dir: &Path) -> io::Result<()> {
+        let npm = self.tool("npm").ok_or_else(|| io::Error::other("npm is not on PATH"))?;
+        let options = ["install", "--silent", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix"];
+        run(Command::new(npm).args(options).arg(dir).args(NPM))
     }
 
     fn mirror_conda_providers(&self) -> io::Result<()> {

@@ -48,8 +48,9 @@ impl Testbed {
     /// `PATH` with the test bed's programs first.
     pub fn search_path(&self) -> OsString {
         let system = env::var_os("PATH").unwrap_or_default();
-        let own = [self.python_dir().join("bin"), self.conda_dir().join("bin")];
-        env::join_paths(own.into_iter().chain(env::split_paths(&system))).unwrap_or(system)
+        let own = [self.python_dir(), self.conda_dir(), self.servers_dir()].map(|dir| dir.join("bin"));
+        let own = own.into_iter().chain([self.node_dir().join("node_modules/.bin")]);
+        env::join_paths(own.chain(env::split_paths(&system))).unwrap_or(system)
     }
 
     /// Orogen's schema and hash cache, shared between tests and apart from the user's.
@@ -59,6 +60,14 @@ impl Testbed {
 
     fn conda_dir(&self) -> PathBuf {
         self.root.join("conda")
+    }
+
+    fn servers_dir(&self) -> PathBuf {
+        self.root.join("servers")
+    }
+
+    fn node_dir(&self) -> PathBuf {
+        self.root.join("node")
     }
 
     fn python_dir(&self) -> PathBuf {

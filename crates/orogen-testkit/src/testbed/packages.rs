@@ -3,6 +3,12 @@
 /// Programs from conda-forge. The recordings beside the cases came from these two peers.
 pub const CONDA: &[&str] = &["opentofu=1.11.5", "terraform=1.15.5", "terragrunt=1.0.6"];
 
+/// Servers from conda-forge, in an environment of their own.
+pub const SERVERS: &[&str] = &["consul=1.7.3", "etcd=3.4.16", "kubernetes-server=1.34.3"];
+
+/// Packages from npm.
+pub const NPM: &[&str] = &["azurite@3.35.0"];
+
 /// Packages from PyPI, installed in one virtual environment.
 pub const PYPI: &[&str] = &["moto[server]==5.2.7", "tftest==1.8.8", "ruff==0.17.8"];
 

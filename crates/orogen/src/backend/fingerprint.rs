@@ -1,17 +1,48 @@
 //! A backend's arguments as each peer would record them.
 
 use orogen_addr::Dialect;
+use orogen_backends::remote::KINDS;
 use orogen_value::{Kind, Type, Value};
 
-use super::{Settings, kinds};
+use super::Settings;
 
 pub const PEERS: [Dialect; 2] = [Dialect::OpenTofu, Dialect::Terraform];
 
-/// The arguments, without the unset ones that any of these peers does not have and would refuse to read.
-pub fn readable_by(peers: &[Dialect], settings: &Settings) -> Value {
-    let kind = kinds::remote(&settings.kind).ok();
-    let unknown: Vec<_> = kind.iter().flat_map(|kind| peers.iter().flat_map(|peer| (kind.unknown_to)(*peer))).collect();
-    without(&settings.config, "", &unknown)
+/// The arguments for the record: in the form that `peer` needs, with nothing unset that the other would refuse to read.
+pub fn for_the_record(peer: Dialect, settings: &Settings) -> Value {
+    known_to(&PEERS, settings, |blocks| match blocks.items() {
+        Some([]) => Value::null(Type::Dynamic),
+        _ => blocks_for(peer, blocks),
+    })
+}
+
+/// A peer's checksum of a block, which it compares with its own before every command.
+pub fn hash(peer: Dialect, settings: &Settings) -> u64 {
+    let (config, mut text) = (known_to(&[peer], settings, |blocks| blocks_for(peer, blocks)), String::new());
+    spell(&Value::tuple(vec![Value::string(settings.kind.clone()), config]), &mut text);
+    crc32fast::hash(text.as_bytes()).into()
+}
+
+/// OpenTofu holds a nested block in a list, and Terraform holds it alone.
+fn blocks_for(peer: Dialect, blocks: &Value) -> Value {
+    match (peer, blocks.items()) {
+        (Dialect::Terraform, Some([])) => Value::null(Type::Dynamic),
+        (Dialect::Terraform, Some([block])) => block.clone(),
+        _ => blocks.clone(),
+    }
+}
+
+/// The arguments, without the unset ones that any of `peers` does not have, and with nested blocks reshaped.
+fn known_to(peers: &[Dialect], settings: &Settings, reshape: impl Fn(&Value) -> Value) -> Value {
+    let Some(kind) = KINDS.iter().find(|kind| kind.name == settings.kind) else { return settings.config.clone() };
+    let unknown: Vec<_> = peers.iter().flat_map(|peer| (kind.unknown_to)(*peer)).collect();
+    let (blocks, config) = ((kind.schema)().blocks, without(&settings.config, "", &unknown));
+    let fields = config.fields().unwrap_or_default().iter();
+    Value::object(
+        fields.map(|(name, value)| {
+            (name.clone(), if blocks.contains_key(name) { reshape(value) } else { value.clone() })
+        }),
+    )
 }
 
 fn without(value: &Value, outer: &str, paths: &[&&str]) -> Value {
@@ -21,20 +52,6 @@ fn without(value: &Value, outer: &str, paths: &[&&str]) -> Value {
         let is_dropped = field.is_null() && paths.contains(&&path.as_str());
         (!is_dropped).then(|| (name.clone(), without(field, &format!("{path}."), paths)))
     }))
-}
-
-/// A peer's checksum of a block, which it compares with its own before every command.
-pub fn hash(peer: Dialect, settings: &Settings) -> u64 {
-    let blocks = kinds::schema(&settings.kind).map(|schema| schema.blocks).unwrap_or_default();
-    let config = readable_by(&[peer], settings);
-    let fields = config.fields().unwrap_or_default().iter().map(|(name, value)| {
-        // Terraform holds an absent block as null, and OpenTofu as an empty list.
-        let is_null = peer == Dialect::Terraform && blocks.contains_key(name) && value.len() == Some(0);
-        (name.clone(), if is_null { Value::null(Type::Dynamic) } else { value.clone() })
-    });
-    let mut text = String::new();
-    spell(&Value::tuple(vec![Value::string(settings.kind.clone()), Value::object(fields)]), &mut text);
-    crc32fast::hash(text.as_bytes()).into()
 }
 
 fn spell(value: &Value, text: &mut String) {

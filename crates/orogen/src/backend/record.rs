@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Settings;
-use super::fingerprint::{PEERS, hash, readable_by};
+use super::fingerprint::{PEERS, for_the_record, hash};
 use crate::outcome::{Fallible, OrError, error};
 use crate::workdir::{data_dir, read_text};
 
@@ -60,7 +60,7 @@ impl Record {
     /// `declared` is the block, and `complete` what it became with `-backend-config`.
     pub fn new(declared: &Settings, complete: &Settings, dialect: Dialect) -> Fallible<Record> {
         let mut bytes = Vec::new();
-        json::write_plain(&mut bytes, &readable_by(&PEERS, complete));
+        json::write_plain(&mut bytes, &for_the_record(dialect, complete));
         let config = serde_json::from_slice(&bytes).or_error("Cannot encode the backend settings")?;
         Ok(Record { kind: complete.kind.clone(), config, hash: hash(dialect, declared) })
     }

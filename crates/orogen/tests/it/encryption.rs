@@ -1,11 +1,10 @@
 //! OpenTofu and Orogen read each other's encrypted states, whatever supplies the key.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::path::Path;
-use std::process::{Child, Stdio};
 
-use orogen_testkit::{Finished, Sandbox, free_port, require_tool, wait_until};
+use orogen_testkit::{Finished, Sandbox, require_tool};
 use serde_json::json;
 
 use crate::{OROGEN, configured, json};
@@ -70,41 +69,14 @@ fn external_programs_and_chained_keys() {
     take_turns(&sandbox, &tofu, &[]);
 }
 
-struct Server(Child);
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-fn create_kms_key(port: u16) -> String {
-    let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
-    let authorization =
-        "AWS4-HMAC-SHA256 Credential=test/20260101/eu-west-1/kms/aws4_request, SignedHeaders=host, Signature=0";
-    let headers = format!(
-        "Host: 127.0.0.1\r\nAuthorization: {authorization}\r\nX-Amz-Target: TrentService.CreateKey\r\nContent-Type: application/x-amz-json-1.1"
-    );
-    write!(stream, "POST / HTTP/1.0\r\n{headers}\r\nContent-Length: 2\r\n\r\n{{}}").unwrap();
-    let answer = std::io::read_to_string(stream).unwrap();
-    json(answer.split_once("\r\n\r\n").unwrap().1)["KeyMetadata"]["KeyId"].as_str().unwrap().to_owned()
-}
-
 #[test]
+#[cfg(unix)]
 fn aws_kms_with_a_profile_and_a_role() {
-    let (Some(tofu), Some(moto)) = (require_tool("tofu"), require_tool("moto_server")) else { return };
-    let (sandbox, port) = (configured(CONFIG), free_port());
-    let mut moto = sandbox.command(moto);
-    let _server = Server(
-        moto.args(["-H", "127.0.0.1", "-p", &port.to_string()])
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap(),
-    );
-    wait_until("moto listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
-    let (key, endpoint) = (create_kms_key(port), format!("http://127.0.0.1:{port}"));
+    let (Some(tofu), Some(moto)) = (require_tool("tofu"), orogen_testkit::servers::Moto::start()) else { return };
+    let (sandbox, endpoint) = (configured(CONFIG), moto.url.clone());
+    let create_kms_key =
+        || moto.call("kms", "TrentService.CreateKey", &json!({}))["KeyMetadata"]["KeyId"].as_str().unwrap().to_owned();
+    let key = create_kms_key();
     sandbox
         .write("credentials", "[team]\naws_access_key_id = test\naws_secret_access_key = test\n")
         .write("config", "");
