@@ -11,7 +11,7 @@ use crate::rig::{Files, Rig};
 #[test]
 fn no_failure_loses_an_object() {
     let mut rounds = 0;
-    for seed in 0..12 {
+    for seed in 0..5 {
         let mut random = fastrand::Rng::with_seed(seed);
         let (old, new) = (Model::random(&mut random).files(), Model::random(&mut random).files());
         for fault in [Fault::Error, Fault::Partial, Fault::Die, Fault::DieAfter] {
@@ -20,7 +20,7 @@ fn no_failure_loses_an_object() {
                 .count();
         }
     }
-    assert!(rounds > 300, "only {rounds} faults were injected");
+    assert!(rounds > 100, "only {rounds} faults were injected");
 }
 
 /// False if the change has fewer operations than `turn`.

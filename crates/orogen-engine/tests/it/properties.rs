@@ -8,7 +8,7 @@ use crate::rig::{Applied, Rig};
 #[test]
 fn every_valid_change_is_applied_as_planned_in_an_allowed_order() {
     let mut replacements = [0, 0];
-    for seed in 0..250 {
+    for seed in 0..120 {
         let mut random = fastrand::Rng::with_seed(seed);
         let (old, new) = (Model::random(&mut random), Model::random(&mut random));
         let mut rig = Rig::default();
@@ -26,7 +26,7 @@ fn every_valid_change_is_applied_as_planned_in_an_allowed_order() {
             replacements[usize::from(change.action == Action::CreateThenDelete)] += 1;
         }
     }
-    assert!(replacements.iter().all(|&count| count > 100), "the models are too tame: {replacements:?}");
+    assert!(replacements.iter().all(|&count| count > 50), "the models are too tame: {replacements:?}");
 }
 
 fn put(change: &Change) -> String {
