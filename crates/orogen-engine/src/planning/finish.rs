@@ -96,6 +96,15 @@ impl Planner<'_, '_> {
         };
         plan.deferred.sort_by(|a, b| a.addr.cmp(&b.addr));
         plan.prior_state.apply(Mutation::PruneEmpty);
+        // An entry that a failed apply left empty outlives its block until an apply succeeds, as in the peers.
+        for (resource, stored) in
+            self.unconfigured.iter().map(|&resource| (resource, &self.moved.state.resources[resource]))
+        {
+            if stored.instances.is_empty() {
+                plan.prior_state
+                    .apply(Mutation::Declare { resource: resource.clone(), provider: stored.provider.clone() });
+            }
+        }
         self.add_schemas(&mut plan);
         plan.hints = self.rename_hints(&plan);
         self.warn_of_lost_safeguards(&plan);
