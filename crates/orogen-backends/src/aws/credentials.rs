@@ -1,18 +1,16 @@
-//! Finds the region and the first credentials, before any role is assumed.
-
-// The newer names of the profile file types are in a crate that is internal to the SDK.
-#![allow(deprecated)]
+//! Finds the region, a profile's endpoints and the first credentials, before any role is assumed.
 
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
 use aws_config::meta::credentials::CredentialsProviderChain;
 use aws_config::meta::region::ProvideRegion;
-use aws_config::profile::profile_file::{ProfileFileKind, ProfileFiles};
 use aws_config::profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider};
 use aws_config::provider_config::ProviderConfig;
 use aws_config::web_identity_token::WebIdentityTokenCredentialsProvider;
 use aws_config::{BehaviorVersion, Region, ecs, imds};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
+use aws_runtime::env_config::file::{EnvConfigFileKind as ProfileFileKind, EnvConfigFiles as ProfileFiles};
+use aws_runtime::env_config::property::PropertiesKey;
 
 use super::Settings;
 use crate::arguments::expand_home;
@@ -30,6 +28,19 @@ pub fn region(settings: &Settings) -> Result<String, String> {
     region
         .map(|region| region.to_string())
         .ok_or_else(|| "no AWS region is set in region, AWS_REGION or the profile".into())
+}
+
+/// The `endpoint_url` that the profile's `services` section gives a service, or else the profile's own.
+pub fn profile_endpoint(settings: &Settings, service: &str) -> Option<String> {
+    let (files, name) = (profile_files(settings), settings.profile.clone().map(Into::into));
+    let (fs, env) = Default::default();
+    // A file that does not parse is reported when credentials are read from it.
+    let profiles = block_on(aws_config::profile::load(&fs, &env, &files, name)).ok()?.ok()?;
+    let specific = profiles.get("services").and_then(|section| {
+        let key = PropertiesKey::builder().section_key("services").section_name(section).property_name(service);
+        profiles.other_sections().get(&key.sub_property_name("endpoint_url").build().ok()?).cloned()
+    });
+    specific.or_else(|| profiles.get("endpoint_url").map(str::to_owned))
 }
 
 /// Keys in the configuration, or else a profile named there, or else the standard chain.
@@ -87,4 +98,24 @@ fn profile_files(settings: &Settings) -> ProfileFiles {
 fn block_on<T>(work: impl Future<Output = T>) -> Result<T, String> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     Ok(runtime.map_err(|error| with_causes(&error))?.block_on(work))
+}
+
+#[cfg(test)]
+mod tests {
+    use orogen_value::Value;
+
+    use super::*;
+    use crate::arguments::Arguments;
+
+    #[test]
+    fn a_profile_names_endpoints_for_one_service_or_for_all() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let text = "[profile lab]\nendpoint_url = http://all\nservices = own\n[services own]\ns3 =\n  endpoint_url = http://s3\n";
+        std::fs::write(&file, text).unwrap();
+        let files = Value::tuple(vec![Value::string(file.path().to_str().unwrap())]);
+        let config = Value::object([("profile".into(), Value::string("lab")), ("shared_config_files".into(), files)]);
+        let settings = Settings::read(Arguments(&config)).unwrap();
+        assert_eq!(profile_endpoint(&settings, "s3").as_deref(), Some("http://s3"));
+        assert_eq!(profile_endpoint(&settings, "dynamodb").as_deref(), Some("http://all"));
+    }
 }

@@ -146,12 +146,13 @@ impl Settings {
         Ok(settings)
     }
 
-    /// The URL that an argument or the environment gives for a service, if any.
+    /// The URL that an argument, the environment or the profile gives for a service, if any.
     pub fn custom_endpoint(&self, service: &str) -> Option<String> {
         let name = service.to_ascii_uppercase();
         let from_environment =
             || environment(&[&format!("AWS_ENDPOINT_URL_{name}"), &format!("AWS_{name}_ENDPOINT"), "AWS_ENDPOINT_URL"]);
-        let endpoint = self.endpoints.get(service).filter(|url| !url.is_empty()).cloned().or_else(from_environment)?;
+        let endpoint = self.endpoints.get(service).filter(|url| !url.is_empty()).cloned().or_else(from_environment);
+        let endpoint = endpoint.or_else(|| super::credentials::profile_endpoint(self, service))?;
         Some(if endpoint.contains("://") { endpoint } else { format!("https://{endpoint}") })
     }
 }
