@@ -31,7 +31,9 @@ pub fn run(main: impl FnOnce() -> Exit + Send + 'static) -> ! {
 
 pub fn exit(status: Exit) -> ! {
     let status = if PANICKED.load(Ordering::Relaxed) { Exit::PANIC } else { status };
-    std::process::exit(status.0.into())
+    let _ = std::io::stdout().flush();
+    // No exit handlers: AWS-LC's would abort a thread that is still starting a plugin.
+    signal_hook::low_level::exit(status.0.into())
 }
 
 /// Starts the pool that parallel iterators run on.
