@@ -185,8 +185,8 @@ impl StateStore for LocalStore {
     }
 
     fn companion_dir(&self) -> Option<PathBuf> {
-        // Scripts that clear `*terraform.tfstate*` expect to meet files only.
-        Some(self.target.with_file_name(".orogen").join(self.target.file_name()?))
+        // Scripts that list `*terraform.tfstate*`, or search for `*.tfstate`, expect to meet files only.
+        Some(self.target.with_file_name(".orogen").join(self.target.file_name()?).with_added_extension("runs"))
     }
 
     fn is_redirected(&self) -> bool {

@@ -112,7 +112,7 @@ fn new_files_are_private_and_a_link_stays_a_link() {
     add(open(&link).unwrap(), "b");
     assert!(link.is_symlink());
     assert_eq!(ids_in(dir.path().join("real")), ["a", "b"]);
-    for name in ["real", "link.backup", ".orogen/real"] {
+    for name in ["real", "link.backup", ".orogen/real.runs"] {
         assert_eq!(fs::metadata(dir.path().join(name)).unwrap().permissions().mode() & 0o077, 0, "{name}");
     }
 }
