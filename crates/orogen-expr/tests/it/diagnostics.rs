@@ -35,7 +35,7 @@ fn reports_a_cause_once() {
 fn points_at_the_argument() {
     check("slice([1], 0, 2)", "2", r#"Invalid value for "end_index""#, &[]);
     check("abs(1, 2)", "2", "takes 1 argument, but gets 2", &[]);
-    check("pow(1)", "pow(1)", r#""power" is missing"#, &[]);
+    check("pow(1)", ")", r#""power" is missing"#, &[]);
 }
 
 #[test]
@@ -49,9 +49,9 @@ fn explains_inconsistent_results() {
 }
 
 #[test]
-fn blames_the_call_for_a_fault_in_its_template() {
+fn blames_the_variables_for_a_name_that_the_template_lacks() {
     let call = r#"templatefile("templates/greeting.tftpl", { nmae = 1 })"#;
-    check(call, call, r#"templates/greeting.tftpl:1: The template refers to "name""#, &[]);
+    check(call, "{ nmae = 1 }", r#"templates/greeting.tftpl:1: The template refers to "name""#, &[]);
 }
 
 #[test]
