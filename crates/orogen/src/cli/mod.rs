@@ -14,9 +14,9 @@ use crate::commands::{COMMANDS, Entry};
 use crate::context::{Context, variable};
 use crate::flags::DisplayFlags;
 use crate::identity::Identity;
+use crate::log;
 use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
 use crate::ui::Ui;
-use crate::{log, process};
 use go_flags::Parsed;
 
 /// The peers' status for a command line with no command.
@@ -70,9 +70,6 @@ fn dispatch(context: &mut Context, arguments: Vec<OsString>) -> Outcome {
         (Parsed::Matches(matches), Some(run)) => {
             let display = DisplayFlags::from_arg_matches(&matches).or_error("Invalid command line")?;
             context.ui.configure(context.identity, display);
-            if entry.name != "version" {
-                process::start_worker_pool()?;
-            }
             run(&matches, context)
         }
         (parsed, _) => {

@@ -54,6 +54,7 @@ impl Run for Fmt {
         let results = if self.targets.first().is_some_and(|target| target == Path::new("-")) {
             vec![self.format_input()]
         } else {
+            crate::process::start_worker_pool()?;
             self.files(&mut errors).par_iter().map(|path| self.format_in_place(path)).collect()
         };
         let mut differs = false;

@@ -50,7 +50,8 @@ impl Providers {
             return;
         }
         let providers = Arc::clone(self);
-        rayon::spawn(move || {
+        // Without a thread, each plugin starts when it is first needed.
+        let _ = std::thread::Builder::new().spawn(move || {
             let plugins = providers.plugins();
             providers.installed.sources().iter().for_each(|source| plugins.prelaunch(source));
         });
