@@ -154,7 +154,12 @@ impl Desk {
         let listing = self.run_as(tool, &["workspace", "list", "-no-color"]).succeeds().stdout;
         // A peer may follow the list with warnings.
         let lines = listing.trim_start_matches('\n').lines().take_while(|line| !line.is_empty());
-        lines.map(|line| line.trim_start_matches(['*', ' ']).to_owned()).collect()
+        let mut names: Vec<_> = lines.map(|line| line.trim_start_matches(['*', ' ']).to_owned()).collect();
+        // On Consul, OpenTofu's order varies from run to run.
+        if tool != Tool::Orogen {
+            names[1..].sort();
+        }
+        names
     }
 
     fn lock_id(&self) -> String {
