@@ -3,24 +3,24 @@
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
 use aws_config::meta::credentials::CredentialsProviderChain;
 use aws_config::meta::region::ProvideRegion;
-use aws_config::profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider};
+use aws_config::profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider, ProfileSet};
 use aws_config::provider_config::ProviderConfig;
-use aws_config::web_identity_token::WebIdentityTokenCredentialsProvider;
 use aws_config::{BehaviorVersion, Region, ecs, imds};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
-use aws_runtime::env_config::file::{EnvConfigFileKind as ProfileFileKind, EnvConfigFiles as ProfileFiles};
+use aws_runtime::env_config::file::{self, EnvConfigFileKind as ProfileFileKind, EnvConfigFiles as ProfileFiles};
 use aws_runtime::env_config::property::PropertiesKey;
+use url::Url;
 
 use super::Settings;
-use crate::arguments::expand_home;
+use crate::arguments::{environment, expand_home};
 use crate::http::with_causes;
 
 pub fn region(settings: &Settings) -> Result<String, String> {
     if let Some(region) = &settings.region {
         return Ok(region.clone());
     }
-    let mut profile = ProfileFileRegionProvider::builder().profile_files(profile_files(settings));
+    let mut profile = ProfileFileRegionProvider::builder().profile_files(profile_files(settings).build());
     if let Some(name) = &settings.profile {
         profile = profile.profile_name(name);
     }
@@ -32,10 +32,7 @@ pub fn region(settings: &Settings) -> Result<String, String> {
 
 /// The `endpoint_url` that the profile's `services` section gives a service, or else the profile's own.
 pub fn profile_endpoint(settings: &Settings, service: &str) -> Option<String> {
-    let (files, name) = (profile_files(settings), settings.profile.clone().map(Into::into));
-    let (fs, env) = Default::default();
-    // A file that does not parse is reported when credentials are read from it.
-    let profiles = block_on(aws_config::profile::load(&fs, &env, &files, name)).ok()?.ok()?;
+    let profiles = profiles(settings)?;
     let specific = profiles.get("services").and_then(|section| {
         let key = PropertiesKey::builder().section_key("services").section_name(section).property_name(service);
         profiles.other_sections().get(&key.sub_property_name("endpoint_url").build().ok()?).cloned()
@@ -43,28 +40,59 @@ pub fn profile_endpoint(settings: &Settings, service: &str) -> Option<String> {
     specific.or_else(|| profiles.get("endpoint_url").map(str::to_owned))
 }
 
-/// Keys in the configuration, or else a profile named there, or else the standard chain.
+/// A file that does not parse is reported when credentials are read from it.
+fn profiles(settings: &Settings) -> Option<ProfileSet> {
+    let (files, name) = (profile_files(settings).build(), settings.profile.clone().map(Into::into));
+    let (fs, env) = Default::default();
+    block_on(aws_config::profile::load(&fs, &env, &files, name)).ok()?.ok()
+}
+
+/// Keys in the configuration, or else the standard chain, which a profile named there enters past the environment.
 pub fn find(settings: &Settings, region: &str) -> Result<Credentials, String> {
     if let Some(keys) = &settings.keys {
         return Ok(keys.clone());
     }
-    block_on(async {
-        let found = chain(settings, region)?.provide_credentials().await;
-        found.map_err(|error| format!("no AWS credentials were found ({})", with_causes(&error)))
-    })?
+    let found = if settings.profile.is_none() && environment(&["AWS_ACCESS_KEY_ID"]).is_some() {
+        block_on(EnvironmentVariableCredentialsProvider::new().provide_credentials())
+    } else {
+        let files = with_endpoints(settings, profiles(settings).as_ref().map(existing_profile).transpose()?);
+        block_on(chain(settings, files, region)?.provide_credentials())
+    };
+    found?.map_err(|error| format!("no AWS credentials were found ({})", with_causes(&error)))
 }
 
-fn chain(settings: &Settings, region: &str) -> Result<CredentialsProviderChain, String> {
+/// The SDK would pass over a misspelt profile, and go on as the machine's own role.
+fn existing_profile(profiles: &ProfileSet) -> Result<&str, String> {
+    let selected = profiles.selected_profile();
+    let sources = std::iter::successors(Some(selected), |name| profiles.get_profile(name)?.get("source_profile"));
+    match sources.take(profiles.profiles().count() + 1).find(|name| profiles.get_profile(name).is_none()) {
+        Some(missing) if missing != selected || selected != "default" => {
+            Err(format!("the AWS profile {missing:?} does not exist"))
+        }
+        _ => Ok(selected),
+    }
+}
+
+/// The SDK signs a profile in by itself, and takes endpoints for that only from the environment or the profile.
+fn with_endpoints(settings: &Settings, profile: Option<&str>) -> ProfileFiles {
+    let entry = |service: &str| {
+        let url: Url = settings.custom_endpoint(service)?.parse().ok()?;
+        Some(format!("{service} =\n  endpoint_url = {url}\n"))
+    };
+    let services: String = ["sts", "sso", "sso_oidc"].into_iter().filter_map(entry).collect();
+    let text = profile.map(|name| format!("[profile {name}]\nservices = orogen\n[services orogen]\n{services}"));
+    profile_files(settings).with_contents(ProfileFileKind::Config, text.unwrap_or_default()).build()
+}
+
+fn chain(settings: &Settings, files: ProfileFiles, region: &str) -> Result<CredentialsProviderChain, String> {
     let config = ProviderConfig::without_region()
         .with_region(Some(Region::new(region.to_owned())))
         .with_behavior_version(Some(BehaviorVersion::latest()));
-    let profile = ProfileFileCredentialsProvider::builder().configure(&config).profile_files(profile_files(settings));
+    let mut profile = ProfileFileCredentialsProvider::builder().configure(&config).profile_files(files);
     if let Some(name) = &settings.profile {
-        return Ok(CredentialsProviderChain::first_try("profile", profile.profile_name(name).build()));
+        profile = profile.profile_name(name);
     }
-    let chain = CredentialsProviderChain::first_try("environment", EnvironmentVariableCredentialsProvider::new())
-        .or_else("web identity", WebIdentityTokenCredentialsProvider::builder().configure(&config).build())
-        .or_else("profile", profile.build())
+    let chain = CredentialsProviderChain::first_try("profile", profile.build())
         .or_else("container", ecs::EcsCredentialsProvider::builder().configure(&config).build());
     if !settings.use_instance_metadata {
         return Ok(chain);
@@ -81,7 +109,7 @@ fn chain(settings: &Settings, region: &str) -> Result<CredentialsProviderChain, 
     Ok(chain.or_else("instance", instance.build()))
 }
 
-fn profile_files(settings: &Settings) -> ProfileFiles {
+fn profile_files(settings: &Settings) -> file::Builder {
     let mut files = ProfileFiles::builder()
         .include_default_config_file(settings.config_files.is_empty())
         .include_default_credentials_file(settings.credentials_files.is_empty());
@@ -92,7 +120,7 @@ fn profile_files(settings: &Settings) -> ProfileFiles {
             files = files.with_file(kind, expand_home(path));
         }
     }
-    files.build()
+    files
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> Result<T, String> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use aws_credential_types::Credentials;
 use orogen_provider::{Attribute, Block, Nesting};
-use orogen_value::Type;
+use orogen_value::{Type, Value};
 
 use crate::Arguments;
 use crate::arguments::environment;
@@ -116,6 +116,13 @@ impl Settings {
         if !matches!(arguments.text("retry_mode").as_deref(), None | Some("standard" | "adaptive")) {
             return Err("retry_mode must be \"standard\" or \"adaptive\"".into());
         }
+        // A token that only the environment names comes after every other explicit source.
+        let is_federated = environment(&["AWS_WEB_IDENTITY_TOKEN_FILE"]).is_some()
+            && keys.is_none()
+            && arguments.text_or("profile", &["AWS_ACCESS_KEY_ID"]).is_none();
+        let no_arguments = Value::object([]);
+        let federation =
+            arguments.nested("assume_role_with_web_identity").or(is_federated.then_some(Arguments(&no_arguments)));
         let settings = Self {
             region: arguments.text_or("region", &["AWS_REGION", "AWS_DEFAULT_REGION"]),
             sts_region: arguments.text("sts_region"),
@@ -130,7 +137,7 @@ impl Settings {
             use_instance_metadata: flag("skip_metadata_api_check", "AWS_EC2_METADATA_DISABLED") != Some(true),
             metadata_endpoint: arguments.text("ec2_metadata_service_endpoint"),
             metadata_endpoint_mode: arguments.text("ec2_metadata_service_endpoint_mode"),
-            web_identity: arguments.nested("assume_role_with_web_identity").map(web_identity).transpose()?,
+            web_identity: federation.map(web_identity).transpose()?,
             assume_role: arguments.nested("assume_role").map(|role| Role::read(role, &[], &[])).transpose()?,
             allowed_accounts: arguments.texts("allowed_account_ids"),
             forbidden_accounts: arguments.texts("forbidden_account_ids"),

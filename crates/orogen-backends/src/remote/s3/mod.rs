@@ -52,12 +52,7 @@ fn connect(arguments: Arguments<'_>) -> Result<Remote, String> {
         uses_lock_file: arguments.flag("use_lockfile") == Some(true),
         table: arguments.text("dynamodb_table"),
     };
-    Ok(Remote::new(backend)
-        .warn_if(has_idle_key, "kms_key_id and sse_customer_key are used only with encrypt = true.")
-        .warn_if(
-            arguments.pairs("endpoints").contains_key("sso"),
-            "endpoints.sso is not supported: a profile that signs in with SSO reaches the standard endpoint.",
-        ))
+    Ok(Remote::new(backend).warn_if(has_idle_key, "kms_key_id and sse_customer_key are used only with encrypt = true."))
 }
 
 impl Backend {

@@ -1,5 +1,6 @@
 //! The remote backends, each beside the peers that can be pointed at its server.
 
+mod aws_credentials;
 mod azurerm;
 mod consul;
 mod gcs;
