@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use orogen_tls::Tls;
 use reqwest::StatusCode;
 use reqwest::blocking::{Client, ClientBuilder, RequestBuilder};
 use reqwest::header::HeaderMap;
@@ -9,7 +10,6 @@ use serde::de::DeserializeOwned;
 use url::{Host, Url};
 
 use crate::arguments::environment;
-use crate::tls::{self, Tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
@@ -109,7 +109,7 @@ impl Retry {
         is_transient: impl Fn(&Response) -> bool,
         request: impl Fn() -> Result<RequestBuilder, String>,
     ) -> Result<Response, String> {
-        let may_pass = |error: &reqwest::Error| !error.is_builder() && !tls::is_refusal(error);
+        let may_pass = |error: &reqwest::Error| !error.is_builder() && !orogen_tls::is_refusal(error);
         let mut pauses = self.pauses();
         loop {
             let outcome = request()?.send().and_then(|answer| {

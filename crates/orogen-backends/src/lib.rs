@@ -6,6 +6,5 @@ pub mod google;
 pub mod http;
 pub mod keys;
 pub mod remote;
-mod tls;
 
 pub use arguments::Arguments;

@@ -8,6 +8,7 @@ use orogen_provider::Block;
 use orogen_state::{
     DEFAULT_WORKSPACE, Error, LockInfo, Result, Revision, StateStore, Stored, Workspaces, ensure_unchanged,
 };
+use orogen_tls::{Check, Tls};
 use orogen_value::Type;
 use reqwest::Method;
 use reqwest::blocking::Client;
@@ -18,7 +19,6 @@ use super::encoding::md5_base64;
 use super::{Kind, Remote, failure, optional, workspace_list};
 use crate::Arguments;
 use crate::http::{self, Response, Retry};
-use crate::tls::{Check, Tls};
 
 pub const KIND: Kind = Kind {
     name: "http",
@@ -82,7 +82,7 @@ fn connect(arguments: Arguments<'_>) -> Result<Remote, String> {
         authorities: text("client_ca_certificate_pem"),
         certificate: text("client_certificate_pem"),
         key: text("client_private_key_pem"),
-        server_name: None,
+        ..Tls::default()
     };
     let server = Server {
         client: http::build(http::client_for(&update.url, &tls)?)?,

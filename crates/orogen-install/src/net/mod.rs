@@ -5,7 +5,6 @@ mod netrc;
 pub(crate) mod oci;
 mod oci_auth;
 mod request;
-mod tls;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -14,6 +13,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use orogen_tls::Tls;
 use reqwest::StatusCode;
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{ACCEPT, HeaderName, HeaderValue, LOCATION, RETRY_AFTER};
@@ -170,8 +170,12 @@ impl<'a> Network<'a> {
             _ => url.domain() == Some("localhost"),
         };
         let client = self.clients[usize::from(is_local)].get_or_init(|| {
+            let extra_authorities =
+                self.config.env.path("SSL_CERT_FILE").and_then(|path| std::fs::read_to_string(path).ok());
+            let mut tls = Tls { extra_authorities, ..Tls::default() }.config()?;
+            tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
             let builder = Client::builder()
-                .tls_backend_preconfigured(tls::config(&self.config.env).map_err(|error| error.to_string())?)
+                .tls_backend_preconfigured(tls)
                 .user_agent(concat!("Orogen/", env!("CARGO_PKG_VERSION")))
                 .redirect(reqwest::redirect::Policy::none())
                 .timeout(STALL_TIMEOUT);

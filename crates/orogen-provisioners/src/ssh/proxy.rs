@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use hyper::Request;
 use hyper::header::{HOST, PROXY_AUTHORIZATION};
 use hyper_util::rt::TokioIo;
-use rustls::{ClientConfig, RootCertStore};
+use orogen_tls::Tls;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
@@ -39,7 +39,9 @@ impl Proxy<'_> {
         match self.scheme {
             Scheme::Http => self.http_connect(stream, host, port).await,
             Scheme::Https => {
-                let secured = tls_connector()?.connect(self.host.to_owned().try_into()?, stream).await?;
+                let secured = TlsConnector::from(Arc::new(Tls::default().config()?))
+                    .connect(self.host.to_owned().try_into()?, stream)
+                    .await?;
                 self.http_connect(secured, host, port).await
             }
             Scheme::Socks5 => self.socks_connect(stream, host, port).await,
@@ -86,14 +88,4 @@ impl Proxy<'_> {
         stream.read_exact(&mut vec![0; address_length + size_of::<u16>()]).await?;
         Ok(Box::new(stream))
     }
-}
-
-fn tls_connector() -> Result<TlsConnector> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    let config = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    Ok(Arc::new(config).into())
 }

@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use orogen_state::Result;
+use orogen_tls::{Check, Tls};
 use reqwest::Method;
 use reqwest::blocking::Client;
 use serde::Deserialize;
@@ -13,7 +14,6 @@ use crate::arguments::{environment, environment_flag, read_file};
 use crate::http::{self, Response, Retry};
 use crate::remote::encoding::escape_path;
 use crate::remote::failure;
-use crate::tls::{Check, Tls};
 
 pub type Query<'a> = &'a [(&'a str, &'a str)];
 
@@ -67,6 +67,7 @@ impl Agent {
             certificate: file("cert_file", "CONSUL_CLIENT_CERT")?,
             key: file("key_file", "CONSUL_CLIENT_KEY")?,
             server_name: environment(&["CONSUL_TLS_SERVER_NAME"]),
+            ..Tls::default()
         };
         let token = match (arguments.text("access_token"), environment(&["CONSUL_HTTP_TOKEN_FILE"])) {
             (None, Some(path)) => Some(read_file(&path)?.trim().to_owned()),

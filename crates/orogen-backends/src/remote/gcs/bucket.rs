@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use orogen_state::{Error, Result, Revision, Stored};
+use orogen_tls::Tls;
 use reqwest::blocking::{Client, RequestBuilder};
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,7 +15,6 @@ use crate::remote::encoding::{customer_key, escape, md5_base64, sha256_base64};
 use crate::remote::failure;
 use crate::remote::objects::{Condition, Objects, Role};
 use crate::remote::token::Token;
-use crate::tls::Tls;
 
 pub struct Bucket {
     name: String,

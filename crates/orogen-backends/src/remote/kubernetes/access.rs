@@ -1,10 +1,11 @@
 //! Where the cluster is and who we are: from the pod, a kubeconfig, and the arguments, in rising precedence.
 
+use orogen_tls::{Check, Tls};
+
 use super::exec::Exec;
 use super::kubeconfig;
 use crate::Arguments;
 use crate::arguments::{environment, read_file};
-use crate::tls::{Check, Tls};
 
 const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 

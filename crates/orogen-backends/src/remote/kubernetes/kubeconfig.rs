@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use orogen_tls::{Check, Tls};
 use orogen_value::Value;
 
 use super::access::{Access, Login};
 use super::exec::Exec;
 use crate::Arguments;
 use crate::arguments::{expand_home, read_file};
-use crate::tls::{Check, Tls};
 
 const UNSUPPORTED: [&str; 4] = ["auth-provider", "as", "as-uid", "as-groups"];
 

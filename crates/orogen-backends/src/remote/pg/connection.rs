@@ -46,7 +46,7 @@ impl From<tokio_postgres::Error> for Fault {
             Some(refusal) if refusal.parsed_severity() == Some(Severity::Error) => return Self::Statement(error),
             // The classes for a broken connection, a lack of resources, and a shutdown.
             Some(refusal) => ["08", "53", "57"].iter().any(|class| refusal.code().code().starts_with(class)),
-            None if crate::tls::is_refusal(&error) => false,
+            None if orogen_tls::is_refusal(&error) => false,
             None => {
                 error.is_closed() || std::error::Error::source(&error).is_some_and(|cause| cause.is::<std::io::Error>())
             }

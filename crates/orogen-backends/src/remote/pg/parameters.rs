@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use orogen_tls::{Check, Tls};
 use percent_encoding::percent_decode_str;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::connection::Database;
 use crate::arguments::{environment, expand_home, read_file};
 use crate::http::with_causes;
-use crate::tls::{Check, Tls};
 
 type Parameters = BTreeMap<String, String>;
 
@@ -202,7 +202,7 @@ fn take_tls(parameters: &mut Parameters) -> Result<MakeRustlsConnect, String> {
         _ => return Err("sslmode must be disable, allow, prefer, require, verify-ca or verify-full".into()),
     };
     parameters.insert("sslmode".into(), mode.into());
-    let mut config = Tls { check, authorities, certificate, key, server_name: None }.config()?;
+    let mut config = Tls { check, authorities, certificate, key, ..Tls::default() }.config()?;
     config.enable_sni = parameters.remove("sslsni").is_none_or(|flag| flag != "0");
     config.alpn_protocols = vec![b"postgresql".to_vec()];
     Ok(MakeRustlsConnect::new(config))

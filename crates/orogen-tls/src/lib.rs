@@ -26,6 +26,8 @@ pub struct Tls {
     pub check: Check,
     /// Trusted in place of the system's.
     pub authorities: Option<String>,
+    /// Trusted beside the others. What does not parse is skipped, as in the system's own bundles.
+    pub extra_authorities: Option<String>,
     pub certificate: Option<String>,
     pub key: Option<String>,
     /// The name to expect, if it is not the host's.
@@ -36,9 +38,15 @@ impl Tls {
     pub fn config(&self) -> Result<ClientConfig, String> {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let server_name = self.server_name.clone().map(ServerName::try_from).transpose();
+        let mut listed =
+            self.authorities.as_deref().map(|pem| certificates(pem, "CA")).transpose()?.unwrap_or_default();
+        listed.extend(
+            self.extra_authorities.iter().flat_map(|pem| CertificateDer::pem_slice_iter(pem.as_bytes()).flatten()),
+        );
         let verifier = Verifier {
             check: self.check,
-            listed: self.authorities.as_deref().map(|pem| certificates(pem, "CA")).transpose()?.unwrap_or_default(),
+            listed,
+            trusts_the_system: self.authorities.is_none(),
             server_name: server_name.map_err(|_| "the TLS server name is not a host name")?,
             provider: provider.clone(),
             issuers: OnceLock::new(),
@@ -78,6 +86,7 @@ fn certificates(pem: &str, role: &str) -> Result<Vec<CertificateDer<'static>>, S
 struct Verifier {
     check: Check,
     listed: Vec<CertificateDer<'static>>,
+    trusts_the_system: bool,
     server_name: Option<ServerName<'static>>,
     provider: Arc<CryptoProvider>,
     /// Reading the system's store is slow, and many connections have no use for it.
@@ -86,8 +95,10 @@ struct Verifier {
 
 impl Verifier {
     fn load_issuers(&self) -> Result<Arc<dyn ServerCertVerifier>, Error> {
-        if self.listed.is_empty() {
-            return Ok(Arc::new(rustls_platform_verifier::Verifier::new(self.provider.clone())?));
+        if self.trusts_the_system {
+            let system =
+                rustls_platform_verifier::Verifier::new_with_extra_roots(self.listed.clone(), self.provider.clone());
+            return Ok(Arc::new(system?));
         }
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(self.listed.iter().cloned());
@@ -116,7 +127,8 @@ impl ServerCertVerifier for Verifier {
         let name = self.server_name.as_ref().unwrap_or(host);
         let issuers = self.issuers.get_or_init(|| self.load_issuers()).as_ref().map_err(Clone::clone)?;
         let verdict = match issuers.verify_server_cert(certificate, chain, name, ocsp, now) {
-            // rustls refuses a server whose certificate is itself an authority, even one that the user lists.
+            // `openssl req -x509` marks a self-signed certificate as an authority, which rustls refuses as a server.
+            // The peers accept one that the user lists.
             Err(Error::InvalidCertificate(CertificateError::Other(_))) if self.listed.contains(certificate) => {
                 rustls::client::verify_server_name(&ParsedCertificate::try_from(certificate)?, name)
             }
