@@ -9,6 +9,7 @@ use orogen_config::{
 };
 use orogen_syntax::{Body, Diagnostic, Diagnostics, Expr, Traversal};
 
+use super::deprecations::{Suspects, deprecated_names};
 use super::{Context, Dependency, Kind, NodeId, Program, Read};
 
 const SELF_REFERENCE: &str = "Self-referential block";
@@ -18,10 +19,13 @@ pub fn connect(program: &mut Program<'_>) -> Diagnostics {
     let mut provider_mistakes = Vec::new();
     let mut used = HashSet::default();
     let mut imports = Vec::new();
+    let deprecated = deprecated_names(program);
     for id in program.ids() {
-        let mut links = Links::new(program, id);
+        let mut links = Links::new(program, id, Suspects::new(&deprecated));
         links.collect();
-        let Links { dependencies, reads, explicit, diagnostics: found, .. } = links;
+        let Links {
+            dependencies, reads, explicit, suspects: Suspects { found: suspects, .. }, diagnostics: found, ..
+        } = links;
         used.extend(dependencies.iter().map(|dependency| dependency.node));
         let (node, is_faulty) = (program.node(id), found.has_errors());
         match node.kind {
@@ -33,7 +37,7 @@ pub fn connect(program: &mut Program<'_>) -> Diagnostics {
             imports.extend(program.find_resource(&target).map(|resource| (resource, id)));
         }
         let node = &mut program.nodes[id as usize];
-        (node.dependencies, node.reads, node.explicit) = (dependencies, reads, explicit);
+        (node.dependencies, node.reads, node.explicit, node.suspects) = (dependencies, reads, explicit, suspects);
         node.is_faulty = is_faulty;
     }
     // The peers never look inside a provider block that nothing uses.
@@ -60,14 +64,26 @@ struct Links<'p, 'a> {
     dependencies: Vec<Dependency>,
     reads: Vec<Read>,
     explicit: Vec<NodeId>,
+    suspects: Suspects<'p>,
     diagnostics: Diagnostics,
 }
 
 impl<'p, 'a> Links<'p, 'a> {
-    fn new(program: &'p Program<'a>, id: NodeId) -> Self {
+    fn new(program: &'p Program<'a>, id: NodeId, suspects: Suspects<'p>) -> Self {
         let (dependencies, reads, explicit, diagnostics, context) = Default::default();
         let module = program.node(id).module;
-        Self { program, id, module, context, may_name_itself: false, dependencies, reads, explicit, diagnostics }
+        Self {
+            program,
+            id,
+            module,
+            context,
+            may_name_itself: false,
+            dependencies,
+            reads,
+            explicit,
+            suspects,
+            diagnostics,
+        }
     }
 
     fn collect(&mut self) {
@@ -199,6 +215,7 @@ impl<'p, 'a> Links<'p, 'a> {
     }
 
     fn body(&mut self, body: &Body) {
+        self.suspects.in_body(body);
         let reported = self.diagnostics.len();
         body_traversals(body).iter().for_each(|traversal| self.read(traversal));
         // Without a schema, the iterators of dynamic blocks in JSON look like references. Evaluation finds the real mistakes.
@@ -209,6 +226,7 @@ impl<'p, 'a> Links<'p, 'a> {
     }
 
     fn expr(&mut self, expr: &Expr) {
+        self.suspects.in_expr(expr);
         expr.visit_traversals(&mut |traversal| self.read(traversal));
     }
 

@@ -5,6 +5,7 @@
 
 mod analysis;
 mod bind;
+mod deprecations;
 mod edges;
 mod nodes;
 mod reference;
@@ -65,6 +66,8 @@ pub struct Node<'a> {
     pub binding: Option<Box<Binding<'a>>>,
     /// Compiling found an error in its references or its body.
     pub is_faulty: bool,
+    /// The attributes in its expressions that may be deprecated outputs.
+    suspects: Vec<(Str, Span)>,
     upstream: OnceCell<Arc<[NodeId]>>,
     stored_dependencies: OnceCell<Arc<[ConfigResource]>>,
     destroy_provisioners: OnceCell<Option<Str>>,
@@ -153,6 +156,7 @@ impl<'a> Program<'a> {
         let builtin_only = diagnostics.has_errors() && purpose != Purpose::Validate;
         diagnostics.extend(bind::bind(&mut program, providers, purpose, builtin_only));
         diagnostics.extend(traversal::check_all(&mut program));
+        diagnostics.extend(deprecations::check(&program));
         (is_acyclic.then_some(program), diagnostics.finish())
     }
 

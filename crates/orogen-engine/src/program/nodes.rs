@@ -34,6 +34,7 @@ fn declare_module<'a>(config: &'a Config, id: ModuleId, modules: &[Names<'a>], n
             explicit: Vec::new(),
             binding: None,
             is_faulty: false,
+            suspects: Vec::new(),
             upstream: OnceCell::new(),
             stored_dependencies: OnceCell::new(),
             destroy_provisioners: OnceCell::new(),

@@ -6,28 +6,17 @@ use orogen_provider::{Block, Nesting};
 use orogen_syntax::{Diagnostic, Diagnostics, Step, suggestion};
 use orogen_value::Type;
 
-use super::{Kind, Program, Read};
+use super::{Program, Read};
 
 pub fn check_all(program: &mut Program<'_>) -> Diagnostics {
     let mut diagnostics = Diagnostics::new();
     for id in program.ids() {
         let node = program.node(id);
-        let check = |read: &Read| match program.node(read.node).kind {
-            Kind::Export { .. } if program.config.ignores_deprecations(node.module) => Ok(()),
-            Kind::Export { output, .. } => deprecated_output(program.node(output).kind, read),
-            _ => resource(program, read),
-        };
-        let found: Diagnostics = node.reads.iter().filter_map(|read| check(read).err()).collect();
+        let found: Diagnostics = node.reads.iter().filter_map(|read| resource(program, read).err()).collect();
         program.nodes[id as usize].is_faulty |= found.has_errors();
         diagnostics.extend(found);
     }
     diagnostics
-}
-
-fn deprecated_output(output: Kind<'_>, read: &Read) -> Result<(), Diagnostic> {
-    let Kind::Output(orogen_config::Output { deprecated: Some(message), .. }) = output else { return Ok(()) };
-    let detail = format!("{} is deprecated: {message}", read.reference.subject);
-    Err(Diagnostic::warning("Value derived from a deprecated source", detail).at(&read.reference.span))
 }
 
 fn resource(program: &Program<'_>, read: &Read) -> Result<(), Diagnostic> {
