@@ -133,13 +133,16 @@ impl Comparer {
 
     pub(super) fn compare(self, pair: Pair, guide: Guide, focus: &Focus) -> Node {
         let pair = pair.within(focus);
-        let inner = match pair.after {
+        let contents = |pair: Pair| match pair.after {
             Some(after) if !after.is_known() => self.unknown(pair.without_nulls().before, guide, focus),
             _ => self.known(pair, guide, focus),
         };
         match pair.sensitivity() {
-            [false, false] => inner,
+            [false, false] => contents(pair),
             [was, is] => {
+                // Marks inside a secret are no part of its value.
+                let [before, after] = [pair.before, pair.after].map(|side| side.map(Value::unmarked_deep));
+                let inner = contents(Pair::new(before.as_ref(), after.as_ref()));
                 let edit = if inner.edit == Edit::Keep && was != is { Edit::Modify } else { inner.edit };
                 Node::new(edit, focus, Shape::Sensitive { was, is, inner: Box::new(inner) })
             }

@@ -71,7 +71,7 @@ fn planned_values(json: &mut Json, out: &mut dyn Write, plan: &Plan) -> Result<(
     let outputs = plan.outputs.iter().filter(|output| output.action != Action::Delete);
     json.map_if_any("outputs", outputs.map(|output| (&output.name, output)), |json, output| {
         json.object(|json| {
-            json.key("sensitive").bool(output.after_sensitive);
+            json.key("sensitive").bool(output.before_sensitive || output.after_sensitive);
             if output.after.is_wholly_known() {
                 json.key("type").ty(&if output.after.is_null() { Type::Dynamic } else { output.after.ty() });
                 json.key("value").value(&output.after);

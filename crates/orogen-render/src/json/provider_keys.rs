@@ -43,7 +43,10 @@ impl<'a> ProviderKeys<'a> {
             let aliases = required.aliases.iter().map(Option::as_ref).chain([None]);
             aliases.map(|alias| (&required.name, alias, &required.source, None))
         });
-        let implied = requirements.keys().map(|source| (&source.name, None, source, None));
+        // An import counts as a use of its target's provider, also when the target is in another module.
+        let imported = node.module.imports.iter().filter_map(|import| config.resource(&import.to.config(&node.path)));
+        let used = requirements.keys().chain(imported.map(|resource| &resource.provider));
+        let implied = used.map(|source| (&source.name, None, source, None));
         for (name, alias, source, body) in configured.chain(declared).chain(implied) {
             let mut constraints = VersionConstraints::default();
             requirements.get(source).into_iter().flatten().for_each(|version| constraints.merge(&version.constraints));
