@@ -5,8 +5,23 @@ use crate::{Kind, Path, PathError, PathStep, Type, Value};
 /// Every place where the value's type departs from the constraint.
 pub fn conformance(value: &Value, constraint: &Type) -> Vec<PathError> {
     let mut errors = Vec::new();
-    compare(value.type_ref(), constraint, &mut Path::new(), &mut errors);
+    if !conforms(value, constraint) {
+        compare(value.type_ref(), constraint, &mut Path::new(), &mut errors);
+    }
     errors
+}
+
+/// Spares an object the work of building its type.
+fn conforms(value: &Value, constraint: &Type) -> bool {
+    match value.kind() {
+        _ if constraint.is_dynamic() => true,
+        Kind::Object(fields) if fields.ready_type().is_none() => {
+            member_types(value, constraint).is_some_and(|type_at| {
+                fields.iter().enumerate().all(|(position, (_, field))| conforms(field, type_at(position)))
+            })
+        }
+        _ => value.type_ref().conforms_to(constraint),
+    }
 }
 
 fn compare(given: &Type, wanted: &Type, path: &mut Path, errors: &mut Vec<PathError>) {

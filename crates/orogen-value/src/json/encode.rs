@@ -8,7 +8,7 @@ use crate::{Kind, PathError, Type, Value, convert};
 
 /// The JSON of a wholly known value, converted to the type if it does not conform.
 pub fn encode(value: &Value, ty: &Type) -> Result<String, PathError> {
-    let mut out = Vec::new();
+    let mut out = Vec::with_capacity(256);
     write(&mut out, value, ty)?;
     String::from_utf8(out).map_err(|error| PathError::new(error.to_string()))
 }

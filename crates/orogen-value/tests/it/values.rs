@@ -15,6 +15,16 @@ proptest! {
     }
 
     #[test]
+    fn a_value_conforms_where_its_type_does(value in values(Features::Known), other in values(Features::Known)) {
+        let text = json::encode(&value, value.type_ref()).unwrap();
+        for ty in [value.type_ref(), other.type_ref()] {
+            // A fresh copy has not worked out its type yet.
+            let fresh = json::decode_implied(&text).unwrap();
+            prop_assert_eq!(conformance(&fresh, ty).is_empty(), fresh.type_ref().conforms_to(ty));
+        }
+    }
+
+    #[test]
     fn loose_json_converts_back(value in values(Features::Known)) {
         let loose = json::decode_implied(&json::encode(&value, value.type_ref()).unwrap()).unwrap();
         prop_assert_eq!(convert(&loose, value.type_ref()).unwrap(), value);
