@@ -63,7 +63,19 @@ impl Json {
 
 /// Whether two texts differ at most in layout.
 pub(crate) fn same_json(left: &str, right: &str) -> bool {
-    left == right || lay_out(left.as_bytes(), false) == lay_out(right.as_bytes(), false)
+    left == right
+        || unspaced(left).eq(unspaced(right))
+        || lay_out(left.as_bytes(), false) == lay_out(right.as_bytes(), false)
+}
+
+/// The bytes other than the white space between tokens.
+fn unspaced(json: &str) -> impl Iterator<Item = u8> {
+    let (mut quoted, mut escaped) = (false, false);
+    json.bytes().filter(move |&byte| {
+        quoted ^= byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        quoted || !byte.is_ascii_whitespace()
+    })
 }
 
 fn lay_out(mut json: &[u8], indent: bool) -> Vec<u8> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use orogen_addr::{DeposedKey, Dialect, InstanceKey};
 use orogen_state::{
-    CheckKind, CheckResults, CheckStatus, Error, Ledger, Memo, Mutation, Object, OutputState, State, StateFile,
+    CheckKind, CheckResults, CheckStatus, Error, Ledger, Memo, Mutation, Object, OutputState, RawJson, State, StateFile,
 };
 use orogen_value::{PathStep, Value};
 
@@ -30,6 +30,16 @@ fn the_peers_files_are_written_back_byte_for_byte() {
         assert_eq!(write(&read(&write(&read(text), Dialect::Terraform)), Dialect::OpenTofu), text);
     }
     assert_eq!(write(&read(TERRAFORM), Dialect::Terraform), TERRAFORM);
+}
+
+#[test]
+fn attributes_are_equal_whatever_their_layout() {
+    let same = |left: &str, right: &str| RawJson::from(left) == RawJson::from(right);
+    assert!(same("{\"a\": [1,\n  2]}", r#"{"a":[1,2]}"#));
+    assert!(same(r#"["\\" , "<"]"#, r#"["\\","\u003c"]"#));
+    assert!(!same(r#"["a b"]"#, r#"["ab"]"#));
+    assert!(!same(r#"["\" b"]"#, r#"["\"b"]"#));
+    assert!(!same(r#"["\\", " b"]"#, r#"["\\", "b"]"#));
 }
 
 #[test]
