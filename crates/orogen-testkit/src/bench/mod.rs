@@ -4,7 +4,7 @@ mod chart;
 mod workloads;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
@@ -16,12 +16,19 @@ use crate::testbed::Testbed;
 use workloads::Job;
 
 const STATE: &str = "terraform.tfstate";
+const MOST_INSTANCES_OF_A_BLOCK: usize = 1_000_000;
 
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub seconds: f64,
     /// The peak of the tool's own process, without its providers.
     pub mebibytes: f64,
+}
+
+impl std::fmt::Display for Cost {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:.3} s, {:.0} MiB", self.seconds, self.mebibytes)
+    }
 }
 
 pub struct Row {
@@ -43,43 +50,78 @@ pub const TABLE_HEADER: &str = "| Workload | Size | Orogen | OpenTofu | Terrafor
 impl std::fmt::Display for Row {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "| {} | {} |", self.name, self.size)?;
-        self.costs.iter().try_for_each(|cost| write!(f, " {:.3} s, {:.0} MiB |", cost.seconds, cost.mebibytes))?;
+        self.costs.iter().try_for_each(|cost| write!(f, " {cost} |"))?;
         write!(f, " {:.1}x |", self.ratio())
     }
 }
 
-/// The median of `runs` for each tool. Orogen's caches are warm, as they are after a user's first command.
-pub fn compare(orogen: &Path, workload: &Workload, runs: usize) -> Result<Row, String> {
-    let peer = |name| Testbed::locate().tool(name).ok_or(format!("{name} is missing: run `cargo xtask setup`"));
-    let tools: [PathBuf; 3] = [orogen.to_owned(), peer("tofu")?, peer("terraform")?];
-    let job = (workload.build)(workload.size);
-    let sandboxes = tools.map(|tool| {
-        let sandbox = Sandbox::new(tool);
-        job.files.iter().for_each(|(name, text)| _ = sandbox.write(name, text));
-        sandbox.run(&["init"]).succeeds();
-        sandbox
+pub const GROWTH_HEADER: &str = "| Workload | Size | Orogen | Time grew | Memory grew |\n|---|--:|--:|--:|--:|";
+
+/// A row of a table: Orogen alone at ten times the workload's size, against a tenth of that.
+pub fn growth(orogen: &Path, workload: &Workload, runs: usize) -> Result<String, String> {
+    let size = (10 * workload.size).min(MOST_INSTANCES_OF_A_BLOCK);
+    let jobs = [size / 10, size].map(workload.build);
+    let trials = jobs.each_ref().map(|job| {
+        let sandbox = prepare(orogen, job);
+        Trial { state: warm_up(&sandbox, job), sandbox, job }
     });
-    let state = job.applied.then(|| {
-        sandboxes[0].run(&["apply", "-auto-approve"]).succeeds();
-        sandboxes[0].read(STATE)
-    });
-    sandboxes[0].run(&["validate"]);
-    let mut costs = Vec::new();
-    for sandbox in &sandboxes {
-        let mut samples =
-            (0..runs.max(1)).map(|_| measure(sandbox, &job, state.as_deref())).collect::<Result<Vec<_>, _>>()?;
-        samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        costs.push(samples[samples.len() / 2]);
-    }
-    Ok(Row { name: workload.name, size: workload.size, costs })
+    let [small, large] = medians(&trials, runs)?;
+    let (time, memory) = (large.seconds / small.seconds, large.mebibytes / small.mebibytes);
+    Ok(format!("| {} | {size} | {large} | {time:.1}x | {memory:.1}x |", workload.name))
 }
 
-fn measure(sandbox: &Sandbox, job: &Job, state: Option<&str>) -> Result<Cost, String> {
+pub fn compare(orogen: &Path, workload: &Workload, runs: usize) -> Result<Row, String> {
+    let peer = |name| Testbed::locate().tool(name).ok_or(format!("{name} is missing: run `cargo xtask setup`"));
+    let job = &(workload.build)(workload.size);
+    let sandboxes = [orogen, &peer("tofu")?, &peer("terraform")?].map(|tool| prepare(tool, job));
+    let state = warm_up(&sandboxes[0], job);
+    let trials = sandboxes.map(|sandbox| Trial { sandbox, job, state: state.clone() });
+    Ok(Row { name: workload.name, size: workload.size, costs: medians(&trials, runs)?.into() })
+}
+
+/// One tool at one job, and the state that each run starts from.
+struct Trial<'j> {
+    sandbox: Sandbox,
+    job: &'j Job,
+    state: Option<String>,
+}
+
+fn prepare(tool: &Path, job: &Job) -> Sandbox {
+    let sandbox = Sandbox::new(tool.to_owned());
+    job.files.iter().for_each(|(name, text)| _ = sandbox.write(name, text));
+    sandbox.run(&["init"]).succeeds();
+    sandbox
+}
+
+/// Fills Orogen's caches, as a user's first command does, and returns the state that the job starts from.
+fn warm_up(orogen: &Sandbox, job: &Job) -> Option<String> {
+    orogen.run(&["validate"]);
+    job.applied.then(|| {
+        orogen.run(&["apply", "-auto-approve"]).succeeds();
+        orogen.read(STATE)
+    })
+}
+
+/// The trials take turns, so that a machine whose speed drifts treats them alike.
+fn medians<const N: usize>(trials: &[Trial; N], runs: usize) -> Result<[Cost; N], String> {
+    let mut samples = [const { Vec::new() }; N];
+    for _ in 0..runs.max(1) {
+        for (trial, samples) in trials.iter().zip(&mut samples) {
+            samples.push(measure(trial)?);
+        }
+    }
+    Ok(samples.map(|mut samples| {
+        samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        samples[samples.len() / 2]
+    }))
+}
+
+fn measure(Trial { sandbox, job, state }: &Trial) -> Result<Cost, String> {
     let describe = |cause: std::io::Error| cause.to_string();
     for stale in [STATE, "terraform.tfstate.backup"] {
         let _ = fs::remove_file(sandbox.path(stale));
     }
-    state.inspect(|state| _ = sandbox.write(STATE, state));
+    state.as_ref().inspect(|state| _ = sandbox.write(STATE, state));
     let output = fs::File::create(sandbox.path("output")).map_err(describe)?;
     let mut command = sandbox.tool(job.args);
     command.stdout(output.try_clone().map_err(describe)?).stderr(output);

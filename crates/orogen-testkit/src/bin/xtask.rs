@@ -45,6 +45,9 @@ struct Bench {
     /// Also draw the ratios, as SVG
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
+    /// Time Orogen alone, at each workload's size and at ten times that
+    #[arg(long, conflicts_with = "chart")]
+    growth: bool,
 }
 
 #[derive(Args)]
@@ -143,9 +146,20 @@ impl Bench {
         setup()?;
         let tool = self.bin.map_or_else(|| build("release", "release"), std::path::absolute)?;
         let is_chosen = |name: &str| self.names.is_empty() || self.names.iter().any(|part| name.contains(part));
+        let workloads: Vec<_> = bench::WORKLOADS.iter().filter(|workload| is_chosen(workload.name)).collect();
+        if workloads.is_empty() {
+            return Err(io::Error::other("no workload has such a name"));
+        }
+        if self.growth {
+            println!("{}", bench::GROWTH_HEADER);
+            for workload in workloads {
+                println!("{}", bench::growth(&tool, workload, self.runs).map_err(io::Error::other)?);
+            }
+            return Ok(true);
+        }
         let mut rows = Vec::new();
         println!("{}", bench::TABLE_HEADER);
-        for workload in bench::WORKLOADS.iter().filter(|workload| is_chosen(workload.name)) {
+        for workload in workloads {
             rows.push(
                 bench::compare(&tool, workload, self.runs)
                     .inspect(|row| println!("{row}"))
@@ -153,7 +167,7 @@ impl Bench {
             );
         }
         self.chart.map_or(Ok(()), |path| std::fs::write(path, bench::chart(&rows)))?;
-        Ok(!rows.is_empty())
+        Ok(true)
     }
 }
 
