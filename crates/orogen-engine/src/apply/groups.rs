@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use orogen_addr::Mode;
+use orogen_addr::{Dialect, Mode};
 use orogen_config::{Repetition, Resource};
 use orogen_plan::{Action, Group, PlanMode};
 use orogen_state::Mutation;
@@ -76,7 +76,10 @@ impl<'r> Applier<'_, 'r> {
                     let is_planned = |addr: &_| !self.plan.changes_of(addr).is_empty();
                     self.eval.recall_unplanned(frame, node, &self.plan.prior_state, is_planned);
                 }
-                self.journal.declare(block.addr.absolute(&frame.addr), &binding.provider.addr)?
+                // OpenTofu gives no entry to a block without instances that only root outputs read.
+                if self.leads_to_work[node as usize] || self.eval.program.config.dialect == Dialect::Terraform {
+                    self.journal.declare(block.addr.absolute(&frame.addr), &binding.provider.addr)?
+                }
             }
             _ => {}
         }

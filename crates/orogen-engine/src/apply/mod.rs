@@ -29,6 +29,8 @@ pub struct Applier<'a, 'r> {
     /// For each node, a resource with a put in this plan that forces `create_before_destroy` on it. The peers store
     /// the setting only then; ordering does not rely on it, since lateness spreads along stored dependencies.
     forced_by: Vec<Option<NodeId>>,
+    /// For each node, whether it or something that depends on it has an instance to put or check.
+    leads_to_work: Vec<bool>,
     /// The keys under which puts have set old objects aside for their late deletes.
     deposed: RefCell<HashMap<ChangeId, DeposedKey>>,
 }
@@ -55,6 +57,7 @@ pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
     let late: foldhash::HashSet<NodeId> = plan.steps.steps.iter().filter_map(late_put).collect();
     let applier = Applier {
         forced_by: eval.program.nearest_dependent(|node| late.contains(&node)),
+        leads_to_work: leads_to_work(eval.program, plan),
         eval,
         plan,
         journal: Journal::start(&eval.run, ledger, plan.prior_state.clone())?,
@@ -90,6 +93,16 @@ pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
         eval.run.warn(Diagnostic::warning("Applied changes may be incomplete", detail));
     }
     applier.journal.record(None, last)
+}
+
+fn leads_to_work(program: &Program<'_>, plan: &Plan) -> Vec<bool> {
+    let node_of = |step: &Step| match *step {
+        Step::Put(_, group) | Step::Check(_, group) => Some(group.node),
+        _ => None,
+    };
+    let busy: foldhash::HashSet<NodeId> = plan.steps.steps.iter().filter_map(node_of).collect();
+    let dependents = program.nearest_dependent(|node| busy.contains(&node));
+    program.ids().zip(dependents).map(|(node, dependent)| busy.contains(&node) || dependent.is_some()).collect()
 }
 
 fn is_late(program: &Program<'_>, change: &Change, node: NodeId) -> bool {
