@@ -8,7 +8,7 @@ mod put;
 
 use std::cell::RefCell;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use orogen_addr::{DeposedKey, InstanceKey};
 use orogen_config::moves::Removals;
 use orogen_plan::{Action, Change, ChangeId, Event, Group, Invocation, Plan, PlanMode, Step};
@@ -48,13 +48,9 @@ pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
         eval.add_frame(frame.module as usize, frame.parent, frame.key.clone());
     }
     eval.checks.borrow_mut().expect(&plan.checks);
-    let late_put = |step: &Step| match *step {
-        Step::Put(id, group) | Step::Check(id, group) => {
-            is_late(eval.program, &plan.changes[id as usize], group.node).then_some(group.node)
-        }
-        _ => None,
-    };
-    let late: foldhash::HashSet<NodeId> = plan.steps.steps.iter().filter_map(late_put).collect();
+    let late: HashSet<NodeId> = puts_and_checks(plan)
+        .filter_map(|(change, node)| is_late(eval.program, change, node).then_some(node))
+        .collect();
     let applier = Applier {
         forced_by: eval.program.nearest_dependent(|node| late.contains(&node)),
         leads_to_work: leads_to_work(eval.program, plan),
@@ -95,12 +91,15 @@ pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
     applier.journal.record(None, last)
 }
 
-fn leads_to_work(program: &Program<'_>, plan: &Plan) -> Vec<bool> {
-    let node_of = |step: &Step| match *step {
-        Step::Put(_, group) | Step::Check(_, group) => Some(group.node),
+fn puts_and_checks(plan: &Plan) -> impl Iterator<Item = (&Change, NodeId)> {
+    plan.steps.steps.iter().filter_map(|step| match *step {
+        Step::Put(id, group) | Step::Check(id, group) => Some((&plan.changes[id as usize], group.node)),
         _ => None,
-    };
-    let busy: foldhash::HashSet<NodeId> = plan.steps.steps.iter().filter_map(node_of).collect();
+    })
+}
+
+fn leads_to_work(program: &Program<'_>, plan: &Plan) -> Vec<bool> {
+    let busy: HashSet<NodeId> = puts_and_checks(plan).map(|(_, node)| node).collect();
     let dependents = program.nearest_dependent(|node| busy.contains(&node));
     program.ids().zip(dependents).map(|(node, dependent)| busy.contains(&node) || dependent.is_some()).collect()
 }
