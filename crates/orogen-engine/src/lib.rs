@@ -81,7 +81,7 @@ impl<'a> Engine<'a> {
         options: &PlanOptions,
         observer: &mut dyn Observer,
     ) -> (Option<Plan>, Diagnostics) {
-        let (mut diagnostics, constants) = validate::validate(self, true);
+        let (mut diagnostics, constants, validated) = validate::validate(self, true);
         diagnostics.extend(self.missing_variables(inputs));
         if diagnostics.has_errors() {
             return (None, diagnostics);
@@ -89,7 +89,11 @@ impl<'a> Engine<'a> {
         let mut eval = Evaluation::new(self, Phase::Plan, inputs, observer);
         eval.environment.plan_timestamp = Some(jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
         eval.constants.replace(constants);
-        let plan = planning::plan(&eval, state, options).ok();
+        eval.files.start();
+        let mut plan = planning::plan(&eval, state, options).ok();
+        if let Some(plan) = &mut plan {
+            plan.files = planning::files_read(&eval, plan, validated);
+        }
         diagnostics.extend(eval.run.take_diagnostics());
         (plan, diagnostics.finish())
     }

@@ -10,7 +10,7 @@ use orogen_provider::Provider;
 use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use orogen_value::{Marks, Type, Value};
 
-use crate::eval::{Evaluation, Instance, OnFailure, Phase, Repeat, locate, mark_sensitive};
+use crate::eval::{Evaluation, FilesSeen, Instance, OnFailure, Part, Phase, Repeat, locate, mark_sensitive};
 use crate::program::{Kind, NodeId};
 use crate::walk::{Failed, Outcome, Scheduler, Walk};
 use crate::{Engine, Inputs};
@@ -33,10 +33,13 @@ pub struct Review {
     body: Option<TypedBody>,
 }
 
-/// Also gives the values of the constant locals, so that a plan need not work them out again.
-pub fn validate(engine: &Engine<'_>, before_plan: bool) -> (Diagnostics, HashMap<NodeId, Value>) {
+/// Also gives the values of the constant locals, so that a plan need not work them out again, and the files read.
+pub fn validate(engine: &Engine<'_>, before_plan: bool) -> (Diagnostics, HashMap<NodeId, Value>, FilesSeen) {
     let (inputs, mut silent) = (Inputs::new(), Silent);
     let evaluation = &Evaluation::new(engine, Phase::Validate, &inputs, &mut silent);
+    if before_plan {
+        evaluation.files.start_for_validation();
+    }
     let program = evaluation.program;
     let dependencies = program.nodes.iter().filter(|node| node.binding.is_some()).flat_map(|node| &node.dependencies);
     let used_providers =
@@ -46,7 +49,7 @@ pub fn validate(engine: &Engine<'_>, before_plan: bool) -> (Diagnostics, HashMap
     evaluation
         .run
         .drive(&Validator { evaluation, used_providers, before_plan }, Scheduler::new(program.nodes.len(), edges));
-    (evaluation.run.take_diagnostics(), evaluation.constants.take())
+    (evaluation.run.take_diagnostics(), evaluation.constants.take(), evaluation.files.take())
 }
 
 impl Walk for Validator<'_, '_> {
@@ -54,6 +57,7 @@ impl Walk for Validator<'_, '_> {
 
     fn start(&self, node: NodeId) -> Outcome<Vec<Review>> {
         let evaluation = self.evaluation;
+        let _reading = evaluation.files.read_for(node, Part::Value);
         let is_unused =
             matches!(evaluation.program.node(node).kind, Kind::Provider(_)) && !self.used_providers.contains(&node);
         if is_unused {

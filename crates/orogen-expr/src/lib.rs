@@ -5,6 +5,7 @@
 mod console;
 mod environment;
 mod eval;
+mod file_query;
 mod functions;
 pub mod limits;
 mod scope;
@@ -13,6 +14,7 @@ mod type_constraint;
 pub use console::{console_format, console_format_type};
 pub use environment::{Caches, Environment};
 pub use eval::{apply_steps, evaluate, evaluate_constant};
+pub use file_query::{FileAspect, FileQuery};
 pub use functions::{ParameterSignature, Signature, decode_yaml, signatures};
 pub use scope::{Bindings, ExternalError, ExternalFunction, ExternalParam, Scope};
 pub use type_constraint::{TypeConstraint, type_to_source};

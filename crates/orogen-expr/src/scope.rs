@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use orogen_syntax::{Diagnostic, Span, Traversal};
-use orogen_value::{Str, Type, Value};
+use orogen_value::{Marks, Str, Type, Value};
 
-use crate::Environment;
+use crate::{Environment, FileQuery};
 
 pub trait Scope {
     /// The value of a traversal's leading part, and how many of its steps that used. The evaluator applies the rest.
@@ -15,6 +15,9 @@ pub trait Scope {
     fn lookup(&self, traversal: &Traversal) -> Result<(Value, usize), Diagnostic>;
 
     fn environment(&self) -> &Environment;
+
+    /// Called just before a function reads from the disk, with the marks that the path may have.
+    fn note_file(&self, _query: FileQuery, _marks: Marks) {}
 
     /// The function `provider::PROVIDER::NAME`. For `provider::aws::west::f`, `provider` is `aws.west`.
     ///
@@ -79,6 +82,10 @@ impl Scope for Bindings<'_> {
 
     fn environment(&self) -> &Environment {
         self.parent.environment()
+    }
+
+    fn note_file(&self, query: FileQuery, marks: Marks) {
+        self.parent.note_file(query, marks);
     }
 
     fn provider_function(

@@ -1,28 +1,28 @@
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// The environment variables and launch directory that locate a user's settings.
 #[derive(Clone, Default)]
 pub struct UserEnv {
-    vars: Arc<BTreeMap<String, String>>,
+    vars: Arc<BTreeMap<String, OsString>>,
     launch_dir: PathBuf,
 }
 
 impl UserEnv {
     pub fn from_process() -> UserEnv {
-        let vars =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        UserEnv::new(vars, std::env::current_dir().unwrap_or_default())
+        let vars = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+        UserEnv { vars: Arc::new(vars.collect()), launch_dir: std::env::current_dir().unwrap_or_default() }
     }
 
     pub fn new(vars: impl IntoIterator<Item = (String, String)>, launch_dir: PathBuf) -> UserEnv {
-        UserEnv { vars: Arc::new(vars.into_iter().collect()), launch_dir }
+        UserEnv { vars: Arc::new(vars.into_iter().map(|(name, value)| (name, value.into())).collect()), launch_dir }
     }
 
     /// A variable's value, unless it is unset or empty.
     pub fn var(&self, name: &str) -> Option<&str> {
-        self.vars.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        self.vars.get(name)?.to_str().filter(|value| !value.is_empty())
     }
 
     /// The root of everything Orogen caches for this user.
@@ -40,7 +40,7 @@ impl UserEnv {
     }
 
     pub(crate) fn vars(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.vars.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        self.vars.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str()?)))
     }
 
     pub(crate) fn is_enabled(&self, name: &str) -> bool {
@@ -48,7 +48,7 @@ impl UserEnv {
     }
 
     pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
-        self.var(name).map(|value| self.resolve(value))
+        self.vars.get(name).filter(|value| !value.is_empty()).map(|value| self.resolve(value))
     }
 
     pub(crate) fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {

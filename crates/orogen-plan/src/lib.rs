@@ -4,11 +4,13 @@ mod cause;
 mod change;
 mod event;
 pub mod file;
+mod files_read;
 mod plan;
 mod steps;
 
 pub use cause::{Cause, Link, LinkId, LinkKind, Place};
 pub use change::{Action, Change, Importing, OutputChange, Reason};
 pub use event::{EphemeralPhase, Event, Observer, Operation, Silent};
+pub use files_read::{Expected, FileRead, FilesRead};
 pub use plan::{Deferred, Hint, Invocation, Plan, PlanMode, RelevantAttribute, SchemaSet, Trigger, TriggerEvent};
 pub use steps::{ChangeId, Expansion, Frame, FrameId, Group, Step, StepId, Steps};

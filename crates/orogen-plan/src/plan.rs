@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use orogen_addr::{Mode, ProviderConfig, ProviderSource, ResourceInstance};
 use orogen_provider::Schema;
-use orogen_state::{CheckResults, State};
+use orogen_state::{CheckResults, Pending, State};
 use orogen_value::{Path, Str, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Change, Group, Link, OutputChange, Place, Steps};
+use crate::{Action, Change, FilesRead, Group, Link, OutputChange, Place, Steps};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PlanMode {
@@ -55,6 +55,11 @@ pub struct Plan {
     /// A refresh-only plan changes what the state records of an object beside its attributes.
     #[serde(default)]
     pub records_change: bool,
+    #[serde(default)]
+    pub files: FilesRead,
+    /// The operations that earlier runs left unfinished, and that this plan does not import.
+    #[serde(default)]
+    pub pending: Vec<Pending>,
     /// Planning failed: the plan can be shown, and not applied.
     pub errored: bool,
 }

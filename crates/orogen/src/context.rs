@@ -6,6 +6,7 @@ use orogen_addr::Dialect;
 use orogen_install::{LOCK_FILE_NAME, UserEnv};
 
 use crate::identity::Identity;
+use crate::outcome::{Fallible, error};
 use crate::ui::Ui;
 
 /// The process has already changed to the `-chdir` directory, so relative paths start there.
@@ -24,12 +25,27 @@ impl Context {
     }
 }
 
-/// An environment variable. Empty counts as unset.
+/// An environment variable. Empty counts as unset. [`refuse_garbled_variables`] has seen that it is text.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// Every environment variable whose name and value are text.
-pub fn variables() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+/// Refuses the environment variables with these prefixes that are not UTF-8, since they would pass for unset.
+/// An input variable's value is checked where it is used.
+pub fn refuse_garbled_variables(prefixes: &[&str]) -> Fallible<()> {
+    for (name, value) in std::env::vars_os() {
+        let shown = name.to_string_lossy();
+        let part = if name.to_str().is_none() {
+            "name"
+        } else if value.to_str().is_none() && !shown.starts_with("TF_VAR_") {
+            "value"
+        } else {
+            continue;
+        };
+        if prefixes.iter().any(|prefix| shown.starts_with(prefix)) {
+            let detail = format!("The {part} of {shown} is not valid UTF-8. Convert it, or unset the variable.");
+            return Err(error("Invalid environment variable", detail));
+        }
+    }
+    Ok(())
 }

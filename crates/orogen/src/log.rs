@@ -9,7 +9,7 @@ use orogen_plugin::{LogLevel as Level, LogRecord};
 
 use crate::context::variable;
 use crate::outcome::{Fallible, OrError};
-use crate::process::private_file;
+use crate::process::append_private;
 
 struct Log {
     core: Option<Level>,
@@ -26,8 +26,7 @@ pub fn start() -> Fallible<()> {
     if core.is_none() && Level::for_providers().is_none() {
         return Ok(());
     }
-    let open =
-        |path: String| private_file().append(true).open(&path).or_error(format!("Cannot open the log file {path}"));
+    let open = |path: String| append_private(path.as_ref()).or_error(format!("Cannot open the log file {path}"));
     let file = variable("TF_LOG_PATH").map(open).transpose()?;
     let json = general.is_some_and(|text| text.eq_ignore_ascii_case("json"));
     LOG.get_or_init(|| Log { core, json, file });

@@ -3,6 +3,7 @@
 mod file;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 
 use orogen_addr::Dialect;
 use orogen_expr::evaluate_constant;
@@ -59,6 +60,8 @@ pub struct Inputs(BTreeMap<Str, (Given, Origin)>);
 #[derive(Clone)]
 enum Given {
     Text(String),
+    /// An environment variable that is not UTF-8. It is an error only where its value would be used.
+    NotText,
     Assignment(Attribute),
 }
 
@@ -67,7 +70,7 @@ impl Inputs {
     pub fn collect(
         dir: &str,
         files: &dyn Files,
-        environment: impl IntoIterator<Item = (String, String)>,
+        environment: impl IntoIterator<Item = (OsString, OsString)>,
         flags: &[Flag],
     ) -> (Inputs, Diagnostics) {
         let mut inputs = Inputs::default();
@@ -78,10 +81,11 @@ impl Inputs {
     }
 
     /// Each `add_` method overrides what was added before.
-    pub fn add_environment(&mut self, environment: impl IntoIterator<Item = (String, String)>) {
+    pub fn add_environment(&mut self, environment: impl IntoIterator<Item = (OsString, OsString)>) {
         for (name, text) in environment {
-            if let Some(name) = name.strip_prefix("TF_VAR_") {
-                self.0.insert(name.into(), (Given::Text(text), Origin::Environment));
+            if let Some(name) = name.to_string_lossy().strip_prefix("TF_VAR_") {
+                let given = text.into_string().map_or(Given::NotText, Given::Text);
+                self.0.insert(name.into(), (given, Origin::Environment));
             }
         }
     }
@@ -131,6 +135,26 @@ impl Inputs {
         diagnostics
     }
 
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(name);
+    }
+
+    /// The source that wins for a name, if any sets it.
+    pub fn origin(&self, name: &str) -> Option<Origin> {
+        self.0.get(name).map(|(_, origin)| *origin)
+    }
+
+    /// Where a name is set, as in "It was set ...". Empty if it is not.
+    pub fn describe_source(&self, name: &str) -> String {
+        match self.0.get(name) {
+            Some((Given::Assignment(assignment), origin)) => {
+                describe_source(name, *origin, Some(assignment.expr.span()))
+            }
+            Some((_, origin)) => describe_source(name, *origin, None),
+            None => String::new(),
+        }
+    }
+
     /// The required variables that have no value yet, by name.
     pub fn missing<'a>(&self, module: &'a Module) -> Vec<&'a Variable> {
         module
@@ -155,7 +179,7 @@ impl Inputs {
             let blames_value = module.dialect == Dialect::Terraform || input.value.is_null();
             let blame = input.span.as_ref().filter(|_| blames_value && !variable.is_secret());
             if let Err(mut error) = variable.prepare_at(Some(&input.value), blame) {
-                error.detail += &format!(" It was set {}.", describe_source(&variable.name, &input));
+                error.detail += &format!(" It was set {}.", self.describe_source(&variable.name));
                 diagnostics.push(error);
             }
             if let Some(message) = &variable.deprecated {
@@ -172,6 +196,7 @@ impl Inputs {
         let Some((given, origin)) = self.0.get(&variable.name) else { return Ok(None) };
         let (value, span) = match given {
             Given::Text(text) => (read_text(variable, text, *origin)?, None),
+            Given::NotText => return Err(not_text(&variable.name).at(&variable.header).without_source().into()),
             Given::Assignment(assignment) => {
                 let value = evaluate_constant(&assignment.expr);
                 let value = if variable.is_secret() { value.map_err(file::conceal) } else { value };
@@ -189,6 +214,7 @@ impl Inputs {
                 let constant = || evaluate_constant(&parse_expression(&SourceFile::new("", text.as_str())).ok()?).ok();
                 (dialect == Dialect::Terraform).then(constant).flatten().unwrap_or_else(|| Value::string(text.as_str()))
             }
+            Given::NotText => return Err(not_text(name).into()),
             Given::Assignment(assignment) => evaluate_constant(&assignment.expr).map_err(file::conceal)?,
         };
         Ok(Some(InputValue { value, origin: *origin, span: None }))
@@ -211,7 +237,7 @@ impl Inputs {
                     let warning = || Diagnostic::warning(SUMMARY, detail(&assignment.name_span.to_string()));
                     diagnostics.extend((in_files <= NAMED_WARNINGS).then(warning));
                 }
-                (Given::Text(_), _) => {}
+                (Given::Text(_) | Given::NotText, _) => {}
             }
         }
         if in_files > NAMED_WARNINGS {
@@ -237,7 +263,7 @@ pub fn read_text(variable: &Variable, text: &str, origin: Origin) -> Result<Valu
     let name = &variable.name;
     let parsed = parse_expression(&SourceFile::new(format!("<value for var.{name}>"), text));
     parsed.and_then(|expr| evaluate_constant(&expr)).map_err(|causes| {
-        let source = describe_source(name, &InputValue { value: Value::dynamic(), origin, span: None });
+        let source = describe_source(name, origin, None);
         let cause = causes.first().filter(|_| !variable.is_secret()).map(|cause| format!("\n\n{}", cause.detail));
         let detail = format!(
             "The value set {source} is not a constant expression. The type of var.{name} calls for one, written as \
@@ -249,8 +275,13 @@ pub fn read_text(variable: &Variable, text: &str, origin: Origin) -> Result<Valu
     })
 }
 
-fn describe_source(name: &str, input: &InputValue) -> String {
-    match (&input.span, input.origin) {
+fn not_text(name: &str) -> Diagnostic {
+    let detail = format!("The value of TF_VAR_{name} is not valid UTF-8. Convert it, or pass other bytes as Base64.");
+    Diagnostic::error("Invalid value for input variable", detail)
+}
+
+fn describe_source(name: &str, origin: Origin, span: Option<&Span>) -> String {
+    match (span, origin) {
         (Some(span), _) => format!("at {span}"),
         (None, Origin::Environment) => format!("by TF_VAR_{name}"),
         (None, Origin::Prompt) => "at the prompt".to_owned(),

@@ -7,7 +7,7 @@ use crate::{config, files, summaries, to_json};
 fn resolve(text: &str, environment: &[(&str, &str)], arguments: &[&str]) -> (String, Diagnostics) {
     let flag =
         |text: &&str| if text.contains('=') { Flag::Var(text.to_string()) } else { Flag::VarFile(text.to_string()) };
-    let environment = environment.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+    let environment = environment.iter().map(|(name, value)| (name.into(), value.into()));
     let (inputs, mut diagnostics) =
         Inputs::collect(".", &files(text), environment, &Vec::from_iter(arguments.iter().map(flag)));
     let values = diagnostics.absorb(inputs.resolve(config(text).root()));

@@ -107,6 +107,7 @@ impl<'r> Evaluation<'r> {
     ) -> Outcome<Configuration> {
         let providers = &self.run.engine.providers;
         let block = self.provider_block(addr);
+        let _reading = block.as_ref().map(|declared| self.files.read_for(declared.node, super::Part::Arguments));
         let scope = match &block {
             Some(declared) => self.provider_repeat(declared, key)?.map(|repeat| self.scope(&declared.frame, repeat)),
             None => (addr.module.is_root() && addr.alias.is_none() && key.is_none())

@@ -9,6 +9,7 @@ mod conditions;
 mod connect;
 mod data;
 mod ephemeral;
+mod file_log;
 mod frame;
 mod functions;
 mod locate;
@@ -33,6 +34,7 @@ use orogen_value::Value;
 
 pub use checks::Checks;
 pub use conditions::OnFailure;
+pub use file_log::{FileLog, FilesSeen, Part, Reader};
 pub use frame::{Frame, Instances, Shape};
 pub use locate::{Secrets, locate};
 pub use named::output_state;
@@ -64,6 +66,7 @@ pub struct Evaluation<'r> {
     /// Locals that depend on nothing that differs between instances or between validate and plan.
     pub constants: RefCell<HashMap<NodeId, Value>>,
     pub inputs: &'r Inputs,
+    pub files: FileLog,
     frames: RefCell<Vec<Rc<Frame>>>,
     frames_of_module: RefCell<Vec<Vec<FrameId>>>,
     children: RefCell<HashMap<(FrameId, ModuleId), Range<FrameId>>>,
@@ -86,6 +89,7 @@ impl<'r> Evaluation<'r> {
             checks: RefCell::new(Checks::new(&engine.program)),
             constants: RefCell::default(),
             inputs,
+            files: FileLog::default(),
             frames: RefCell::default(),
             frames_of_module: RefCell::new(vec![Vec::new(); engine.program.modules.len()]),
             children: RefCell::default(),

@@ -7,7 +7,7 @@ use orogen_provider::{Block, Provisioner, connection_schema};
 use orogen_syntax::{Body, Diagnostic};
 use orogen_value::Value;
 
-use super::{BlockScope, Evaluation};
+use super::{BlockScope, Evaluation, Part};
 use crate::walk::Outcome;
 
 /// A provisioner with its evaluated blocks, which still have their marks.
@@ -30,7 +30,12 @@ impl<'r> Evaluation<'r> {
             let detail = format!("There is no provisioner {:?}. Use local-exec, remote-exec or file.", block.kind);
             return Err(self.run.fail(Diagnostic::error("Unknown provisioner", detail).at(&block.header)));
         };
+        let _reading = self.files.read_for_part(match block.when {
+            config::ProvisionWhen::Create => Part::CreateProvisioner,
+            config::ProvisionWhen::Destroy => Part::DestroyProvisioner,
+        });
         let (body, config) = self.body(&block.body, provisioner.schema(), scope)?;
+        let _reading = self.files.read_for_part(Part::Connection);
         let connection = match (shared, &block.connection) {
             (Some(shared), Some(own)) => Some(shared.body.overridden_by(own.body.clone())),
             (shared, own) => own.as_ref().or(shared).map(|connection| connection.body.clone()),

@@ -81,6 +81,7 @@ impl<'r> Evaluation<'r> {
 
     /// Checks the preconditions, then evaluates the body.
     pub fn configure(&self, instance: &Instance<'r>, on_failure: OnFailure) -> Outcome<Configured> {
+        let _reading = self.files.read_for(instance.node, super::Part::Arguments);
         self.preconditions(instance, on_failure)?;
         let marked =
             self.run.check(instance.binding.body.evaluate(instance.schema(), &self.instance_scope(instance)))?;

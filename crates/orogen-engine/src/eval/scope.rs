@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use orogen_addr::{InstanceKey, Reference, Subject};
 use orogen_config::{ROOT_MODULE, Repetition};
-use orogen_expr::{Environment, ExternalFunction, Scope};
+use orogen_expr::{Environment, ExternalFunction, FileQuery, Scope};
 use orogen_syntax::{Diagnostic, Span, Traversal};
 use orogen_value::{Marks, Str, Type, Value};
 
@@ -208,6 +208,10 @@ impl Scope for BlockScope<'_, '_> {
 
     fn environment(&self) -> &Environment {
         &self.evaluation.environment
+    }
+
+    fn note_file(&self, query: FileQuery, marks: Marks) {
+        self.evaluation.files.note(query, marks, self.environment());
     }
 
     fn provider_function(

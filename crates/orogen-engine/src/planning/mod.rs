@@ -9,6 +9,7 @@ mod changes;
 mod data;
 mod deferral;
 mod farewell;
+mod files;
 mod finish;
 mod imports;
 mod managed;
@@ -34,6 +35,7 @@ use orogen_plan::{Plan, PlanMode};
 use orogen_state::State;
 
 pub use changes::Planned;
+pub use files::files_read;
 
 use self::changes::Changes;
 use self::deferral::Deferrals;
@@ -41,7 +43,7 @@ use self::imports::{Generate, Imports};
 use self::moves::Moved;
 use self::selection::Selection;
 use crate::PlanOptions;
-use crate::eval::{Evaluation, Expanded, Frame, Instance, Instances, OnFailure};
+use crate::eval::{Evaluation, Expanded, Frame, Instance, Instances, OnFailure, Part};
 use crate::program::{Blockers, Kind, NodeId, Program};
 use crate::walk::{Outcome, Scheduler, Walk};
 
@@ -153,6 +155,7 @@ impl<'r> Walk for Planner<'_, 'r> {
         if !self.selection.visits(step) {
             return Ok(work);
         }
+        let _reading = self.eval.files.read_for(step, Part::Value);
         let node = program.node(step);
         let is_deferred = self.inherit_deferral(step);
         let frames = self.eval.frames_of(node.module);

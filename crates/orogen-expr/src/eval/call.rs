@@ -7,7 +7,7 @@ use orogen_value::{Marks, Type, Value};
 
 use super::Evaluator;
 use crate::functions::{self, Body, Failure, Function, Outcome};
-use crate::{ExternalFunction, Scope};
+use crate::{ExternalFunction, FileAspect, FileQuery, Scope};
 
 /// What errors about a call need to know of the function.
 struct Callee<'f> {
@@ -49,6 +49,9 @@ impl Evaluator<'_> {
             return if has_arity { body(self, expr, &args) } else { Value::dynamic() };
         }
         let Some((args, marks)) = self.arguments(expr, call, &callee) else { return Value::dynamic() };
+        if let Some(aspect) = function.reads {
+            self.note_file(aspect, &args, scope);
+        }
         match function.invoke(args, scope.environment()) {
             Ok(Outcome::Value(value)) => self.within_limits(value, expr),
             Ok(Outcome::Render(template, marks)) => {
@@ -56,6 +59,13 @@ impl Evaluator<'_> {
             }
             Err(failure) => self.fail_call(expr, call, &callee, failure, marks),
         }
+    }
+
+    fn note_file(&self, aspect: FileAspect, args: &[Value], scope: &dyn Scope) {
+        let Some(query) = FileQuery::of_call(aspect, args) else { return };
+        // What is taken out of a marked collection has no marks until the loop ends.
+        let around = if self.concealing { Marks::SENSITIVE | Marks::EPHEMERAL } else { Marks::NONE };
+        scope.note_file(query, aspect.naming(args).iter().fold(around, |marks, arg| marks | arg.marks()));
     }
 
     fn call_external(&mut self, expr: &Expr, call: &Call, function: &dyn ExternalFunction) -> Value {

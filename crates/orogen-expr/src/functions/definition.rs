@@ -9,6 +9,7 @@ use orogen_syntax::Expr;
 use orogen_value::{Kind, Type, Value};
 
 use super::{Args, Failure, Template};
+use crate::FileAspect;
 use crate::eval::Evaluator;
 
 /// The types that signatures use, in a form that a `static` can hold.
@@ -195,6 +196,7 @@ pub(crate) struct Function {
     pub returns: Shape,
     pub type_rule: Option<TypeRule>,
     pub may_return_null: bool,
+    pub reads: Option<FileAspect>,
     pub body: Body,
 }
 
@@ -217,6 +219,7 @@ impl Function {
             returns,
             type_rule: None,
             may_return_null: false,
+            reads: None,
             body,
         }
     }
@@ -239,6 +242,11 @@ impl Function {
     /// Drops the promise that an unknown result is not null.
     pub const fn may_return_null(self) -> Function {
         Function { may_return_null: true, ..self }
+    }
+
+    /// Says that the result depends on the file that the first argument names.
+    pub const fn reads(self, aspect: FileAspect) -> Function {
+        Function { reads: Some(aspect), ..self }
     }
 
     pub fn param(&self, index: usize) -> Option<&Param> {

@@ -30,8 +30,8 @@ pub(crate) use failure::Failure;
 pub(crate) use invoke::{Outcome, invoke_external};
 pub use signature::{ParameterSignature, Signature, signatures};
 pub(crate) use templates::Template;
-pub(crate) use text::Pattern;
 pub use text::decode_yaml;
+pub(crate) use text::{Pattern, file_digest, matching_files};
 
 /// The functions that can be called with or without `core::`.
 fn core_functions() -> impl Iterator<Item = &'static Function> {

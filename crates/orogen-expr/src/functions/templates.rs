@@ -4,12 +4,14 @@ use orogen_syntax::{decode_text, is_identifier};
 use orogen_value::{Marks, Str, Value, quote};
 
 use super::{Args, Body, Failure, Function, Kinds, Param, Shape};
+use crate::FileAspect;
 
 const VARS: Param = Param::of_kinds("vars", Kinds::MapOrObject).marked();
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::with_body("templatefile", &[Param::string("path").marked(), VARS], Shape::Any, Body::Template(from_file))
         .may_return_null()
+        .reads(FileAspect::Content)
         .describe("Renders the template in a file with a map of variables."),
     Function::with_body(
         "templatestring",

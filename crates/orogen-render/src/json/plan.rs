@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use orogen_addr::ModuleInstance;
 use orogen_config::Config;
 use orogen_plan::{Action, Change, Deferred, Importing, Invocation, OutputChange, Plan, Reason, TriggerEvent};
-use orogen_state::{OutputState, State};
+use orogen_state::{OutputState, Pending, State};
 use orogen_value::{Type, Value};
 
 use super::modules::ModuleTree;
@@ -40,9 +40,24 @@ pub fn plan_json(out: &mut dyn Write, plan: &Plan, config: &Config) -> Result<()
         json.key("applyable").bool(plan.is_applyable());
         json.key("complete").bool(plan.is_complete());
         json.key("errored").bool(plan.errored);
-        json.key("orogen").object(|json| json.explanations(plan));
+        json.key("orogen").object(|json| {
+            json.explanations(plan);
+            json.list_if_any("pending", &plan.pending, pending);
+        });
         Ok(())
     })
+}
+
+fn pending(json: &mut Json, Pending { intent, began, .. }: &Pending) {
+    json.object(|json| {
+        json.key("address").display(&intent.addr);
+        if let Some(key) = intent.deposed {
+            json.key("deposed").display(key);
+        }
+        json.key("operation").display(intent.operation);
+        json.key("began").display(began);
+        json.key("known").map(intent.known.iter().map(|(name, value)| (name, value)), |json, value| json.string(value));
+    });
 }
 
 /// The prior state as the peers report it: without checks, and with the new value of each output that is known.

@@ -7,11 +7,16 @@ use orogen_plan::Plan;
 use super::change::{ChangeWriter, subject};
 use super::markup::{document_style, html, runs};
 use super::overview::{Impact, appendices, by_module, headline};
+use super::pending::{self, PENDING_TITLE};
 use crate::style::{Style, put};
 
 pub fn plan_markdown(plan: &Plan, style: &Style) -> String {
     let style = &document_style(style);
     let mut out = format!("### {}\n", headline(plan));
+    if let Some(text) = pending::section(plan, style) {
+        put!(out, "\n#### {PENDING_TITLE}\n\n");
+        fence(&mut out, &text);
+    }
     let mut writer = ChangeWriter::new(plan, style);
     for (module, changes) in by_module(plan) {
         put!(out, "\n<h4><code>{}</code></h4>\n", html(&module));

@@ -6,6 +6,7 @@ use orogen_value::{PathStep, Str};
 use super::actions::symbol;
 use super::change::{ChangeWriter, reason, subject};
 use super::overview::{Impact, by_module, headline};
+use super::pending_list;
 use super::text::omissions;
 use crate::diff::Focus;
 use crate::style::{BOLD, DIM, Style, put};
@@ -44,6 +45,7 @@ pub fn plan_summary(plan: &Plan, style: &Style) -> String {
     }
     outputs.for_each(|output| put!(out, "{} {}\n", symbol(output.action, style), output.name));
     omissions(&mut out, plan, style);
+    out.push_str(&pending_list(plan, style));
     put!(out, "\n{}\n", style.paint(BOLD, headline(plan)));
     out
 }

@@ -6,7 +6,7 @@ use orogen_plan::{Change, Plan, PlanMode};
 
 use super::actions::{LEGEND, legend_text, symbol};
 use super::change::ChangeWriter;
-use super::{Totals, is_shown};
+use super::{Totals, is_shown, pending_list};
 use crate::style::{BOLD, CYAN, GREEN, RED, Style, YELLOW, counted, put, rule};
 
 pub fn plan_text(plan: &Plan, style: &Style) -> String {
@@ -60,6 +60,7 @@ pub fn plan_text(plan: &Plan, style: &Style) -> String {
         nothing_to_do(&mut out, plan, style);
     }
     omissions(&mut out, plan, style);
+    out.push_str(&pending_list(plan, style));
     out
 }
 

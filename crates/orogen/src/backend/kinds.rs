@@ -25,6 +25,19 @@ pub fn remote(kind: &str) -> Result<&'static remote::Kind, Diagnostic> {
     })
 }
 
+/// How the names of the environment variables that a backend reads begin, apart from `TF_`.
+pub fn variable_prefixes(kind: &str) -> &'static [&'static str] {
+    match kind {
+        "s3" => &["AWS_"],
+        "azurerm" => &["ARM_", "AZURE"],
+        "gcs" => &["GOOGLE_", "STORAGE_EMULATOR_HOST"],
+        "pg" => &["PG"],
+        "consul" => &["CONSUL_"],
+        "kubernetes" => &["KUBE"],
+        _ => &[],
+    }
+}
+
 pub fn schema(kind: &str) -> Result<Block, Diagnostic> {
     match kind {
         LOCAL => Ok(Block::of(["path", "workspace_dir"].map(|name| (name, Attribute::optional(Type::String))))),

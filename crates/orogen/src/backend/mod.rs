@@ -33,6 +33,7 @@ impl Backend {
         if kind == LOCAL {
             return Ok(local(&settings.config, files).into());
         }
+        crate::context::refuse_garbled_variables(kinds::variable_prefixes(kind))?;
         let Remote { workspaces, warnings } = (kinds::remote(kind)?.connect)(Arguments(&settings.config))
             .map_err(|cause| error("Invalid backend configuration", format!("In the {kind:?} backend, {cause}.")))?;
         Ok(Backend { workspaces, warnings })

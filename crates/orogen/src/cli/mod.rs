@@ -11,7 +11,7 @@ use orogen_install::UserEnv;
 use orogen_syntax::{Diagnostics, did_you_mean};
 
 use crate::commands::{COMMANDS, Entry};
-use crate::context::{Context, variable};
+use crate::context::{Context, refuse_garbled_variables, variable};
 use crate::flags::DisplayFlags;
 use crate::identity::Identity;
 use crate::log;
@@ -21,6 +21,9 @@ use go_flags::Parsed;
 
 /// The peers' status for a command line with no command.
 const NO_COMMAND: Exit = Exit(127);
+
+/// How the names of the environment variables that steer every command begin.
+const OWN_VARIABLES: &[&str] = &["TF_", "OROGEN_", "OPENTOFU_", "TERRAFORM_CONFIG"];
 
 pub fn run(arguments: Vec<OsString>) -> Exit {
     let mut context = Context {
@@ -37,12 +40,15 @@ pub fn run(arguments: Vec<OsString>) -> Exit {
 }
 
 fn dispatch(context: &mut Context, arguments: Vec<OsString>) -> Outcome {
+    refuse_garbled_variables(OWN_VARIABLES)?;
     let mut arguments = arguments.into_iter();
     context.identity = Identity::detect(&arguments.next().unwrap_or_default())?;
     context.original_dir = std::env::current_dir().or_error("Cannot find the current directory")?;
     log::start()?;
-    let words = arguments.map(OsString::into_string).collect::<Result<Vec<_>, _>>();
-    let words = words.map_err(|word| error("Invalid argument", format!("{} is not valid UTF-8.", word.display())))?;
+    // The argument is not quoted, since it may be a secret.
+    let garbled = |position| error("Invalid argument", format!("Argument {position} is not valid UTF-8."));
+    let words = arguments.zip(1..).map(|(word, position)| word.into_string().map_err(|_| garbled(position)));
+    let words = words.collect::<Fallible<Vec<_>>>()?;
     let words = apply_global_options(words)?;
 
     let program = context.identity.program();

@@ -107,6 +107,10 @@ fn plan_and_apply(workdir: &Workdir, flags: &ApplyFlags, mut options: PlanOption
     // One round, unless -allow-deferral left something for the next.
     loop {
         let (plan, diagnostics) = operation.plan(&options);
+        let will_ask = !flags.auto_approve && plan.as_ref().is_some_and(Plan::is_applyable);
+        if will_ask || diagnostics.has_errors() {
+            operation.warn_of_pending(plan.as_ref());
+        }
         let Some(plan) = plan.map(keep_until_exit) else { return Err(diagnostics) };
         // Something that changes in every run would keep the same blocks deferred for ever.
         let deferred: BTreeSet<_> = plan.deferred.iter().map(|block| (&block.addr, &block.reason)).collect();
@@ -115,7 +119,7 @@ fn plan_and_apply(workdir: &Workdir, flags: &ApplyFlags, mut options: PlanOption
         }
         operation.show(plan);
         ui.check(diagnostics)?;
-        if !flags.auto_approve && plan.is_applyable() && !ask_for_approval(workdir, plan)? {
+        if will_ask && !ask_for_approval(workdir, plan)? {
             ui.line(if plan.mode == PlanMode::Destroy { "Destroy cancelled." } else { "Apply cancelled." });
             return Ok(Exit::FAILURE);
         }
@@ -152,6 +156,9 @@ fn apply_saved(workdir: &Workdir, flags: &OperationFlags, options: &PlanOptions,
     let saved = keep_until_exit(SavedPlan::read(workdir, path)?);
     let mut operation = saved.resume(workdir, flags)?;
     let mut tally = Tally::default();
+    ui.print(orogen_render::pending_list(&saved.plan, &ui.style));
+    // While there is still time to interrupt.
+    ui.report(Default::default());
     ui.json(|stream| stream.planned_changes(&saved.plan));
     operation.apply(&saved.plan, &mut tally)?;
     if !saved.plan.deferred.is_empty() {

@@ -55,6 +55,7 @@ impl Run for Plan {
         let operation =
             Operation::start(&workdir, &self.common, options.mode != PlanMode::Destroy, "OperationTypePlan")?;
         let (plan, mut diagnostics) = operation.plan(&options);
+        operation.warn_of_pending(plan.as_ref());
         let Some(mut plan) = plan else { return Err(diagnostics) };
 
         // Configuration is generated even when the plan failed, since it is what the user must mend.

@@ -14,7 +14,7 @@ use orogen_syntax::Diagnostic;
 use super::Run;
 use crate::context::Context;
 use crate::flags::{JsonDocumentFlags, StateFlags, VariableFlags};
-use crate::operation::SavedPlan;
+use crate::operation::{SavedPlan, pending};
 use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
 use crate::process::keep_until_exit;
 use crate::ui::Ui;
@@ -116,6 +116,10 @@ impl Show {
             _ => orogen_render::plan_text,
         };
         ui.data().put(view(&saved.plan, &ui.style));
+        // The two documents hold the advice themselves.
+        if !self.markdown && !self.html {
+            ui.check(pending::warning(&saved.plan.pending, Some(&saved.plan), ui.style.program).into_iter().collect())?;
+        }
         Ok(())
     }
 

@@ -1,8 +1,9 @@
 //! The steps that `plan`, `apply` and their relatives share: load, lock, plan, show, apply and save.
 
 mod flags;
-mod pending;
+pub mod pending;
 mod saved;
+mod saved_variables;
 
 use std::panic::{self, AssertUnwindSafe};
 
@@ -91,11 +92,20 @@ impl<'a> Operation<'a> {
     pub fn plan(&self, options: &PlanOptions) -> (Option<Plan>, Diagnostics) {
         log::info(format_args!("planning in {:?} mode", options.mode));
         let state = self.session.state();
-        let (plan, mut diagnostics) =
+        let (mut plan, mut diagnostics) =
             self.ui().observe(None, |observer| self.engine.plan(state, &self.inputs, options, observer));
-        diagnostics.extend(pending::warning(self.session.pending(), plan.as_ref(), self.ui().style.program));
+        if let Some(plan) = &mut plan {
+            plan.pending = pending::left_by(plan, self.session.pending());
+        }
         self.note_interrupt(&mut diagnostics);
         (plan, diagnostics)
+    }
+
+    /// For whoever decides on a plan. An apply outdates this advice, and gives its own.
+    pub fn warn_of_pending(&self, plan: Option<&Plan>) {
+        if let Some(warning) = pending::warning(self.session.pending(), plan, self.ui().style.program) {
+            self.ui().warn(warning);
+        }
     }
 
     /// Plans for a command whose output is something else.
@@ -140,6 +150,7 @@ impl<'a> Operation<'a> {
         let mut diagnostics =
             applied.unwrap_or_else(|_| error("The apply was cut short", "What was done so far is saved."));
         diagnostics.collect(self.save());
+        diagnostics.extend(pending::warning_for_state(&self.session, self.ui().style.program));
         self.note_interrupt(&mut diagnostics);
         self.ui().check(diagnostics)
     }

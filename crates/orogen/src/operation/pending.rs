@@ -1,38 +1,34 @@
-//! The warning about operations that an earlier run began and never finished.
+//! The warning about operations that a run began and never finished.
 
-use std::fmt::Write;
-
+use orogen_addr::ResourceInstance;
 use orogen_plan::Plan;
-use orogen_state::{Operation, Pending};
+use orogen_render::{PENDING_TITLE, Vacancy, pending_text};
+use orogen_state::{Pending, Session};
 use orogen_syntax::Diagnostic;
 
-/// Names each address, except those that `plan` already imports.
-pub fn warning(pending: &[Pending], plan: Option<&Plan>, program: &str) -> Option<Diagnostic> {
-    let is_imported = |entry: &Pending| {
-        plan.is_some_and(|plan| plan.changes_of(&entry.intent.addr).iter().any(|change| change.importing.is_some()))
-    };
-    let entries: String = pending.iter().filter(|entry| !is_imported(entry)).map(describe).collect();
-    let detail = format!(
-        "An earlier run ended before it learned the outcome of these operations.\n{entries}\nThe warning about an address \
-         ends when it is imported or applied. \"{program} state pending\" lists the operations, and can dismiss them."
-    );
-    (!entries.is_empty()).then(|| Diagnostic::warning("Interrupted operations may have left objects behind", detail))
+/// The operations that `plan` does not settle by an import.
+pub fn left_by(plan: &Plan, pending: &[Pending]) -> Vec<Pending> {
+    let is_imported = |addr| plan.changes_of(addr).iter().any(|change| change.importing.is_some());
+    pending.iter().filter(|entry| !is_imported(&entry.intent.addr)).cloned().collect()
 }
 
-fn describe(Pending { intent, began, .. }: &Pending) -> String {
-    let (addr, operation) = (&intent.addr, intent.operation);
-    let deposed = intent.deposed.map(|key| format!(" (deposed object {key})")).unwrap_or_default();
-    let mut text = format!("\n  {addr}{deposed}: {operation} began at {began:.0}\n");
-    for (name, value) in &intent.known {
-        let _ = writeln!(text, "    {name} = {value}");
+/// With the advice that holds until `plan` is applied.
+pub fn warning(pending: &[Pending], plan: Option<&Plan>, program: &str) -> Option<Diagnostic> {
+    match plan {
+        Some(plan) => describe(&left_by(plan, pending), |addr| Vacancy::in_plan(plan, addr), program),
+        None => describe(pending, |_| Vacancy::Unsure, program),
     }
-    if operation != Operation::Create {
-        return text + "\nThe state still holds this object, and a refresh shows what became of it.\n";
+}
+
+/// With the advice that holds for the state as it is now.
+pub fn warning_for_state(session: &Session, program: &str) -> Option<Diagnostic> {
+    describe(session.pending(), |addr| Vacancy::in_state(session.state(), addr), program)
+}
+
+fn describe(pending: &[Pending], vacancy: impl Fn(&ResourceInstance) -> Vacancy, program: &str) -> Option<Diagnostic> {
+    if pending.is_empty() {
+        return None;
     }
-    let known_id = intent.known.iter().find(|(name, _)| name == "id");
-    let id = known_id.map_or("\"\" # the object's ID", |(_, value)| value);
-    text + &format!(
-        "\nIf the object exists, applying would make a second one. Complete this block to adopt it:\n\n  \
-         import {{\n    to = {addr}\n    id = {id}\n  }}\n"
-    )
+    let entries = pending_text(pending, vacancy, program);
+    Some(Diagnostic::warning(PENDING_TITLE, format!("{entries}\n\"{program} state pending\" lists these operations.")))
 }

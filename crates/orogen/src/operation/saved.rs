@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use orogen_addr::{ProviderSource, Version};
-use orogen_config::inputs::Origin;
-use orogen_config::{Config, Snapshot, Variable};
-use orogen_engine::{Engine, Inputs};
+use orogen_config::{Config, Snapshot};
+use orogen_engine::Engine;
 use orogen_plan::{Plan, file};
 use orogen_state::Stamp;
-use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_value::Str;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, OperationFlags};
+use super::{Operation, OperationFlags, saved_variables};
 use crate::backend::{Backend, Settings};
 use crate::outcome::{Fallible, OrError, error};
 use crate::workdir::Workdir;
@@ -30,6 +29,9 @@ struct Setting {
     workspace: String,
     state: Stamp,
     providers: BTreeMap<ProviderSource, Version>,
+    /// The variables that took their defaults, sorted.
+    #[serde(default)]
+    defaulted: Vec<Str>,
 }
 
 impl SavedPlan {
@@ -41,11 +43,12 @@ impl SavedPlan {
             workspace: workdir.workspace.clone(),
             state: operation.session.stamp(),
             providers: workdir.providers()?.versions(),
+            defaulted: plan.variables.keys().filter(|name| !operation.inputs.contains_key(*name)).cloned().collect(),
         };
         let summary = format!("Cannot save the plan to {}", path.display());
         let plain = file::encode(plan, &setting).or_error(&summary)?;
         let bytes = workdir.encryption()?.plan.encrypt(&plain)?;
-        let opened = crate::process::private_file().write(true).truncate(true).open(path);
+        let opened = crate::process::create_private(path);
         opened.and_then(|mut file| std::io::Write::write_all(&mut file, &bytes)).or_error(summary)
     }
 
@@ -78,7 +81,9 @@ impl SavedPlan {
         providers.start_in_background();
         let config = self.config()?;
         providers.adapt_to(&config);
-        let inputs = self.inputs(workdir, &config)?;
+        let given = workdir.variables().including(config.root(), &self.plan.ephemeral_variables)?;
+        let resolved = saved_variables::resolve(given, &config, &self.plan, &self.setting.defaulted);
+        let inputs = workdir.context.ui.accept(resolved)?;
         let backend = Backend::connect(&self.setting.backend, &flags.state)?;
         let session = workdir.lock_state_in(&backend, &workdir.workspace, &flags.lock, "OperationTypeApply")?;
         if session.stamp() != self.setting.state {
@@ -113,33 +118,6 @@ impl SavedPlan {
                 format!("A plan is applied with the providers that made it:{list}"),
             )),
         }
-    }
-
-    /// Ephemeral variables must be given again. Any other on the command line must repeat the plan's value.
-    fn inputs(&self, workdir: &Workdir, config: &Config) -> Fallible<Inputs> {
-        let inputs = workdir.variables().including(config.root(), &self.plan.ephemeral_variables)?;
-        let mut errors = Diagnostics::new();
-        let missing = self.plan.ephemeral_variables.iter().filter(|name| !inputs.contains_key(*name));
-        for Variable { name, header, .. } in missing.filter_map(|name| config.root().variables.get(name)) {
-            let detail = format!(
-                "The ephemeral variable {name:?} was set for the plan, which cannot store it. Set it again to apply."
-            );
-            errors.push(Diagnostic::error("No value for required variable", detail).at(header));
-        }
-        for (name, input) in
-            inputs.iter().filter(|(_, input)| matches!(input.origin, Origin::CommandLine | Origin::NamedFile))
-        {
-            let (Some(planned), Some(variable)) = (self.plan.variables.get(name), config.root().variables.get(name))
-            else {
-                continue;
-            };
-            if variable.prepare(Some(&input.value)).ok() != variable.prepare(Some(planned)).ok() {
-                let detail =
-                    format!("The plan was made with another value of {name:?}. Leave the variable out, or plan again.");
-                errors.extend(error("Mismatch between input and plan variable value", detail));
-            }
-        }
-        errors.into_result(inputs)
     }
 }
 

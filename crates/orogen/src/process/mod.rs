@@ -1,14 +1,15 @@
 //! The process around a command: its threads, panics, signals and exit.
 
+mod private;
 pub mod signals;
 
-use std::fs::OpenOptions;
 use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use crate::outcome::{Exit, Fallible, OrError};
+pub use private::{append_private, create_private, private_file};
 
 /// Parsing and evaluation recurse up to the documented nesting limits. Untouched stack costs no memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -44,15 +45,6 @@ pub fn start_worker_pool() -> Fallible<()> {
 /// Leaves a large value for the operating system to reclaim, which is much faster than freeing it piece by piece.
 pub fn keep_until_exit<T: 'static>(value: T) -> &'static T {
     Box::leak(Box::new(value))
-}
-
-/// Options that create a file which only its owner can read, for anything that may hold secrets.
-pub fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.create(true);
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
 }
 
 fn report_panics() {

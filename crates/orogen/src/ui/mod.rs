@@ -102,7 +102,7 @@ impl Ui {
             (None, _) => Ok(json.then(|| self.data())),
             (Some(_), true) => Err(error("Incompatible options", "Give either -json or -json-into.")),
             (Some(path), false) => {
-                let file = process::private_file().write(true).truncate(true).open(path);
+                let file = process::create_private(path);
                 file.map(|file| Some(Output::new(file))).or_error(format!("Cannot create {}", path.display()))
             }
         }

@@ -38,14 +38,15 @@ impl<'a> Variables<'a> {
         self.given(root)
     }
 
-    /// The given values, after asking for those of `names` that are missing.
-    pub fn including(&self, root: &Module, names: &[Str]) -> Fallible<Inputs> {
+    /// All that was given, not yet checked, after asking for those of `names` that are missing.
+    pub fn including(&self, root: &Module, names: &[Str]) -> Fallible<Given> {
         let missing = |given: &Given, variable: &Variable| given.value(variable).is_ok_and(|value| value.is_none());
         self.with_given(|given| {
             let mut variables = names.iter().filter_map(|name| root.variables.get(name));
-            variables.try_for_each(|variable| if missing(given, variable) { self.ask(given, variable) } else { Ok(()) })
-        })?;
-        self.given(root)
+            variables
+                .try_for_each(|variable| if missing(given, variable) { self.ask(given, variable) } else { Ok(()) })?;
+            Ok(given.clone())
+        })
     }
 
     fn ask(&self, given: &mut Given, variable: &Variable) -> Fallible<()> {
@@ -64,7 +65,7 @@ impl<'a> Variables<'a> {
         let mut slot = self.given.lock().unwrap_or_else(PoisonError::into_inner);
         let given = match slot.take() {
             Some(given) => given,
-            None => self.ui.accept(Given::collect(".", &DiskFiles, crate::context::variables(), &self.flags.0))?,
+            None => self.ui.accept(Given::collect(".", &DiskFiles, std::env::vars_os(), &self.flags.0))?,
         };
         visit(slot.insert(given))
     }

@@ -10,14 +10,21 @@ use walkdir::WalkDir;
 use super::PATH;
 use super::encodings::base64;
 use super::paths::{clean, portable};
+use crate::FileAspect;
 use crate::functions::{Args, Failure, Function, Param, Shape};
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("file", &[PATH], Shape::String, read_text).describe("Reads a file of UTF-8 text, exactly as it is."),
+    Function::new("file", &[PATH], Shape::String, read_text)
+        .reads(FileAspect::Content)
+        .describe("Reads a file of UTF-8 text, exactly as it is."),
     Function::new("filebase64", &[PATH], Shape::String, |args| Ok(base64(&args.read_file(0)?)))
+        .reads(FileAspect::Content)
         .describe("Reads a file and encodes its bytes as Base64."),
-    Function::new("fileexists", &[PATH], Shape::Bool, exists).describe("Tells whether a regular file exists."),
+    Function::new("fileexists", &[PATH], Shape::Bool, exists)
+        .reads(FileAspect::Existence)
+        .describe("Tells whether a regular file exists."),
     Function::new("fileset", &[PATH, Param::string("pattern")], Shape::SetOfString, matching_files)
+        .reads(FileAspect::Listing)
         .describe("Finds the regular files under a directory that match a pattern."),
 ];
 
@@ -37,7 +44,7 @@ fn exists(args: &Args) -> Result<Value, Failure> {
     }
 }
 
-fn matching_files(args: &Args) -> Result<Value, Failure> {
+pub(crate) fn matching_files(args: &Args) -> Result<Value, Failure> {
     let pattern = portable(&clean(args.str(1).trim_start_matches(is_separator).as_ref()));
     // The walk starts below the directories that the pattern spells out, and goes no deeper than it can match.
     let wildcard = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());

@@ -11,6 +11,7 @@ use uuid::Uuid;
 
 use super::encodings::base64;
 use super::{PATH, STR};
+use crate::FileAspect;
 use crate::functions::{Args, Failure, Function, Param, Shape};
 
 pub(super) static FUNCTIONS: &[Function] = &[
@@ -27,16 +28,22 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("sha512", &[STR], Shape::String, |args| Ok(hex(&Sha512::digest(args.str(0)))))
         .describe("Gives a string's SHA-512 hash in hexadecimal."),
     Function::new("filebase64sha256", &[PATH], Shape::String, |args| Ok(base64(&file_digest::<Sha256>(args)?)))
+        .reads(FileAspect::Content)
         .describe("Gives a file's SHA-256 hash in Base64."),
     Function::new("filebase64sha512", &[PATH], Shape::String, |args| Ok(base64(&file_digest::<Sha512>(args)?)))
+        .reads(FileAspect::Content)
         .describe("Gives a file's SHA-512 hash in Base64."),
     Function::new("filemd5", &[PATH], Shape::String, |args| Ok(hex(&file_digest::<Md5>(args)?)))
+        .reads(FileAspect::Content)
         .describe("Gives a file's MD5 hash in hexadecimal."),
     Function::new("filesha1", &[PATH], Shape::String, |args| Ok(hex(&file_digest::<Sha1>(args)?)))
+        .reads(FileAspect::Content)
         .describe("Gives a file's SHA-1 hash in hexadecimal."),
     Function::new("filesha256", &[PATH], Shape::String, |args| Ok(hex(&file_digest::<Sha256>(args)?)))
+        .reads(FileAspect::Content)
         .describe("Gives a file's SHA-256 hash in hexadecimal."),
     Function::new("filesha512", &[PATH], Shape::String, |args| Ok(hex(&file_digest::<Sha512>(args)?)))
+        .reads(FileAspect::Content)
         .describe("Gives a file's SHA-512 hash in hexadecimal."),
     Function::new("bcrypt", &[STR], Shape::String, bcrypt)
         .variadic(Param::number("cost"))
@@ -51,7 +58,7 @@ fn hex(bytes: &[u8]) -> Value {
 }
 
 /// Streams the file, so that archives and images of any size can be hashed.
-fn file_digest<D: Digest>(args: &Args) -> Result<Vec<u8>, Failure> {
+pub(crate) fn file_digest<D: Digest>(args: &Args) -> Result<Vec<u8>, Failure> {
     let unreadable = |error| args.unreadable(0, &error);
     let mut reader = BufReader::with_capacity(1 << 16, File::open(args.path(0)?).map_err(unreadable)?);
     let mut digest = D::new();

@@ -18,6 +18,8 @@ mod yaml;
 
 use orogen_value::{Str, Type, Value};
 
+pub(crate) use self::files::matching_files;
+pub(crate) use self::hashes::file_digest;
 pub(super) use self::paths::clean;
 pub(crate) use self::pattern::Pattern;
 pub use self::yaml::decode_yaml;

@@ -9,6 +9,7 @@ use orogen_plan::{Change, Plan};
 use super::change::{ChangeWriter, subject};
 use super::markup::{document_style, html, push_html};
 use super::overview::{Impact, appendices, by_module, headline};
+use super::pending::{self, PENDING_TITLE};
 use super::summary::note;
 use crate::style::{Style, put};
 
@@ -25,6 +26,9 @@ pub fn plan_html(plan: &Plan, style: &Style) -> String {
     let mut writer = ChangeWriter::new(plan, style);
     let mut out = format!("{HEAD}<title>{headline}</title>\n<style>\n{}</style>\n", include_str!("page.css"));
     put!(out, "<header><h1>{headline}</h1><p>Planned by {} at {}</p></header>\n", style.product, html(&plan.timestamp));
+    if let Some(text) = pending::section(plan, style) {
+        put!(out, "<section><h2>{PENDING_TITLE}</h2><pre>{}</pre></section>\n", html(&text));
+    }
     picture::write(&mut out, plan, &mut writer.notes);
     filters(&mut out, groups.iter().flat_map(|(_, changes)| changes).copied());
     out.push_str("<main>\n");

@@ -126,7 +126,7 @@ impl Test {
 
     /// The variables from outside the test files: without the test directory's files, and with them.
     fn given(&self, ui: &Ui) -> Fallible<(Inputs, Inputs)> {
-        let (mut beside_module, mut diagnostics) = Inputs::collect(".", &DiskFiles, crate::context::variables(), &[]);
+        let (mut beside_module, mut diagnostics) = Inputs::collect(".", &DiskFiles, std::env::vars_os(), &[]);
         let (mut in_directory, mut flags) = (beside_module.clone(), Inputs::default());
         diagnostics.extend(in_directory.add_directory(&self.tests.path(), &DiskFiles));
         diagnostics.extend(flags.add_flags(&self.variables.0, &DiskFiles));

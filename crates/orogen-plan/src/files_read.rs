@@ -1,0 +1,31 @@
+//! The files that functions read while planning, and that apply will read again.
+
+use orogen_expr::FileQuery;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct FilesRead {
+    /// Sorted by query.
+    pub reads: Vec<FileRead>,
+    /// Where the plan was made. Absolute paths are often built from these two, and move with them.
+    pub working_dir: Option<String>,
+    pub home_dir: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FileRead {
+    pub query: FileQuery,
+    pub expected: Expected,
+    /// The number of a block that reads it.
+    pub node: Option<u32>,
+    /// No message may quote the path.
+    pub is_secret: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Expected {
+    Absent,
+    Fingerprint(String),
+    /// Any content will do: it only gives access, and credentials are renewed between plan and apply.
+    Present,
+}

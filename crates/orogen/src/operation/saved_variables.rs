@@ -1,0 +1,61 @@
+//! The variables that are given when a saved plan is applied.
+
+use orogen_addr::Dialect;
+use orogen_config::inputs::{Inputs as Given, Origin};
+use orogen_config::{Config, Variable};
+use orogen_engine::Inputs;
+use orogen_plan::Plan;
+use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_value::{Str, Value};
+
+/// Ephemeral variables must be given again. Any other has the plan's value, and a different one is never passed
+/// over in silence. `defaulted` names those that were not given for the plan.
+pub fn resolve(mut given: Given, config: &Config, plan: &Plan, defaulted: &[Str]) -> (Inputs, Diagnostics) {
+    let root = config.root();
+    let mut diagnostics = Diagnostics::new();
+    for (name, planned) in &plan.variables {
+        let (Some(variable), Some(origin)) = (root.variables.get(name), given.origin(name)) else { continue };
+        if origin == Origin::Prompt || repeats(&given, variable, planned) {
+            continue;
+        }
+        let is_typed = matches!(origin, Origin::CommandLine | Origin::NamedFile);
+        let was_given = defaulted.binary_search(name).is_err();
+        let source = given.describe_source(name);
+        diagnostics.push(if is_typed || (config.dialect == Dialect::OpenTofu && was_given) {
+            mismatch(name, &source, is_typed)
+        } else {
+            let detail = format!(
+                "The variable {name:?} is set {source}, and the plan was made with another value. The plan's value is \
+                 applied. To use the new one, plan again."
+            );
+            Diagnostic::warning("Ignoring variable when applying a saved plan", detail)
+        });
+        given.remove(name);
+    }
+    let inputs = diagnostics.absorb(given.resolve(root));
+    let missing = plan.ephemeral_variables.iter().filter(|name| given.origin(name).is_none());
+    for Variable { name, header, .. } in missing.filter_map(|name| root.variables.get(name)) {
+        let detail = format!(
+            "The ephemeral variable {name:?} was set for the plan, which cannot store it. Set it again to apply."
+        );
+        diagnostics.push(Diagnostic::error("No value for required variable", detail).at(header));
+    }
+    (inputs, diagnostics)
+}
+
+fn repeats(given: &Given, variable: &Variable, planned: &Value) -> bool {
+    let Ok(Some(input)) = given.get(variable) else { return false };
+    variable.prepare(Some(&input.value)).ok() == variable.prepare(Some(planned)).ok()
+}
+
+/// Quotes neither value: a variable may hold a secret without saying so.
+fn mismatch(name: &str, source: &str, is_typed: bool) -> Diagnostic {
+    let mut detail = format!(
+        "The variable {name:?} is set {source}, and the plan was made with another value. Leave the variable out, or \
+         plan again."
+    );
+    if !is_typed {
+        detail += " If a -var or -var-file option overrode it for the plan, give that option here too.";
+    }
+    Diagnostic::error("Mismatch between input and plan variable value", detail)
+}
