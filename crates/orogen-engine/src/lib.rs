@@ -5,6 +5,7 @@
 
 mod apply;
 mod calls;
+mod changed_files;
 mod eval;
 pub mod fix;
 mod graph;
@@ -106,6 +107,11 @@ impl<'a> Engine<'a> {
             Diagnostic::error("No value for required variable", detail).at(header)
         };
         missing.map(error).collect()
+    }
+
+    /// An error for each file that the plan rests on and that has changed. Ask just before [`Self::apply`].
+    pub fn changed_files(&self, plan: &Plan) -> Diagnostics {
+        changed_files::find(&self.program, &plan.files, &self.host.base_dir)
     }
 
     /// Runs the plan's steps. Variables come from the plan; `inputs` must supply the ephemeral ones.

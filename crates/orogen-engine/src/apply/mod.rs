@@ -1,7 +1,6 @@
 //! Apply: runs a plan's steps. It chooses no action and no order.
 
 mod delete;
-mod files;
 mod groups;
 mod journal;
 mod provision;
@@ -45,7 +44,6 @@ pub enum Work<'r> {
 
 pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Outcome {
     refuse_unfit(eval, plan)?;
-    files::refuse_changed(eval, &plan.files)?;
     for frame in plan.steps.frames.iter().skip(1) {
         eval.add_frame(frame.module as usize, frame.parent, frame.key.clone());
     }

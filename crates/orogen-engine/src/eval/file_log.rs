@@ -36,7 +36,7 @@ pub struct FileLog {
     reader: Cell<Reader>,
     seen: RefCell<Option<FilesSeen>>,
     /// Validation evaluates every block, and the plan then reads most of their files again.
-    only_paths: Cell<bool>,
+    is_validation: Cell<bool>,
 }
 
 /// Must not be held across an `await`.
@@ -53,7 +53,7 @@ impl FileLog {
     /// Takes fingerprints only for [`Part::Value`], since a plan reuses the constants that validation found.
     pub fn start_for_validation(&self) {
         self.start();
-        self.only_paths.set(true);
+        self.is_validation.set(true);
     }
 
     pub fn take(&self) -> FilesSeen {
@@ -77,7 +77,7 @@ impl FileLog {
         let mut seen = self.seen.borrow_mut();
         let Some(seen) = seen.as_mut() else { return };
         let reader = self.reader.get();
-        let wants_fingerprint = !self.only_paths.get() || matches!(reader, Some((_, Part::Value)));
+        let wants_fingerprint = !self.is_validation.get() || matches!(reader, Some((_, Part::Value)));
         let entry = seen.entry((reader, query)).or_insert_with_key(|(_, query)| {
             let fingerprint = if wants_fingerprint { query.fingerprint(environment) } else { None };
             Seen { fingerprint, marks }

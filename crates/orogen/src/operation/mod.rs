@@ -140,6 +140,8 @@ impl<'a> Operation<'a> {
 
     /// Applies a plan and saves the state, whatever goes wrong in between.
     pub fn apply(&mut self, plan: &Plan, tally: &mut Tally) -> Fallible<()> {
+        // A refusal saves nothing, so the plan does not go stale.
+        self.ui().check(self.engine.changed_files(plan))?;
         log::info(format_args!("applying a plan of {} objects", plan.changes.len()));
         let applied = panic::catch_unwind(AssertUnwindSafe(|| {
             self.ui().observe(Some(plan), |observer| {

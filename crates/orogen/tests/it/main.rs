@@ -10,6 +10,11 @@ mod install;
 #[cfg(unix)]
 mod interruptions;
 mod module_tests;
+#[cfg(unix)]
+mod pending_advice;
+mod plan_files;
+#[cfg(unix)]
+mod plan_inputs;
 mod plan_page;
 #[cfg(unix)]
 mod progress;

@@ -4,30 +4,30 @@
 
 use std::path::{Path, PathBuf};
 
-use orogen_expr::{FileAspect, FileQuery};
+use orogen_expr::{Environment, FileAspect, FileQuery};
 use orogen_plan::{Expected, FileRead, FilesRead};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
-use crate::eval::Evaluation;
-use crate::walk::Outcome;
+use crate::program::Program;
 
 /// Further files are only counted.
 const NAMED_FILES: usize = 10;
 const SUMMARY: &str = "A file has changed since the plan";
 
-pub fn refuse_changed(eval: &Evaluation<'_>, files: &FilesRead) -> Outcome {
+pub fn find(program: &Program<'_>, files: &FilesRead, base_dir: &Path) -> Diagnostics {
+    let environment = Environment::new(base_dir);
     let mut errors = Diagnostics::new();
     let mut count = 0;
     for reads in files.reads.chunk_by(|a, b| a.query == b.query) {
-        let query = relocate(&reads[0].query, files, &eval.environment.base_dir);
-        let found = query.fingerprint(&eval.environment);
+        let query = relocate(&reads[0].query, files, base_dir);
+        let found = query.fingerprint(&environment);
         let Some(read) = reads.iter().find(|read| !is_met(&read.expected, found.as_ref())) else { continue };
         count += 1;
         if count <= NAMED_FILES {
             let is_secret = reads.iter().any(|read| read.is_secret);
             let shown = if is_secret { "(a sensitive path)".to_owned() } else { name(&query) };
-            let detail = format!("{} Nothing was applied. Plan again.", describe(read, &shown, found.is_some()));
-            let span = read.node.and_then(|node| eval.program.span(node)).cloned();
+            let detail = format!("{} The plan was not applied. Plan again.", describe(read, &shown, found.is_some()));
+            let span = read.node.and_then(|node| program.span(node)).cloned();
             // The line of a local value may hold a secret.
             errors.push(Diagnostic { span, ..Diagnostic::error(SUMMARY, detail) }.without_source());
         }
@@ -35,7 +35,7 @@ pub fn refuse_changed(eval: &Evaluation<'_>, files: &FilesRead) -> Outcome {
     if count > NAMED_FILES {
         errors.push(Diagnostic::error(SUMMARY, format!("In all, {count} of the files that the plan read differ.")));
     }
-    eval.run.report(errors)
+    errors
 }
 
 fn is_met(expected: &Expected, found: Option<&String>) -> bool {
@@ -86,7 +86,7 @@ fn with_working_dir(path: &Path, files: &FilesRead, base_dir: &Path) -> Option<P
     }
     let mut ancestors = old.ancestors().zip(new.ancestors());
     let moved = ancestors.find_map(|(old, new)| Some(new.join(path.strip_prefix(old).ok()?)))?;
-    moved.exists().then_some(moved).filter(|moved| moved != path)
+    (moved != path && moved.exists()).then_some(moved)
 }
 
 fn with_home_dir(path: &Path, files: &FilesRead) -> Option<PathBuf> {
