@@ -82,7 +82,7 @@ pub fn update_outputs(eval: &Evaluation<'_>, mut state: State) -> State {
     for (name, &node) in &eval.program.modules[ROOT_MODULE].outputs {
         if let (Kind::Output(output), Some(value)) = (eval.program.node(node).kind, root.known_value(node))
             && value.is_known()
-            && (output.sensitive || value.deep_marks().is_empty())
+            && (output.sensitive || !value.deep_marks().restrict_use())
         {
             state.apply(Mutation::SetOutput {
                 name: name.clone(),

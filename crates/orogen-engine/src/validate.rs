@@ -103,7 +103,7 @@ impl Walk for Validator<'_, '_> {
                 exprs.try_for_each(|expr| evaluation.value(expr, &scope).map(drop))?;
                 if let Some(expr) = &import.id {
                     let id = evaluation.value(expr, &scope)?;
-                    if id.is_null() || !id.marks().is_empty() {
+                    if id.is_null() || id.marks().restrict_use() {
                         let detail = "The id of an import must not be null, sensitive or ephemeral.";
                         return Err(evaluation
                             .run

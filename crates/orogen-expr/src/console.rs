@@ -53,7 +53,7 @@ fn write_value(out: &mut String, value: &Value, indent: usize) {
     match value.kind() {
         _ if value.marks().contains(Marks::TYPE) => write_type(out, value.type_ref(), indent),
         Kind::Unknown(_) => out.push_str("(known after apply)"),
-        _ if value.marks().contains(Marks::SENSITIVE) => out.push_str("(sensitive value)"),
+        _ if value.marks().intersects(Marks::HIDDEN) => out.push_str("(sensitive value)"),
         _ if value.marks().contains(Marks::EPHEMERAL) => out.push_str("(ephemeral value)"),
         Kind::Null(ty) => write_null(out, ty),
         Kind::Bool(value) => _ = write!(out, "{value}"),

@@ -105,9 +105,9 @@ pub struct Change {
 pub struct OutputChange {
     pub name: Str,
     pub action: Action,
-    /// Unmarked; null when the output is new.
+    /// With no mark but `CONCEALED`; null when the output is new.
     pub before: Value,
-    /// Unmarked; null when the output goes.
+    /// With no mark but `CONCEALED`; null when the output goes.
     pub after: Value,
     pub before_sensitive: bool,
     pub after_sensitive: bool,

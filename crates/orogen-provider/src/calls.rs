@@ -174,6 +174,8 @@ pub struct Imported {
 
 #[derive(Clone, Copy)]
 pub struct DataRequest<'a> {
+    /// The instance that is read. The plugin protocol does not carry it.
+    pub addr: Option<&'a orogen_addr::ResourceInstance>,
     pub type_name: &'a str,
     pub config: &'a Value,
     pub provider_meta: Option<&'a Value>,

@@ -20,7 +20,8 @@ pub trait ProviderFactory: Send + Sync {
 }
 
 /// One running provider. Calls block and may come from many threads at once. Values go in and come out
-/// unmarked. Diagnostics have no span; their `path` names the attribute at fault.
+/// unmarked, except that a data source may conceal parts of its result. Diagnostics have no span;
+/// their `path` names the attribute at fault.
 ///
 /// A provider implements the calls for the things that its schemas declare. The rest refuse by default.
 pub trait Provider: Send + Sync {

@@ -74,7 +74,9 @@ fn objects(
 pub fn outputs_text(outputs: &BTreeMap<Str, OutputState>, style: &Style) -> String {
     let mut out = String::new();
     for (name, output) in outputs {
-        if output.sensitive && !style.show_sensitive {
+        if style.show_sensitive {
+            put!(out, "{name} = {}\n", console_format(&output.value.unmarked_deep()));
+        } else if output.sensitive || output.value.marks().contains(Marks::CONCEALED) {
             put!(out, "{name} = <sensitive>\n");
         } else {
             put!(out, "{name} = {}\n", console_format(&output.value));

@@ -20,7 +20,7 @@ pub(crate) fn schema_of<'a>(
     schema.ok_or_else(|| RenderError::NoSchema { addr: addr.to_string(), provider: provider.to_string() })
 }
 
-/// An object's attributes, marked wherever the state or the schema says that they are sensitive.
+/// An object's attributes, marked wherever the state or the schema says that they are hidden.
 pub(crate) fn decode(addr: &ResourceInstance, object: &Object, schema: &Schema) -> Result<Value, RenderError> {
     let undecodable = |problem| RenderError::Undecodable { addr: addr.to_string(), problem };
     if object.flat_attributes.is_some() {
@@ -28,7 +28,6 @@ pub(crate) fn decode(addr: &ResourceInstance, object: &Object, schema: &Schema) 
     }
     let value = json::decode(&object.attributes, schema.block.implied_type());
     let value = value.map_err(|error| undecodable(error.to_string()))?;
-    let mut paths = schema.block.sensitive_paths(&value);
-    paths.extend_from_slice(&object.sensitive_paths);
-    Ok(if paths.is_empty() { value } else { value.mark_paths(&paths, Marks::SENSITIVE) })
+    let value = object.mark(&value).mark_paths(&schema.block.sensitive_paths(&value), Marks::SENSITIVE);
+    Ok(value.conceal(&schema.block.copied_secrets(&value)))
 }

@@ -6,7 +6,7 @@ const CHARACTERS_SHOWN: usize = 80;
 
 /// A phrase that can follow "is", such as `"web"`, `5` or `a list of string with 2 elements`. It hides marked values.
 pub fn describe(value: &Value) -> String {
-    if value.marks().contains(Marks::SENSITIVE) {
+    if value.marks().intersects(Marks::HIDDEN) {
         return "a sensitive value".to_owned();
     }
     if value.marks().contains(Marks::EPHEMERAL) {

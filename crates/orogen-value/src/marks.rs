@@ -18,7 +18,12 @@ impl Marks {
     pub const EPHEMERAL: Marks = Marks(2);
     /// Stands for its type: the result of the console's `type` function.
     pub const TYPE: Marks = Marks(4);
-    pub const ALL: Marks = Marks(7);
+    /// Must not be shown to people, and is otherwise an ordinary value. It marks a secret where the peers lose track
+    /// of it, so it must never refuse a configuration, change an action or reach the lists that they read.
+    pub const CONCEALED: Marks = Marks(8);
+    /// Either of the marks that keep a value from people.
+    pub const HIDDEN: Marks = Marks(1 | 8);
+    pub const ALL: Marks = Marks(15);
 
     /// Whether every mark of `other` is present.
     pub fn contains(self, other: Marks) -> bool {
@@ -36,6 +41,11 @@ impl Marks {
 
     pub fn is_empty(self) -> bool {
         self.0 == 0
+    }
+
+    /// Whether these marks bar a value from places that need an open one, such as keys and import ids.
+    pub fn restrict_use(self) -> bool {
+        !self.without(Marks::CONCEALED).is_empty()
     }
 }
 
@@ -113,6 +123,28 @@ impl Value {
     /// This value with marks added at the paths. A path that leads nowhere is ignored.
     pub fn mark_paths(&self, paths: &[Path], marks: Marks) -> Value {
         self.mark_below(paths.iter().map(Vec::as_slice).collect(), marks)
+    }
+
+    /// The paths of the parts that are [`Marks::CONCEALED`].
+    pub fn concealed_paths(&self) -> Vec<Path> {
+        if self.deep_marks().contains(Marks::CONCEALED) { self.paths_marked(Marks::CONCEALED) } else { Vec::new() }
+    }
+
+    /// This value with [`Marks::CONCEALED`] at the paths. A path that runs into an unknown conceals all of it.
+    pub fn conceal(&self, paths: &[Path]) -> Value {
+        if paths.is_empty() {
+            return self.clone();
+        }
+        let known_length = |path: &Path| {
+            let is_unknown = |length: &usize| self.at(&path[..*length]).is_some_and(|part| !part.is_known());
+            (0..path.len()).find(is_unknown).unwrap_or(path.len())
+        };
+        self.mark_below(paths.iter().map(|path| &path[..known_length(path)]).collect(), Marks::CONCEALED)
+    }
+
+    /// This value with no mark but [`Marks::CONCEALED`].
+    pub fn only_concealed(&self) -> Value {
+        self.without_marks_deep(Marks::ALL.without(Marks::CONCEALED))
     }
 
     fn mark_below(&self, paths: Vec<&[crate::PathStep]>, marks: Marks) -> Value {

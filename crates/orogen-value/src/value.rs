@@ -230,7 +230,9 @@ impl Value {
 /// For tests and debugging. It shows marked values, so it must never reach a user.
 impl fmt::Debug for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (mark, name) in [(Marks::SENSITIVE, "sensitive "), (Marks::EPHEMERAL, "ephemeral ")] {
+        for (mark, name) in
+            [(Marks::SENSITIVE, "sensitive "), (Marks::EPHEMERAL, "ephemeral "), (Marks::CONCEALED, "concealed ")]
+        {
             if self.marks.contains(mark) {
                 f.write_str(name)?;
             }

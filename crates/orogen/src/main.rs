@@ -11,6 +11,7 @@ mod install;
 mod log;
 mod operation;
 mod outcome;
+mod past_provisioners;
 mod process;
 mod ui;
 mod workdir;

@@ -192,7 +192,7 @@ const VALUE: Str = arcstr::literal!("value");
 /// `None` is a label that is not known yet.
 fn label(value: &Value, span: &Span) -> Result<Option<Str>, Diagnostic> {
     let detail = match convert(value, &Type::String) {
-        Ok(_) if !value.marks().is_empty() => {
+        Ok(_) if value.marks().restrict_use() => {
             "A block's label is shown in plans, so it cannot be sensitive or ephemeral."
         }
         Ok(text) if !text.is_null() => return Ok(text.as_string().cloned()),

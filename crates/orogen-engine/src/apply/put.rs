@@ -13,7 +13,7 @@ use orogen_value::{Marks, Str, Value, json};
 
 use super::{Applier, is_late};
 use crate::calls::{self, DiffRequest, Final, Handle, ignore_changes};
-use crate::eval::{Configured, Instance, id_of, mark_sensitive};
+use crate::eval::{Configured, Instance, id_of, mark_as_configured};
 use crate::walk::Outcome;
 
 /// A pending operation is recorded with this many of its attributes at most, each no longer than this.
@@ -60,10 +60,7 @@ impl<'r> Applier<'_, 'r> {
         let before = if prior.is_some() { change.before.clone() } else { block.null_value() };
 
         let ignore = &instance.block.lifecycle.ignore_changes;
-        let kept = prior
-            .as_ref()
-            .zip(stored.as_ref())
-            .map(|(prior, stored)| prior.state.mark_paths(&stored.sensitive_paths, Marks::SENSITIVE));
+        let kept = prior.as_ref().zip(stored.as_ref()).map(|(prior, stored)| stored.mark(&prior.state));
         let marked =
             kept.map_or_else(|| config.marked.clone(), |kept| ignore_changes(ignore, block, &kept, &config.marked));
         let effective = self.known(instance, Configured { plain: marked.unmarked_deep(), marked })?;
@@ -78,19 +75,21 @@ impl<'r> Applier<'_, 'r> {
         let answer = self.eval.call(&handle, move |calls| calls.finalize(&request, &after, &shown_config)).await;
         let planned = self.eval.answer(answer, &handle, Some(instance), &[&config.marked, &before])?;
 
-        let secret = effective.marked.paths_marked(Marks::SENSITIVE);
-        let same_marks = mark_sensitive(block, &planned.state, &secret).paths_marked(Marks::SENSITIVE)
-            == before.paths_marked(Marks::SENSITIVE);
+        // What the plan could not know is concealed only as far as the configuration now says.
+        let mut concealed = change.after.concealed_paths();
+        concealed.retain(|path| change.after.at(path).is_some_and(Value::is_wholly_known));
+        let mark = |object: &Value| mark_as_configured(block, object, &effective.marked).conceal(&concealed);
+        let shown = mark(&planned.state);
+        let secret = [effective.marked.paths_marked(Marks::SENSITIVE), shown.concealed_paths()].concat();
+        let same_marks = shown.paths_marked(Marks::SENSITIVE) == before.paths_marked(Marks::SENSITIVE);
         let unchanged =
             prior.as_ref().filter(|prior| prior.state.known_equality(&planned.state) == Some(true)).cloned();
         if unchanged.is_some() && same_marks {
             // What was unknown in the plan has turned out as it was before.
-            return Ok(before);
+            return Ok(before.conceal(&shown.concealed_paths()));
         }
         let operation = if prior.is_some() { Operation::Update } else { Operation::Create };
-        let mut intent = self
-            .announce(&handle, change, operation, || mark_sensitive(block, &planned.state, &secret), &before)
-            .await?;
+        let mut intent = self.announce(&handle, change, operation, || shown, &before).await?;
         let began = Instant::now();
         let (result, diagnostics) = match unchanged {
             // Only the marks change.
@@ -117,7 +116,8 @@ impl<'r> Applier<'_, 'r> {
                 self.eval.describe_block(instance, &mut object);
                 object.create_before_destroy = is_late(self.eval.program, change, instance.node)
                     || self.forced_by[instance.node as usize].is_some();
-                value = mark_sensitive(block, &remote.state, &object.sensitive_paths);
+                value = mark(&remote.state);
+                object.memo.concealed_paths = value.concealed_paths();
                 let object = run.check(
                     calls::encode(&remote, &handle.schema, object).map_err(|error| error.at(&instance.block.header)),
                 );

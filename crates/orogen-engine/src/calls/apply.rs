@@ -23,7 +23,7 @@ impl Calls<'_> {
     pub fn finalize(&mut self, request: &DiffRequest, planned: &Value, shown_config: &Value) -> Option<RemoteObject> {
         let diff = self.diff_in_place(request)?;
         let block = &self.handle.schema.block;
-        let secret = shown_config.paths_marked(Marks::SENSITIVE);
+        let secret = shown_config.paths_marked(Marks::HIDDEN);
         let mismatches = check_compatible(block, planned, &diff.planned.state.mark_paths(&secret, Marks::SENSITIVE));
         for mismatch in &mismatches {
             let configured = request.effective.at(&mismatch.path).filter(|value| !value.is_null());

@@ -99,8 +99,12 @@ impl Calls<'_> {
     pub fn read_data(&mut self, config: &Value) -> Option<Value> {
         let handle = self.handle;
         self.validate(config)?;
-        let request =
-            DataRequest { type_name: handle.addr.type_name(), config, provider_meta: handle.provider_meta.as_ref() };
+        let request = DataRequest {
+            addr: Some(&handle.addr),
+            type_name: handle.addr.type_name(),
+            config,
+            provider_meta: handle.provider_meta.as_ref(),
+        };
         let value = self.accept(handle.provider.read_data_source(&request))?;
         self.check_result(&value, "read")?;
         Some(value)

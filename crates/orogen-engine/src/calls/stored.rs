@@ -3,7 +3,7 @@
 use orogen_provider::{RemoteObject, Schema};
 use orogen_state::Object;
 use orogen_syntax::Diagnostic;
-use orogen_value::{Marks, Value, json};
+use orogen_value::{Value, json};
 
 /// `template` with the provider's latest description of the object.
 pub fn encode(remote: &RemoteObject, schema: &Schema, template: Object) -> Result<Object, Diagnostic> {
@@ -27,5 +27,5 @@ pub fn encode(remote: &RemoteObject, schema: &Schema, template: Object) -> Resul
 pub fn decode(object: &Object, schema: &Schema) -> Value {
     let value = json::decode(&object.attributes, schema.block.implied_type())
         .or_else(|_| json::decode_implied(&object.attributes));
-    value.map_or_else(|_| Value::dynamic(), |value| value.mark_paths(&object.sensitive_paths, Marks::SENSITIVE))
+    value.map_or_else(|_| Value::dynamic(), |value| object.mark(&value))
 }

@@ -10,7 +10,7 @@ use orogen_addr::{InstanceKey, ProviderConfig};
 use orogen_config::{ProviderBlock, ProviderRef, Repetition, TypedBody};
 use orogen_provider::Provider;
 use orogen_syntax::{Body, Diagnostic, Span};
-use orogen_value::{Marks, Type, Value, convert};
+use orogen_value::{Type, Value, convert};
 
 use super::{BlockScope, Evaluation, Frame, Repeat, locate};
 use crate::program::{Binding, Kind, NodeId};
@@ -51,7 +51,7 @@ impl<'r> Evaluation<'r> {
         };
         let invalid =
             |detail: String| self.run.fail(Diagnostic::error("Invalid provider instance key", detail).at(expr.span()));
-        let text = convert(&value, &Type::String).ok().filter(|text| text.marks() == Marks::NONE);
+        let text = convert(&value, &Type::String).ok().filter(|text| !text.marks().restrict_use());
         let Some(key) = text.as_ref().and_then(InstanceKey::from_value) else {
             return Err(invalid("The key must be a string that is known while planning and is not secret.".into()));
         };

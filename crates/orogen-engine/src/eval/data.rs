@@ -8,9 +8,9 @@ use orogen_plan::{Event, Operation};
 use orogen_provider::RemoteObject;
 use orogen_state::{Mutation, Object};
 use orogen_syntax::Severity;
-use orogen_value::{Marks, Value};
+use orogen_value::Value;
 
-use super::{Configured, Evaluation, Instance, id_of, mark_sensitive};
+use super::{Configured, Evaluation, Instance, id_of, mark_as_configured};
 use crate::calls;
 use crate::walk::Outcome;
 
@@ -43,7 +43,7 @@ impl<'r> Evaluation<'r> {
             }
         }
         let value = self.answer((value, diagnostics), &handle, Some(instance), &[&config.marked])?;
-        let shown = mark_sensitive(instance.schema(), &value, &config.marked.paths_marked(Marks::SENSITIVE));
+        let shown = mark_as_configured(instance.schema(), &value, &config.marked);
         let mutation = self.store_data(instance, provider_key, value, config)?;
         self.run.emit(Event::ApplyComplete {
             addr,
@@ -62,8 +62,9 @@ impl<'r> Evaluation<'r> {
         value: Value,
         config: &Configured,
     ) -> Outcome<Mutation> {
-        let template =
+        let mut template =
             Object { sensitive_paths: self.stored_paths(instance, &value, &config.marked), ..Object::default() };
+        template.memo.concealed_paths = mark_as_configured(instance.schema(), &value, &config.marked).concealed_paths();
         let object = calls::encode(&RemoteObject::new(value), &instance.binding.schema, template);
         let object = Arc::new(self.run.check(object.map_err(|error| error.at(&instance.block.header)))?);
         let (addr, provider) = (instance.addr.clone(), instance.binding.provider.addr.clone());

@@ -7,7 +7,7 @@ use orogen_provider::rules::planned_data_read;
 use orogen_provider::{Answer, Lease};
 use orogen_value::{Marks, Value};
 
-use super::{Configured, Evaluation, Instance, OnFailure, locate, mark_sensitive};
+use super::{Configured, Evaluation, Instance, OnFailure, locate, mark_as_configured};
 use crate::calls::Handle;
 use crate::walk::Outcome;
 
@@ -20,8 +20,7 @@ impl<'r> Evaluation<'r> {
     /// With `postponed`, or a configuration that is not known yet, it stays closed and its results are unknown.
     pub async fn open_ephemeral(&self, instance: &Instance<'r>, postponed: bool, on_failure: OnFailure) -> Outcome {
         let Configured { marked, plain } = self.configure(instance, on_failure)?;
-        let sensitive = marked.paths_marked(Marks::SENSITIVE);
-        let shown = |value: &Value| mark_sensitive(instance.schema(), value, &sensitive).marked(Marks::EPHEMERAL);
+        let shown = |value: &Value| mark_as_configured(instance.schema(), value, &marked).marked(Marks::EPHEMERAL);
         if postponed || !plain.is_wholly_known() {
             return self.settle(instance, shown(&planned_data_read(instance.schema(), &plain)), on_failure);
         }

@@ -34,6 +34,10 @@ impl Secrets {
         value.children().for_each(|child| self.collect(child, is_secret));
     }
 
+    pub fn occur_in(&self, text: &str) -> bool {
+        self.0.iter().any(|secret| text.contains(secret.as_str()))
+    }
+
     pub fn hide(&self, text: String) -> String {
         self.0.iter().fold(text, |text, secret| text.replace(secret.as_str(), "(sensitive value)"))
     }

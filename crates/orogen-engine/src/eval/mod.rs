@@ -13,6 +13,7 @@ mod file_log;
 mod frame;
 mod functions;
 mod locate;
+mod marks;
 mod named;
 mod provision;
 mod recall;
@@ -37,10 +38,11 @@ pub use conditions::OnFailure;
 pub use file_log::{FileLog, FilesSeen, Part, Reader};
 pub use frame::{Frame, Instances, Shape};
 pub use locate::{Secrets, locate};
-pub use named::output_state;
+pub use marks::{mark_as_configured, mark_sensitive};
+pub use named::{exported, output_state};
 pub use provision::Provision;
 pub use repetition::Expanded;
-pub use resource::{Configured, Instance, id_of, mark_sensitive, refuse_unstorable};
+pub use resource::{Configured, Instance, id_of, refuse_unstorable};
 pub use scope::{BlockScope, Repeat};
 
 use crate::program::{NodeId, Program};
@@ -73,6 +75,8 @@ pub struct Evaluation<'r> {
     instances_made: Cell<usize>,
     /// Some declared instances may be absent for good: in a refresh, or in a partial plan.
     lacks_instances: Cell<bool>,
+    /// Whether any instance so far has a concealed part, without which no configuration can have one.
+    has_concealed: Cell<bool>,
     connections: RefCell<connect::Connections>,
     leases: RefCell<Vec<ephemeral::OpenResource>>,
 }
@@ -95,6 +99,7 @@ impl<'r> Evaluation<'r> {
             children: RefCell::default(),
             instances_made: Cell::new(0),
             lacks_instances: Cell::new(false),
+            has_concealed: Cell::new(false),
             connections: RefCell::default(),
             leases: RefCell::default(),
         };

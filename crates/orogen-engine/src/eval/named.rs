@@ -161,11 +161,16 @@ impl Evaluation<'_> {
     }
 }
 
+/// A root module output's value as plans and states hold it. One that is sensitive has nothing more to conceal.
+pub fn exported(output: &Output, value: &Value) -> Value {
+    if output.sensitive { value.unmarked_deep() } else { value.only_concealed() }
+}
+
 /// How the state stores a root module output; `None` for a null one, which it leaves out. What is still
 /// unknown, because it was never created, is stored as null.
 pub fn output_state(output: &Output, value: &Value) -> Option<OutputState> {
     (!value.is_null()).then(|| OutputState {
-        value: value.unmarked_deep().unknown_as_null(),
+        value: exported(output, value).unknown_as_null(),
         sensitive: output.sensitive,
         deprecated: output.deprecated.as_deref().map(str::to_owned),
     })

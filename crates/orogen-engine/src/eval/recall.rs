@@ -14,7 +14,7 @@ impl<'r> Evaluation<'r> {
     /// Gives the instance the value that `state` has for it, if it has one.
     pub fn recall(&self, instance: &Instance<'r>, state: &State) {
         if let Some(object) = state.object(&instance.addr, None) {
-            instance.set_value(stored_value(object, &instance.binding.schema));
+            self.publish(instance, stored_value(object, &instance.binding.schema));
         }
     }
 

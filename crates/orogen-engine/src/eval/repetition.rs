@@ -130,8 +130,11 @@ fn for_each(value: &Value) -> Result<Option<Instances>, String> {
         };
         Err(format!("must be a map or a set of strings, not a {}{hint}", value.ty()))
     };
-    let mut entries = match value.kind() {
-        Kind::Map(fields) | Kind::Object(fields) => fields.to_vec(),
+    let mut entries: Vec<_> = match value.kind() {
+        // The keys of a concealed map have to show in addresses, but its values do not.
+        Kind::Map(fields) | Kind::Object(fields) => {
+            fields.iter().map(|(key, each)| (key.clone(), each.marked(value.marks()))).collect()
+        }
         Kind::Set(_) if !value.is_wholly_known() => return Ok(None),
         Kind::Set(items) if items.iter().any(Value::is_null) => return Err("is a set that holds a null".into()),
         Kind::Set(items) => match items.iter().map(|item| Some((item.as_str()?.into(), item.clone()))).collect() {

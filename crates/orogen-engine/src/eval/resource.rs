@@ -4,13 +4,13 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use orogen_addr::{Dialect, InstanceKey, Mode, ProviderConfig, ResourceInstance};
-use orogen_config::Resource;
+use orogen_config::{ProvisionWhen, Resource};
 use orogen_provider::{Block, Schema};
 use orogen_state::Object;
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Marks, Path, Type, Value, convert, format_path};
 
-use super::{BlockScope, Evaluation, Frame, Instances, OnFailure, Repeat, locate};
+use super::{BlockScope, Evaluation, Frame, Instances, OnFailure, Repeat, locate, mark_sensitive};
 use crate::calls::{Calls, Handle};
 use crate::program::{Binding, NodeId, resource_schema};
 use crate::walk::{Failed, Outcome};
@@ -107,7 +107,7 @@ impl<'r> Evaluation<'r> {
 
     /// Gives the instance its value, then checks the postconditions.
     pub fn settle(&self, instance: &Instance<'r>, value: Value, on_failure: OnFailure) -> Outcome {
-        instance.set_value(value.clone());
+        self.publish(instance, value.clone());
         if instance.block.postconditions.is_empty() {
             return Ok(());
         }
@@ -127,11 +127,12 @@ impl<'r> Evaluation<'r> {
         let lifecycle = &instance.block.lifecycle;
         object.dependencies = Arc::clone(self.program.stored_dependencies(instance.node));
         object.skip_destroy = lifecycle.skip_destroy;
-        object.memo.destroy_provisioners = self.program.destroy_provisioners(instance.node).clone();
+        object.memo.destroy_provisioners =
+            instance.block.provisioners.iter().any(|block| block.when == ProvisionWhen::Destroy);
         object.memo.prevent_destroy = lifecycle.prevent_destroy.as_ref().is_some_and(|expr| {
             let value = orogen_expr::evaluate(expr, &self.module_scope(&instance.frame));
             value.is_ok_and(|value| {
-                value.marks().is_empty()
+                !value.marks().restrict_use()
                     && convert(&value, &Type::Bool).is_ok_and(|value| value.as_bool() == Some(true))
             })
         });
@@ -210,12 +211,6 @@ impl<'r> Evaluation<'r> {
         }
         value.ok_or(Failed)
     }
-}
-
-/// Marks `paths` and whatever the schema calls sensitive.
-pub fn mark_sensitive(block: &Block, value: &Value, paths: &[Path]) -> Value {
-    let value = if paths.is_empty() { value.clone() } else { value.mark_paths(paths, Marks::SENSITIVE) };
-    if block.has_sensitive() { value.mark_paths(&block.sensitive_paths(&value), Marks::SENSITIVE) } else { value }
 }
 
 /// The attribute that names an object in progress lines, unless it is sensitive.

@@ -1,7 +1,7 @@
 //! The `moved` and `removed` blocks that a plan's hints and warnings propose.
 
 mod moves;
-pub(crate) mod provisioners;
+mod provisioners;
 
 use std::collections::BTreeMap;
 
@@ -10,10 +10,10 @@ use orogen_addr::ConfigResource;
 use orogen_config::Config;
 use orogen_config::moves::Removals;
 use orogen_plan::{Action, Hint, Plan};
-use orogen_state::Object;
 use orogen_syntax::Diagnostic;
 
 use self::provisioners::WITHHELD;
+pub use self::provisioners::provisioner_text;
 
 /// Blocks for the root module, and what could not be made into one.
 #[derive(Default)]
@@ -38,53 +38,80 @@ impl Fixes {
     }
 }
 
-/// `plan` is a normal plan of `config`.
-pub fn propose(plan: &Plan, config: &Config) -> Fixes {
+/// The destroy-time provisioners of a block that has been deleted.
+pub struct Recovered {
+    /// As [`provisioner_text`] gave it.
+    pub text: String,
+    /// Where it was found, in words that follow "from".
+    pub origin: String,
+}
+
+/// What the objects of a deleted block remember of it.
+struct Deleted {
+    /// The block's address before this plan's moves.
+    declared_as: ConfigResource,
+    was_guarded: bool,
+    had_provisioners: bool,
+}
+
+/// `plan` is a normal plan of `config`. `recover` finds what it can of the provisioners of deleted blocks.
+pub fn propose(
+    plan: &Plan,
+    config: &Config,
+    recover: impl FnOnce(&[&ConfigResource]) -> BTreeMap<ConfigResource, Recovered>,
+) -> Fixes {
     let mut fixes = Fixes::default();
     moves::propose(plan, config, &mut fixes);
 
-    let removals = Removals::new(config);
-    let renamed: HashSet<_> = plan.hints.iter().map(|Hint::Rename { from, .. }| from).collect();
-    let mut deleted: BTreeMap<ConfigResource, Vec<&Object>> = BTreeMap::new();
-    for change in plan.changes.iter().filter(|change| change.action == Action::Delete && change.deposed.is_none()) {
-        let block = change.addr.config();
-        if !renamed.contains(&change.addr) && config.resource(&block).is_none() && removals.lookup(&block).is_none() {
-            deleted
-                .entry(block)
-                .or_default()
-                .extend(plan.prior_state.object(&change.addr, None).map(|object| &**object));
+    let deleted = deleted_blocks(plan, config);
+    let wanted = deleted.values().filter(|block| block.had_provisioners && !block.was_guarded);
+    let recovered = recover(&wanted.map(|block| &block.declared_as).collect::<Vec<_>>());
+    for (addr, block) in &deleted {
+        if block.was_guarded {
+            fixes.remove(addr, "It had prevent_destroy: this forgets its objects and leaves them in place.", false, "");
+        } else if block.had_provisioners {
+            restore_provisioners(addr, recovered.get(&block.declared_as), &mut fixes);
         }
     }
-    deleted.iter().for_each(|(addr, objects)| propose_removal(addr, objects, &mut fixes));
     fixes
 }
 
-fn propose_removal(addr: &ConfigResource, objects: &[&Object], fixes: &mut Fixes) {
-    if objects.iter().any(|object| object.memo.prevent_destroy) {
-        return fixes.remove(
-            addr,
-            "It had prevent_destroy: this forgets its objects and leaves them in place.",
-            false,
-            "",
-        );
+fn deleted_blocks(plan: &Plan, config: &Config) -> BTreeMap<ConfigResource, Deleted> {
+    let removals = Removals::new(config);
+    let renamed: HashSet<_> = plan.hints.iter().map(|Hint::Rename { from, .. }| from).collect();
+    let mut deleted = BTreeMap::new();
+    for change in plan.changes.iter().filter(|change| change.action == Action::Delete && change.deposed.is_none()) {
+        let addr = change.addr.config();
+        if renamed.contains(&change.addr) || config.resource(&addr).is_some() || removals.lookup(&addr).is_some() {
+            continue;
+        }
+        let Some(object) = plan.prior_state.object(&change.addr, None) else { continue };
+        let declared_as = change.moved_from.as_ref().unwrap_or(&change.addr).config();
+        let block = deleted.entry(addr).or_insert(Deleted { declared_as, was_guarded: false, had_provisioners: false });
+        block.was_guarded |= object.memo.prevent_destroy;
+        block.had_provisioners |= object.memo.destroy_provisioners && !object.tainted;
     }
-    let intact = objects.iter().filter(|object| !object.tainted);
-    let mut texts = intact.filter_map(|object| object.memo.destroy_provisioners.as_ref());
-    let Some(text) = texts.next() else { return };
+    deleted
+}
+
+fn restore_provisioners(addr: &ConfigResource, recovered: Option<&Recovered>, fixes: &mut Fixes) {
     let unrestored = format!("The provisioners of {addr} were not restored");
-    if texts.any(|other| other != text) {
-        let detail = "Its objects were last applied with different provisioners. Write the removed block by hand.";
+    let Some(Recovered { text, origin }) = recovered else {
+        let detail = "No apply in this working copy recorded them, and they were not found in git. Write the removed \
+                      block by hand.";
         return fixes.warn(unrestored, detail);
-    }
+    };
     if !provisioners::is_sound(text) {
-        let detail = "What the state keeps of them is missing, or is more than destroy-time provisioners and a \
-                      connection. Write the removed block by hand.";
+        let detail = format!(
+            "The text from {origin} is more than destroy-time provisioners and a connection. Write the removed block \
+             by hand."
+        );
         return fixes.warn(unrestored, detail);
     }
     if text.contains(WITHHELD) {
-        let detail = format!("Secrets are not kept in the state. Replace each {WITHHELD} before you plan.");
+        let detail = format!("Secrets are not copied. Replace each {WITHHELD} before you plan.");
         fixes.warn(format!("The provisioners of {addr} need their secrets"), detail);
     }
-    let remark = "These provisioners come from the state. Read them: the next apply runs them.";
-    fixes.remove(addr, remark, true, &format!("\n{}\n", text.trim_end()));
+    let remark = format!("These provisioners come from {origin}. Read them: the next apply runs them.");
+    fixes.remove(addr, &remark, true, &format!("\n{}\n", text.trim_end()));
 }

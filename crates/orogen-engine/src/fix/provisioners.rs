@@ -1,10 +1,7 @@
-//! The text of a block's destroy-time provisioners, which the state keeps for the day that the block is deleted.
-//!
-//! It is source, never values. Planning and applying only carry it along; [`super::propose`] alone reads it.
+//! The text of a block's destroy-time provisioners, as a `removed` block can hold it. It is source, never values.
 
 use orogen_config::{Connection, OnFailure, ProvisionWhen, Resource};
 use orogen_syntax::{Body, Expr, ExprKind, SourceFile, parse_file, quote};
-use orogen_value::Str;
 
 /// Stands in for a secret. It is no valid reference, so a plan fails at it until someone has filled it in.
 pub const WITHHELD: &str = "WITHHELD_SECRET";
@@ -13,7 +10,7 @@ const CREDENTIALS: [&str; 5] =
     ["password", "private_key", "bastion_password", "bastion_private_key", "proxy_user_password"];
 
 /// The blocks in native syntax, for use in any module. `module_dir` is the value of `path.module`.
-pub fn record(resource: &Resource, module_dir: &str) -> Option<Str> {
+pub fn provisioner_text(resource: &Resource, module_dir: &str) -> Option<String> {
     let mut text = String::new();
     for block in resource.provisioners.iter().filter(|block| block.when == ProvisionWhen::Destroy) {
         let on_failure = if block.on_failure == OnFailure::Continue { "on_failure = continue\n" } else { "" };
@@ -21,10 +18,10 @@ pub fn record(resource: &Resource, module_dir: &str) -> Option<Str> {
         text += &format!("provisioner {kind} {{\nwhen = destroy\n{on_failure}{body}{connection}}}\n");
     }
     let whole = || format!("{}{text}", connection(&resource.connection)).replace("\r\n", "\n");
-    (!text.is_empty()).then(|| anchored(whole(), module_dir).into())
+    (!text.is_empty()).then(|| anchored(whole(), module_dir))
 }
 
-/// Whether text from a state is nothing but a connection and destroy-time provisioners, and hides nothing from a reader.
+/// Whether text that was kept is nothing but a connection and destroy-time provisioners, and hides nothing from a reader.
 pub fn is_sound(text: &str) -> bool {
     let is_hidden = |c: char| {
         (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

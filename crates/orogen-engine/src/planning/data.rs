@@ -4,11 +4,10 @@ use orogen_addr::ResourceInstance;
 use orogen_plan::{Action, Cause, Change, PlanMode, Reason};
 use orogen_provider::rules::planned_data_read;
 use orogen_state::Mutation;
-use orogen_value::Marks;
 
 use super::Planner;
 use super::changes::no_change;
-use crate::eval::{Instance, mark_sensitive};
+use crate::eval::{Instance, mark_as_configured};
 use crate::walk::Outcome;
 
 impl<'r> Planner<'_, 'r> {
@@ -57,7 +56,7 @@ impl<'r> Planner<'_, 'r> {
                     _ => Mutation::Remove { addr: addr.clone(), deposed: None },
                 };
                 self.state.borrow_mut().apply(mutation);
-                mark_sensitive(block, &planned, &config.marked.paths_marked(Marks::SENSITIVE))
+                mark_as_configured(block, &planned, &config.marked)
             }
         };
         let is_new = self.moved.state.object(addr, None).is_none() && self.state.borrow().object(addr, None).is_some();

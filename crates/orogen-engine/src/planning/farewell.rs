@@ -11,7 +11,7 @@ use orogen_state::State;
 use orogen_value::Value;
 
 use crate::calls::{self, ignore_changes};
-use crate::eval::{Evaluation, Expanded, Instance, OnFailure, Phase};
+use crate::eval::{Evaluation, Expanded, Instance, OnFailure, Phase, mark_as_configured};
 use crate::program::{Kind, NodeId};
 
 /// The root outputs that can be worked out. Whatever an object that would change computes is unknown.
@@ -50,14 +50,17 @@ pub fn last_outputs(walk: &Evaluation<'_>, state: &State) -> foldhash::HashMap<N
 
 fn foreseen<'r>(eval: &Evaluation<'r>, instance: &Instance<'r>, state: &State) -> Option<Value> {
     let block = instance.schema();
-    let mut config = instance.binding.body.evaluate(block, &eval.instance_scope(instance)).ok()?.unmarked_deep();
+    let marked = instance.binding.body.evaluate(block, &eval.instance_scope(instance)).ok()?;
+    let conceal = |object: &Value| mark_as_configured(block, object, &marked).only_concealed();
+    let mut config = marked.unmarked_deep();
     if let Some(object) = state.object(&instance.addr, None).filter(|object| !object.tainted) {
-        let stored = calls::decode(object, &instance.binding.schema).unmarked_deep();
+        let decoded = calls::decode(object, &instance.binding.schema);
+        let stored = decoded.unmarked_deep();
         stored.fields()?;
         config = ignore_changes(&instance.block.lifecycle.ignore_changes, block, &stored, &config);
         if proposed_new(block, &stored, &config).known_equality(&stored) == Some(true) {
-            return Some(stored);
+            return Some(conceal(&decoded));
         }
     }
-    Some(planned_data_read(block, &config))
+    Some(conceal(&planned_data_read(block, &config)))
 }

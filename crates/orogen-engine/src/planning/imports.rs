@@ -9,19 +9,22 @@ use orogen_config::{IgnoreChanges, Import, ProviderRef};
 use orogen_plan::{Cause, Change, Event, Importing};
 use orogen_provider::{Block, ImportKey};
 use orogen_syntax::{Diagnostic, Expr, Span};
-use orogen_value::{Kind, PathStep, Type, Value, convert, describe};
+use orogen_value::{Kind, Path, PathStep, Type, Value, convert, describe};
 
 use super::refresh::{Existing, Subject};
 use super::{Planned, Planner, Work};
 use crate::calls::DiffRequest;
-use crate::eval::{BlockScope, Frame, Repeat, locate, mark_sensitive};
+use crate::eval::{BlockScope, Frame, Repeat, Secrets, locate, mark_sensitive};
 use crate::walk::Outcome;
 
 const MISSING_TARGET: &str = "Configuration for import target does not exist";
 
 #[derive(Clone)]
 pub struct Wanted {
+    /// As it is shown, which is without an id that is concealed.
     pub importing: Importing,
+    /// A string, with its marks.
+    id: Option<Value>,
     pub span: Option<Span>,
 }
 
@@ -65,8 +68,13 @@ impl<'r> Planner<'_, 'r> {
             let id = import.id.as_ref().map(|expr| self.import_id(expr, &scope)).transpose()?;
             let identity =
                 import.identity.as_ref().map(|expr| self.import_value(expr, "identity", &scope)).transpose()?;
-            let importing = Importing { id, identity, generated_config: None, generated_text: None };
-            let wanted = Wanted { importing, span: Some(import.header.clone()) };
+            let importing = Importing {
+                id: id.as_ref().and_then(shown_id),
+                identity,
+                generated_config: None,
+                generated_text: None,
+            };
+            let wanted = Wanted { importing, id, span: Some(import.header.clone()) };
             let generates = self.options.generate_config
                 && program.find_resource(&addr.config()).is_none()
                 && addr.module().is_root()
@@ -94,9 +102,10 @@ impl<'r> Planner<'_, 'r> {
     fn import_repeats(&self, frame: &Rc<Frame>, import: &Import) -> Outcome<Vec<Repeat>> {
         let Some(expr) = &import.for_each else { return Ok(vec![Repeat::default()]) };
         let value = self.eval.value(expr, &self.eval.module_scope(frame))?;
-        let each = |key: Value, value: &Value| Repeat { index: None, key: Some(key), value: Some(value.clone()) };
+        let each =
+            |key: Value, item: &Value| Repeat { index: None, key: Some(key), value: Some(item.marked(value.marks())) };
         let problem = match value.kind() {
-            _ if !value.marks().is_empty() => "must not be sensitive or ephemeral",
+            _ if value.marks().restrict_use() => "must not be sensitive or ephemeral",
             Kind::Map(fields) | Kind::Object(fields) => {
                 return Ok(fields.iter().map(|(key, value)| each(Value::string(key.clone()), value)).collect());
             }
@@ -120,7 +129,7 @@ impl<'r> Planner<'_, 'r> {
         let problem = match () {
             _ if value.is_null() => "must not be null",
             _ if !value.is_wholly_known() => "must be known while planning",
-            _ if !value.deep_marks().is_empty() => "must not be sensitive or ephemeral",
+            _ if value.deep_marks().restrict_use() => "must not be sensitive or ephemeral",
             _ => return Ok(value),
         };
         Err(self.invalid_import(expr, what, problem))
@@ -133,10 +142,10 @@ impl<'r> Planner<'_, 'r> {
         )
     }
 
-    fn import_id(&self, expr: &Expr, scope: &BlockScope<'_, 'r>) -> Outcome<String> {
+    fn import_id(&self, expr: &Expr, scope: &BlockScope<'_, 'r>) -> Outcome<Value> {
         let text = convert(&self.import_value(expr, "id", scope)?, &Type::String).ok();
-        let id = text.as_ref().and_then(Value::as_str).filter(|id| !id.is_empty());
-        id.map(str::to_owned).ok_or_else(|| self.invalid_import(expr, "id", "must be a string that is not empty"))
+        let id = text.filter(|text| text.as_str().is_some_and(|id| !id.is_empty()));
+        id.ok_or_else(|| self.invalid_import(expr, "id", "must be a string that is not empty"))
     }
 
     fn import_key(&self, expr: &Expr, scope: &BlockScope<'_, 'r>) -> Outcome<InstanceKey> {
@@ -161,20 +170,27 @@ impl<'r> Planner<'_, 'r> {
                 ));
             }
         };
-        let id = wanted.importing.id.clone().or(identity.as_ref().map(describe)).unwrap_or_default();
-        run.emit(Event::ImportStart { addr: &handle.addr, id: &id });
+        let shown = wanted.importing.id.clone().or(identity.as_ref().map(describe)).unwrap_or_default();
+        run.emit(Event::ImportStart { addr: &handle.addr, id: &shown });
+        let id = wanted.id.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned();
+        let identity = identity.as_ref().map(Value::unmarked_deep);
+        let keys: Vec<&Value> = wanted.id.iter().chain(&wanted.importing.identity).collect();
         let answer = self
             .eval
             .call(handle, move |calls| calls.import(identity.as_ref().map_or(ImportKey::Id(&id), ImportKey::Identity)));
         let (remote, diagnostics) = answer.await;
         let remote = self.eval.answer(
-            (remote, locate(diagnostics, None, wanted.span.as_ref(), &handle.addr, &[])),
+            (remote, locate(diagnostics, None, wanted.span.as_ref(), &handle.addr, &keys)),
             handle,
             None,
             &[],
         )?;
-        let found = self.read_object(subject, Existing { stored: Arc::default(), remote }).await?;
-        found.map(|found| found.with_marks(handle, &[])).ok_or_else(|| {
+        let conceal = |found: Existing| {
+            let paths = repeated_secrets(&found.remote.state, &keys);
+            found.concealing(&paths)
+        };
+        let found = self.read_object(subject, conceal(Existing { stored: Arc::default(), remote })).await?;
+        found.map(|found| conceal(found).with_marks(handle, &[])).ok_or_else(|| {
             let detail = format!(
                 "The provider finds no object to import to {}. Check the id, and the provider's region or endpoint.",
                 handle.addr
@@ -201,7 +217,7 @@ impl<'r> Planner<'_, 'r> {
         let diagnostics = locate(diagnostics, None, wanted.span.as_ref(), &addr, &[&change.before]);
         let outcome = self.eval.answer((diff, diagnostics), handle, None, &[]).map(|diff| {
             (change.action, change.replace_paths) = (diff.action, diff.replace_paths);
-            change.after = mark_sensitive(block, &diff.planned.state, &[]);
+            change.after = mark_sensitive(block, &diff.planned.state, &[]).conceal(&change.before.concealed_paths());
             change
                 .causes
                 .extend((diff.action != orogen_plan::Action::NoOp).then(|| Cause::Flag("-generate-config-out".into())));
@@ -266,4 +282,16 @@ fn config_for(block: &Block, object: &Value) -> Value {
             value
         }
     })
+}
+
+fn shown_id(id: &Value) -> Option<String> {
+    Some(if id.marks().is_empty() { id.as_str()? } else { "(sensitive value)" }.to_owned())
+}
+
+/// The attributes of an imported object that repeat a concealed part of its id or identity.
+fn repeated_secrets(object: &Value, keys: &[&Value]) -> Vec<Path> {
+    let secrets = Secrets::of(keys);
+    let fields = object.fields().unwrap_or_default().iter();
+    let repeating = fields.filter(|(_, field)| field.as_str().is_some_and(|text| secrets.occur_in(text)));
+    repeating.map(|(name, _)| vec![PathStep::Attr(name.clone())]).collect()
 }

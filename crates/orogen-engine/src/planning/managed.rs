@@ -5,14 +5,15 @@ use std::sync::Arc;
 use orogen_addr::{ConfigResource, ResourceInstance};
 use orogen_config::Resource;
 use orogen_plan::{Action, Cause, Change, PlanMode, Reason};
+use orogen_provider::Block;
 use orogen_provider::rules::planned_data_read;
 use orogen_syntax::Diagnostic;
-use orogen_value::{Marks, Type, Value, convert};
+use orogen_value::{Marks, Path, Type, Value, convert};
 
 use super::Planner;
 use super::refresh::{Existing, Subject};
 use crate::calls::{DiffRequest, ignore_changes};
-use crate::eval::{BlockScope, Configured, Instance, mark_sensitive};
+use crate::eval::{BlockScope, Configured, Instance, mark_as_configured};
 use crate::walk::Outcome;
 
 impl<'r> Planner<'_, 'r> {
@@ -46,7 +47,8 @@ impl<'r> Planner<'_, 'r> {
         let config = self.eval.configure(instance, self.on_failure())?;
         if import.is_some() {
             let secret = config.marked.paths_marked(Marks::SENSITIVE);
-            existing = existing.map(|found| found.with_marks(&subject.handle, &secret));
+            existing = existing
+                .map(|found| found.with_marks(&subject.handle, &secret).concealing(&config.marked.concealed_paths()));
         }
         let mut change = self.change(instance, &subject, existing.as_ref(), &config).await?;
         if let Some(stale) = existing.take_if(|_| to_refresh && change.action != Action::NoOp) {
@@ -59,7 +61,12 @@ impl<'r> Planner<'_, 'r> {
             change.causes.push(if was_stored { Cause::Vanished } else { Cause::NotInState });
         }
         change.importing = import.map(|import| Box::new(import.importing));
-        self.keep_configured(instance, &subject, existing.as_ref(), change.action == Action::NoOp)?;
+        self.keep_configured(
+            instance,
+            &subject,
+            existing.as_ref(),
+            (change.action == Action::NoOp).then_some(&change.after),
+        )?;
         let (after, deletes) = (change.after.clone(), change.action.deletes());
         let late = self.creates_before_destroy(instance.node);
         self.changes.borrow_mut().add_configured(instance, change, late);
@@ -77,7 +84,7 @@ impl<'r> Planner<'_, 'r> {
             let config = instance.binding.body.evaluate(instance.schema(), &self.eval.instance_scope(instance));
             if let Ok(config) = config {
                 let value = planned_data_read(instance.schema(), &config.unmarked_deep());
-                instance.set_value(mark_sensitive(instance.schema(), &value, &config.paths_marked(Marks::SENSITIVE)));
+                instance.set_value(mark_as_configured(instance.schema(), &value, &config));
             }
             return Ok(());
         }
@@ -91,7 +98,7 @@ impl<'r> Planner<'_, 'r> {
         subject: &Subject<'_, 'r>,
         existing: Option<Existing>,
     ) -> Outcome {
-        self.keep_configured(instance, subject, existing.as_ref(), false)?;
+        self.keep_configured(instance, subject, existing.as_ref(), None)?;
         let Some(existing) = existing else { return self.stand_in(instance) };
         self.eval.preconditions(instance, self.on_failure())?;
         self.eval.settle(instance, existing.shown(&subject.handle), self.on_failure())?;
@@ -102,13 +109,13 @@ impl<'r> Planner<'_, 'r> {
     }
 
     /// Apply never visits an unchanged object, so what its block now says is recorded here. An object that will
-    /// change has both its old and its new dependencies until it does.
+    /// change has both its old and its new dependencies until it does. `settled` is the value of one that will not.
     fn keep_configured(
         &self,
         instance: &Instance<'r>,
         subject: &Subject<'_, 'r>,
         existing: Option<&Existing>,
-        is_settled: bool,
+        settled: Option<&Value>,
     ) -> Outcome {
         if existing.is_none() && self.moved.state.object(&instance.addr, None).is_none() {
             return Ok(());
@@ -117,7 +124,9 @@ impl<'r> Planner<'_, 'r> {
             let old = Arc::clone(&object.dependencies);
             self.eval.describe_block(instance, object);
             object.create_before_destroy = self.creates_before_destroy(instance.node);
-            if !is_settled && old != object.dependencies {
+            if let Some(value) = settled {
+                object.memo.concealed_paths = value.concealed_paths();
+            } else if old != object.dependencies {
                 object.dependencies = merged(&old, &object.dependencies);
             }
         })
@@ -147,12 +156,14 @@ impl<'r> Planner<'_, 'r> {
             force_replace: requested || trigger.is_some(),
         };
         let before = existing.map_or_else(|| block.null_value(), |existing| existing.shown(&subject.handle));
+        let before = before.conceal(&copies_turning_secret(block, &before, &config.marked));
         let answer = self.eval.call(&subject.handle, move |calls| calls.diff(&request)).await;
         let diff = self.eval.answer(answer, &subject.handle, Some(instance), &[&config.marked, &before])?;
 
         let replaces = is_tainted || diff.action.is_replace();
         let marked = if replaces { &config.marked } else { &effective };
-        let after = mark_sensitive(block, &diff.planned.state, &marked.paths_marked(Marks::SENSITIVE));
+        let after = mark_as_configured(block, &diff.planned.state, marked);
+        let after = after.conceal(&lasting_secrets(block, &before, &after, marked));
         let mut change =
             Change { action: diff.action, after, private: diff.planned.private, ..self.blank_change(subject, before) };
         let is_triggered = trigger.is_some();
@@ -187,7 +198,8 @@ impl<'r> Planner<'_, 'r> {
         scope: &BlockScope<'_, 'r>,
     ) -> Outcome {
         let Some(expr) = &block.lifecycle.prevent_destroy else { return Ok(()) };
-        let value = convert(&self.eval.value(expr, scope)?, &Type::Bool).ok().filter(|value| value.marks().is_empty());
+        let value =
+            convert(&self.eval.value(expr, scope)?, &Type::Bool).ok().filter(|value| !value.marks().restrict_use());
         let error = match value.and_then(|value| value.as_bool()) {
             Some(false) => return Ok(()),
             Some(true) => {
@@ -206,6 +218,29 @@ impl<'r> Planner<'_, 'r> {
         };
         Err(self.eval.run.fail(error))
     }
+}
+
+/// Where the old object repeats an argument that is hidden from now on, and may keep its value.
+fn copies_turning_secret(block: &Block, before: &Value, config: &Value) -> Vec<Path> {
+    if !config.deep_marks().intersects(Marks::HIDDEN) {
+        return Vec::new();
+    }
+    let mut paths = config.paths_marked(Marks::HIDDEN);
+    paths.retain(|path| {
+        before.at(path).zip(config.at(path)).is_some_and(|(old, new)| old.known_equality(new) != Some(false))
+    });
+    block.copies_of(&paths)
+}
+
+/// The concealed attributes that no argument sets and that keep their values, such as the id of an import.
+fn lasting_secrets(block: &Block, before: &Value, after: &Value, config: &Value) -> Vec<Path> {
+    let mut paths = before.concealed_paths();
+    paths.retain(|path| {
+        let is_kept =
+            before.at(path).zip(after.at(path)).is_some_and(|(old, new)| old.known_equality(new) == Some(true));
+        is_kept && !block.is_copy(path) && config.at(path).is_some_and(Value::is_null)
+    });
+    paths
 }
 
 fn marks_differ(before: &Value, after: &Value) -> bool {

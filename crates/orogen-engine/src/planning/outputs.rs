@@ -7,7 +7,7 @@ use orogen_value::{Str, Type, Value};
 
 use super::Planner;
 use super::farewell::last_outputs;
-use crate::eval::output_state;
+use crate::eval::{exported, output_state};
 use crate::program::Kind;
 
 impl Planner<'_, '_> {
@@ -32,15 +32,18 @@ impl Planner<'_, '_> {
             if is_refreshed && value.is_wholly_known() {
                 state.apply(Mutation::SetOutput { name: name.clone(), output: output_state(output, value) });
             }
-            changes
-                .extend((!is_destroy).then(|| change(name, stored.get(name), value.unmarked_deep(), output.sensitive)));
+            changes.extend(
+                (!is_destroy).then(|| change(name, stored.get(name), exported(output, value), output.sensitive)),
+            );
         }
         let is_dropped = |name| self.selection.is_whole() && (is_destroy || !declared.contains_key(name));
         for (name, old) in state.outputs.iter().filter(|(name, _)| is_dropped(*name)) {
-            changes.push(OutputChange {
-                action: Action::Delete,
-                ..change(name, Some(old), Value::null(Type::Dynamic), false)
-            });
+            let mut change = change(name, Some(old), Value::null(Type::Dynamic), false);
+            // The walk knows what is concealed, also where the state has lost the record.
+            if let Some(value) = declared.get(name).and_then(|&node| root.known_value(node)) {
+                change.before = change.before.conceal(&value.concealed_paths());
+            }
+            changes.push(OutputChange { action: Action::Delete, ..change });
         }
         changes.sort_by(|a, b| a.name.cmp(&b.name));
         changes

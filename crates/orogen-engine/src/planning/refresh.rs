@@ -34,7 +34,7 @@ pub struct Subject<'s, 'r> {
 impl Existing {
     /// With the marks that the state records.
     pub fn marked(&self) -> Value {
-        self.remote.state.mark_paths(&self.stored.sensitive_paths, Marks::SENSITIVE)
+        self.stored.mark(&self.remote.state)
     }
 
     /// Records `paths`, and what the schema calls sensitive, for an object that has just been imported.
@@ -44,9 +44,18 @@ impl Existing {
         self
     }
 
+    /// Records that these parts are concealed too.
+    pub fn concealing(mut self, paths: &[Path]) -> Self {
+        if !paths.is_empty() {
+            let all = self.marked().conceal(paths).concealed_paths();
+            Arc::make_mut(&mut self.stored).memo.concealed_paths = all;
+        }
+        self
+    }
+
     /// With the schema's marks too.
     pub fn shown(&self, handle: &Handle) -> Value {
-        mark_sensitive(&handle.schema.block, &self.remote.state, &self.stored.sensitive_paths)
+        mark_sensitive(&handle.schema.block, &self.marked(), &[])
     }
 }
 
@@ -77,7 +86,8 @@ impl<'r> Planner<'_, 'r> {
         let (remote, diagnostics) = answer.await;
         let secrets = if diagnostics.is_empty() { Value::dynamic() } else { calls::decode(stored, &handle.schema) };
         let remote = self.eval.answer((remote, diagnostics), handle, subject.instance, &[&secrets])?;
-        Ok(Some(Existing { stored: Arc::clone(stored), remote }))
+        let concealed = subject.instance.map(|instance| self.eval.concealed_arguments(instance)).unwrap_or_default();
+        Ok(Some(Existing { stored: Arc::clone(stored), remote }.concealing(&concealed)))
     }
 
     /// Reads the object again, and notes any drift. `None` if it is gone.

@@ -37,7 +37,7 @@ impl Planner<'_, '_> {
                 block.map(|block| &block.provisioners).or(removed.map(|(_, removed)| &removed.provisioners));
             let provisioner = provisioners.into_iter().flatten().find(|block| block.when == ProvisionWhen::Destroy);
             let is_skipped = object.tainted || change.deposed.is_some() || change.action == Action::CreateThenDelete;
-            let had_provisioner = block.is_none() && object.memo.destroy_provisioners.is_some() && !is_skipped;
+            let had_provisioner = block.is_none() && object.memo.destroy_provisioners && !is_skipped;
             let found = [
                 (Loss::Guard, provisioners.is_none() && object.memo.prevent_destroy && change.deposed.is_none()),
                 (Loss::Provisioner, had_provisioner && removed.is_none()),

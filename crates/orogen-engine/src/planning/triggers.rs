@@ -31,7 +31,7 @@ impl<'r> Planner<'_, 'r> {
         };
         let key_of = |expr: &Expr| {
             let value = self.eval.value(expr, &self.eval.instance_scope(instance))?;
-            let key = InstanceKey::from_value(&value).filter(|_| value.marks().is_empty());
+            let key = InstanceKey::from_value(&value).filter(|_| !value.marks().restrict_use());
             key.ok_or_else(|| {
                 invalid("A key must be a string or a whole number, known while planning and not secret.".into())
             })

@@ -28,7 +28,6 @@ pub use analysis::Blockers;
 pub use bind::resource_schema;
 pub use reference::Context;
 
-use crate::fix::provisioners;
 use crate::providers::Providers;
 
 pub type NodeId = u32;
@@ -70,7 +69,6 @@ pub struct Node<'a> {
     suspects: Vec<(Str, Span)>,
     upstream: OnceCell<Arc<[NodeId]>>,
     stored_dependencies: OnceCell<Arc<[ConfigResource]>>,
-    destroy_provisioners: OnceCell<Option<Str>>,
 }
 
 #[derive(Clone, Copy)]
@@ -185,13 +183,6 @@ impl<'a> Program<'a> {
     pub fn resource(&self, id: NodeId) -> Option<(&'a config::Resource, &Binding<'a>)> {
         let node = self.node(id);
         Some((node.resource()?, node.binding.as_deref()?))
-    }
-
-    /// The text of the node's destroy-time provisioners, for the state. All its instances share it.
-    pub fn destroy_provisioners(&self, id: NodeId) -> &Option<Str> {
-        let node = self.node(id);
-        node.destroy_provisioners
-            .get_or_init(|| provisioners::record(node.resource()?, &self.config.modules[node.module].dir))
     }
 
     pub fn config_resource(&self, id: NodeId) -> Option<ConfigResource> {

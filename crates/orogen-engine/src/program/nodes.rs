@@ -37,7 +37,6 @@ fn declare_module<'a>(config: &'a Config, id: ModuleId, modules: &[Names<'a>], n
             suspects: Vec::new(),
             upstream: OnceCell::new(),
             stored_dependencies: OnceCell::new(),
-            destroy_provisioners: OnceCell::new(),
         });
         nodes.len() as NodeId - 1
     };

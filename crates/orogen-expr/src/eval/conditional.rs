@@ -54,7 +54,7 @@ impl Evaluator<'_> {
 }
 
 fn common_type(a: &Value, b: &Value) -> Option<Type> {
-    let is_bare_null = |value: &Value| value.is_null() && value.is_untyped() && value.marks().is_empty();
+    let is_bare_null = |value: &Value| value.is_null() && value.is_untyped() && !value.marks().restrict_use();
     match (a.type_ref(), b.type_ref()) {
         (_, ty) if is_bare_null(a) => Some(ty.clone()),
         (ty, _) if is_bare_null(b) => Some(ty.clone()),

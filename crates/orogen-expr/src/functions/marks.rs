@@ -37,5 +37,5 @@ fn is_sensitive(args: &Args) -> Result<Value, Failure> {
 }
 
 fn nonsensitive(args: &Args) -> Result<Value, Failure> {
-    Ok(args[0].unmarked().into_marked(args[0].marks().without(Marks::SENSITIVE)))
+    Ok(args[0].unmarked().into_marked(args[0].marks().without(Marks::HIDDEN)))
 }

@@ -16,8 +16,10 @@ pub(super) static IDENTITY: LazyLock<Block> = LazyLock::new(|| Block::of([("id",
 
 pub(super) static PLAIN: LazyLock<Arc<Schema>> = LazyLock::new(|| schema(plain_block()));
 
-pub(super) static WITH_STORE: LazyLock<Arc<Schema>> =
-    LazyLock::new(|| schema(plain_block().with_block(STORE_BLOCK, Nesting::Single, store::block())));
+pub(super) static WITH_STORE: LazyLock<Arc<Schema>> = LazyLock::new(|| {
+    let block = plain_block().with_block(STORE_BLOCK, Nesting::Single, store::block());
+    schema(block.with_copy(&[STORE_BLOCK, "input"], &[STORE_BLOCK, "output"]))
+});
 
 fn schema(block: Block) -> Arc<Schema> {
     Arc::new(Schema { version: 0, block, identity: Some(IdentitySchema { version: 0, block: IDENTITY.clone() }) })
@@ -30,6 +32,7 @@ fn plain_block() -> Block {
         ("output", Attribute::computed(Type::Dynamic)),
         ("triggers_replace", Attribute::optional(Type::Dynamic)),
     ])
+    .with_copy(&["input"], &["output"])
 }
 
 pub(super) fn upgrade(block: &Block, state: RawState) -> Result<Value, Diagnostic> {

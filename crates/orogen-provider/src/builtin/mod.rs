@@ -111,6 +111,6 @@ impl Provider for Builtin {
     }
 
     fn read_data_source(&self, request: &DataRequest) -> Answer<Value> {
-        remote_state::read(&*self.remote_state, request.config)
+        remote_state::read(&*self.remote_state, request)
     }
 }

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use orogen_addr::ResourceInstance;
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Str, Type, Value};
 
 use crate::members::{member, with_members};
-use crate::{Answer, Attribute, Block, Schema, blame};
+use crate::{Answer, Attribute, Block, DataRequest, Schema, blame};
 
 /// Which state to read.
 pub struct RemoteStateRequest<'a> {
+    /// The data source instance that asks. Validation has none.
+    pub addr: Option<&'a ResourceInstance>,
     pub backend: &'a str,
     /// The backend's arguments: an object or a map, never null.
     pub config: &'a Value,
@@ -23,18 +26,21 @@ pub trait RemoteStateReader: Send + Sync {
         Diagnostics::default()
     }
 
-    /// The root module's outputs, or `None` if the workspace has no state.
+    /// The root module's outputs, with their secrets concealed, or `None` if the workspace has no state.
     fn outputs(&self, request: &RemoteStateRequest) -> Result<Option<BTreeMap<Str, Value>>, Diagnostics>;
 }
 
 pub(super) fn schema() -> Schema {
-    Schema::new(Block::of([
-        ("backend", Attribute::required(Type::String)),
-        ("config", Attribute::optional(Type::Dynamic)),
-        ("defaults", Attribute::optional(Type::Dynamic)),
-        ("outputs", Attribute::computed(Type::Dynamic)),
-        ("workspace", Attribute::optional(Type::String)),
-    ]))
+    Schema::new(
+        Block::of([
+            ("backend", Attribute::required(Type::String)),
+            ("config", Attribute::optional(Type::Dynamic)),
+            ("defaults", Attribute::optional(Type::Dynamic)),
+            ("outputs", Attribute::computed(Type::Dynamic)),
+            ("workspace", Attribute::optional(Type::String)),
+        ])
+        .with_copy(&["defaults"], &["outputs"]),
+    )
 }
 
 pub(super) fn validate(reader: &dyn RemoteStateReader, config: &Value) -> Diagnostics {
@@ -48,13 +54,14 @@ pub(super) fn validate(reader: &dyn RemoteStateReader, config: &Value) -> Diagno
     }
     let known = ["backend", "config"].iter().all(|name| member(config, name).is_wholly_known());
     if known && !diagnostics.has_errors() {
-        return with_request(config, |request| reader.validate(request));
+        return with_request(None, config, |request| reader.validate(request));
     }
     diagnostics
 }
 
-pub(super) fn read(reader: &dyn RemoteStateReader, config: &Value) -> Answer<Value> {
-    let stored = match with_request(config, |request| reader.outputs(request)) {
+pub(super) fn read(reader: &dyn RemoteStateReader, request: &DataRequest) -> Answer<Value> {
+    let DataRequest { addr, config, .. } = *request;
+    let stored = match with_request(addr, config, |request| reader.outputs(request)) {
         Ok(Some(stored)) => stored,
         Ok(None) => {
             let error =
@@ -68,9 +75,10 @@ pub(super) fn read(reader: &dyn RemoteStateReader, config: &Value) -> Answer<Val
     Answer::ok(with_members(config, &[("outputs", Value::object(outputs))]))
 }
 
-fn with_request<T>(config: &Value, f: impl FnOnce(&RemoteStateRequest) -> T) -> T {
+fn with_request<T>(addr: Option<&ResourceInstance>, config: &Value, f: impl FnOnce(&RemoteStateRequest) -> T) -> T {
     let empty = Value::object(Vec::<(Str, Value)>::new());
     f(&RemoteStateRequest {
+        addr,
         backend: member(config, "backend").as_str().unwrap_or_default(),
         config: Some(member(config, "config")).filter(|arguments| !arguments.is_null()).unwrap_or(&empty),
         workspace: member(config, "workspace").as_str().unwrap_or("default"),

@@ -111,7 +111,12 @@ fn stored_outputs_win_over_defaults() {
     let read = |workspace| {
         let arguments = [("backend", Value::string("local")), ("defaults", numbers(0, 2)), ("workspace", workspace)];
         let config = &with_members(&remote_state::schema().block.empty_value(), &arguments);
-        provider().read_data_source(&DataRequest { type_name: REMOTE_STATE_TYPE, config, provider_meta: None })
+        provider().read_data_source(&DataRequest {
+            addr: None,
+            type_name: REMOTE_STATE_TYPE,
+            config,
+            provider_meta: None,
+        })
     };
     assert_eq!(member(&read(Value::null(Type::String)).value.unwrap(), "outputs"), &numbers(1, 2));
     assert_eq!(read(Value::string("other")).diagnostics[0].summary, "Unable to find remote state");

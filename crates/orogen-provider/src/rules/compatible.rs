@@ -24,7 +24,7 @@ pub fn check_compatible(block: &Block, planned: &Value, actual: &Value) -> Vec<M
     locate(&mut Vec::new(), &bare_planned, &bare_actual, &mut found);
     let secrets: Vec<Path> = [planned, actual]
         .into_iter()
-        .flat_map(|v| [block.sensitive_paths(v), v.paths_marked(Marks::SENSITIVE), v.paths_marked(Marks::EPHEMERAL)])
+        .flat_map(|v| [block.sensitive_paths(v), v.paths_marked(Marks::HIDDEN), v.paths_marked(Marks::EPHEMERAL)])
         .flatten()
         .collect();
     for mismatch in &mut found {

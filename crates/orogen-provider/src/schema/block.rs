@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use orogen_value::{Str, Type, Value};
+use orogen_value::{Path, PathStep, Str, Type, Value};
 use serde::{Deserialize, Serialize};
 
 use super::Description;
@@ -17,6 +17,9 @@ pub struct Block {
     pub description: Description,
     pub deprecated: bool,
     pub deprecation_message: String,
+    /// Each attribute that the provider fills with a copy of an argument, after that argument. Plugins declare none.
+    #[serde(skip)]
+    pub(super) copies: Vec<(Path, Path)>,
     #[serde(skip)]
     derived: OnceLock<Derived>,
 }
@@ -102,6 +105,13 @@ impl Block {
     pub fn with_block(mut self, name: &str, nesting: Nesting, block: Block) -> Self {
         self.blocks.insert(name.into(), NestedBlock { block, nesting, min_items: 0, max_items: 0 });
         self.derived.take();
+        self
+    }
+
+    /// Declares that the attribute at `copy` repeats the argument at `source`.
+    pub fn with_copy(mut self, source: &[&str], copy: &[&str]) -> Self {
+        let path = |names: &[&str]| names.iter().map(|&name| PathStep::Attr(name.into())).collect();
+        self.copies.push((path(source), path(copy)));
         self
     }
 

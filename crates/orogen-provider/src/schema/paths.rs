@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use orogen_value::{Path, PathStep, Str, Value};
+use orogen_value::{Marks, Path, PathStep, Str, Value};
 
 use super::{Attribute, Block, Nesting};
 
@@ -18,6 +18,29 @@ impl Block {
     pub fn write_only_paths(&self, value: &Value) -> Vec<Path> {
         Search { wanted: |a| a.write_only, inside: Block::has_write_only, path: Vec::new(), found: Vec::new() }
             .run(self, value)
+    }
+
+    /// Where an object repeats the hidden parts of the arguments in `value`.
+    pub fn copied_secrets(&self, value: &Value) -> Vec<Path> {
+        if self.copies.is_empty() || !value.deep_marks().intersects(Marks::HIDDEN) {
+            return Vec::new();
+        }
+        self.copies_of(&value.paths_marked(Marks::HIDDEN))
+    }
+
+    /// Where an object repeats these parts of its arguments.
+    pub fn copies_of(&self, paths: &[Path]) -> Vec<Path> {
+        let mut found = Vec::new();
+        for (source, copy) in &self.copies {
+            let inside = paths.iter().filter_map(|path| path.strip_prefix(source.as_slice()));
+            found.extend(inside.map(|rest| [copy.as_slice(), rest].concat()));
+        }
+        found
+    }
+
+    /// Whether `path` leads to a copy of an argument, or into one.
+    pub fn is_copy(&self, path: &[PathStep]) -> bool {
+        self.copies.iter().any(|(_, copy)| path.starts_with(copy))
     }
 
     /// The innermost attribute that `path` reaches or goes into. The key of a nested collection may be left out.

@@ -76,8 +76,11 @@ impl Comparer {
     fn attribute(self, pair: Pair, attribute: &Attribute, focus: &Focus) -> Option<Node> {
         let mut set = self.set_values(pair);
         // The mark on a side where the attribute is unset still hides the other side.
-        let hides = set.sensitivity() != pair.sensitivity();
-        let hidden = set.before.xor(set.after).filter(|_| hides).map(|only| only.marked(Marks::SENSITIVE));
+        let hidden = match set.before.xor(set.after) {
+            Some(only) if set.sensitivity() != pair.sensitivity() => Some(only.marked(Marks::SENSITIVE)),
+            Some(only) if pair.is_concealed() => Some(only.marked(Marks::CONCEALED)),
+            _ => None,
+        };
         if let Some(hidden) = &hidden {
             set = Pair::new(set.before.and(Some(hidden)), set.after.and(Some(hidden)));
         }
@@ -123,11 +126,11 @@ impl Comparer {
     }
 }
 
-/// A sensitive collection as a tuple or object of sensitive elements.
+/// A hidden collection as a tuple or object of hidden elements.
 fn lower_marks(collection: &Value) -> Cow<'_, Value> {
-    let mark = |element: &Value| element.clone().marked(Marks::SENSITIVE);
+    let mark = |element: &Value| element.marked(collection.marks());
     match (collection.items(), collection.fields()) {
-        _ if !collection.marks().contains(Marks::SENSITIVE) => Cow::Borrowed(collection),
+        _ if !collection.marks().intersects(Marks::HIDDEN) => Cow::Borrowed(collection),
         (Some(items), _) => Cow::Owned(Value::tuple(items.iter().map(mark).collect())),
         (_, Some(fields)) => Cow::Owned(Value::object(fields.iter().map(|(key, field)| (key.clone(), mark(field))))),
         _ => Cow::Borrowed(collection),

@@ -64,6 +64,10 @@ impl<'v> Pair<'v> {
     pub fn sensitivity(self) -> [bool; 2] {
         [self.before, self.after].map(|side| side.is_some_and(|value| value.marks().contains(Marks::SENSITIVE)))
     }
+
+    pub fn is_concealed(self) -> bool {
+        [self.before, self.after].into_iter().flatten().any(|value| value.marks().contains(Marks::CONCEALED))
+    }
 }
 
 /// What the schema says about a value.
@@ -138,6 +142,7 @@ impl Comparer {
             _ => self.known(pair, guide, focus),
         };
         match pair.sensitivity() {
+            [false, false] if pair.is_concealed() => self.concealed(pair, guide, focus),
             [false, false] => contents(pair),
             [was, is] => {
                 // Marks inside a secret are no part of its value.
@@ -146,6 +151,24 @@ impl Comparer {
                 let edit = if inner.edit == Edit::Keep && was != is { Edit::Modify } else { inner.edit };
                 Node::new(edit, focus, Shape::Sensitive { was, is, inner: Box::new(inner) })
             }
+        }
+    }
+
+    /// Hides what is known of both sides. Unlike sensitivity, being concealed is never a change.
+    fn concealed(self, pair: Pair, guide: Guide, focus: &Focus) -> Node {
+        let [before, after] = [pair.before, pair.after].map(|side| side.map(Value::unmarked_deep));
+        let plain = Pair::new(before.as_ref(), after.as_ref());
+        let mut node = self.compare(plain, guide, focus);
+        let hide = |inner: Node| {
+            Node::new(inner.edit, focus, Shape::Sensitive { was: true, is: true, inner: Box::new(inner) })
+        };
+        match node.shape {
+            Shape::Unknown(old) => {
+                node.shape = Shape::Unknown(old.map(|old| Box::new(Node { forces_replacement: false, ..hide(*old) })));
+                node
+            }
+            _ if plain.without_nulls().is_absent() => node,
+            _ => hide(node),
         }
     }
 

@@ -55,10 +55,14 @@ impl<W: Write> Stream<W> {
         self.summary(&tally.applied_line(destroy), &totals, if destroy { "destroy" } else { "apply" });
     }
 
-    /// The outputs after an apply. The stream ends up in logs, so sensitive ones have no value.
+    /// The outputs after an apply. The stream ends up in logs, so those that hold a secret are sensitive there, and
+    /// have no value.
     pub fn outputs(&mut self, outputs: &BTreeMap<Str, OutputState>) {
         self.info("outputs", format_args!("Outputs: {}", outputs.len()), |json| {
-            json.key("outputs").map(outputs, |json, output| json::output(json, output, !output.sensitive));
+            json.key("outputs").map(outputs, |json, output| {
+                let sensitive = output.sensitive || !output.value.deep_marks().is_empty();
+                json::output(json, &OutputState { sensitive, ..output.clone() }, !sensitive);
+            });
         });
     }
 

@@ -48,8 +48,9 @@ impl ExternalCommand {
     }
 
     fn exchange<T: DeserializeOwned>(&self, magic: &'static str, request: Vec<u8>) -> Result<T, String> {
-        let program = &self.program;
-        let mut child = Command::new(program)
+        // Its name is not shown: it may be a whole command line from TF_ENCRYPTION, with a token in it.
+        let program = "the external program";
+        let mut child = Command::new(&self.program)
             .args(&self.arguments)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

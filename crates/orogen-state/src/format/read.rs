@@ -8,7 +8,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use foldhash::HashMap;
 use orogen_addr::{AbsResource, AddrError, ConfigResource, DeposedKey, InstanceKey, Mode, ProviderConfig, Resource};
-use orogen_value::{Str, Type};
+use orogen_value::{Path, Str, Type};
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
@@ -64,13 +64,12 @@ pub(crate) struct Reader<'de> {
     lists: HashMap<&'de str, Arc<[ConfigResource]>>,
     dependencies: HashMap<Cow<'de, str>, ConfigResource>,
     providers: HashMap<Cow<'de, str>, (ProviderConfig, InstanceKey)>,
-    last_provisioners: Str,
 }
 
 impl<'de> Reader<'de> {
     pub fn new(source: &'de Arc<String>) -> Self {
-        let (lists, dependencies, providers, last_provisioners) = Default::default();
-        Self { source, lists, dependencies, providers, last_provisioners }
+        let (lists, dependencies, providers) = Default::default();
+        Self { source, lists, dependencies, providers }
     }
 
     /// Reads an array of resources that lies in the source.
@@ -139,19 +138,8 @@ impl<'de> Reader<'de> {
             dependencies: self.dependency_list(stored.dependencies.map_or("[]", RawValue::get))?,
             create_before_destroy: stored.create_before_destroy,
             skip_destroy: stored.skip_destroy,
-            memo: self.memo(stored.orogen),
+            memo: stored.orogen.decode()?,
         })
-    }
-
-    /// Anything but text stands for the last provisioners in the resource. If there are none, their text is lost.
-    fn memo(&mut self, stored: StoredMemo<'_>) -> Memo {
-        let provisioners = stored.destroy_provisioners.map(|json| {
-            if let Ok(text) = serde_json::from_str(json.get()) {
-                self.last_provisioners = text;
-            }
-            self.last_provisioners.clone()
-        });
-        Memo { destroy_provisioners: provisioners, prevent_destroy: stored.prevent_destroy }
     }
 }
 
@@ -187,8 +175,25 @@ struct Instance<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct StoredMemo<'a> {
-    destroy_provisioners: Option<&'a RawValue>,
+    /// `true`, or the provisioners' text as release 0.1.0 stored it, which is not kept.
+    destroy_provisioners: Option<IgnoredAny>,
     prevent_destroy: bool,
+    concealed: Option<&'a RawValue>,
+}
+
+impl StoredMemo<'_> {
+    fn decode(self) -> Result<Memo, Problem> {
+        Ok(Memo {
+            destroy_provisioners: self.destroy_provisioners.is_some(),
+            prevent_destroy: self.prevent_destroy,
+            concealed_paths: concealed_paths(self.concealed)?,
+        })
+    }
+}
+
+fn concealed_paths(json: Option<&RawValue>) -> Result<Vec<Path>, Problem> {
+    let Some(json) = json else { return Ok(Vec::new()) };
+    paths::read(json.get()).map_err(|_| "\"concealed\" must list paths".into())
 }
 
 impl Instance<'_> {
@@ -215,12 +220,21 @@ pub(crate) struct Output<'a> {
     #[serde(default)]
     sensitive: bool,
     deprecated: Option<String>,
+    #[serde(default, borrow)]
+    orogen: OutputExtras<'a>,
+}
+
+#[derive(Default, Deserialize)]
+struct OutputExtras<'a> {
+    #[serde(borrow)]
+    concealed: Option<&'a RawValue>,
 }
 
 impl Output<'_> {
     pub fn decode(self, name: &str) -> Result<OutputState, Problem> {
         let value = orogen_value::json::decode(self.value.get(), &self.ty)
             .map_err(|error| format!("the output {name:?} does not have its stated type ({error})"))?;
+        let value = value.conceal(&concealed_paths(self.orogen.concealed)?);
         Ok(OutputState { value, sensitive: self.sensitive, deprecated: self.deprecated })
     }
 }
@@ -331,7 +345,6 @@ impl<'de> Visitor<'de> for ResourcePart<'_, 'de> {
         let (mut mode, mut type_name, mut name) = (None::<Mode>, None, None);
         let (mut module, mut provider) = (Text(Cow::Borrowed("")), None::<Text>);
         let mut instances = Instances::default();
-        self.0.last_provisioners = Str::default();
         while let Some(Text(key)) = map.next_key()? {
             match &*key {
                 "module" => module = map.next_value()?,

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use foldhash::HashMap;
@@ -24,12 +25,12 @@ pub(crate) struct Writer<'a> {
     dialect: Dialect,
     /// Each shared list as JSON, by its address in memory, which `'a` keeps from being reused.
     dependency_lists: HashMap<usize, Json>,
-    last_provisioners: Option<&'a str>,
+    state: PhantomData<&'a StateFile>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(dialect: Dialect) -> Self {
-        Self { json: Json::default(), dialect, dependency_lists: HashMap::default(), last_provisioners: None }
+        Self { json: Json::default(), dialect, dependency_lists: HashMap::default(), state: PhantomData }
     }
 
     fn file(&mut self, file: &'a StateFile) -> Result<()> {
@@ -69,6 +70,12 @@ impl<'a> Writer<'a> {
         if let Some(message) = &output.deprecated {
             self.json.key("deprecated").value(message)?;
         }
+        let concealed = output.value.concealed_paths();
+        if !concealed.is_empty() {
+            self.json.key("orogen").raw("{");
+            paths::write(self.json.key("concealed"), &concealed)?;
+            self.json.close(b'}');
+        }
         self.json.close(b'}');
         Ok(())
     }
@@ -93,7 +100,6 @@ impl<'a> Writer<'a> {
     /// Terraform loses a resource that names its provider only in its instances, so `provider`
     /// is left out only for OpenTofu's provider `for_each`.
     pub fn open_resource(&mut self, addr: &AbsResource, provider: Option<&ProviderConfig>) -> Result<()> {
-        self.last_provisioners = None;
         self.json.raw("{");
         if !addr.module.is_root() {
             self.json.key("module").value(&addr.module.to_string())?;
@@ -173,16 +179,13 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Provisioners that are the same as the last ones in the resource are written as `true`.
-    fn memo(&mut self, memo: &'a Memo) -> Result<()> {
+    fn memo(&mut self, memo: &Memo) -> Result<()> {
         self.json.key("orogen").raw("{");
-        match memo.destroy_provisioners.as_deref() {
-            Some(text) if self.last_provisioners.replace(text) != Some(text) => {
-                self.json.key("destroy_provisioners").value(&text)?;
-            }
-            repeated => self.json.flag("destroy_provisioners", repeated.is_some()),
-        }
+        self.json.flag("destroy_provisioners", memo.destroy_provisioners);
         self.json.flag("prevent_destroy", memo.prevent_destroy);
+        if !memo.concealed_paths.is_empty() {
+            paths::write(self.json.key("concealed"), &memo.concealed_paths)?;
+        }
         self.json.close(b'}');
         Ok(())
     }

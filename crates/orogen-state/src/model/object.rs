@@ -4,7 +4,7 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use orogen_addr::ConfigResource;
-use orogen_value::{Path, Str};
+use orogen_value::{Marks, Path, Str, Value};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::same_items;
@@ -31,6 +31,11 @@ pub struct Object {
 }
 
 impl Object {
+    /// The object's decoded attributes, with the marks that the state records for them.
+    pub fn mark(&self, attributes: &Value) -> Value {
+        attributes.mark_paths(&self.sensitive_paths, Marks::SENSITIVE).conceal(&self.memo.concealed_paths)
+    }
+
     /// The `id` attribute, which most resource types have.
     pub fn id(&self) -> Option<String> {
         #[derive(Deserialize)]
@@ -65,13 +70,14 @@ impl PartialEq for Object {
 
 impl Eq for Object {}
 
-/// What an object's block said, kept to warn if the block is deleted. Other tools drop it.
+/// What an object's block said, kept for the day that the block is deleted. Other tools drop it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memo {
-    /// The source text of its destroy-time provisioners and connection, which is never run from here.
-    pub destroy_provisioners: Option<Str>,
+    pub destroy_provisioners: bool,
     pub prevent_destroy: bool,
+    /// The attributes that are [`Marks::CONCEALED`]. Among `sensitive_paths` they would make the peers plan an update.
+    pub concealed_paths: Vec<Path>,
 }
 
 impl Memo {

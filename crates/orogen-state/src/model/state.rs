@@ -34,7 +34,7 @@ pub struct InstanceState {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OutputState {
-    /// Known and unmarked.
+    /// Known, and with no mark but `CONCEALED`.
     pub value: Value,
     pub sensitive: bool,
     /// The output's deprecation message.

@@ -114,7 +114,7 @@ fn random_mutation(dice: &mut fastrand::Rng) -> Mutation {
         6 => Mutation::PruneEmpty,
         7 => {
             let output = OutputState {
-                value: Value::int(dice.i64(..)),
+                value: Value::int(dice.i64(..)).conceal(&vec![Vec::new(); dice.usize(..2)]),
                 sensitive: dice.bool(),
                 deprecated: dice.bool().then(|| "old".into()),
             };
@@ -142,7 +142,8 @@ fn random_mutation(dice: &mut fastrand::Rng) -> Mutation {
                 create_before_destroy: dice.bool(),
                 skip_destroy: dice.bool(),
                 memo: Memo {
-                    destroy_provisioners: dice.choice([None, Some("a \"{}\"\n".into()), Some("b".into())]).flatten(),
+                    destroy_provisioners: dice.bool(),
+                    concealed_paths: vec![vec![PathStep::Attr("s".into())]; dice.usize(..2)],
                     prevent_destroy: dice.bool(),
                 },
             };

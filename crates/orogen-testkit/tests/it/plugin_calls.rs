@@ -86,8 +86,12 @@ fn data_sources_ephemeral_resources_functions_and_actions_answer() {
     in_both_protocols(|_, driver| {
         let provider = &driver.provider;
         let config = &driver.config(Mode::Data, "fake_lookup", r#"{"value":"v"}"#);
-        let read =
-            ok(provider.read_data_source(&DataRequest { type_name: "fake_lookup", config, provider_meta: None }));
+        let read = ok(provider.read_data_source(&DataRequest {
+            addr: None,
+            type_name: "fake_lookup",
+            config,
+            provider_meta: None,
+        }));
         assert_eq!(text(&read, "result"), "v");
 
         let config = driver.config(Mode::Ephemeral, "fake_token", r#"{"value":"v","renew_ms":5}"#);

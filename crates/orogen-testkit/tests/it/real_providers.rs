@@ -90,7 +90,8 @@ fn aws_works_from_cached_schemas_without_being_asked_for_them() {
 
     let type_name = "aws_iam_policy_document";
     let config = &driver.config(Mode::Data, type_name, r#"{"statement":[{"actions":["sts:AssumeRole"]}]}"#);
-    let policy = ok(driver.provider.read_data_source(&DataRequest { type_name, config, provider_meta: None }));
+    let policy =
+        ok(driver.provider.read_data_source(&DataRequest { addr: None, type_name, config, provider_meta: None }));
     assert!(text(&policy, "json").contains("sts:AssumeRole"));
     let config = driver.config(Mode::Managed, "aws_vpc", r#"{"cidr_block":"10.0.0.0/16"}"#);
     assert!(driver.plan("aws_vpc", &driver.absent("aws_vpc"), &config).legacy_type_system);

@@ -11,6 +11,7 @@ use super::Run;
 use crate::context::Context;
 use crate::operation::{Operation, QuietFlags};
 use crate::outcome::{Exit, Fallible, OrError, Outcome};
+use crate::past_provisioners;
 use crate::process::keep_until_exit;
 
 /// Writes the moved and removed blocks that a plan's hints and warnings propose, and prints them for review.
@@ -39,7 +40,9 @@ impl Run for Fix {
         let Some(plan) = plan.filter(|_| !diagnostics.has_errors()).map(keep_until_exit) else {
             return Err(diagnostics);
         };
-        let fixes = fix::propose(plan, operation.config);
+        let fixes = fix::propose(plan, operation.config, |wanted| {
+            past_provisioners::recover(&workdir, operation.config, wanted)
+        });
         operation.finish()?;
 
         match fixes.text() {

@@ -58,7 +58,7 @@ impl Run for Output {
             )),
             None => text.put(orogen_render::outputs_text(outputs, &ui.style)),
             Some(name) if self.raw => text.put(raw(name, find(outputs, name)?)?.as_bytes()),
-            Some(name) => text.put(orogen_expr::console_format(&find(outputs, name)?.value) + "\n"),
+            Some(name) => text.put(orogen_expr::console_format(&find(outputs, name)?.value.unmarked_deep()) + "\n"),
         }
         Ok(Exit::SUCCESS)
     }

@@ -14,7 +14,11 @@ use orogen_syntax::{Block, Diagnostic, Diagnostics, Expr, Span, Step, Traversal,
 use orogen_value::{Type, Value, convert};
 
 use super::blocks::{Blocks, Target, type_of};
+use super::environment;
 use crate::outcome::Fallible;
+
+/// The summary of the errors below, which quote nothing that `TF_ENCRYPTION` may have given.
+pub const INVALID: &str = "Invalid encryption configuration";
 
 const ALIAS: &str = "encrypted_metadata_alias";
 
@@ -61,7 +65,7 @@ struct Builder<'a> {
     /// By address. `None` while a key is being built.
     keys: BTreeMap<String, Option<Arc<Key>>>,
     /// Which key provider stores its metadata under each label.
-    labels: BTreeMap<String, String>,
+    labels: BTreeMap<String, Span>,
 }
 
 impl<'a> Builder<'a> {
@@ -123,10 +127,7 @@ impl<'a> Builder<'a> {
                 let (encrypt, decrypt) = (command("encrypt_command")?, command("decrypt_command")?);
                 Ok(Method::External { encrypt, decrypt, key: self.key_in(&arguments, &body, "keys")? })
             }
-            other => Err(invalid(
-                &block.header,
-                &format!("the method types are aes_gcm, external and unencrypted, and not {other:?}"),
-            )),
+            _ => Err(invalid(&block.header, "the method types are aes_gcm, external and unencrypted")),
         }
     }
 
@@ -140,7 +141,7 @@ impl<'a> Builder<'a> {
             return known
                 .clone()
                 .map(Some)
-                .ok_or_else(|| invalid(argument.expr.span(), &format!("{address} depends on itself")));
+                .ok_or_else(|| invalid(argument.expr.span(), "this key provider depends on itself"));
         }
         self.keys.insert(address.clone(), None);
         let key = self.key(block, &address)?;
@@ -155,8 +156,8 @@ impl<'a> Builder<'a> {
             self.arguments(block, &kind.schema.with_attribute(ALIAS, Attribute::optional(Type::String)))?;
         let provider = (kind.build)(Arguments(&arguments)).map_err(refuse)?;
         let label = Arguments(&arguments).text(ALIAS).unwrap_or_else(|| address.to_owned());
-        if let Some(other) = self.labels.insert(label.clone(), address.to_owned()) {
-            return Err(refuse(format!("{other} already stores its metadata under {label:?}")));
+        if let Some(other) = self.labels.insert(label.clone(), block.header.clone()) {
+            return Err(refuse(format!("the key provider at {other} already stores its metadata under this name")));
         }
         Ok(Key::new(label, provider, self.key_in(&arguments, &body, "chain")?))
     }
@@ -166,7 +167,8 @@ impl<'a> Builder<'a> {
             return Err(invalid(place, &format!("a reference of the form {kind}.TYPE.NAME is required")));
         }
         self.blocks.named.get(address).ok_or_else(|| {
-            let detail = format!("{address} is not declared.{}", suggestion(address, self.blocks.named.keys()));
+            let in_files = self.blocks.named.iter().filter(|(_, block)| !environment::holds(&block.header));
+            let detail = format!("{address} is not declared.{}", suggestion(address, in_files.map(|(name, _)| name)));
             Diagnostic::error(format!("Reference to an undeclared {kind}"), detail).at(place).into()
         })
     }
@@ -179,7 +181,7 @@ impl<'a> Builder<'a> {
 
     fn evaluate(&self, expr: &Expr, ty: &Type) -> Fallible<Value> {
         let value = known(orogen_expr::evaluate(expr, &self.scope)?, expr.span())?;
-        convert(&value, ty).map_err(|cause| invalid(expr.span(), &cause.to_string()))
+        convert(&value, ty).map_err(|cause| invalid(expr.span(), &cause.message))
     }
 }
 
@@ -196,7 +198,14 @@ fn key_kind(name: &str) -> Result<keys::Kind, String> {
             build: |arguments| Ok(Box::new(ExternalKeys(command(arguments, "command")?))),
         }),
         _ => keys::kind(name).ok_or_else(|| {
-            format!("the key provider {name:?} is not supported. Orogen has pbkdf2, aws_kms and openbao, and external for any other service")
+            let which = if matches!(name, "gcp_kms" | "azure_vault") {
+                format!("the key provider {name:?}")
+            } else {
+                "this type of key provider".into()
+            };
+            format!(
+                "{which} is not supported. Orogen has pbkdf2, aws_kms and openbao, and external for any other service"
+            )
         }),
     }
 }
@@ -239,7 +248,5 @@ fn known(value: Value, place: &Span) -> Fallible<Value> {
 }
 
 fn invalid(place: &Span, problem: &str) -> Diagnostics {
-    Diagnostic::error("Invalid encryption configuration", format!("Encryption cannot be set up: {problem}."))
-        .at(place)
-        .into()
+    Diagnostic::error(INVALID, format!("Encryption cannot be set up: {problem}.")).at(place).into()
 }

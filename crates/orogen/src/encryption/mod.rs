@@ -2,24 +2,23 @@
 
 mod blocks;
 mod build;
+mod environment;
 
 use orogen_state::encryption::Encryption;
-use orogen_syntax::{Body, Diagnostic, Diagnostics, SourceFile};
+use orogen_syntax::{Diagnostic, Diagnostics};
 
-use crate::context::variable;
 use crate::outcome::Fallible;
 use crate::workdir::Workdir;
 use blocks::Blocks;
 
-const VARIABLE: &str = "TF_ENCRYPTION";
-
 /// No key is derived or fetched until data needs it.
 pub fn load(workdir: &Workdir) -> Fallible<Encryption> {
     let root = workdir.root_module()?;
+    let from_environment = environment::read()?;
     let load = || {
         let declared = root.encryption.iter().flat_map(|block| [&block.body].into_iter().chain(&block.overrides));
         let mut blocks = Blocks::default();
-        declared.chain(&from_environment()?).try_for_each(|body| blocks.merge(body))?;
+        declared.chain(&from_environment).try_for_each(|body| blocks.merge(body))?;
         if blocks.is_empty() {
             return Ok(Encryption::default());
         }
@@ -35,14 +34,5 @@ pub fn load(workdir: &Workdir) -> Fallible<Encryption> {
         }
         workdir.with_early_scope(&root, |scope| build::encryption(&blocks, scope))
     };
-    // Any line of these blocks may hold a passphrase.
-    load().map_err(|errors: Diagnostics| errors.into_iter().map(Diagnostic::without_source).collect())
-}
-
-fn from_environment() -> Fallible<Option<Body>> {
-    let Some(text) = variable(VARIABLE) else { return Ok(None) };
-    let parse =
-        if text.trim_start().starts_with('{') { orogen_syntax::parse_json_file } else { orogen_syntax::parse_file };
-    let (body, diagnostics) = parse(&SourceFile::new(VARIABLE, text));
-    diagnostics.into_result(Some(body))
+    load().map_err(|errors: Diagnostics| errors.into_iter().map(environment::without_secrets).collect())
 }

@@ -143,6 +143,7 @@ impl<'a> Operation<'a> {
         // A refusal saves nothing, so the plan does not go stale.
         self.ui().check(self.engine.changed_files(plan))?;
         log::info(format_args!("applying a plan of {} objects", plan.changes.len()));
+        crate::past_provisioners::record(self.workdir, self.config, self.session.state());
         let applied = panic::catch_unwind(AssertUnwindSafe(|| {
             self.ui().observe(Some(plan), |observer| {
                 self.engine.apply(plan, &self.inputs, &mut self.session, &mut Both(observer, tally))

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use orogen_addr::Dialect;
+use orogen_addr::{Dialect, ResourceInstance};
 use orogen_provider::builtin::{RemoteStateReader, RemoteStateRequest};
-use orogen_state::encryption::{Cipher, Encryption};
+use orogen_state::encryption::Encryption;
 use orogen_state::{Error, Options, Session};
 use orogen_syntax::{Diagnostic, Diagnostics};
-use orogen_value::{PathStep, Str, Value};
+use orogen_value::{Marks, PathStep, Str, Value};
 
 use super::{check_workspace_name, data_dir};
 use crate::backend::{Backend, Settings, is_known_backend};
@@ -39,18 +39,33 @@ impl RemoteStateReader for RemoteStates {
         check_workspace_name(request.workspace)?;
         let backend =
             Backend::connect(&Settings::from_value(request.backend, request.config)?, &StateFlags::default())?;
-        let open = |cipher: &Cipher| {
-            let options =
-                Options { dialect: self.dialect, cipher: cipher.clone(), data_dir: data_dir(), ..Options::default() };
-            Session::open(backend.workspaces.open(request.workspace)?, options, None)
-        };
-        // A provider is not told a data source's address, so the methods for named ones are all tried.
         let encryption = self.encryption.get_or_init(Encryption::default);
-        let session = open(&encryption.remote_default).or_else(|cause| match cause {
-            Error::Encryption(_) => encryption.remote_states.values().find_map(|cipher| open(cipher).ok()).ok_or(cause),
-            _ => Err(cause),
-        })?;
-        let outputs = session.state().outputs.iter().map(|(name, output)| (name.clone(), output.value.clone()));
+        let name = request.addr.map(method_name).unwrap_or_default();
+        let named = encryption.remote_states.get(&name);
+        let cipher = named.unwrap_or(&encryption.remote_default).clone();
+        let options = Options { dialect: self.dialect, cipher, data_dir: data_dir(), ..Options::default() };
+        let session =
+            Session::open(backend.workspaces.open(request.workspace)?, options, None).map_err(|cause| match cause {
+                Error::Encryption(problem) if named.is_none() && !encryption.remote_states.is_empty() => {
+                    Error::Encryption(format!(
+                        "{problem} No remote_state_data_source block is named {name:?}, as this data source would need."
+                    ))
+                }
+                other => other,
+            })?;
+        let outputs = session.state().outputs.iter().map(|(name, output)| {
+            (name.clone(), output.value.marked(if output.sensitive { Marks::CONCEALED } else { Marks::NONE }))
+        });
         Ok(session.exists().then(|| outputs.collect()))
+    }
+}
+
+/// The label of a data source's `remote_state_data_source` block, as OpenTofu spells it: the address without the
+/// type and the first `module.`, such as `net.module.vpc.core[0]`.
+fn method_name(addr: &ResourceInstance) -> String {
+    let own = format!("{}{}", addr.name(), addr.key);
+    match addr.module().to_string().strip_prefix("module.") {
+        Some(module) => format!("{module}.{own}"),
+        None => own,
     }
 }

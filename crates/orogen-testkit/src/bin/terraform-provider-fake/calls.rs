@@ -252,8 +252,12 @@ impl Plugin {
 
     fn read_data(&self, request: wire::DataRequest) -> Result<wire::ValueResponse> {
         let codec = Codec::resource(Mode::Data, &request.type_name)?;
-        let request =
-            DataRequest { type_name: &request.type_name, config: &codec.read(request.config)?, provider_meta: None };
+        let request = DataRequest {
+            addr: None,
+            type_name: &request.type_name,
+            config: &codec.read(request.config)?,
+            provider_meta: None,
+        };
         let (value, diagnostics) = split(self.provider.read_data_source(&request));
         Ok(wire::ValueResponse { value: codec.write(value)?, diagnostics, deferred: None })
     }

@@ -1,0 +1,41 @@
+//! Puts marks back on the objects that providers give, from their schema and their configuration.
+
+use orogen_provider::Block;
+use orogen_value::{Marks, Path, Value};
+
+use super::{Evaluation, Instance};
+
+/// Marks `paths` and whatever the schema calls sensitive, and conceals the object's copies of what is hidden.
+pub fn mark_sensitive(block: &Block, value: &Value, paths: &[Path]) -> Value {
+    let mut value = if paths.is_empty() { value.clone() } else { value.mark_paths(paths, Marks::SENSITIVE) };
+    if block.has_sensitive() {
+        value = value.mark_paths(&block.sensitive_paths(&value), Marks::SENSITIVE);
+    }
+    value.conceal(&block.copied_secrets(&value))
+}
+
+/// Gives an object the marks of the configuration that it was made from, and those of its schema.
+pub fn mark_as_configured(block: &Block, object: &Value, config: &Value) -> Value {
+    // The object lacks its write-only arguments, so their copies are found from the configuration.
+    let object = object.conceal(&config.concealed_paths()).conceal(&block.copied_secrets(config));
+    mark_sensitive(block, &object, &config.paths_marked(Marks::SENSITIVE))
+}
+
+impl<'r> Evaluation<'r> {
+    /// Gives an instance its value.
+    pub(super) fn publish(&self, instance: &Instance<'r>, value: Value) {
+        if value.deep_marks().contains(Marks::CONCEALED) {
+            self.has_concealed.set(true);
+        }
+        instance.set_value(value);
+    }
+
+    /// What the instance's block conceals now. A state that another tool wrote last has no record of it.
+    pub fn concealed_arguments(&self, instance: &Instance<'r>) -> Vec<Path> {
+        if !self.has_concealed.get() {
+            return Vec::new();
+        }
+        let config = instance.binding.body.evaluate(instance.schema(), &self.instance_scope(instance));
+        config.map(|config| config.concealed_paths()).unwrap_or_default()
+    }
+}

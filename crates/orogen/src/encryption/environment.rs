@@ -1,0 +1,48 @@
+//! Reads `TF_ENCRYPTION`, and keeps all of it out of errors: a slip of a quote turns a passphrase into a name.
+
+use std::env::VarError;
+
+use orogen_syntax::{Body, Diagnostic, Diagnostics, SourceFile, Span};
+
+use super::build::INVALID;
+use crate::outcome::{Fallible, error};
+
+const VARIABLE: &str = "TF_ENCRYPTION";
+
+pub fn read() -> Fallible<Option<Body>> {
+    let text = match std::env::var(VARIABLE) {
+        Ok(text) if !text.is_empty() => text,
+        Ok(_) | Err(VarError::NotPresent) => return Ok(None),
+        // To pass over it would store the state in the clear.
+        Err(VarError::NotUnicode(_)) => return Err(error(INVALID, format!("{VARIABLE} is not valid UTF-8."))),
+    };
+    let parse =
+        if text.trim_start().starts_with('{') { orogen_syntax::parse_json_file } else { orogen_syntax::parse_file };
+    let (body, diagnostics) = parse(&SourceFile::new(VARIABLE, text));
+    // The parsers describe what they find without quoting it, except for the name of a repeated argument.
+    let hide =
+        |error: Diagnostic| if error.related.is_empty() { error.without_source() } else { without_secrets(error) };
+    diagnostics.into_iter().map(hide).collect::<Diagnostics>().into_result(Some(body))
+}
+
+pub fn holds(span: &Span) -> bool {
+    span.file.name == VARIABLE
+}
+
+/// An error about encryption, fit to show. Any line or value of these blocks may be a passphrase.
+pub fn without_secrets(mut error: Diagnostic) -> Diagnostic {
+    error.values.clear();
+    let quotes_nothing = [INVALID, "Missing required argument"].contains(&error.summary.as_str());
+    if let Some(span) = error.span.as_ref().filter(|span| holds(span) && !quotes_nothing) {
+        // These suggest a name from the schema.
+        let is_misspelling = ["Unsupported argument", "Unsupported block type", "Extraneous JSON object property"]
+            .contains(&error.summary.as_str());
+        let hint = error.detail.rfind(" Did you mean ").filter(|_| is_misspelling).map_or("", |at| &error.detail[at..]);
+        let column = span.start_pos().column;
+        error.detail = format!("The fault is at column {column}. Nothing from {VARIABLE} is quoted.{hint}");
+        if error.summary.contains('"') {
+            error.summary = INVALID.into();
+        }
+    }
+    error.without_source()
+}
