@@ -21,6 +21,17 @@ pub fn mark_as_configured(block: &Block, object: &Value, config: &Value) -> Valu
     mark_sensitive(block, &object, &config.paths_marked(Marks::SENSITIVE))
 }
 
+/// Conceals in a stored value what is concealed in its successor. A state that another tool wrote has no record of it.
+pub fn conceal_alike(stored: &Value, successor: &Value) -> Value {
+    let mut paths = successor.concealed_paths();
+    // An unknown is concealed whole, so a record of its parts is the more exact.
+    paths.retain(|path| {
+        let is_recorded = stored.at(path).is_some_and(|old| old.deep_marks().contains(Marks::CONCEALED));
+        !is_recorded || successor.at(path).is_some_and(Value::is_known)
+    });
+    stored.conceal(&paths)
+}
+
 impl<'r> Evaluation<'r> {
     /// Gives an instance its value.
     pub(super) fn publish(&self, instance: &Instance<'r>, value: Value) {
@@ -30,12 +41,11 @@ impl<'r> Evaluation<'r> {
         instance.set_value(value);
     }
 
-    /// What the instance's block conceals now. A state that another tool wrote last has no record of it.
-    pub fn concealed_arguments(&self, instance: &Instance<'r>) -> Vec<Path> {
+    /// The instance's configuration, if it may have concealed parts.
+    pub fn config_with_concealed(&self, instance: &Instance<'r>) -> Option<Value> {
         if !self.has_concealed.get() {
-            return Vec::new();
+            return None;
         }
-        let config = instance.binding.body.evaluate(instance.schema(), &self.instance_scope(instance));
-        config.map(|config| config.concealed_paths()).unwrap_or_default()
+        instance.binding.body.evaluate(instance.schema(), &self.instance_scope(instance)).ok()
     }
 }

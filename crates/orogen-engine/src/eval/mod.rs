@@ -38,7 +38,7 @@ pub use conditions::OnFailure;
 pub use file_log::{FileLog, FilesSeen, Part, Reader};
 pub use frame::{Frame, Instances, Shape};
 pub use locate::{Secrets, locate};
-pub use marks::{mark_as_configured, mark_sensitive};
+pub use marks::{conceal_alike, mark_as_configured, mark_sensitive};
 pub use named::{exported, output_state};
 pub use provision::Provision;
 pub use repetition::Expanded;

@@ -220,14 +220,14 @@ impl<'r> Planner<'_, 'r> {
     }
 }
 
-/// Where the old object repeats an argument that is hidden from now on, and may keep its value.
+/// Where the old object repeats an argument that is hidden from now on, and keeps its value.
 fn copies_turning_secret(block: &Block, before: &Value, config: &Value) -> Vec<Path> {
     if !config.deep_marks().intersects(Marks::HIDDEN) {
         return Vec::new();
     }
     let mut paths = config.paths_marked(Marks::HIDDEN);
     paths.retain(|path| {
-        before.at(path).zip(config.at(path)).is_some_and(|(old, new)| old.known_equality(new) != Some(false))
+        before.at(path).zip(config.at(path)).is_some_and(|(old, new)| old.known_equality(new) == Some(true))
     });
     block.copies_of(&paths)
 }

@@ -7,7 +7,7 @@ use orogen_value::{Str, Type, Value};
 
 use super::Planner;
 use super::farewell::last_outputs;
-use crate::eval::{exported, output_state};
+use crate::eval::{conceal_alike, exported, output_state};
 use crate::program::Kind;
 
 impl Planner<'_, '_> {
@@ -41,7 +41,7 @@ impl Planner<'_, '_> {
             let mut change = change(name, Some(old), Value::null(Type::Dynamic), false);
             // The walk knows what is concealed, also where the state has lost the record.
             if let Some(value) = declared.get(name).and_then(|&node| root.known_value(node)) {
-                change.before = change.before.conceal(&value.concealed_paths());
+                change.before = conceal_alike(&change.before, value);
             }
             changes.push(OutputChange { action: Action::Delete, ..change });
         }
@@ -58,7 +58,7 @@ fn change(name: &Str, old: Option<&OutputState>, after: Value, after_sensitive: 
         Some(_) => Action::Update,
     };
     let after = if old.is_none() && after.is_null() { Value::null(Type::Dynamic) } else { after };
-    let before = old.map_or_else(|| Value::null(Type::Dynamic), |old| old.value.clone());
+    let before = old.map_or_else(|| Value::null(Type::Dynamic), |old| conceal_alike(&old.value, &after));
     OutputChange {
         name: name.clone(),
         action,

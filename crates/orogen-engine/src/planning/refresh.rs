@@ -11,7 +11,7 @@ use orogen_value::{Marks, Path, Value};
 use super::Planner;
 use super::changes::no_change;
 use crate::calls::{self, Handle};
-use crate::eval::{Instance, id_of, mark_sensitive};
+use crate::eval::{Instance, conceal_alike, id_of, mark_sensitive};
 use crate::walk::Outcome;
 
 /// An object that exists, as far as is known.
@@ -86,8 +86,12 @@ impl<'r> Planner<'_, 'r> {
         let (remote, diagnostics) = answer.await;
         let secrets = if diagnostics.is_empty() { Value::dynamic() } else { calls::decode(stored, &handle.schema) };
         let remote = self.eval.answer((remote, diagnostics), handle, subject.instance, &[&secrets])?;
-        let concealed = subject.instance.map(|instance| self.eval.concealed_arguments(instance)).unwrap_or_default();
-        Ok(Some(Existing { stored: Arc::clone(stored), remote }.concealing(&concealed)))
+        let existing = Existing { stored: Arc::clone(stored), remote };
+        let Some(config) = subject.instance.and_then(|instance| self.eval.config_with_concealed(instance)) else {
+            return Ok(Some(existing));
+        };
+        let concealed = conceal_alike(&existing.marked(), &config).concealed_paths();
+        Ok(Some(existing.concealing(&concealed)))
     }
 
     /// Reads the object again, and notes any drift. `None` if it is gone.

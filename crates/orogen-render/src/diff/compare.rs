@@ -66,7 +66,12 @@ impl<'v> Pair<'v> {
     }
 
     pub fn is_concealed(self) -> bool {
-        [self.before, self.after].into_iter().flatten().any(|value| value.marks().contains(Marks::CONCEALED))
+        // An unknown gives nothing away, so the value that it replaces is hidden only by its own marks.
+        [self.before, self.after]
+            .into_iter()
+            .flatten()
+            .filter(|value| value.is_known())
+            .any(|value| value.marks().contains(Marks::CONCEALED))
     }
 }
 
