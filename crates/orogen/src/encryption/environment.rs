@@ -34,10 +34,14 @@ pub fn without_secrets(mut error: Diagnostic) -> Diagnostic {
     error.values.clear();
     let quotes_nothing = [INVALID, "Missing required argument"].contains(&error.summary.as_str());
     if let Some(span) = error.span.as_ref().filter(|span| holds(span) && !quotes_nothing) {
-        // These suggest a name from the schema.
-        let is_misspelling = ["Unsupported argument", "Unsupported block type", "Extraneous JSON object property"]
-            .contains(&error.summary.as_str());
-        let hint = error.detail.rfind(" Did you mean ").filter(|_| is_misspelling).map_or("", |at| &error.detail[at..]);
+        let hint = match error.summary.as_str() {
+            // These suggest a name from the schema.
+            "Unsupported argument" | "Unsupported block type" | "Extraneous JSON object property" => {
+                error.detail.rfind(" Did you mean ").map_or("", |at| &error.detail[at..])
+            }
+            "Invalid reference" => " If this is meant as text, put it in double quotes.",
+            _ => "",
+        };
         let column = span.start_pos().column;
         error.detail = format!("The fault is at column {column}. Nothing from {VARIABLE} is quoted.{hint}");
         if error.summary.contains('"') {
