@@ -8,7 +8,7 @@ use orogen_expr::{Environment, FileAspect, FileQuery};
 use orogen_plan::{Expected, FileRead, FilesRead};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
-use crate::program::Program;
+use crate::program::{Kind, Program};
 
 /// Further files are only counted.
 const NAMED_FILES: usize = 10;
@@ -29,7 +29,8 @@ pub fn find(program: &Program<'_>, files: &FilesRead, base_dir: &Path) -> Diagno
             let detail = format!("{} The plan was not applied. Plan again.", describe(read, &shown, found.is_some()));
             let span = read.node.and_then(|node| program.span(node)).cloned();
             // The line of a local value may hold a secret.
-            errors.push(Diagnostic { span, ..Diagnostic::error(SUMMARY, detail) }.without_source());
+            let hide_source = read.node.is_some_and(|node| matches!(program.node(node).kind, Kind::Local(_)));
+            errors.push(Diagnostic { span, hide_source, ..Diagnostic::error(SUMMARY, detail) });
         }
     }
     if count > NAMED_FILES {

@@ -10,7 +10,7 @@ use orogen_value::Str;
 use super::stream::{action, resource, trigger};
 use super::{Stream, Tally};
 use crate::json::{self, Json};
-use crate::plan::{Totals, is_shown};
+use crate::plan::{Totals, is_shown, pending_line};
 
 impl<W: Write> Stream<W> {
     /// The drift, the changes, the totals and the outputs of a plan.
@@ -66,8 +66,11 @@ impl<W: Write> Stream<W> {
         });
     }
 
-    /// The changes and invocations alone, as they are repeated before a saved plan is applied.
+    /// The pending operations, changes and invocations alone, as they are repeated before a saved plan is applied.
     pub fn planned_changes(&mut self, plan: &Plan) {
+        for entry in &plan.pending {
+            self.message("info", "pending_operation", &pending_line(entry), serde_json::json!({ "pending": entry }));
+        }
         for planned in plan.changes.iter().filter(|change| is_shown(change)) {
             let text = format_args!("{}: Plan to {}", planned.addr, change_name(planned));
             self.info("planned_change", text, |json| change(json, planned));

@@ -17,6 +17,7 @@ mod why;
 pub use chain::Explanation;
 pub use markdown::plan_markdown;
 pub use page::plan_html;
+pub(crate) use pending::pending_line;
 pub use pending::{PENDING_TITLE, Vacancy, pending_advice, pending_list, pending_text};
 pub use summary::plan_summary;
 pub use symbols::symbols_help;

@@ -42,7 +42,7 @@ impl Vacancy {
 pub fn pending_text(pending: &[Pending], vacancy: impl Fn(&ResourceInstance) -> Vacancy, program: &str) -> String {
     let mut out = String::from("A run ended before it learned the outcome of these operations.\n");
     for entry in pending {
-        put!(out, "\n  {}\n", headline(entry));
+        put!(out, "\n  {}\n", pending_line(entry));
         for (name, value) in &entry.intent.known {
             put!(out, "    {} = {}\n", inert(name), inert(value));
         }
@@ -92,7 +92,7 @@ pub fn pending_list(plan: &Plan, style: &Style) -> String {
     if !plan.pending.is_empty() {
         put!(out, "\n{}\n", style.paint(YELLOW.bold(), "Pending since an interrupted run:"));
     }
-    plan.pending.iter().for_each(|entry| put!(out, "  # {}\n", headline(entry)));
+    plan.pending.iter().for_each(|entry| put!(out, "  # {}\n", pending_line(entry)));
     out
 }
 
@@ -106,7 +106,7 @@ pub(super) fn section(plan: &Plan, style: &Style) -> Option<String> {
     Some(out)
 }
 
-fn headline(Pending { intent, began, .. }: &Pending) -> String {
+pub(crate) fn pending_line(Pending { intent, began, .. }: &Pending) -> String {
     let deposed = intent.deposed.map(|key| format!(" (deposed object {key})")).unwrap_or_default();
     format!("{}{deposed}: {} began at {began:.0}", intent.addr, intent.operation)
 }

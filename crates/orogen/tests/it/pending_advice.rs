@@ -49,7 +49,7 @@ fn plan(sandbox: &Sandbox) -> Finished {
 #[test]
 fn every_view_of_a_saved_plan_and_its_apply_name_the_operation() {
     let Some(sandbox) = interrupted(false) else { return };
-    sandbox.run(&["plan", "-json", "-out=saved"]).succeeds().says(LISTED);
+    sandbox.run(&["plan", "-json", "-out=saved"]).succeeds().says(LISTED).says("\"pending_operation\"");
     for view in ["-no-color", "-summary", "-markdown", "-html"] {
         let shown = sandbox.run(&["show", view, "saved"]).succeeds().says(BLOCK);
         assert!(shown.stdout.contains(LISTED), "{view}: {}", shown.stdout);
