@@ -1,5 +1,8 @@
 //! The few file operations that the state's safety rests on, so that tests can fail each in turn.
 
+#[cfg(unix)]
+mod access;
+pub(crate) mod companion;
 mod os;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -16,7 +19,8 @@ use crate::{Error, Result};
 /// A file system. Nothing is durable until its file, and then its directory, has been synced.
 pub trait Disk: Send + Sync {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
-    /// Makes a file that only this user can read. Fails if it exists.
+    /// Makes a file that only this user can read, or in the directory of a state's journals, the state's users.
+    /// Fails if it exists.
     fn create(&self, path: &Path) -> io::Result<Box<dyn DiskFile>>;
     /// Opens an existing file for reading and writing.
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>>;
@@ -26,11 +30,16 @@ pub trait Disk: Send + Sync {
     fn remove(&self, path: &Path) -> io::Result<()>;
     /// The names in a directory, in no order.
     fn list(&self, dir: &Path) -> io::Result<Vec<String>>;
-    /// Makes one directory, which only this user can enter if `private`. Fails if it exists.
+    /// Makes one directory. If `private`, the files in it are closed to all but this user, or the users of the state
+    /// that it belongs to. Fails if it exists.
     fn create_dir(&self, dir: &Path, private: bool) -> io::Result<()>;
     fn sync_dir(&self, dir: &Path) -> io::Result<()>;
     /// Where `path` leads if it is a symbolic link, even one to a file that does not exist yet.
     fn resolve(&self, path: &Path) -> PathBuf;
+    /// Opens a file to those who may use `model`, and to no others, as far as this user may.
+    fn share(&self, _path: &Path, _model: &Path) {}
+    /// Brings the journals and the history of a state in line with its access, which may have changed.
+    fn share_companions(&self, _state: &Path) {}
 }
 
 /// An open file. Dropping it releases its lock.
@@ -57,7 +66,8 @@ impl dyn Disk + '_ {
         Ok(names)
     }
 
-    /// Makes `dir` and its missing ancestors, durably. Only `dir` itself can be private.
+    /// Makes `dir` and its missing ancestors, durably. Only `dir` itself can be private. A `.orogen` among them
+    /// is kept out of git.
     pub(crate) fn ensure_dir(&self, dir: &Path, private: bool) -> Result<()> {
         let mut made = self.create_dir(dir, private);
         if made.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) && parent(dir) != dir {
@@ -65,9 +75,13 @@ impl dyn Disk + '_ {
             made = self.create_dir(dir, private);
         }
         match made {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-            made => made.and_then(|()| self.sync_dir(parent(dir))).map_err(Error::io("create", dir)),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            made => made.and_then(|()| self.sync_dir(parent(dir))).map_err(Error::io("create", dir))?,
         }
+        if private && let Some(root) = dir.ancestors().find(|ancestor| companion::is_root(ancestor)) {
+            companion::keep_out_of_git(self, root);
+        }
+        Ok(())
     }
 
     /// Makes a private file whose content is durable, or leaves nothing.
@@ -77,13 +91,18 @@ impl dyn Disk + '_ {
         Ok(file)
     }
 
-    /// Replaces a file's content at once: a crash leaves the old content or the new.
+    /// Replaces a file's content at once: a crash leaves the old content or the new. A mount point is overwritten.
     pub fn write_atomically(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let target = self.resolve(path);
         let temporary = temporary_for(&target);
-        self.write_new(&temporary, bytes)
-            .and_then(|_| self.rename(&temporary, &target).inspect_err(|_| self.discard(&temporary)))
-            .map_err(Error::io("write", path))
+        self.write_new(&temporary, bytes).map_err(Error::io("write", path))?;
+        let written = match self.rename(&temporary, &target).inspect_err(|_| self.discard(&temporary)) {
+            Err(error) if is_mount_point(&error) => {
+                self.open(&target).and_then(|mut file| rewrite(file.as_mut(), bytes))
+            }
+            renamed => renamed,
+        };
+        written.map_err(Error::io("write", path))
     }
 
     /// Removes a file that does no harm if it stays.
@@ -99,6 +118,22 @@ impl dyn Disk + '_ {
             self.discard(&target.with_file_name(name));
         }
     }
+}
+
+pub(crate) fn rewrite(file: &mut dyn DiskFile, bytes: &[u8]) -> io::Result<()> {
+    file.write_at(0, bytes)?;
+    file.truncate(bytes.len() as u64)?;
+    file.sync()
+}
+
+/// Whether a rename failed because its target is a mount point.
+fn is_mount_point(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::ResourceBusy | io::ErrorKind::CrossesDevices)
+}
+
+/// Whether a file may be writable although it could not be replaced: it is a mount point, or its directory is not ours.
+pub(crate) fn needs_write_in_place(error: &io::Error) -> bool {
+    is_mount_point(error) || matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem)
 }
 
 const TEMPORARY: &str = ".orogen-tmp-";

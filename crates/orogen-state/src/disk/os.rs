@@ -2,7 +2,11 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Disk, DiskFile, platform};
+#[cfg(unix)]
+use super::access::{share_dir, share_file};
+#[cfg(windows)]
+use super::platform::{share_dir, share_file};
+use super::{Disk, DiskFile, companion, parent, platform};
 
 const READ_ATTEMPTS: usize = 5;
 const MAX_LINKS: usize = 40;
@@ -30,7 +34,11 @@ impl Disk for OsDisk {
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
-        Ok(Box::new(platform::private_file().read(true).write(true).create_new(true).open(path)?))
+        let file = platform::private_file().read(true).write(true).create_new(true).open(path)?;
+        if let Some(state) = companion::state_of(parent(path)) {
+            self.share(path, &state);
+        }
+        Ok(Box::new(file))
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
@@ -57,7 +65,9 @@ impl Disk for OsDisk {
     }
 
     fn create_dir(&self, dir: &Path, private: bool) -> io::Result<()> {
-        if private { platform::private_dir().create(dir) } else { fs::create_dir(dir) }
+        if private { platform::private_dir().create(dir) } else { fs::create_dir(dir) }?;
+        let _ = share_dir(dir);
+        Ok(())
     }
 
     fn sync_dir(&self, dir: &Path) -> io::Result<()> {
@@ -67,6 +77,26 @@ impl Disk for OsDisk {
     fn resolve(&self, path: &Path) -> PathBuf {
         let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
         std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS).last().unwrap_or_default()
+    }
+
+    fn share(&self, path: &Path, model: &Path) {
+        let _ = share_file(path, model);
+    }
+
+    fn share_companions(&self, state: &Path) {
+        let Some(dir) = companion::dir_of(state) else { return };
+        for dir in [parent(&dir), &dir] {
+            // A link could lead to files that are not ours to give away.
+            if !dir.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+                return;
+            }
+            let _ = share_dir(dir);
+        }
+        for path in self.list(&dir).unwrap_or_default().iter().map(|name| dir.join(name)) {
+            if path.is_file() {
+                self.share(&path, state);
+            }
+        }
     }
 }
 

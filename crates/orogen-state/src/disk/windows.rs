@@ -12,6 +12,14 @@ pub fn private_dir() -> DirBuilder {
     DirBuilder::new()
 }
 
+pub fn share_file(_path: &Path, _model: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn share_dir(_dir: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 /// The standard library does not expose file indexes here.
 pub fn same_file(left: &Metadata, right: &Metadata) -> bool {
     left.created().ok() == right.created().ok()

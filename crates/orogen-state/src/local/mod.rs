@@ -1,5 +1,7 @@
 //! States in files on this machine.
 
+mod guard;
+mod in_place;
 mod replace;
 mod store;
 

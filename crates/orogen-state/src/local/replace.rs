@@ -8,7 +8,8 @@
 use std::io;
 use std::path::Path;
 
-use crate::disk::{Disk, DiskFile, parent, temporary_for};
+use super::in_place;
+use crate::disk::{Disk, DiskFile, needs_write_in_place, parent, rewrite, temporary_for};
 
 /// `file` is the open file at `path`, if there is one; on return it is again, and locked if `locked`.
 pub fn replace(
@@ -19,13 +20,24 @@ pub fn replace(
     bytes: &[u8],
 ) -> io::Result<()> {
     let (stand_in_path, parked_path) = (temporary_for(path), temporary_for(path));
-    let mut stand_in = disk.write_new(&stand_in_path, bytes)?;
+    let mut stand_in = match (disk.write_new(&stand_in_path, bytes), file.as_mut()) {
+        (Err(error), Some(file)) if needs_write_in_place(&error) => {
+            return in_place::write(disk, path, file.as_mut(), None, bytes);
+        }
+        (made, _) => made?,
+    };
+    disk.share(&stand_in_path, path);
     // Without hard links the stand-in simply stays.
     let parked = file.is_some() && disk.link(path, &parked_path).is_ok();
     let lock = if locked { stand_in.try_lock().map(drop) } else { Ok(()) };
     if let Err(error) = lock.and_then(|()| disk.rename(&stand_in_path, path)) {
-        disk.discard(&stand_in_path);
         disk.discard(&parked_path);
+        if let Some(file) = file
+            && needs_write_in_place(&error)
+        {
+            return in_place::write(disk, path, file.as_mut(), Some(&stand_in_path), bytes);
+        }
+        disk.discard(&stand_in_path);
         return Err(error);
     }
     let original = file.replace(stand_in);
@@ -39,10 +51,4 @@ pub fn replace(
         }
     }
     durable
-}
-
-fn rewrite(file: &mut dyn DiskFile, bytes: &[u8]) -> io::Result<()> {
-    file.write_at(0, bytes)?;
-    file.truncate(bytes.len() as u64)?;
-    file.sync()
 }

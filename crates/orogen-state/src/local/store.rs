@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Backup;
+use super::guard::{WriteGuard, open_locked};
 use super::replace::replace;
-use crate::disk::{Disk, DiskFile, OsDisk, hidden_sibling, if_present, parent};
+use super::{Backup, in_place};
+use crate::disk::{Disk, DiskFile, OsDisk, companion, hidden_sibling, if_present, parent};
 use crate::{Error, LockInfo, Result, Revision, StateStore, Stored, ensure_unchanged};
-
-const LOCK_ATTEMPTS: usize = 8;
 
 /// A state file, locked as OpenTofu and Terraform lock it.
 pub struct LocalStore {
@@ -67,7 +66,9 @@ impl LocalStore {
     fn write_info(&self, info: &LockInfo) -> io::Result<()> {
         let file = InfoFile { info: info.for_path(self.path.to_string_lossy()), placeholder: self.placeholder };
         if_present(self.disk.remove(&self.info_path()))?;
-        self.disk.create(&self.info_path())?.write_at(0, &serde_json::to_vec(&file)?)
+        self.disk.create(&self.info_path())?.write_at(0, &serde_json::to_vec(&file)?)?;
+        self.disk.share(&self.info_path(), &self.target);
+        Ok(())
     }
 
     fn is_marked_placeholder(&self) -> bool {
@@ -80,28 +81,27 @@ impl LocalStore {
             Some(file) => Some(file.read_all().map_err(Error::io("read", &self.path))?),
             None => self.disk.read_if_present(&self.path)?,
         };
+        let bytes = bytes.map(|bytes| in_place::mended(&*self.disk, &self.target, bytes));
         Ok(bytes.filter(|bytes| !(bytes.is_empty() && self.is_marked_placeholder())))
     }
 
-    /// The locked file and whether it had to be made, or `None` if someone else holds the lock.
-    fn open_locked(&self) -> io::Result<Option<(Box<dyn DiskFile>, bool)>> {
-        for _ in 0..LOCK_ATTEMPTS {
-            let (mut file, made) = match if_present(self.disk.open(&self.target))? {
-                Some(file) => (file, false),
-                None => match self.disk.create(&self.target) {
-                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
-                    created => (created?, true),
-                },
-            };
-            if !file.try_lock()? {
-                break;
-            }
-            // The previous holder may have removed or replaced the file just before it let go.
-            if file.is_at(&self.target) {
-                return Ok(Some((file, made)));
-            }
+    fn guard_write(&self) -> Result<Option<WriteGuard>> {
+        WriteGuard::take(&self.disk, &self.target).map_err(Error::io("write", &self.path))
+    }
+
+    /// Looks after a `.orogen` that an earlier release made, or that was made when the state had other users.
+    fn tend_companions(&self) {
+        if let Some(dir) = self.companion_dir().filter(|dir| self.disk.list(parent(dir)).is_ok()) {
+            self.disk.share_companions(&self.target);
+            companion::keep_out_of_git(&*self.disk, parent(&dir));
         }
-        Ok(None)
+    }
+
+    /// Deletes a state that was kept only for the length of a command, and has been saved.
+    pub fn erase(path: &Path) -> Result<()> {
+        if_present(OsDisk.remove(path)).map_err(Error::io("remove", path))?;
+        companion::remove_if_unused(path);
+        Ok(())
     }
 }
 
@@ -112,17 +112,22 @@ impl StateStore for LocalStore {
 
     fn read(&mut self) -> Result<Option<Stored>> {
         let bytes = match &self.source {
-            Some(source) => self.disk.read_if_present(source)?,
+            Some(source) => {
+                let found = self.disk.read_if_present(source)?;
+                found.map(|bytes| in_place::mended(&*self.disk, &self.disk.resolve(source), bytes))
+            }
             None => self.read_target()?,
         };
         Ok(bytes.map(Stored::new))
     }
 
     fn write(&mut self, bytes: &[u8], expected: Option<&Revision>) -> Result<Revision> {
+        self.disk.ensure_dir(parent(&self.target), false)?;
+        let _guard = self.guard_write()?;
+        self.check_lock()?;
         if self.source.is_none() {
             ensure_unchanged(self, expected)?;
         }
-        self.disk.ensure_dir(parent(&self.target), false)?;
         let written = if self.locked.is_some() {
             replace(&*self.disk, &self.target, &mut self.locked, true, bytes)
         } else {
@@ -130,6 +135,7 @@ impl StateStore for LocalStore {
                 .and_then(|mut file| replace(&*self.disk, &self.target, &mut file, false, bytes))
         };
         written.map_err(Error::io("write", &self.path))?;
+        self.disk.discard(&in_place::copy_path(&self.target));
         self.source = None;
         self.placeholder = false;
         Ok(Revision::of(bytes))
@@ -137,12 +143,14 @@ impl StateStore for LocalStore {
 
     fn lock(&mut self, info: &LockInfo) -> Result<()> {
         self.disk.ensure_dir(parent(&self.target), false)?;
-        let Some((file, made)) = self.open_locked().map_err(Error::io("lock", &self.path))? else {
+        let opened = open_locked(&*self.disk, &self.target).map_err(Error::io("lock", &self.path))?;
+        let Some((file, made)) = opened else {
             return Err(Error::Locked(self.info_file().map(|file| Box::new(file.info))));
         };
         self.locked = Some(file);
         self.placeholder = made || (self.is_marked_placeholder() && self.read_target()?.is_none());
         self.disk.discard_temporaries(&self.target);
+        self.tend_companions();
         // The lock holds without its description, and a full disk must not keep a plan from running.
         let _ = self.write_info(info);
         Ok(())
@@ -150,6 +158,8 @@ impl StateStore for LocalStore {
 
     fn unlock(&mut self) -> Result<()> {
         let Some(mut file) = self.locked.take() else { return Ok(()) };
+        // A writer with no lock may be about to fill the placeholder.
+        let _guard = if self.placeholder { self.guard_write()? } else { None };
         if file.is_at(&self.target) {
             if std::mem::take(&mut self.placeholder) && file.read_all().is_ok_and(|bytes| bytes.is_empty()) {
                 self.disk.remove(&self.target).map_err(Error::io("remove", &self.path))?;
@@ -185,8 +195,7 @@ impl StateStore for LocalStore {
     }
 
     fn companion_dir(&self) -> Option<PathBuf> {
-        // Scripts that list `*terraform.tfstate*`, or search for `*.tfstate`, expect to meet files only.
-        Some(self.target.with_file_name(".orogen").join(self.target.file_name()?).with_added_extension("runs"))
+        companion::dir_of(&self.target)
     }
 
     fn is_redirected(&self) -> bool {
@@ -196,7 +205,12 @@ impl StateStore for LocalStore {
     fn back_up(&mut self, bytes: &[u8]) -> Result<()> {
         let Some(path) = self.backup.clone() else { return Ok(()) };
         let overwritten = if self.is_redirected() { self.read_target()? } else { None };
-        self.disk.write_atomically(&path, overwritten.as_deref().filter(|bytes| !bytes.is_empty()).unwrap_or(bytes))
+        self.disk.write_atomically(&path, overwritten.as_deref().filter(|bytes| !bytes.is_empty()).unwrap_or(bytes))?;
+        // The state's own directory may be all that keeps others from it, so a backup elsewhere stays private.
+        if parent(&path) == parent(&self.target) {
+            self.disk.share(&path, &self.target);
+        }
+        Ok(())
     }
 
     fn backup(&self) -> Option<(PathBuf, Vec<u8>)> {

@@ -2,11 +2,14 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use orogen_state::{
-    Backup, Error, Ledger, LocalPaths, LocalStore, LocalWorkspaces, Options, Result, Session, StateFile, Workspaces,
+    Backup, Error, Ledger, LocalPaths, LocalStore, LocalWorkspaces, Options, Result, Session, StateFile, StateStore,
+    Workspaces,
 };
 
+use crate::simulated_disk::{Data, Fault, KILL, STATE, SimulatedDisk, Survives};
 use crate::support::{create, ids, lock};
 
 fn open(path: &Path) -> Result<Session> {
@@ -112,7 +115,72 @@ fn new_files_are_private_and_a_link_stays_a_link() {
     add(open(&link).unwrap(), "b");
     assert!(link.is_symlink());
     assert_eq!(ids_in(dir.path().join("real")), ["a", "b"]);
-    for name in ["real", "link.backup", ".orogen/real.runs"] {
-        assert_eq!(fs::metadata(dir.path().join(name)).unwrap().permissions().mode() & 0o077, 0, "{name}");
+    let history = fs::read_dir(dir.path().join(".orogen/real.runs")).unwrap().map(|entry| entry.unwrap().path());
+    for path in history.chain(["real", "link.backup"].map(|name| dir.path().join(name))) {
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o077, 0, "{path:?}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn what_lies_beside_a_state_follows_its_mode() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("s");
+    add(open(&path).unwrap(), "a");
+    for (mode, name) in [(0o664, "b"), (0o600, "c")] {
+        fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
+        let mut session = add(open(&path).unwrap(), name);
+        create(&mut session, "journalled", name);
+        let runs = fs::read_dir(dir.path().join(".orogen/s.runs")).unwrap().map(|entry| entry.unwrap().path());
+        for path in runs.chain(["s", "s.backup", ".s.lock.info"].map(|name| dir.path().join(name))) {
+            assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, mode, "{path:?}");
+        }
+    }
+}
+
+#[test]
+fn of_the_unlocked_writers_that_read_one_state_only_one_succeeds() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("s");
+    for round in 0..20 {
+        let read = LocalStore::new(&path, &Backup::Off).read().unwrap().map(|stored| stored.revision);
+        let write = |writer| {
+            LocalStore::new(&path, &Backup::Off).write(format!("[{round},{writer}]").as_bytes(), read.as_ref()).is_ok()
+        };
+        let succeeded = std::thread::scope(|threads| {
+            let writers: Vec<_> = (0..4).map(|writer| threads.spawn(move || write(writer))).collect();
+            writers.into_iter().map(|writer| usize::from(writer.join().unwrap())).sum::<usize>()
+        });
+        assert_eq!(succeeded, 1, "round {round}");
+    }
+}
+
+/// On the simulated disk, since mounting takes privileges.
+#[test]
+fn a_mount_point_holds_the_old_state_or_the_new_whatever_fails() {
+    let (long, short) = (br#"{"a":"a long one, a long one"}"#.as_slice(), br#"{"b":1}"#.as_slice());
+    let store =
+        |disk: &SimulatedDisk| LocalStore::on(Arc::new(disk.clone()), STATE.as_ref(), STATE.as_ref(), &Backup::Off);
+    for (old, new) in [(long, short), (short, long)] {
+        let initial = SimulatedDisk::default();
+        let revision = store(&initial).write(old, None).unwrap();
+        for fault in [Fault::Once, Fault::DiskFull, Fault::Death] {
+            for at in 0.. {
+                let disk = initial.restarted(KILL);
+                disk.mount(STATE);
+                disk.inject(at, fault);
+                let saved = store(&disk).write(new, Some(&revision)).is_ok();
+                for survives in [KILL, Survives { names: false, data: Data::Half }] {
+                    let found = store(&disk.restarted(survives)).read().unwrap().unwrap().bytes;
+                    assert!(found == new || (!saved && found == old), "{fault:?} at {at}, {survives:?}");
+                }
+                if !disk.has_failed() {
+                    assert_eq!(disk.files(), [(STATE.into(), new.to_vec())]);
+                    break;
+                }
+            }
+        }
     }
 }

@@ -48,6 +48,7 @@ struct Volume {
     durable_names: Names,
     operations: usize,
     fault: Option<(usize, Fault)>,
+    mount_point: Option<PathBuf>,
 }
 
 #[derive(Clone, Default)]
@@ -58,6 +59,11 @@ impl SimulatedDisk {
     pub fn inject(&self, at: usize, fault: Fault) {
         let mut volume = self.volume();
         (volume.operations, volume.fault) = (0, Some((at, fault)));
+    }
+
+    /// No file can be renamed onto `path` until the next restart.
+    pub fn mount(&self, path: &str) {
+        self.volume().mount_point = Some(path.into());
     }
 
     pub fn has_failed(&self) -> bool {
@@ -185,6 +191,9 @@ impl Disk for SimulatedDisk {
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         let mut volume = self.operate(false)?;
+        if volume.mount_point.as_deref() == Some(to) {
+            return Err(ErrorKind::ResourceBusy.into());
+        }
         let file = volume.file(from)?;
         volume.names.remove(from);
         volume.names.insert(to.to_owned(), Some(file));
