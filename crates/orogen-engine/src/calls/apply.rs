@@ -14,7 +14,7 @@ pub enum Final {
     Unchanged,
     Exists(RemoteObject),
     Gone,
-    /// The provider died mid-call.
+    /// The provider died mid-call, or its answer cannot be read.
     Unknown,
 }
 
@@ -69,7 +69,8 @@ impl Calls<'_> {
         let failed = self.diagnostics.has_errors();
         if object.state.is_null() || !object.state.is_known() {
             if failed {
-                return Final::Unchanged;
+                // Only a null says that nothing was created.
+                return if prior.is_null() && !object.state.is_known() { Final::Unknown } else { Final::Unchanged };
             }
             self.blame::<()>(
                 "Provider produced inconsistent result after apply",

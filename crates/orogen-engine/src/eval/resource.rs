@@ -234,10 +234,15 @@ fn refuse_ephemeral(block: &Block, config: &Value) -> Diagnostics {
     config.paths_marked(Marks::EPHEMERAL).into_iter().filter(|path| !is_write_only(path)).map(refuse).collect()
 }
 
-/// JSON has no infinity, so a state cannot hold one.
+/// JSON has no infinity, so a state cannot hold one. Nor is a state read past the limit on nesting.
 pub fn refuse_unstorable(value: &Value) -> Result<(), Diagnostic> {
     fn holds_infinity(value: &Value) -> bool {
         value.as_number().is_some_and(|number| number.is_infinite()) || value.children().any(holds_infinity)
+    }
+    // A reference to a whole resource or module adds a level that no expression checks. One is the resource's own.
+    if value.nesting() > orogen_value::MAX_NESTING + 1 {
+        let detail = format!("The limit for one value is {} levels of nesting.", orogen_value::MAX_NESTING);
+        return Err(Diagnostic::error("Value cannot be stored", detail));
     }
     if !holds_infinity(value) {
         return Ok(());

@@ -340,7 +340,7 @@ impl Provider for Client {
             .map_err(|error| FunctionError::new(error.detail))?;
         if let Some(error) = response.error {
             return Err(FunctionError {
-                message: error.text,
+                message: wire::text(&error.text),
                 argument: error.argument.and_then(|index| index.try_into().ok()),
             });
         }
@@ -370,7 +370,7 @@ impl Provider for Client {
                 Method::InvokeAction,
                 self.action_request(type_name, config)?,
                 |event: wire::ActionEvent| {
-                    event.progress.inspect(|event| progress(&event.message));
+                    event.progress.inspect(|event| progress(&wire::text(&event.message)));
                     completed = event.completed.or(completed.take());
                 },
             )?;

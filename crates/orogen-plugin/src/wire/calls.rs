@@ -323,8 +323,8 @@ pub struct FunctionResponse {
 
 #[derive(Clone, PartialEq, Message)]
 pub struct FunctionError {
-    #[prost(string, tag = "1")]
-    pub text: String,
+    #[prost(bytes = "vec", tag = "1")]
+    pub text: super::Text,
     #[prost(int64, optional, tag = "2")]
     pub argument: Option<i64>,
 }
@@ -348,8 +348,8 @@ pub struct ActionEvent {
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Progress {
-    #[prost(string, tag = "1")]
-    pub message: String,
+    #[prost(bytes = "vec", tag = "1")]
+    pub message: super::Text,
 }
 
 #[derive(Clone, PartialEq, Message)]

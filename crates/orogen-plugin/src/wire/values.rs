@@ -8,6 +8,13 @@ use prost::Message;
 const ERROR: i32 = 1;
 const WARNING: i32 = 2;
 
+/// A string that may quote a service. One byte of it that is not UTF-8 must not spoil the whole answer.
+pub type Text = Vec<u8>;
+
+pub fn text(sent: &[u8]) -> String {
+    String::from_utf8_lossy(sent).into_owned()
+}
+
 #[derive(Clone, PartialEq, Message)]
 pub struct DynamicValue {
     #[prost(bytes = "vec", tag = "1")]
@@ -26,10 +33,10 @@ pub struct Identity {
 pub struct Diagnostic {
     #[prost(int32, tag = "1")]
     pub severity: i32,
-    #[prost(string, tag = "2")]
-    pub summary: String,
-    #[prost(string, tag = "3")]
-    pub detail: String,
+    #[prost(bytes = "vec", tag = "2")]
+    pub summary: Text,
+    #[prost(bytes = "vec", tag = "3")]
+    pub detail: Text,
     #[prost(message, optional, tag = "4")]
     pub path: Option<AttributePath>,
 }
@@ -43,10 +50,10 @@ pub struct AttributePath {
 /// Exactly one of its fields is set.
 #[derive(Clone, PartialEq, Message)]
 pub struct Step {
-    #[prost(string, optional, tag = "1")]
-    pub attribute: Option<String>,
-    #[prost(string, optional, tag = "2")]
-    pub key: Option<String>,
+    #[prost(bytes = "vec", optional, tag = "1")]
+    pub attribute: Option<Text>,
+    #[prost(bytes = "vec", optional, tag = "2")]
+    pub key: Option<Text>,
     #[prost(int64, optional, tag = "3")]
     pub index: Option<i64>,
 }
@@ -79,8 +86,8 @@ impl From<AttributePath> for Path {
         let step = |step: Step| {
             let index = step.index.and_then(|index| usize::try_from(index).ok()).map(PathStep::Index);
             step.attribute
-                .map(|name| PathStep::Attr(name.into()))
-                .or(step.key.map(|key| PathStep::Key(key.into())))
+                .map(|name| PathStep::Attr(text(&name).into()))
+                .or(step.key.map(|key| PathStep::Key(text(&key).into())))
                 .or(index)
         };
         path.steps.into_iter().map_while(step).collect()
@@ -90,8 +97,8 @@ impl From<AttributePath> for Path {
 impl From<Path> for AttributePath {
     fn from(path: Path) -> Self {
         let step = |step| match step {
-            PathStep::Attr(name) => Step { attribute: Some(name.to_string()), ..Step::default() },
-            PathStep::Key(key) => Step { key: Some(key.to_string()), ..Step::default() },
+            PathStep::Attr(name) => Step { attribute: Some(name.as_bytes().into()), ..Step::default() },
+            PathStep::Key(key) => Step { key: Some(key.as_bytes().into()), ..Step::default() },
             PathStep::Index(index) => Step { index: Some(index as i64), ..Step::default() },
         };
         Self { steps: path.into_iter().map(step).collect() }
@@ -100,9 +107,10 @@ impl From<Path> for AttributePath {
 
 impl From<Diagnostic> for orogen_syntax::Diagnostic {
     fn from(sent: Diagnostic) -> Self {
+        let (summary, detail) = (text(&sent.summary), text(&sent.detail));
         let mut diagnostic = match sent.severity {
-            WARNING => Self::warning(sent.summary, sent.detail),
-            _ => Self::error(sent.summary, sent.detail),
+            WARNING => Self::warning(summary, detail),
+            _ => Self::error(summary, detail),
         };
         diagnostic.path = sent.path.map(Path::from).filter(|path| !path.is_empty());
         diagnostic
@@ -113,8 +121,8 @@ impl From<orogen_syntax::Diagnostic> for Diagnostic {
     fn from(diagnostic: orogen_syntax::Diagnostic) -> Self {
         Self {
             severity: if diagnostic.is_error() { ERROR } else { WARNING },
-            summary: diagnostic.summary,
-            detail: diagnostic.detail,
+            summary: diagnostic.summary.into(),
+            detail: diagnostic.detail.into(),
             path: diagnostic.path.map(AttributePath::from),
         }
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use foldhash::HashMap;
 use orogen_addr::{AbsResource, AddrError, ConfigResource, DeposedKey, InstanceKey, Mode, ProviderConfig, Resource};
-use orogen_value::{Path, Str, Type};
+use orogen_value::{Path, Str};
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
@@ -215,8 +215,9 @@ impl Instance<'_> {
 pub(crate) struct Output<'a> {
     #[serde(borrow)]
     value: &'a RawValue,
-    #[serde(rename = "type")]
-    ty: Type,
+    /// Not a `Type`: `serde_json` stops at 128 levels, and a type takes two for each level of its value.
+    #[serde(borrow, rename = "type")]
+    ty: &'a RawValue,
     #[serde(default)]
     sensitive: bool,
     deprecated: Option<String>,
@@ -232,7 +233,9 @@ struct OutputExtras<'a> {
 
 impl Output<'_> {
     pub fn decode(self, name: &str) -> Result<OutputState, Problem> {
-        let value = orogen_value::json::decode(self.value.get(), &self.ty)
+        let ty = orogen_value::json::decode_type(self.ty.get())
+            .map_err(|error| format!("the output {name:?} has no valid type ({error})"))?;
+        let value = orogen_value::json::decode(self.value.get(), &ty)
             .map_err(|error| format!("the output {name:?} does not have its stated type ({error})"))?;
         let value = value.conceal(&concealed_paths(self.orogen.concealed)?);
         Ok(OutputState { value, sensitive: self.sensitive, deprecated: self.deprecated })

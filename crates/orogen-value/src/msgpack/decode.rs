@@ -1,5 +1,7 @@
 //! MessagePack to values.
 
+use std::borrow::Cow;
+
 use rmp::{Marker, decode as get};
 
 use super::{IS_NULL, MAX, MAX_LEN, MIN, MIN_LEN, PREFIX, REFINED_UNKNOWN};
@@ -34,8 +36,9 @@ fn plausible(length: u32, input: &[u8]) -> Result<usize, PathError> {
 
 fn read(input: &mut &[u8], ty: &Type, depth: usize) -> Result<Value, PathError> {
     use Marker::{Ext8, Ext16, Ext32, FixExt1, FixExt2, FixExt4, FixExt8, FixExt16};
-    // Resources wrap a few levels of their own around the deepest value.
-    if depth > MAX_NESTING + 16 {
+    // Resources wrap a few levels of their own around the deepest value. What is read here is stored as JSON,
+    // whose decoder has the same limit.
+    if depth >= MAX_NESTING + 16 {
         return Err(PathError::too_deep());
     }
     match peek(input)? {
@@ -46,7 +49,7 @@ fn read(input: &mut &[u8], ty: &Type, depth: usize) -> Result<Value, PathError> 
     match ty {
         Type::Bool => read_bool(input).map(Value::bool),
         Type::Number => read_number(input).map(Value::number),
-        Type::String => read_text(input).map(Value::string),
+        Type::String => read_text(input).map(|text| Value::string(&*text)),
         Type::List(element) | Type::Set(element) => {
             let length = get::read_array_len(input).map_err(required("an array"))?;
             let items = read_items(input, std::iter::repeat_n(&**element, plausible(length, input)?), depth)?;
@@ -61,7 +64,7 @@ fn read(input: &mut &[u8], ty: &Type, depth: usize) -> Result<Value, PathError> 
             let length = get::read_map_len(input).map_err(required("a map"))?;
             let mut entries = Vec::new();
             for _ in 0..length {
-                let key = Str::from(read_text(input)?);
+                let key = Str::from(&*read_text(input)?);
                 let value = read(input, element, depth + 1).map_err(|error| error.under(PathStep::Key(key.clone())))?;
                 entries.push((key, value));
             }
@@ -71,7 +74,7 @@ fn read(input: &mut &[u8], ty: &Type, depth: usize) -> Result<Value, PathError> 
         Type::Object(object) => Ok(Value::conforming_object(ty, read_attributes(input, object, depth)?)),
         Type::Dynamic => {
             expect_array(input, 2)?;
-            let ty = json::decode_type(read_text(input)?)?;
+            let ty = json::decode_type(&read_text(input)?)?;
             read(input, &ty, depth + 1)
         }
     }
@@ -98,7 +101,7 @@ fn read_attributes(input: &mut &[u8], object: &ObjectType, depth: usize) -> Resu
     let mut attributes = Vec::with_capacity(object.len());
     for count in 0..length as usize {
         let key = read_text(input)?;
-        let Some(position) = object.position_near(count, key) else {
+        let Some(position) = object.position_near(count, &key) else {
             return Err(PathError::new(format!("the attribute {key:?} is not expected here")));
         };
         let (name, ty) = &object[position];
@@ -117,12 +120,26 @@ fn read_bool(input: &mut &[u8]) -> Result<bool, PathError> {
 }
 
 /// Reads a string or binary, which Go's encoder and decoder treat alike.
-fn read_text<'a>(input: &mut &'a [u8]) -> Result<&'a str, PathError> {
+fn read_text<'a>(input: &mut &'a [u8]) -> Result<Cow<'a, str>, PathError> {
     let length = match peek(input)? {
         Marker::Bin8 | Marker::Bin16 | Marker::Bin32 => get::read_bin_len(input),
         _ => get::read_str_len(input),
     };
-    str::from_utf8(take(input, length.map_err(required("a string"))?)?).map_err(required("valid UTF-8"))
+    take(input, length.map_err(required("a string"))?).map(repaired)
+}
+
+/// A Go string holds any bytes. The peers store U+FFFD for each one that is not UTF-8, where `from_utf8_lossy` gives
+/// one for several.
+fn repaired(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return Cow::Borrowed(text);
+    }
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|_| char::REPLACEMENT_CHARACTER));
+    }
+    Cow::Owned(text)
 }
 
 fn read_number(input: &mut &[u8]) -> Result<Number, PathError> {
@@ -148,7 +165,7 @@ fn read_unknown(input: &mut &[u8], ty: &Type) -> Result<Value, PathError> {
         match (get::read_int::<u8, _>(payload).ok(), ty) {
             (Some(IS_NULL), _) if read_bool(payload)? => return Ok(Value::null(ty.clone())),
             (Some(IS_NULL), _) => unknown.not_null = true,
-            (Some(PREFIX), Type::String) => unknown.prefix = read_text(payload)?.into(),
+            (Some(PREFIX), Type::String) => unknown.prefix = Str::from(&*read_text(payload)?),
             (Some(MIN), Type::Number) => unknown.min = Some(read_bound(payload)?),
             (Some(MAX), Type::Number) => unknown.max = Some(read_bound(payload)?),
             (Some(MIN_LEN), _) if ty.is_collection() => unknown.min_len = read_length(payload)?,

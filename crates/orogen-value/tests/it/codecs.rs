@@ -98,6 +98,12 @@ fn json_fills_absent_attributes_and_locates_faults() {
 }
 
 #[test]
+fn msgpack_replaces_each_byte_that_is_not_utf8() {
+    let map = msgpack::decode(b"\x81\xa2k\xff\xa4a\xe9\xa0b", &Type::map(Type::String)).unwrap();
+    assert_eq!(map.get("k\u{fffd}").and_then(Value::as_str), Some("a\u{fffd}\u{fffd}b"));
+}
+
+#[test]
 fn deep_json_is_refused() {
     let refuse = || json::decode_implied(&"[".repeat(100_000)).unwrap_err().message;
     let message = std::thread::Builder::new().stack_size(64 << 20).spawn(refuse).unwrap().join().unwrap();

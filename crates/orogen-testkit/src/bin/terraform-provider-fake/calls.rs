@@ -295,8 +295,10 @@ impl Plugin {
                 wire::FunctionResponse { result: Some(DynamicValue::from_value(&value, &Type::String)?), error: None }
             }
             Err(error) => {
-                let error =
-                    wire::FunctionError { text: error.message, argument: error.argument.map(|index| index as i64) };
+                let error = wire::FunctionError {
+                    text: error.message.into(),
+                    argument: error.argument.map(|index| index as i64),
+                };
                 wire::FunctionResponse { result: None, error: Some(error) }
             }
         })
@@ -306,9 +308,10 @@ impl Plugin {
         let (name, config) = action_config(request)?;
         let (sender, messages) = mpsc::channel();
         let diagnostics = self.provider.invoke_action(&name, &config, &|message| drop(sender.send(message.to_owned())));
-        let progress = messages
-            .try_iter()
-            .map(|message| wire::ActionEvent { progress: Some(wire::Progress { message }), completed: None });
+        let progress = messages.try_iter().map(|message| wire::ActionEvent {
+            progress: Some(wire::Progress { message: message.into() }),
+            completed: None,
+        });
         let completed = wire::ActionEvent {
             progress: None,
             completed: Some(wire::DiagnosticsResponse { diagnostics: sent(diagnostics) }),
