@@ -1,7 +1,7 @@
 //! Runs a module's tests.
 //!
 //! [`load_suite`] finds the test files and the modules that they name. A [`Runner`] plays one file: it plans and
-//! applies each run in a state that lives in memory, checks the assertions, and destroys what was made. It has no
+//! applies each run in a state of its own, checks the assertions, and destroys what was made. It has no
 //! terminal: progress goes to a [`Reporter`].
 
 mod assertions;
@@ -23,7 +23,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use report::{Cleanup, Outcome, Reporter, RunReport, Status};
 pub use runner::Runner;
-pub use states::{Leftover, States};
+pub use states::{Leftover, Records, Remains, States};
 pub use suite::{SuiteFile, load_suite};
 
 /// A run that panics must not keep the others from cleaning up.

@@ -18,7 +18,6 @@ pub type Unconfigured = Arc<Mutex<BTreeMap<ProviderSource, Arc<dyn Provider>>>>;
 pub struct Processes {
     factory: Arc<dyn ProviderFactory>,
     unconfigured: Unconfigured,
-    /// The providers whose every configuration is a mock.
     mocked: BTreeSet<ProviderSource>,
 }
 
@@ -29,19 +28,24 @@ impl Processes {
         config: &Config,
         chosen: &Chosen,
     ) -> Self {
-        let mocks = chosen.iter().filter(|(_, provider)| provider.mock.is_some()).map(|(address, _)| address);
-        let is_mock = |source, alias| mocks.clone().any(|mock| (&mock.source, &mock.alias) == (source, alias));
-        let defaults = mocks.clone().filter(|mock| mock.alias.is_none());
-        let mut mocked: BTreeSet<_> = defaults.map(|mock| mock.source.clone()).collect();
-        for node in &config.modules {
-            for block in node.module.providers.values() {
-                if node.parent.is_some() || !is_mock(&block.source, &block.alias) {
-                    mocked.remove(&block.source);
-                }
+        Processes { factory, unconfigured, mocked: wholly_mocked(config, chosen) }
+    }
+}
+
+/// The providers whose every configuration is a mock.
+pub fn wholly_mocked(config: &Config, chosen: &Chosen) -> BTreeSet<ProviderSource> {
+    let mocks = chosen.iter().filter(|(_, provider)| provider.mock.is_some()).map(|(address, _)| address);
+    let is_mock = |source, alias| mocks.clone().any(|mock| (&mock.source, &mock.alias) == (source, alias));
+    let defaults = mocks.clone().filter(|mock| mock.alias.is_none());
+    let mut mocked: BTreeSet<_> = defaults.map(|mock| mock.source.clone()).collect();
+    for node in &config.modules {
+        for block in node.module.providers.values() {
+            if node.parent.is_some() || !is_mock(&block.source, &block.alias) {
+                mocked.remove(&block.source);
             }
         }
-        Processes { factory, unconfigured, mocked }
     }
+    mocked
 }
 
 impl ProviderFactory for Processes {

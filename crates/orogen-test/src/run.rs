@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use orogen_addr::Dialect;
+use orogen_addr::{Dialect, Mode};
 use orogen_config::{Stage, TestRun};
 use orogen_engine::{Engine, Host, PlanOptions, Selector};
 use orogen_plan::{Plan, PlanMode, Silent};
@@ -12,7 +12,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Marks, Str, Value};
 
 use crate::expectations::Expectations;
-use crate::processes::Processes;
+use crate::processes::{Processes, wholly_mocked};
 use crate::scope::FileValues;
 use crate::setup::Setup;
 use crate::{Outcome, RunReport, Runner, Status, SuiteFile, assertions, locked};
@@ -116,11 +116,16 @@ impl<'a> Playing<'a> {
     fn apply(&self, engine: &Engine, setup: &Setup, plan: &mut Plan) -> Diagnostics {
         // A plan holds its variables without their marks, so a secret from an earlier run would lose its own.
         plan.variables.retain(|name, _| !setup.inputs.contains_key(name));
-        let mut ledger = self.runner.states.open(&setup.run.state_key, &self.suite_file.file.path, &setup.run.name);
+        let (run, file) = (setup.run, &self.suite_file.file.path);
+        let mut ledger = match self.runner.states.open(&run.state_key, file, &run.name, is_real(setup, plan)) {
+            Ok(ledger) => ledger,
+            Err(errors) => return errors,
+        };
         let mut diagnostics = engine.apply(plan, &setup.inputs, &mut ledger, &mut Silent);
         let ephemeral = setup.config.root().outputs.values().filter(|output| output.ephemeral);
         let erasures = ephemeral.map(|output| Mutation::SetOutput { name: output.name.clone(), output: None });
         diagnostics.collect(ledger.record(None, erasures.collect()));
+        diagnostics.collect(ledger.finish());
         diagnostics
     }
 
@@ -143,6 +148,16 @@ impl<'a> Playing<'a> {
             status
         })
     }
+}
+
+/// Whether the plan makes or changes anything but mocked objects. Their provisioners do run.
+fn is_real(setup: &Setup, plan: &Plan) -> bool {
+    let mocked = wholly_mocked(&setup.config, &setup.providers);
+    let mut puts = plan.changes.iter().filter(|change| change.action.puts() && change.addr.mode() == Mode::Managed);
+    puts.any(|change| {
+        let block = setup.config.resource(&change.addr.config());
+        !mocked.contains(&change.provider.source) || block.is_some_and(|block| !block.provisioners.is_empty())
+    })
 }
 
 /// The stored values come first, since evaluating a function such as `uuid` again would give others.

@@ -53,9 +53,9 @@ impl<'a> Runner<'a> {
         for setup in playing.to_destroy() {
             let run = setup.run;
             reporter.cleanup_started(&run.name);
-            let diagnostics =
+            let mut diagnostics =
                 catch_unwind(AssertUnwindSafe(|| playing.destroy(&setup))).unwrap_or_else(|_| crashed().into());
-            let leftover = self.states.close(&run.state_key);
+            let leftover = diagnostics.collect(self.states.close(&run.state_key)).flatten();
             reporter.cleanup_ended(Cleanup { run: run.name.clone(), diagnostics: diagnostics.finish(), leftover });
         }
     }

@@ -1,9 +1,8 @@
 //! What every command is given.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use orogen_addr::Dialect;
-use orogen_install::{LOCK_FILE_NAME, UserEnv};
+use orogen_install::UserEnv;
 
 use crate::identity::Identity;
 use crate::outcome::{Fallible, error};
@@ -16,13 +15,6 @@ pub struct Context {
     pub user: UserEnv,
     /// Where the process started, before `-chdir`: the value of `path.cwd`.
     pub original_dir: PathBuf,
-}
-
-impl Context {
-    /// The dialect of the current directory. A [`Workdir`](crate::workdir::Workdir) remembers it.
-    pub fn dialect(&self) -> Dialect {
-        self.identity.dialect(Path::new(LOCK_FILE_NAME), Path::new("terraform.tfstate"))
-    }
 }
 
 /// An environment variable. Empty counts as unset. [`refuse_garbled_variables`] has seen that it is text.

@@ -1,18 +1,12 @@
 //! What Orogen calls itself, and which dialect it reads.
 
 use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
 
-use memchr::memmem;
 use orogen_addr::Dialect;
 
 use crate::context::variable;
 use crate::outcome::{Fallible, error};
-
-/// How much of a state is searched for a registry, so that a large one does not slow every command.
-const SEARCHED_BYTES: u64 = 1 << 20;
 
 /// The name that the process was started under, and any dialect asked for outright.
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,25 +49,8 @@ impl Identity {
         }
     }
 
-    /// `OROGEN_DIALECT`, else the link's name, else the registry that the lock file or the local state uses.
-    pub fn dialect(self, lock_file: &Path, state_file: &Path) -> Dialect {
-        let found_in = |path, before| registry_in(&read_start(path).ok()?, before);
-        self.requested
-            .or(self.link)
-            .or_else(|| found_in(lock_file, "provider \""))
-            .or_else(|| found_in(state_file, "provider[\\\""))
-            .unwrap_or(Dialect::OpenTofu)
+    /// `OROGEN_DIALECT`, else the link's name.
+    pub fn dialect(self) -> Option<Dialect> {
+        self.requested.or(self.link)
     }
-}
-
-fn read_start(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(SEARCHED_BYTES).read_to_end(&mut bytes).map(|_| bytes)
-}
-
-/// OpenTofu's host wins: its users sometimes name Terraform's registry outright, and the reverse does not happen.
-fn registry_in(text: &[u8], before: &str) -> Option<Dialect> {
-    [Dialect::OpenTofu, Dialect::Terraform]
-        .into_iter()
-        .find(|dialect| memmem::find(text, format!("{before}{}/", dialect.default_registry()).as_bytes()).is_some())
 }

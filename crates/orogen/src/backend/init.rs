@@ -48,6 +48,16 @@ pub fn init(workdir: &Workdir, flags: &InitFlags) -> Fallible<Option<State>> {
     stored_state(workdir)
 }
 
+/// Each peer records a backend in its own way, so a change of dialect changes the record.
+pub fn record_again(workdir: &Workdir) -> Fallible<()> {
+    match (Settings::declared(workdir, &*workdir.root_module()?)?, Record::read()?) {
+        (Some(declared), Some(record)) if record.came_from(&declared) => {
+            Record::write(Some(Record::new(&declared, &record.settings()?, workdir.dialect)?), workdir.dialect)
+        }
+        _ => Ok(()),
+    }
+}
+
 fn stored_state(workdir: &Workdir) -> Fallible<Option<State>> {
     let session = workdir.read_state(&StateFlags::default())?;
     Ok(session.exists().then(|| session.into_state()))

@@ -15,7 +15,7 @@ use orogen_value::Value;
 use self::kinds::LOCAL;
 use crate::flags::StateFlags;
 use crate::outcome::{Fallible, error};
-pub use init::{InitFlags, init};
+pub use init::{InitFlags, init, record_again};
 pub use kinds::is_known_backend;
 pub use settings::Settings;
 
@@ -44,6 +44,14 @@ impl From<LocalWorkspaces> for Backend {
     fn from(workspaces: LocalWorkspaces) -> Backend {
         Backend { workspaces: Box::new(workspaces), warnings: Vec::new() }
     }
+}
+
+/// The file that holds a workspace's state, if the backend is local.
+pub fn local_state_path(settings: &Settings, workspace: &str) -> Option<std::path::PathBuf> {
+    if settings.kind != LOCAL {
+        return None;
+    }
+    local(&settings.config, &StateFlags::default()).state_path(workspace).ok()
 }
 
 fn local(config: &Value, files: &StateFlags) -> LocalWorkspaces {

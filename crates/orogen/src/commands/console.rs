@@ -44,7 +44,7 @@ pub struct Console {
 impl Run for Console {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let workdir = Workdir::open(context, &self.variables)?;
+        let workdir = Workdir::open_with_state(context, &self.variables, self.state.as_deref())?;
         let interactive = io::stdin().is_terminal();
         ui.start_json(&self.json, workdir.dialect)?;
         ui.allow_input(interactive);
@@ -56,7 +56,7 @@ impl Run for Console {
         let plan = self.plan.then(|| operation.plan_quietly(&PlanOptions::default())).transpose()?;
         // The session may last for hours, and nobody else should wait for it.
         operation.session.unlock()?;
-        let state = operation.session.state();
+        let state = &operation.state();
 
         // Terraform prints only the last result of piped input, and scripts rely on that.
         let last_only = workdir.dialect == Dialect::Terraform;

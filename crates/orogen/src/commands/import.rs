@@ -5,7 +5,6 @@ use std::num::NonZeroUsize;
 use clap::Args;
 use orogen_addr::{Mode, ResourceInstance};
 use orogen_engine::{Engine, ImportRequest};
-use orogen_state::Ledger;
 
 use super::Run;
 use crate::context::Context;
@@ -45,7 +44,7 @@ pub struct Import {
 impl Run for Import {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let mut workdir = Workdir::open(context, &self.variables)?;
+        let mut workdir = Workdir::open_with_state(context, &self.variables, self.state.state.as_deref())?;
         workdir.root_dir = self.config;
         ui.start_json(&self.json, workdir.dialect)?;
         ui.allow_input(self.input.input);
@@ -72,10 +71,10 @@ impl Run for Import {
 
         let request = ImportRequest { addr, id: self.id };
         let imported = ui.observe(None, |observer| {
-            operation.engine.import(operation.session.state(), &operation.inputs, &request, observer)
+            operation.engine.import(&operation.state(), &operation.inputs, &request, observer)
         });
         let Some(state) = ui.accept(imported)? else { return Ok(Exit::FAILURE) };
-        operation.session.rebase(state)?;
+        operation.rebase(state)?;
         operation.save()?;
         operation.finish()?;
         let message = format!("Import successful! {} is now in the state.", request.addr);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use orogen_addr::ProviderSource;
+use orogen_addr::{Dialect, ProviderSource};
 use orogen_install::{
     Catalog, Fetcher, Installation, LOCK_FILE_NAME, Location, LockFile, Network, Platform, Requirements,
 };
@@ -73,7 +73,8 @@ impl Run for Init {
         if let Some(source) = self.from_module.as_deref().filter(|source| !source.is_empty()) {
             copy_module(&Workdir::open(context, &self.variables)?, source)?;
         }
-        let workdir = Workdir::open(context, &self.variables)?;
+        let mut workdir = Workdir::open(context, &self.variables)?;
+        self.find_readable_dialect(&mut workdir);
         let product = context.identity.product();
         if workdir.root_module()?.files.is_empty() {
             announce(
@@ -87,6 +88,13 @@ impl Run for Init {
         }
 
         let state = backend::init(&workdir, &self.backend)?;
+        if self.backend.backend {
+            let assumed = workdir.dialect;
+            workdir.follow_state(state.as_ref());
+            if workdir.dialect != assumed {
+                backend::record_again(&workdir)?;
+            }
+        }
         let progress = Progress::new(ui);
         let network = Network::new(workdir.cli_config()?, &progress);
         let project = self.modules(&workdir, &network)?;
@@ -110,6 +118,20 @@ impl Run for Init {
 impl Init {
     fn is_readonly(&self) -> bool {
         self.lockfile.as_deref() == Some("readonly")
+    }
+
+    /// The way to the state is in the configuration, which only the state's dialect may be able to read.
+    /// No state is migrated on such a guess.
+    fn find_readable_dialect(&self, workdir: &mut Workdir) {
+        let only_reads = self.backend.backend && !self.backend.migrate_state && !self.backend.force_copy;
+        if !only_reads || workdir.context.settled_dialect().is_some() || workdir.root_module().is_ok() {
+            return;
+        }
+        let assumed = workdir.dialect;
+        workdir.set_dialect(assumed.other());
+        if !workdir.root_module().is_ok_and(|root| root.backend.is_some()) {
+            workdir.set_dialect(assumed);
+        }
     }
 
     fn modules(&self, workdir: &Workdir, network: &Network) -> Fallible<Project> {
@@ -172,11 +194,11 @@ fn requirements(workdir: &Workdir, project: &Project, state: Option<&State>) -> 
             return Err(error("Invalid legacy provider address", detail));
         }
         // A state from the other peer names the same provider under that peer's registry.
-        let has_moved = source.dialect() == Some(workdir.dialect.other())
-            && requirements.contains_key(&source.in_registry_of(workdir.dialect));
-        if !has_moved {
-            requirements.entry(source.clone()).or_default();
-        }
+        let ours = source.in_registry_of(workdir.dialect);
+        let is_foreign = source.dialect() == Some(workdir.dialect.other()) && !requirements.contains_key(source);
+        // With one entry from OpenTofu's registry, the lock file would give every later command that dialect.
+        let takes_ours = is_foreign && (requirements.contains_key(&ours) || workdir.dialect == Dialect::Terraform);
+        requirements.entry(if takes_ours { ours } else { source.clone() }).or_default();
     }
     if let Some(unknown) =
         requirements.keys().find(|source| source.is_builtin() && **source != ProviderSource::builtin_terraform())

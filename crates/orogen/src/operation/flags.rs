@@ -37,7 +37,7 @@ pub struct OperationFlags {
 impl OperationFlags {
     /// Opens the working directory, and sets up output and input as the flags say.
     pub fn open<'a>(&self, context: &'a Context) -> Fallible<Workdir<'a>> {
-        let workdir = Workdir::open(context, &self.variables)?;
+        let workdir = Workdir::open_with_state(context, &self.variables, self.state.state.as_deref())?;
         context.ui.start_json(&self.json, workdir.dialect)?;
         context.ui.allow_input(self.input.input);
         Ok(workdir)

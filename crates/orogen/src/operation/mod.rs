@@ -2,16 +2,18 @@
 
 mod flags;
 pub mod pending;
+mod registries;
 mod saved;
 mod saved_variables;
 
+use std::borrow::Cow;
 use std::panic::{self, AssertUnwindSafe};
 
 use orogen_config::Config;
 use orogen_engine::{Engine, Host, Inputs, PlanOptions};
 use orogen_plan::{Plan, Silent};
 use orogen_render::{Both, Style, Tally};
-use orogen_state::Session;
+use orogen_state::{Ledger, Session, State};
 use orogen_syntax::Diagnostics;
 
 use crate::log;
@@ -21,6 +23,7 @@ use crate::process::signals::Interruptible;
 use crate::ui::Ui;
 use crate::workdir::Workdir;
 pub use flags::{OperationFlags, PlanningFlags, QuietFlags, TargetFlags};
+use registries::Registries;
 pub use saved::SavedPlan;
 
 /// A compiled configuration with its variables and its locked state. While it lives, a signal stops it gracefully.
@@ -30,6 +33,7 @@ pub struct Operation<'a> {
     pub inputs: Inputs,
     pub engine: Engine<'static>,
     pub session: Session,
+    registries: Registries,
     _signals: Interruptible,
 }
 
@@ -81,7 +85,18 @@ impl<'a> Operation<'a> {
     ) -> Fallible<Operation<'a>> {
         let _signals = workdir.context.ui.catch_signals();
         let (config, engine) = compile(workdir, config, parallelism, compiler)?;
-        Ok(Operation { workdir, config, inputs, engine, session, _signals })
+        let registries = Registries::between(session.state(), config);
+        Ok(Operation { workdir, config, inputs, engine, session, registries, _signals })
+    }
+
+    /// The state as the engine must see it.
+    pub fn state(&self) -> Cow<'_, State> {
+        self.registries.for_engine(self.session.state())
+    }
+
+    /// Continues from a state that the engine has made.
+    pub fn rebase(&mut self, state: State) -> Fallible<()> {
+        Ok(self.registries.keep_in(&mut self.session).rebase(state)?)
     }
 
     fn ui(&self) -> &'a Ui {
@@ -91,7 +106,7 @@ impl<'a> Operation<'a> {
     /// Plans, showing progress. A plan may come with errors; with none, there is a plan.
     pub fn plan(&self, options: &PlanOptions) -> (Option<Plan>, Diagnostics) {
         log::info(format_args!("planning in {:?} mode", options.mode));
-        let state = self.session.state();
+        let state = &self.state();
         let (mut plan, mut diagnostics) =
             self.ui().observe(None, |observer| self.engine.plan(state, &self.inputs, options, observer));
         if let Some(plan) = &mut plan {
@@ -118,7 +133,7 @@ impl<'a> Operation<'a> {
 
     /// The same, for a command that has no use for the plan's warnings.
     pub fn plan_silently(&self, options: &PlanOptions) -> (Option<Plan>, Diagnostics) {
-        let (plan, mut diagnostics) = self.engine.plan(self.session.state(), &self.inputs, options, &mut Silent);
+        let (plan, mut diagnostics) = self.engine.plan(&self.state(), &self.inputs, options, &mut Silent);
         self.note_interrupt(&mut diagnostics);
         (plan, diagnostics)
     }
@@ -146,7 +161,8 @@ impl<'a> Operation<'a> {
         crate::past_provisioners::record(self.workdir, self.config, self.session.state());
         let applied = panic::catch_unwind(AssertUnwindSafe(|| {
             self.ui().observe(Some(plan), |observer| {
-                self.engine.apply(plan, &self.inputs, &mut self.session, &mut Both(observer, tally))
+                let mut ledger = self.registries.keep_in(&mut self.session);
+                self.engine.apply(plan, &self.inputs, &mut ledger, &mut Both(observer, tally))
             })
         }));
         // The panic has been reported, and the process will exit with its status.

@@ -1,4 +1,4 @@
-//! SIGINT and SIGTERM: the first asks the running operation to stop, the second ends the process.
+//! SIGINT, SIGTERM and SIGHUP: the first asks the running operation to stop, the second ends the process.
 
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
@@ -42,13 +42,34 @@ fn received() {
 
 #[cfg(unix)]
 mod platform {
-    use signal_hook::consts::{SIGINT, SIGTERM};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
     use signal_hook::iterator::Signals;
 
     pub fn listen() {
-        match Signals::new([SIGINT, SIGTERM]) {
-            Ok(mut signals) => drop(std::thread::spawn(move || signals.forever().for_each(|_| super::received()))),
+        let hangup = (!is_hangup_ignored()).then_some(SIGHUP);
+        match Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup)) {
+            Ok(signals) => drop(std::thread::spawn(move || dispatch(signals))),
             Err(cause) => crate::log::warn(format_args!("signals will end the process at once: {cause}")),
+        }
+    }
+
+    fn dispatch(mut signals: Signals) {
+        for (earlier, signal) in signals.forever().enumerate() {
+            // A terminal that closes hangs up twice, through the shell and the kernel. Nobody is asking to exit at once.
+            if signal != SIGHUP || earlier == 0 {
+                super::received();
+            }
+        }
+    }
+
+    /// As under `nohup`.
+    #[allow(unsafe_code)]
+    fn is_hangup_ignored() -> bool {
+        // SAFETY: zeroes are a valid `sigaction`, and with no new action the call only writes the current one to it.
+        // No safe wrapper reads a signal's disposition.
+        unsafe {
+            let mut current: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(SIGHUP, std::ptr::null(), &raw mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
         }
     }
 }

@@ -242,7 +242,7 @@ impl Ui {
         result
     }
 
-    /// While the guard lives, the first SIGINT or SIGTERM raises [`Ui::interrupt`] instead of ending the process.
+    /// While the guard lives, the first signal raises [`Ui::interrupt`] instead of ending the process.
     pub fn catch_signals(&self) -> signals::Interruptible {
         let interrupt = self.interrupt.clone();
         signals::on_interrupt(move || {

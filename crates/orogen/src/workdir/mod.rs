@@ -1,5 +1,6 @@
 //! The working directory: its dialect, workspace, configuration, variables, providers and backend.
 
+mod dialect;
 mod providers;
 mod remote_state;
 mod state;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use orogen_addr::Dialect;
+use orogen_config::inputs::Inputs;
 use orogen_config::{
     Config, DiskFiles, EarlyInputs, EarlyScope, LoadOptions, Module, ModuleLocation, ModuleLocator, ModuleRequest,
 };
@@ -55,18 +57,33 @@ pub struct Workdir<'a> {
 
 impl<'a> Workdir<'a> {
     pub fn open(context: &'a Context, flags: &VariableFlags) -> Fallible<Workdir<'a>> {
-        Ok(Workdir {
+        Workdir::open_with_state(context, flags, None)
+    }
+
+    /// For a command that takes `-state`: that file has a say in the dialect.
+    pub fn open_with_state(context: &'a Context, flags: &VariableFlags, state: Option<&Path>) -> Fallible<Workdir<'a>> {
+        let variables = Variables::new(&context.ui, flags.clone());
+        Ok(Workdir::new(context, context.dialect_with(state), selected_workspace()?, variables))
+    }
+
+    /// The same directory with other values for its variables.
+    pub fn with_variables(&self, given: Inputs) -> Workdir<'a> {
+        Workdir::new(self.context, self.dialect, self.workspace.clone(), Variables::of(&self.context.ui, given))
+    }
+
+    fn new(context: &'a Context, dialect: Dialect, workspace: String, variables: Variables<'a>) -> Workdir<'a> {
+        Workdir {
             context,
-            dialect: context.dialect(),
-            workspace: selected_workspace()?,
+            dialect,
+            workspace,
             root_dir: ".".into(),
-            variables: Variables::new(&context.ui, flags.clone()),
+            variables,
             environment: Environment::new(PathBuf::from(".")),
             root: OnceLock::new(),
             cli_config: OnceLock::new(),
             providers: OnceLock::new(),
             encryption: OnceLock::new(),
-        })
+        }
     }
 
     /// The root module alone, which has no files if the directory holds no configuration.

@@ -165,6 +165,17 @@ impl Providers {
         })
     }
 
+    /// A state may name a provider under the other default registry than the one that it was installed from.
+    fn installed_as(&self, source: &ProviderSource) -> ProviderSource {
+        let is_available =
+            |source| self.settings.reattach.contains_key(source) || self.installed.sources().contains(source);
+        let twin = source.dialect().map(|dialect| source.in_registry_of(dialect.other()));
+        match &twin {
+            Some(twin) if !is_available(source) && is_available(twin) => twin.clone(),
+            _ => source.clone(),
+        }
+    }
+
     /// The plugins, or the reason why `source` is not among them.
     fn plugins_with(&self, source: &ProviderSource) -> Fallible<&Plugins> {
         if !self.settings.reattach.contains_key(source) {
@@ -179,6 +190,7 @@ impl ProviderFactory for Providers {
         if *source == ProviderSource::builtin_terraform() {
             Ok(self.builtin().schemas())
         } else {
+            let source = &self.installed_as(source);
             self.plugins_with(source)?.schemas(source)
         }
     }
@@ -187,6 +199,7 @@ impl ProviderFactory for Providers {
         if *source == ProviderSource::builtin_terraform() {
             Ok(Arc::new(self.builtin()))
         } else {
+            let source = &self.installed_as(source);
             self.plugins_with(source)?.open(source)
         }
     }

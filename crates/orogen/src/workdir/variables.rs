@@ -22,6 +22,11 @@ impl<'a> Variables<'a> {
         Variables { ui, flags, given: Mutex::default() }
     }
 
+    /// Values that were collected elsewhere.
+    pub fn of(ui: &'a Ui, given: Given) -> Variables<'a> {
+        Variables { given: Mutex::new(Some(given)), ..Variables::new(ui, VariableFlags::default()) }
+    }
+
     /// Reads the variable files and flags, only to report their mistakes.
     pub fn check_syntax(&self) -> Fallible<()> {
         self.with_given(|_| Ok(()))

@@ -131,7 +131,7 @@ fn a_signal_stops_the_provider_starts_nothing_new_and_saves() {
     }
     let slow =
         "resource \"time_sleep\" \"slow\" {\n  create_duration = \"1h\"\n  depends_on = [terraform_data.before]\n}";
-    for kind in [Signal::INT, Signal::TERM] {
+    for kind in [Signal::INT, Signal::TERM, Signal::HUP] {
         let sandbox = configured(&around(slow, "time_sleep.slow"));
         sandbox.run(&["init"]).succeeds();
         let apply = start_apply(&sandbox);
@@ -140,8 +140,46 @@ fn a_signal_stops_the_provider_starts_nothing_new_and_saves() {
         Finished::wait(apply).unwrap().exits(1);
         assert!(sandbox.read("terraform.tfstate").contains("\"before\""));
         assert_eq!(addresses(&sandbox), ["terraform_data.before"]);
-        assert!(!sandbox.run(&["plan"]).succeeds().text().contains("Warning"));
+        // The provider gave up, and did not say whether it had made the object.
+        sandbox.run(&["state", "pending"]).succeeds().says("time_sleep.slow");
     }
+}
+
+#[test]
+fn a_terminal_that_closes_lets_the_creation_end_and_the_state_be_saved() {
+    let Some(mut stalled) = Stalled::start() else { return };
+    let plugin = stalled.plugin();
+    kill_process(plugin, Signal::STOP).unwrap();
+    signal(&stalled.apply, Signal::HUP);
+    wait_for_log(&stalled.sandbox, "Interrupt received");
+    signal(&stalled.apply, Signal::HUP);
+    kill_process(plugin, Signal::CONT).unwrap();
+    // The provider may have hung up by now.
+    let _ = stalled.request.write_all(b"HTTP/1.1 500 No\r\nContent-Length: 0\r\n\r\n");
+    Finished::wait(stalled.apply).unwrap().exits(1);
+    assert!(stalled.sandbox.read("terraform.tfstate").contains("\"before\""));
+}
+
+#[test]
+fn a_hangup_under_nohup_stops_nothing() {
+    let sandbox = configured(
+        r#"resource "terraform_data" "a" {
+          provisioner "local-exec" { command = "kill -HUP $PPID; sleep 0.2" }
+        }
+        resource "terraform_data" "b" { depends_on = [terraform_data.a] }"#,
+    );
+    Finished::of(sandbox.command("nohup").args([crate::OROGEN, "apply", "-auto-approve"])).succeeds().says("2 added");
+}
+
+#[test]
+fn an_answer_that_is_not_utf8_loses_no_object() {
+    let Some(mut stalled) = Stalled::start() else { return };
+    let body = b"{\"id\":\"1\",\"name\":\"slow\",\"owner\":\"Ren\xe9\"}";
+    assert!(stalled.request.read(&mut [0; 4096]).unwrap() > 0);
+    write!(stalled.request, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", body.len()).unwrap();
+    stalled.request.write_all(body).unwrap();
+    Finished::wait(stalled.apply).unwrap().succeeds();
+    assert!(stalled.sandbox.read("terraform.tfstate").contains("Ren\u{fffd}"));
 }
 
 #[test]

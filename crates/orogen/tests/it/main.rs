@@ -4,11 +4,14 @@
 
 mod backend;
 mod command_line;
+mod dialects;
 mod encryption;
 mod example;
 mod install;
 #[cfg(unix)]
 mod interruptions;
+#[cfg(unix)]
+mod local_state;
 mod module_tests;
 #[cfg(unix)]
 mod pending_advice;
@@ -23,6 +26,8 @@ mod remote;
 mod saved_plans;
 #[cfg(unix)]
 mod state;
+#[cfg(unix)]
+mod test_records;
 #[cfg(unix)]
 mod wrappers;
 

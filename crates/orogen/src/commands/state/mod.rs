@@ -12,7 +12,7 @@ pub mod taint;
 pub mod transfer;
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
@@ -37,7 +37,11 @@ pub struct CommonFlags {
 
 impl CommonFlags {
     pub fn open<'a>(&self, context: &'a Context) -> Fallible<Workdir<'a>> {
-        let workdir = Workdir::open(context, &self.variables)?;
+        self.open_with_state(context, None)
+    }
+
+    fn open_with_state<'a>(&self, context: &'a Context, state: Option<&Path>) -> Fallible<Workdir<'a>> {
+        let workdir = Workdir::open_with_state(context, &self.variables, state)?;
         context.ui.start_json(&self.json, workdir.dialect)?;
         context.ui.allow_input(!self.json.json);
         Ok(workdir)

@@ -39,7 +39,7 @@ pub struct Move {
 impl Run for Move {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let workdir = self.common.open(context)?;
+        let workdir = self.common.open_with_state(context, self.edit.state.as_deref())?;
         let (from, to): (Target, Target) = (parse_address(&self.source)?, parse_address(&self.destination)?);
         let refuse = |reason| error("Invalid state move request", format!("Cannot move {from} to {to}: {reason}."));
 

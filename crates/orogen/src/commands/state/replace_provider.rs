@@ -29,12 +29,13 @@ pub struct ReplaceProvider {
 impl Run for ReplaceProvider {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let workdir = self.common.open(context)?;
+        let mut workdir = self.common.open_with_state(context, self.edit.state.as_deref())?;
+        let session = self.edit.open(&workdir, "state-replace-provider")?;
+        workdir.follow_state(Some(session.state()));
         let parse = |text: &str| {
             ProviderSource::parse(text, workdir.dialect).or_error(format!("Invalid provider source {text:?}"))
         };
         let (from, to) = (parse(&self.from)?, parse(&self.to)?);
-        let session = self.edit.open(&workdir, "state-replace-provider")?;
 
         let mut state = session.state().clone();
         let mut changed = Vec::new();

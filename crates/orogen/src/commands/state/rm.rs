@@ -28,7 +28,7 @@ pub struct Remove {
 impl Run for Remove {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let workdir = self.common.open(context)?;
+        let workdir = self.common.open_with_state(context, self.edit.state.as_deref())?;
         let session = self.edit.open(&workdir, "state-rm")?;
         let mut state = session.state().clone();
         let mut removed = Vec::new();

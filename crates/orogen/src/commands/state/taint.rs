@@ -59,7 +59,7 @@ impl Run for Untaint {
 impl Subject {
     fn mark(self, context: &Context, tainted: bool) -> Outcome {
         let ui = &context.ui;
-        let workdir = self.common.open(context)?;
+        let workdir = self.common.open_with_state(context, self.state.state.as_deref())?;
         let addr: ResourceInstance = parse_address(&self.address)?;
         if tainted && addr.mode() != Mode::Managed {
             return Err(error(

@@ -1,61 +1,69 @@
-//! The objects that a test could not destroy: they are named, and their state is saved.
+//! Tells the user of the objects that a test, now or earlier, did not destroy.
 
 use std::fmt::Write as _;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use orogen_addr::Dialect;
-use orogen_state::StateFile;
 use orogen_syntax::Diagnostic;
-use orogen_test::{Leftover, States};
+use orogen_test::{Leftover, Remains, States};
 
+use super::records::{self, RecordFiles};
 use crate::outcome::Exit;
 use crate::process::{self, signals};
 use crate::ui::{Ui, to_stderr};
 
-/// Saves the state, and gives the error that says what is left and where.
-pub fn save(leftover: &Leftover, dialect: Dialect) -> Diagnostic {
-    let mut detail = format!("These objects of {}/{} must be destroyed by hand:\n", leftover.file, leftover.run);
-    for (addr, deposed) in leftover.objects() {
-        _ = writeln!(detail, "  - {addr}{}", deposed.map(|key| format!(" (deposed object {key})")).unwrap_or_default());
-    }
-    for addr in &leftover.uncertain {
-        _ = writeln!(detail, "  - {addr} (an operation on it was cut short, so it may or may not exist)");
-    }
-    let saved = StateFile::new(leftover.state.clone())
-        .write(dialect)
-        .map_err(io::Error::other)
-        .and_then(|bytes| write_new(Path::new(""), &bytes).or_else(|_| write_new(&std::env::temp_dir(), &bytes)));
-    _ = match saved {
-        Ok(path) => write!(detail, "\nTheir state is saved in {}", path.display()),
-        Err(cause) => write!(detail, "\nTheir state could not be saved: {cause}."),
+/// The error that says what is left and where.
+pub fn error(leftover: &Leftover, program: &str) -> Diagnostic {
+    let whereabouts = match &leftover.saved {
+        Ok(path) => advice(path, program),
+        Err(cause) => format!("Their state could not be saved:\n{cause}"),
     };
+    let Leftover { file, run, remains, .. } = leftover;
+    let detail = format!("These objects of {file}/{run} must be destroyed by hand:\n{}\n{whereabouts}", list(remains));
     Diagnostic::error("The test left objects behind", detail)
 }
 
-/// Never replaces a file, which may be all that is known of an earlier test's objects.
-fn write_new(dir: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
-    let mut path = dir.join("errored_test.tfstate");
-    for number in 2.. {
-        match process::private_file().write(true).create_new(true).open(&path) {
-            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {
-                path = dir.join(format!("errored_test.{number}.tfstate"));
+/// Warns of each record here that still holds something, and folds a killed test's journal into its file.
+pub fn warn_of_earlier(ui: &Ui, files: &RecordFiles) {
+    for path in records::existing() {
+        let name = path.display().to_string();
+        let detail = match files.reopen(&path) {
+            None => continue,
+            Some(Err(cause)) => format!("{name} may list some, and cannot be read. {cause}"),
+            Some(Ok(mut session)) => {
+                let Some(remains) = Remains::in_session(&session) else { continue };
+                // What cannot be saved stays in the journal.
+                let _ = session.save();
+                format!("These objects were not destroyed:\n{}\n{}", list(&remains), advice(&name, ui.style.program))
             }
-            opened => {
-                opened?.write_all(bytes)?;
-                break;
-            }
-        }
+        };
+        ui.warn(Diagnostic::warning(format!("An earlier test left objects behind in {name}"), detail));
     }
-    Ok(path)
+}
+
+fn list(remains: &Remains) -> String {
+    let mut text = String::new();
+    for (addr, deposed) in &remains.objects {
+        let note = deposed.as_ref().map(|key| format!(" (deposed object {key})")).unwrap_or_default();
+        _ = writeln!(text, "  - {addr}{note}");
+    }
+    for addr in &remains.uncertain {
+        _ = writeln!(text, "  - {addr} (an operation on it was cut short, so it may or may not exist)");
+    }
+    text
+}
+
+fn advice(path: &str, program: &str) -> String {
+    format!(
+        "Their state is saved in {path}\nWith the test's variables and providers, and a local backend, this destroys \
+         them:\n  {program} destroy -state={path}\nDelete the file once they are gone."
+    )
 }
 
 /// The first signal skips the tests that are left, and lets the clean-up run. The second saves the states and exits.
-pub fn catch_signals(ui: &Ui, states: &Arc<States>, dialect: Dialect) -> signals::Interruptible {
-    let (interrupt, states) = (ui.interrupt.clone(), Arc::clone(states));
+pub fn catch_signals(ui: &Ui, states: &Arc<States>) -> signals::Interruptible {
+    let (interrupt, states, program) = (ui.interrupt.clone(), Arc::clone(states), ui.style.program);
     let give_up = move || {
-        for error in states.leftovers().iter().map(|leftover| save(leftover, dialect)) {
+        for error in states.abandon().iter().map(|leftover| error(leftover, program)) {
             to_stderr(&format!("\nError: {}\n\n{}\n", error.summary, error.detail));
         }
         process::exit(Exit::FAILURE)

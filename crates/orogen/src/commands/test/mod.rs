@@ -2,6 +2,7 @@
 
 mod junit;
 mod leftovers;
+mod records;
 mod view;
 
 use std::num::NonZeroUsize;
@@ -23,6 +24,7 @@ use crate::install::{Project, TestDirectory};
 use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
 use crate::ui::Ui;
 use crate::workdir::Workdir;
+use records::RecordFiles;
 use view::View;
 
 /// Runs the module's tests: the .tftest.hcl files here and in the test directory.
@@ -72,8 +74,10 @@ impl Run for Test {
         let host = workdir.host(self.parallelism.get())?;
         let cleanup_host = Host { interrupt: Interrupt::default(), ..workdir.host(self.parallelism.get())? };
 
-        let states = Arc::new(States::default());
-        let _signals = leftovers::catch_signals(ui, &states, workdir.dialect);
+        let records = RecordFiles::new(&workdir, &suite, &in_directory);
+        leftovers::warn_of_earlier(ui, &records);
+        let states = Arc::new(States::new(Box::new(records)));
+        let _signals = leftovers::catch_signals(ui, &states);
         let runner = Runner::new(&config, &host, &cleanup_host, &states, self.verbose);
         let mut view = View::start(ui, workdir.dialect, &suite);
         for file in &suite {

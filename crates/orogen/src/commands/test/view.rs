@@ -102,8 +102,8 @@ impl Reporter for FileView<'_> {
 
     fn cleanup_ended(&mut self, Cleanup { run, mut diagnostics, leftover }: Cleanup) {
         if let Some(leftover) = leftover {
-            let error = leftovers::save(&leftover, self.dialect);
-            let objects = leftover.objects().map(|(addr, deposed)| match deposed {
+            let error = leftovers::error(&leftover, self.ui.style.program);
+            let objects = leftover.remains.objects.iter().map(|(addr, deposed)| match deposed {
                 Some(key) => json!({ "instance": addr.to_string(), "deposed_key": key }),
                 None => json!({ "instance": addr.to_string() }),
             });
