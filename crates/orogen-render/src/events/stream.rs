@@ -77,6 +77,14 @@ impl<W: Write> Stream<W> {
         });
     }
 
+    /// The same, with one more member, named `kind`, that is JSON already and may be nested to any depth.
+    pub fn document(&mut self, kind: &str, text: &str, fields: serde_json::Value, document: &str) {
+        self.info(kind, text, |json| {
+            fields.as_object().into_iter().flatten().for_each(|(key, value)| json.key(key).raw(value));
+            json.key(kind).raw(document.trim_end());
+        });
+    }
+
     pub fn flush(&mut self) {
         let _ = self.json.flush(&mut self.out);
     }

@@ -72,6 +72,7 @@ fn what_is_written_at_the_limit_of_nesting_is_read_back() {
     for args in commands {
         sandbox.run(args).succeeds();
     }
+    sandbox.write("a.tftest.hcl", "run \"a\" {}").run(&["test", "-verbose", "-json"]).says("\"test_state\":{");
     let more = "resource \"terraform_data\" \"b\" { input = terraform_data.a }";
     sandbox.write("more.tf", more).run(&APPLY).exits(1).says("500 levels");
 }

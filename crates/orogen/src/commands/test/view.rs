@@ -175,7 +175,9 @@ impl FileView<'_> {
         };
         self.ui.line(text);
         let (kind, text) = (format!("test_{subject}"), format!("-verbose flag enabled, printing {subject}"));
-        self.message("info", &kind, &text, Some(run), serde_json::from_slice(&document).unwrap_or_default());
+        let fields = json!({ "@testfile": self.results.path, "@testrun": run });
+        self.ui.json(|stream| stream.document(&kind, &text, fields, &String::from_utf8_lossy(&document)));
+        self.ui.flush();
         Ok(())
     }
 
