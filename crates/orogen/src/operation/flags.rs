@@ -197,13 +197,18 @@ fn selectors(flag: &str, addresses: &[String], files: &[PathBuf]) -> Fallible<Ve
     for path in files {
         let name = path.display().to_string();
         let file = SourceFile::decode(&name, &std::fs::read(path).or_error(format!("Cannot read {name}"))?)?;
-        let mut start = 0;
+        let (mut start, mut is_empty) = (0, true);
         for line in file.text.split_inclusive('\n') {
             let span = Span::new(&file, start, start + line.trim_end().len() as u32);
             start += line.len() as u32;
             if !line.trim().is_empty() && !line.trim().starts_with('#') {
+                is_empty = false;
                 found.extend(errors.collect(selector(flag, line.trim()).map_err(|error| error.at(&span))));
             }
+        }
+        if is_empty {
+            let detail = format!("{name} has no address. To plan without it, leave out -{flag}-file.");
+            errors.push(Diagnostic::error(format!("Empty {flag} file"), detail));
         }
     }
     errors.into_result(found)

@@ -12,9 +12,11 @@ pub(super) static FUNCTIONS: &[Function] = &[Function::new("csvdecode", &[STR], 
 fn decode(args: &Args) -> Result<Value, Failure> {
     let text = args.str(0).replace("\r\n", "\n");
     let text = text.strip_suffix('\r').unwrap_or(&text);
-    let mut reader = Reader { text, rest: text };
+    let mut reader = Reader { text, rest: text, has_bare_return: false };
 
     let names = reader.record()?.ok_or_else(|| Failure::argument(0, "the text has no header line"))?;
+    // With such line ends the whole text would be the header of an empty list.
+    reader.refuse_bare_return()?;
     let mut sorted: Vec<_> = names.iter().collect();
     sorted.sort();
     if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
@@ -24,6 +26,7 @@ fn decode(args: &Args) -> Result<Value, Failure> {
     let mut rows = Vec::new();
     while let Some(fields) = reader.record()? {
         if fields.len() != names.len() {
+            reader.refuse_bare_return()?;
             return Err(reader.error(&format!("has {} fields, but the header has {}", fields.len(), names.len())));
         }
         rows.push(Value::object(names.iter().cloned().zip(fields.into_iter().map(Value::string))));
@@ -34,12 +37,21 @@ fn decode(args: &Args) -> Result<Value, Failure> {
 struct Reader<'a> {
     text: &'a str,
     rest: &'a str,
+    /// The last record has a carriage return outside quotes.
+    has_bare_return: bool,
 }
 
 impl Reader<'_> {
     fn error(&self, problem: &str) -> Failure {
         let line = self.text[..self.text.len() - self.rest.len()].matches('\n').count() + 1;
         Failure::argument(0, format!("line {line} of the CSV text {problem}"))
+    }
+
+    fn refuse_bare_return(&self) -> Result<(), Failure> {
+        if self.has_bare_return {
+            return Err(self.error("ends in a carriage return alone; save it with LF or CRLF line ends"));
+        }
+        Ok(())
     }
 
     fn eat(&mut self, prefix: char) -> bool {
@@ -51,11 +63,14 @@ impl Reader<'_> {
         if self.rest.is_empty() {
             return Ok(None);
         }
+        self.has_bare_return = false;
         let mut fields = vec![normalize(self.field()?)];
         while self.eat(',') {
             fields.push(normalize(self.field()?));
         }
         if !self.rest.is_empty() && !self.rest.starts_with('\n') {
+            self.has_bare_return |= self.rest.starts_with('\r');
+            self.refuse_bare_return()?;
             return Err(self.error("has a stray quote; quote the whole field, and double the quotes inside it"));
         }
         Ok(Some(fields))
@@ -65,6 +80,7 @@ impl Reader<'_> {
         if !self.eat('"') {
             let field;
             (field, self.rest) = self.rest.split_at(self.rest.find([',', '\n', '"']).unwrap_or(self.rest.len()));
+            self.has_bare_return |= field.contains('\r');
             return Ok(field.into());
         }
         let mut field = String::new();
