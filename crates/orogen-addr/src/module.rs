@@ -114,6 +114,21 @@ impl ModuleInstance {
         self.0.iter().chain(relative.steps()).cloned().collect()
     }
 
+    /// The instance at `depth` on the way to this one, or this one if it is no deeper.
+    pub fn prefix(&self, depth: usize) -> Self {
+        if depth < self.0.len() { Self(self.0[..depth].into()) } else { self.clone() }
+    }
+
+    /// The instances on the way to this one, from the root to itself.
+    pub fn prefixes(&self) -> impl Iterator<Item = Self> {
+        (0..=self.0.len()).map(|depth| self.prefix(depth))
+    }
+
+    /// The deepest instance on the way to this one that `other` is, or lies below, an instance of.
+    pub fn shared_with(&self, other: &ModulePath) -> Self {
+        self.prefix(self.calls().zip(other.steps()).take_while(|(ours, theirs)| ours == theirs).count())
+    }
+
     pub fn path(&self) -> ModulePath {
         if self.is_root() {
             return ModulePath::root();

@@ -20,7 +20,7 @@ pub use ledger::{Intent, IntentId, Ledger, MemoryLedger, Operation, Pending};
 pub use local::{Backup, LocalPaths, LocalStore, LocalWorkspaces};
 pub use model::{
     CheckKind, CheckObject, CheckResults, CheckStatus, InstanceState, Memo, Moved, Mutation, Object, OutputState,
-    RawJson, ResourceState, State,
+    RawJson, Renames, ResourceState, State,
 };
 pub use session::{ForeignJournal, HistoryEntry, Options, Session, Stamp};
 pub use store::{

@@ -1,18 +1,17 @@
 //! The edits that the state commands make.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
 
 use orogen_addr::{AbsResource, ConfigResource, InstanceKey, ModuleInstance, ResourceInstance, Target};
 
-use super::{InstanceState, Object, ResourceState, State};
+use super::{InstanceState, Renames, ResourceState, State};
 
 /// Objects that have been taken out of a state, under their new addresses.
 pub struct Moved {
     /// Each move, as its old and new address.
     pub moves: Vec<(Target, Target)>,
     resources: Vec<(AbsResource, ResourceState)>,
-    from: Option<ConfigResource>,
+    renames: Renames,
     to: Target,
 }
 
@@ -49,30 +48,41 @@ impl State {
         }
         let found = self.resources.get(from_resource).ok_or(NOTHING_THERE)?;
         let is_whole = matches!(from, Target::Resource(_)) && !found.instances.contains_key(&InstanceKey::None);
-        let (resource, to) = if is_whole {
+        let (resource, to, renames) = if is_whole {
             if matches!(to, Target::Instance(_)) {
                 return Err("the source has count or for_each, so the destination cannot be a single instance".into());
             }
-            (self.resources.remove(from_resource).ok_or(NOTHING_THERE)?, to.clone())
+            let keys = found.instances.keys();
+            let moves = keys.map(|key| (from_resource.instance(key.clone()), to_resource.instance(key.clone())));
+            let renames = Renames::new(self, moves.collect());
+            (self.resources.remove(from_resource).ok_or(NOTHING_THERE)?, to.clone(), renames)
         } else {
             let instance_at =
                 |target: &Target| ResourceInstance::try_from(target.clone()).map_err(|error| error.to_string());
-            let (provider, instance) = self.remove_instance(&instance_at(from)?).ok_or(NOTHING_THERE)?;
-            let to = instance_at(to)?;
-            (ResourceState { provider, instances: [(to.key.clone(), instance)].into() }, Target::Instance(to))
+            let (from, to) = (instance_at(from)?, instance_at(to)?);
+            let renames = Renames::new(self, [(from.clone(), to.clone())].into());
+            let (provider, instance) = self.remove_instance(&from).ok_or(NOTHING_THERE)?;
+            (ResourceState { provider, instances: [(to.key.clone(), instance)].into() }, Target::Instance(to), renames)
         };
         let (moves, resources) = (vec![(from.clone(), to.clone())], vec![(to_resource.clone(), resource)]);
-        Ok(Moved { moves, resources, from: Some(from_resource.config()), to })
+        Ok(Moved { moves, resources, renames, to })
     }
 
     fn take_module(&mut self, from: &ModuleInstance, to: &ModuleInstance) -> Result<Moved, String> {
-        let relocate =
-            |module: &ModuleInstance| to.steps().iter().chain(&module.steps()[from.steps().len()..]).cloned().collect();
-        let taken: Vec<_> = self.resources.extract_if(.., |addr, _| addr.module.starts_with(from)).collect();
+        let relocate = |module: &ModuleInstance| -> ModuleInstance {
+            to.steps().iter().chain(&module.steps()[from.steps().len()..]).cloned().collect()
+        };
+        let leaving = self.instances().map(|(addr, ..)| addr).filter(|addr| addr.module().starts_with(from));
+        let arriving =
+            |old: &ResourceInstance| old.resource.resource.absolute(&relocate(old.module())).instance(old.key.clone());
+        let renames = Renames::new(self, leaving.map(|old| (old.clone(), arriving(&old))).collect());
+        let mut taken: BTreeMap<_, _> =
+            self.resources.extract_if(.., |addr, _| addr.module.starts_with(from)).collect();
         if taken.is_empty() {
             return Err(NOTHING_THERE.into());
         }
-        let modules: BTreeSet<_> = taken.iter().map(|(addr, _)| &addr.module).collect();
+        renames.apply_where(&mut taken, |_, _| true);
+        let modules: BTreeSet<_> = taken.keys().map(|addr| &addr.module).collect();
         let moves = modules
             .into_iter()
             .map(|module| (Target::Module(module.clone()), Target::Module(relocate(module))))
@@ -80,11 +90,30 @@ impl State {
         let resources = taken
             .into_iter()
             .map(|(addr, resource)| (AbsResource { module: relocate(&addr.module), ..addr }, resource));
-        Ok(Moved { moves, resources: resources.collect(), from: None, to: Target::Module(to.clone()) })
+        Ok(Moved { moves, resources: resources.collect(), renames, to: Target::Module(to.clone()) })
     }
 
-    /// The second half of a move, into this or another state. It never overwrites anything.
+    /// The second half of a move within this state. What depended on the objects still does.
     pub fn finish_move(&mut self, moved: Moved) -> Result<(), String> {
+        moved.renames.apply(self);
+        self.receive(moved)
+    }
+
+    /// The second half of a move to another state. Dependents may have gone ahead or follow later, so those in both
+    /// states learn the new address, except where a name means a block of that state's own.
+    pub fn finish_move_to(&mut self, other: &mut State, moved: Moved) -> Result<(), String> {
+        let (ours, theirs) = (self.blocks(), other.blocks());
+        moved.renames.apply_where(&mut self.resources, |_, new| !ours.contains(new));
+        moved.renames.apply_where(&mut other.resources, |old, _| !theirs.contains(old));
+        other.receive(moved)
+    }
+
+    fn blocks(&self) -> BTreeSet<ConfigResource> {
+        self.resources.keys().map(AbsResource::config).collect()
+    }
+
+    /// It never overwrites anything.
+    fn receive(&mut self, moved: Moved) -> Result<(), String> {
         let is_taken = match &moved.to {
             Target::Module(_) => {
                 let modules: BTreeSet<_> =
@@ -102,15 +131,6 @@ impl State {
             match self.resources.get_mut(&addr).filter(|existing| !existing.instances.is_empty()) {
                 Some(existing) => existing.instances.append(&mut resource.instances),
                 None => drop(self.resources.insert(addr, resource)),
-            }
-        }
-        // As in the other tools, a list that names the old address is dropped until the next apply.
-        if let Some(old) = &moved.from {
-            let instances = self.resources.values_mut().flat_map(|resource| resource.instances.values_mut());
-            for object in instances.filter_map(|instance| instance.current.as_mut()) {
-                if object.dependencies.contains(old) {
-                    *object = Arc::new(Object { dependencies: Arc::default(), ..Object::clone(object) });
-                }
             }
         }
         Ok(())

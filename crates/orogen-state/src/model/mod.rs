@@ -4,12 +4,14 @@ mod checks;
 mod edit;
 mod mutation;
 mod object;
+mod renames;
 mod state;
 
 pub use checks::{CheckKind, CheckObject, CheckResults, CheckStatus};
 pub use edit::Moved;
 pub use mutation::Mutation;
 pub use object::{Memo, Object, RawJson};
+pub use renames::Renames;
 pub use state::{InstanceState, OutputState, ResourceState, State};
 
 /// Whether two lists hold the same items in any order.

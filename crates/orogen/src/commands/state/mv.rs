@@ -60,7 +60,10 @@ impl Run for Move {
         let mut received = other.as_ref().map(|session| session.state().clone());
         let moved = remaining.take_for_move(&from, &to).map_err(refuse)?;
         let moves = moved.moves.clone();
-        received.as_mut().unwrap_or(&mut remaining).finish_move(moved).map_err(refuse)?;
+        match &mut received {
+            Some(received) => remaining.finish_move_to(received, moved).map_err(refuse)?,
+            None => remaining.finish_move(moved).map_err(refuse)?,
+        }
 
         if !self.dry_run {
             // The destination goes first: a failure between the two leaves the objects in both, never in neither.
