@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use orogen_addr::{InstanceKey, Mode, ResourceInstance};
 use orogen_config::{ProviderRef, ROOT_MODULE};
 use orogen_plan::Event;
@@ -12,6 +13,7 @@ use orogen_syntax::{Diagnostic, Span};
 
 use crate::eval::{Evaluation, Expanded, Instance, OnFailure, id_of, mark_sensitive, output_state};
 use crate::inspect::{evaluate, evaluate_all};
+use crate::planning::Moved;
 use crate::program::{Kind, NodeId};
 use crate::walk::{Failed, Outcome, Scheduler, Walk};
 use crate::{ImportRequest, calls};
@@ -19,16 +21,20 @@ use crate::{ImportRequest, calls};
 /// Evaluates the configuration, reading the data sources and ephemeral resources that keys and providers may need.
 struct Reader<'i, 'r> {
     eval: &'i Evaluation<'r>,
-    state: RefCell<State>,
+    /// As it will be after the pending moves, since that is how the configuration sees it.
+    state: &'i State,
+    read: RefCell<Vec<Mutation>>,
 }
 
 /// The import itself, as a walk of one step.
 struct Importer<'i, 'r> {
     eval: &'i Evaluation<'r>,
     request: &'i ImportRequest,
+    stored_at: &'i ResourceInstance,
     found: RefCell<Option<Mutation>>,
 }
 
+/// The state with the object, and with the data sources that were read. Pending moves are left for a plan to show.
 pub fn import(eval: &Evaluation<'_>, state: &State, request: &ImportRequest) -> Outcome<State> {
     let addr = &request.addr;
     if addr.mode() != Mode::Managed || eval.program.find_resource(&addr.config()).is_none() {
@@ -41,7 +47,15 @@ pub fn import(eval: &Evaluation<'_>, state: &State, request: &ImportRequest) -> 
         let detail = format!("{addr} already has an object. To import another, first remove it from the state.");
         return Err(eval.run.fail(Diagnostic::error("Resource already managed", detail)));
     }
-    let reader = Reader { eval, state: RefCell::new(state.clone()) };
+    let moved = Moved::new(eval, state)?;
+    let stored_at = moved.address_before(addr).map_err(|(old, new)| {
+        let detail = format!(
+            "{old} is yet to move to {new}. An object at {addr} would stop that, and the next plan would destroy \
+             {old}. Apply the move first."
+        );
+        eval.run.fail(Diagnostic::error("Import is in the way of a move", detail))
+    })?;
+    let reader = Reader { eval, state: &moved.state, read: RefCell::default() };
     eval.run.drive(&reader, Scheduler::new(eval.program.nodes.len(), eval.program.edges()));
     if eval.run.has_errors() {
         return Err(Failed);
@@ -52,10 +66,28 @@ pub fn import(eval: &Evaluation<'_>, state: &State, request: &ImportRequest) -> 
         );
         return Err(eval.run.fail(Diagnostic::error("Configuration for import target does not exist", detail)));
     }
-    let importer = Importer { eval, request, found: Default::default() };
+    let importer = Importer { eval, request, stored_at: &stored_at, found: Default::default() };
     eval.run.drive(&importer, Scheduler::new(1, std::iter::empty()));
-    let mut state = reader.state.into_inner();
+    let mut state = state.clone();
+    // The other tools move no module to an address that holds anything, even a data source.
+    let arriving = moved.origins.iter().filter(|(new, (old, _))| new.module() != old.module());
+    let awaited: HashSet<_> = arriving.map(|(new, _)| new.module()).collect();
+    for mutation in reader.read.take() {
+        if let Mutation::Set { addr, .. } = &mutation
+            && !awaited.contains(addr.module())
+            && moved.origin(addr).is_none()
+        {
+            state.apply(mutation);
+        }
+    }
     state.apply(importer.found.take().ok_or(Failed)?);
+    if stored_at != *addr {
+        let detail = format!(
+            "Other objects are yet to move there, so the state has it as {stored_at} for now. The next apply moves it \
+             to {addr} with them."
+        );
+        eval.run.warn(Diagnostic::warning("The imported object joins a pending move", detail));
+    }
     Ok(state)
 }
 
@@ -77,7 +109,9 @@ fn is_undeclared(eval: &Evaluation<'_>, addr: &ResourceInstance) -> bool {
 
 /// Stores the root module's outputs that `state` is enough to work out. An unknown part is stored as null.
 pub fn update_outputs(eval: &Evaluation<'_>, mut state: State) -> State {
-    evaluate_all(eval, &state, None);
+    if let Ok(moved) = Moved::new(eval, &state) {
+        evaluate_all(eval, &moved.state, None);
+    }
     let root = eval.root();
     for (name, &node) in &eval.program.modules[ROOT_MODULE].outputs {
         if let (Kind::Output(output), Some(value)) = (eval.program.node(node).kind, root.known_value(node))
@@ -100,7 +134,7 @@ impl<'r> Walk for Reader<'_, 'r> {
         let eval = self.eval;
         let resource = eval.program.node(node).resource();
         let Some(block) = resource.filter(|block| block.addr.mode != Mode::Managed && block.check.is_none()) else {
-            evaluate(eval, node, &self.state.borrow(), None);
+            evaluate(eval, node, self.state, None);
             return Ok(Vec::new());
         };
         let mut work = Vec::new();
@@ -123,9 +157,9 @@ impl<'r> Walk for Reader<'_, 'r> {
         }
         let config = eval.configure(&instance, OnFailure::Skip)?;
         if !can_ask || !config.plain.is_wholly_known() {
-            eval.recall(&instance, &self.state.borrow());
+            eval.recall(&instance, self.state);
         } else if let Some((value, mutation)) = eval.read_data(&instance, key, &config).await? {
-            self.state.borrow_mut().apply(mutation);
+            self.read.borrow_mut().push(mutation);
             instance.set_value(value);
         }
         Ok(())
@@ -165,7 +199,7 @@ impl Walk for Importer<'_, '_> {
         }
         let object = Arc::new(eval.run.check(calls::encode(&remote, &handle.schema, Object::default()))?);
         self.found.replace(Some(Mutation::Set {
-            addr: addr.clone(),
+            addr: self.stored_at.clone(),
             deposed: None,
             provider: provider.clone(),
             provider_key,

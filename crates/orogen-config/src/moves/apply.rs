@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use orogen_addr::ResourceInstance;
+use orogen_addr::{Mode, ResourceInstance};
 use orogen_syntax::Diagnostic;
 
 use super::order::application_order;
@@ -91,7 +91,9 @@ fn move_modules(branch: Tree, from: &[Part], to: &[Part], state: &mut Tree, bloc
     let is_resource = |part: &Part| matches!(part, Part::Resource(_));
     let (resources, modules): (Vec<_>, Vec<_>) = branch.children.into_iter().partition(|(part, _)| is_resource(part));
     if !resources.is_empty() {
-        let is_occupied = state.get(to).is_some_and(|there| there.children.keys().any(is_resource));
+        // A data source is read again in any case, so it is no reason to leave real objects to be destroyed.
+        let is_managed = |part: &Part| matches!(part, Part::Resource(resource) if resource.mode == Mode::Managed);
+        let is_occupied = state.get(to).is_some_and(|there| there.children.keys().any(is_managed));
         if is_occupied {
             blocked.insert(Blocked { actual: display(from), wanted: display(to) });
         }

@@ -3,7 +3,8 @@
 use orogen_addr::ResourceInstance;
 use orogen_config::{Connection, OnFailure, ProvisionWhen, Provisioner};
 use orogen_plan::Event;
-use orogen_syntax::Severity;
+use orogen_syntax::{Diagnostic, Severity};
+use orogen_value::Value;
 
 use super::Applier;
 use crate::eval::{BlockScope, Provision, locate};
@@ -22,6 +23,15 @@ impl<'r> Applier<'_, 'r> {
         for block in blocks.iter().filter(|block| block.when == when) {
             let Provision { provisioner: runner, config, connection, .. } =
                 self.eval.provision(block, shared, scope)?;
+            if let Some(argument) = first_unknown(&config).or_else(|| first_unknown(&connection)) {
+                let detail = format!(
+                    "The provisioner of {addr} was not run, because {argument} depends on something that this plan \
+                     does not create. Plan it too."
+                );
+                return Err(
+                    run.fail(Diagnostic::error("Provisioner argument is still unknown", detail).at(&block.header))
+                );
+            }
             self.journal.make_durable().await?;
             let provisioner = block.kind.as_str();
             let conceal = !config.deep_marks().is_empty();
@@ -46,4 +56,13 @@ impl<'r> Applier<'_, 'r> {
         }
         Ok(())
     }
+}
+
+/// The name of an argument that is not wholly known. A provisioner would take it for one that is not set.
+fn first_unknown(block: &Value) -> Option<&str> {
+    if block.is_wholly_known() {
+        return None;
+    }
+    let argument = block.fields().unwrap_or_default().iter().find(|(_, value)| !value.is_wholly_known());
+    Some(argument.map_or("its configuration", |(name, _)| name.as_str()))
 }

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use orogen_addr::{ConfigResource, ModuleInstance, ProviderConfig, ResourceInstance};
 use orogen_plan::StepId;
 
@@ -20,6 +20,8 @@ pub struct Operation<'a> {
     pub band: Band,
     /// What the object depended on when it was last applied.
     pub stored: Arc<[ConfigResource]>,
+    /// The same, under the names from before this plan's moves.
+    pub unmoved: Arc<[ConfigResource]>,
     /// What its block depends on now; empty if the instance is no longer configured.
     pub configured: Arc<[ConfigResource]>,
 }
@@ -32,6 +34,7 @@ pub enum Band {
 }
 
 /// Operations of one resource that are alike, and so can share their edges.
+#[derive(Clone)]
 struct Cohort {
     /// Indexes into the operations.
     members: Vec<usize>,
@@ -40,17 +43,20 @@ struct Cohort {
     needs: Vec<Need>,
 }
 
+#[derive(Clone)]
 struct Need {
     block: BlockId,
     /// The strength of an edge between two deletes.
     strength: Strength,
     across_providers: bool,
+    /// Only the state has it, and under a name that this plan moves.
+    is_moved: bool,
 }
 
 type BlockId = usize;
 
 /// The cohorts of one block, in one module instance or in all, with the joins made for them so far.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Block {
     cohorts: Vec<usize>,
     joins: HashMap<(Side, &'static [Band]), Option<StepId>>,
@@ -64,10 +70,36 @@ enum Side {
 
 /// Adds the edges, given operations sorted by address. Returns each delete that had to become late,
 /// with the operation that forced it, and leaves the final bands in `operations`.
-pub fn order(operations: &mut [Operation<'_>], draft: &mut Draft) -> Vec<(usize, usize)> {
+pub fn order(
+    operations: &mut [Operation<'_>],
+    shared: &HashSet<ConfigResource>,
+    draft: &mut Draft,
+) -> Vec<(usize, usize)> {
     let mut cohorts = cohorts(operations);
-    let mut blocks = link(operations, &mut cohorts);
-    let forced = spread_lateness(&mut cohorts, &blocks);
+    let blocks = link(operations, shared, &mut cohorts);
+    // The peers lose a dependency that moves, and so force no create_before_destroy through it. Neither does this,
+    // if the dependent can be deleted first without it.
+    if cohorts.iter().any(|cohort| cohort.needs.iter().any(|need| need.is_moved)) {
+        let mut trial = draft.clone();
+        let forced = add_edges(operations, cohorts.clone(), blocks.clone(), |need| !need.is_moved, &mut trial);
+        if !trial.has_cycle() {
+            *draft = trial;
+            return forced;
+        }
+    }
+    add_edges(operations, cohorts, blocks, |_| true, draft)
+}
+
+fn add_edges(
+    operations: &mut [Operation<'_>],
+    mut cohorts: Vec<Cohort>,
+    mut blocks: Vec<Block>,
+    spreads: fn(&Need) -> bool,
+    draft: &mut Draft,
+) -> Vec<(usize, usize)> {
+    let forced = spread_lateness(&mut cohorts, &blocks, spreads);
+    let is_early = |&id: &usize| cohorts[id].band == Band::Early;
+    let has_early: Vec<_> = blocks.iter().map(|block| block.cohorts.iter().any(is_early)).collect();
     for cohort in &cohorts {
         cohort.members.iter().for_each(|&member| operations[member].band = cohort.band);
     }
@@ -90,7 +122,7 @@ pub fn order(operations: &mut [Operation<'_>], draft: &mut Draft) -> Vec<(usize,
     for cohort in &cohorts {
         let mut own = [None, None];
         for need in &cohort.needs {
-            for &(side, bands) in relations(cohort.band) {
+            for &(side, bands) in relations(cohort.band, has_early[need.block]) {
                 let block = &mut blocks[need.block];
                 let theirs = *block.joins.entry((side, bands)).or_insert_with(|| {
                     let chosen =
@@ -115,10 +147,11 @@ pub fn order(operations: &mut [Operation<'_>], draft: &mut Draft) -> Vec<(usize,
 }
 
 /// How an operation stands to those of a block that it depends on: before their start, or after their end.
-fn relations(band: Band) -> &'static [(Side, &'static [Band])] {
+fn relations(band: Band, they_have_early: bool) -> &'static [(Side, &'static [Band])] {
     match band {
         Band::Early => &[(Side::Start, &[Band::Early, Band::Late]), (Side::Start, &[Band::Put])],
         Band::Put => &[(Side::End, &[Band::Early]), (Side::Start, &[Band::Late])],
+        Band::Late if they_have_early => &[(Side::Start, &[Band::Early, Band::Late])],
         Band::Late => &[(Side::End, &[Band::Put]), (Side::Start, &[Band::Late])],
     }
 }
@@ -136,6 +169,7 @@ fn cohorts(operations: &[Operation<'_>]) -> Vec<Cohort> {
             other.band == operation.band
                 && other.provider == operation.provider
                 && same(&other.stored, &operation.stored)
+                && same(&other.unmoved, &operation.unmoved)
                 && same(&other.configured, &operation.configured)
         });
         match alike {
@@ -146,8 +180,9 @@ fn cohorts(operations: &[Operation<'_>]) -> Vec<Cohort> {
     cohorts
 }
 
-/// A dependency names a block without module keys. Within one module it means the same instance; otherwise all.
-fn link(operations: &[Operation<'_>], cohorts: &mut [Cohort]) -> Vec<Block> {
+/// A dependency names a block without module keys. Within one module it means the same instance, unless the block is
+/// `shared` between its instances; otherwise all.
+fn link(operations: &[Operation<'_>], shared: &HashSet<ConfigResource>, cohorts: &mut [Cohort]) -> Vec<Block> {
     struct Scopes<'a> {
         all: BlockId,
         by_instance: HashMap<&'a ModuleInstance, BlockId>,
@@ -178,19 +213,22 @@ fn link(operations: &[Operation<'_>], cohorts: &mut [Cohort]) -> Vec<Block> {
         for dependency in operation.configured.iter() {
             strengths.entry(dependency).and_modify(|both| *both = Strength::Hard).or_insert(Strength::Configured);
         }
+        let has_moves = !Arc::ptr_eq(&operation.stored, &operation.unmoved);
+        let unmoved: HashSet<_> = if has_moves { operation.unmoved.iter().collect() } else { HashSet::default() };
         for (dependency, strength) in strengths {
             let Some(scopes) = scopes.get(dependency).filter(|_| *dependency != own) else { continue };
-            let same_module = dependency.module == own.module;
+            let same_module = dependency.module == own.module && !shared.contains(dependency);
             let block = if same_module { scopes.by_instance.get(operation.addr.module()) } else { Some(&scopes.all) };
             let across_providers = scopes.provider != operation.provider;
-            cohort.needs.extend(block.map(|&block| Need { block, strength, across_providers }));
+            let is_moved = has_moves && strength == Strength::Stored && !unmoved.contains(dependency);
+            cohort.needs.extend(block.map(|&block| Need { block, strength, across_providers, is_moved }));
         }
         cohort.needs.sort_by_key(|need| need.block);
     }
     blocks
 }
 
-fn spread_lateness(cohorts: &mut [Cohort], blocks: &[Block]) -> Vec<(usize, usize)> {
+fn spread_lateness(cohorts: &mut [Cohort], blocks: &[Block], spreads: fn(&Need) -> bool) -> Vec<(usize, usize)> {
     let mut forced = Vec::new();
     let mut reached = vec![false; blocks.len()];
     let mut late: Vec<usize> = (0..cohorts.len()).filter(|&id| cohorts[id].band == Band::Late).collect();
@@ -198,7 +236,7 @@ fn spread_lateness(cohorts: &mut [Cohort], blocks: &[Block]) -> Vec<(usize, usiz
         let culprit = cohorts[id].members[0];
         for need in 0..cohorts[id].needs.len() {
             let block = cohorts[id].needs[need].block;
-            if std::mem::replace(&mut reached[block], true) {
+            if !spreads(&cohorts[id].needs[need]) || std::mem::replace(&mut reached[block], true) {
                 continue;
             }
             for &other in &blocks[block].cohorts {

@@ -16,7 +16,7 @@ pub enum Strength {
     Hard,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Draft {
     pub steps: Vec<Step>,
     edges: Vec<(StepId, StepId, Strength)>,
@@ -66,6 +66,11 @@ impl Draft {
 
     pub fn edges(&self) -> impl Iterator<Item = (StepId, StepId)> + Clone {
         self.edges.iter().map(|&(first, second, _)| (first, second))
+    }
+
+    pub fn has_cycle(&self) -> bool {
+        let graph = Adjacency::new(self.steps.len(), self.edges());
+        !graph.cycles(&graph.components()).is_empty()
     }
 
     /// Drops soft edges that lie on cycles, the weakest kind first, until no cycle is left.

@@ -3,35 +3,36 @@
 mod bands;
 mod draft;
 mod groups;
+mod siblings;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use orogen_addr::{ConfigResource, ResourceInstance};
 use orogen_plan::{Action, Cause, ChangeId, Expansion, Frame, Group, Invocation, Step, StepId, Steps};
-use orogen_state::State;
 use orogen_syntax::Diagnostic;
 
 use self::bands::{Band, Operation};
 use self::draft::Draft;
 use self::groups::Groups;
+use self::siblings::Siblings;
 use crate::eval::Evaluation;
-use crate::planning::Planned;
+use crate::planning::{Moved, Planned};
 use crate::program::{Kind, NodeId};
 
-/// `planned` is sorted, and `stored` is the state before the refresh added to its dependencies. `is_planned` says
+/// `planned` is sorted, and `moved` has the state before the refresh added to its dependencies. `is_planned` says
 /// which nodes the plan covers. A replacement may come out with its delete moved after its put.
 pub fn steps(
     eval: &Evaluation<'_>,
     planned: &mut [Planned],
     discarded: &[ResourceInstance],
     invocations: &[Invocation],
-    stored: &State,
+    moved: &Moved<'_>,
     is_planned: &dyn Fn(NodeId) -> bool,
 ) -> Steps {
-    let program = eval.program;
+    let (program, stored) = (eval.program, &*moved.state);
     let mut draft = Draft::default();
-    let mut groups = Groups::new(eval);
+    let (mut groups, mut siblings) = (Groups::new(eval), Siblings::default());
     let has_deletes = !discarded.is_empty() || planned.iter().any(|planned| planned.change.action.deletes());
     let none: Arc<[ConfigResource]> = Arc::new([]);
     let (mut operations, mut owners) = (Vec::new(), Vec::new());
@@ -50,8 +51,12 @@ pub fn steps(
         let is_in_check = block.is_some_and(|block| block.check.is_some());
         let mut operation = |step, band| {
             if has_deletes && !is_in_check {
-                let object = stored.object(&change.addr, change.deposed);
+                let unmoved = moved.unmoved_object(&change.addr, change.deposed);
+                // A successor that is made first must not wait for the delete of a moved dependency of the old object.
+                let is_successor = band == Band::Put && change.action == Action::CreateThenDelete;
+                let object = if is_successor { unmoved } else { stored.object(&change.addr, change.deposed) };
                 let stored = Arc::clone(object.map_or(&none, |object| &object.dependencies));
+                let unmoved = Arc::clone(unmoved.map_or(&none, |object| &object.dependencies));
                 let configured = Arc::clone(group.map_or(&none, |group| program.stored_dependencies(group.node)));
                 operations.push(Operation {
                     addr: &change.addr,
@@ -59,6 +64,7 @@ pub fn steps(
                     step,
                     band,
                     stored,
+                    unmoved,
                     configured,
                 });
                 owners.push(id as usize);
@@ -69,6 +75,7 @@ pub fn steps(
             Some(group) if change.action.puts() => {
                 let step = *put.insert(draft.add(Step::Put(id, group)));
                 groups.add_member(group, &change.addr.key, step);
+                siblings.add(eval, group, change, step);
                 operation(step, Band::Put);
                 if let Some(actions) = actions.get(&change.addr) {
                     surround(group, step, actions, &mut groups, &mut draft);
@@ -102,6 +109,7 @@ pub fn steps(
             step,
             band: Band::Early,
             stored: none.clone(),
+            unmoved: none.clone(),
             configured: none.clone(),
         });
     }
@@ -110,8 +118,10 @@ pub fn steps(
         draft.edge(done, reading);
     }
     groups.connect(&mut draft, is_planned);
+    siblings.connect(eval, &mut draft);
 
-    let forced = bands::order(&mut operations, &mut draft);
+    let shared = if has_deletes { program.shared_between_instances() } else { Default::default() };
+    let forced = bands::order(&mut operations, &shared, &mut draft);
     let forced: Vec<_> = forced
         .into_iter()
         .filter_map(|(late, by)| Some((*owners.get(late)?, operations[by].addr.to_string())))

@@ -27,6 +27,9 @@ impl Planner<'_, '_> {
         }
         let Changes { mut planned, mut drift, mut discarded, mut reread, .. } = changes;
         planned.sort_by(|a, b| (&a.change.addr, a.change.deposed).cmp(&(&b.change.addr, b.change.deposed)));
+        if !eval.run.has_errors() {
+            self.report_unmatched(&planned);
+        }
         discarded.sort();
         reread.sort();
         let needed = self.needed_by_deferred();
@@ -57,7 +60,7 @@ impl Planner<'_, '_> {
                     && self.selection.visits(node)
                     && (deferrals.listed.is_empty() || !deferrals.holds(node))
             };
-            steps = order::steps(eval, &mut planned, &discarded, &invocations, &self.moved.state, &is_planned);
+            steps = order::steps(eval, &mut planned, &discarded, &invocations, self.moved, &is_planned);
         }
         self.postpone_late_deletes(&needed, &planned, &mut steps);
         let mut plan = Plan {

@@ -126,8 +126,12 @@ impl<'r> Planner<'_, 'r> {
             object.create_before_destroy = self.creates_before_destroy(instance.node);
             if let Some(value) = settled {
                 object.memo.concealed_paths = value.concealed_paths();
-            } else if old != object.dependencies {
-                object.dependencies = merged(&old, &object.dependencies);
+                return;
+            }
+            // The peers list the name that a dependency has moved from beside its new one.
+            let retired = self.moved.retired_dependencies(&instance.addr);
+            if old != object.dependencies || !retired.is_empty() {
+                object.dependencies = merged(&[&old, &retired, &object.dependencies]);
             }
         })
     }
@@ -248,8 +252,8 @@ fn marks_differ(before: &Value, after: &Value) -> bool {
         && before.paths_marked(Marks::SENSITIVE) != after.paths_marked(Marks::SENSITIVE)
 }
 
-fn merged(old: &[ConfigResource], new: &[ConfigResource]) -> Arc<[ConfigResource]> {
-    let mut all = [old, new].concat();
+fn merged(lists: &[&[ConfigResource]]) -> Arc<[ConfigResource]> {
+    let mut all = lists.concat();
     all.sort_by_cached_key(ToString::to_string);
     all.dedup();
     all.into()

@@ -17,12 +17,14 @@ mod moves;
 mod orphans;
 mod outputs;
 mod pattern;
+mod reach;
 mod refresh;
 mod relevant;
 mod renames;
 mod safeguards;
 mod selection;
 mod triggers;
+mod unmatched;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -36,11 +38,11 @@ use orogen_state::State;
 
 pub use changes::Planned;
 pub use files::files_read;
+pub use moves::Moved;
 
 use self::changes::Changes;
 use self::deferral::Deferrals;
 use self::imports::{Generate, Imports};
-use self::moves::Moved;
 use self::selection::Selection;
 use crate::PlanOptions;
 use crate::eval::{Evaluation, Expanded, Frame, Instance, Instances, OnFailure, Part};
@@ -88,7 +90,7 @@ pub fn plan(eval: &Evaluation<'_>, state: &State, options: &PlanOptions) -> Outc
     let mode = if options.invoke.is_empty() { options.mode } else { PlanMode::RefreshOnly };
     let options = &PlanOptions { mode, ..options.clone() };
     let moved = Moved::new(eval, state)?;
-    let selection = eval.run.check(Selection::new(program, &moved.state, options))?;
+    let selection = eval.run.check(Selection::new(program, &moved, options))?;
     moved.check_selection(eval, &selection)?;
     let (mut stored_of, mut unconfigured) = (HashMap::<_, Vec<_>>::default(), Vec::new());
     for resource in moved.state.resources.keys() {

@@ -1,12 +1,14 @@
 //! The state after `moved` blocks, which is what planning starts from.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use foldhash::HashMap;
-use orogen_addr::{ModuleInstance, ProviderSource, ResourceInstance};
+use foldhash::{HashMap, HashSet};
+use orogen_addr::{ConfigResource, DeposedKey, ModuleInstance, ProviderSource, ResourceInstance};
 use orogen_config::ModuleId;
 use orogen_config::moves::{Declared, Moves};
-use orogen_state::State;
+use orogen_state::{Object, Renames, State};
 use orogen_syntax::Diagnostic;
 
 use super::selection::Selection;
@@ -18,6 +20,9 @@ pub struct Moved<'s> {
     /// For each moved instance, by its new address: its old one, and the provider that it had there.
     pub origins: HashMap<ResourceInstance, (ResourceInstance, ProviderSource)>,
     statements: Moves<'s>,
+    unmoved: &'s State,
+    /// The blocks that the moves have emptied, and that are not declared.
+    retired: HashSet<ConfigResource>,
 }
 
 impl<'s> Moved<'s> {
@@ -26,7 +31,11 @@ impl<'s> Moved<'s> {
         let addresses: Vec<_> = state.instances().map(|(addr, ..)| addr).collect();
         let outcome = statements.apply(addresses.iter());
         outcome.warning().into_iter().for_each(|warning| eval.run.warn(warning));
+        let unmoved = state;
         let (mut state, mut origins) = (Cow::Borrowed(state), HashMap::default());
+        if !outcome.moved.is_empty() {
+            Renames::new(&state, outcome.moved.clone()).apply(state.to_mut());
+        }
         let lifted: Vec<_> = outcome
             .moved
             .iter()
@@ -36,11 +45,54 @@ impl<'s> Moved<'s> {
             origins.insert(new.clone(), (old.clone(), provider.source.clone()));
             state.to_mut().insert_instance(new.clone(), provider, instance);
         }
-        Ok(Self { state, origins, statements })
+        let mut retired: HashSet<_> = outcome.moved.keys().map(ResourceInstance::config).collect();
+        retired.retain(|block| eval.program.find_resource(block).is_none());
+        if !retired.is_empty() {
+            state.resources.keys().for_each(|resource| _ = retired.remove(&resource.config()));
+        }
+        Ok(Self { state, origins, statements, unmoved, retired })
     }
 
     pub fn origin(&self, addr: &ResourceInstance) -> Option<&(ResourceInstance, ProviderSource)> {
         if self.origins.is_empty() { None } else { self.origins.get(addr) }
+    }
+
+    /// The object that is now at `addr`, as it was before the moves.
+    pub fn unmoved_object(&self, addr: &ResourceInstance, deposed: Option<DeposedKey>) -> Option<&Arc<Object>> {
+        self.unmoved.object(self.origin(addr).map_or(addr, |(old, _)| old), deposed)
+    }
+
+    /// The dependencies of the object at `addr` under their names before the moves, where those name nothing now.
+    pub fn retired_dependencies(&self, addr: &ResourceInstance) -> Vec<ConfigResource> {
+        if self.retired.is_empty() {
+            return Vec::new();
+        }
+        let dependencies = self.unmoved_object(addr, None).into_iter().flat_map(|object| object.dependencies.iter());
+        dependencies.filter(|block| self.retired.contains(block)).cloned().collect()
+    }
+
+    /// Where to add an object to the unmoved state, so that it ends at `addr` and no move is stopped. That is `addr`,
+    /// unless its module or resource is yet to arrive there. An error is a move that it would stop, as old and new.
+    pub fn address_before(
+        &self,
+        addr: &ResourceInstance,
+    ) -> Result<ResourceInstance, (&ResourceInstance, &ResourceInstance)> {
+        let unmoved: Vec<_> = self.unmoved.instances().map(|(addr, ..)| addr).collect();
+        let moves_with = |added: &ResourceInstance| self.statements.apply(unmoved.iter().chain([added])).moved;
+        let first_stopped = |moves: &BTreeMap<ResourceInstance, ResourceInstance>| {
+            let pending = self.origins.iter().map(|(new, (old, _))| (old, new));
+            pending.filter(|&(old, new)| moves.get(old) != Some(new)).min_by_key(|&(_, new)| (new != addr, new))
+        };
+        let Some((old, new)) = first_stopped(&moves_with(addr)) else { return Ok(addr.clone()) };
+        let resource = if new.resource == addr.resource { &old.resource } else { &addr.resource };
+        let earlier = resource.resource.absolute(old.module()).instance(addr.key.clone());
+        let moves = moves_with(&earlier);
+        let is_free = earlier.type_name() == addr.type_name() && !unmoved.contains(&earlier);
+        if is_free && moves.get(&earlier) == Some(addr) && first_stopped(&moves).is_none() {
+            Ok(earlier)
+        } else {
+            Err((old, new))
+        }
     }
 
     /// A move cannot be left out, so a partial plan must cover both ends of each.

@@ -1,5 +1,7 @@
 //! Matches addresses against one argument of `-target` or `-exclude`, with or without `*`.
 
+use std::fmt;
+
 use orogen_addr::{ConfigResource, InstanceKey, ModuleInstance, Resource, ResourceInstance, Target};
 use orogen_syntax::Diagnostic;
 
@@ -10,14 +12,14 @@ const WILDCARD: char = '\u{1d6d8}';
 
 pub struct Pattern {
     target: Target,
-    /// As written, if it has a `*`.
-    pub wild: Option<String>,
+    /// Whether it has a `*`.
+    pub is_wild: bool,
 }
 
 impl Pattern {
     pub fn new(selector: &Selector) -> Result<Self, Diagnostic> {
         let text = match selector {
-            Selector::Address(target) => return Ok(Self { target: target.clone(), wild: None }),
+            Selector::Address(target) => return Ok(Self { target: target.clone(), is_wild: false }),
             Selector::Pattern(text) => text,
         };
         let mut address = String::new();
@@ -36,7 +38,30 @@ impl Pattern {
                 format!("{text} is not the address of a resource or module with * within a name or in place of a key.");
             Diagnostic::error("Invalid pattern", detail)
         };
-        Ok(Self { target: address.parse().map_err(invalid)?, wild: Some(text.clone()) })
+        Ok(Self { target: address.parse().map_err(invalid)?, is_wild: true })
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The pattern for another address, which may have this one's wildcards.
+    pub fn with_target(&self, target: Target) -> Self {
+        Self { target, is_wild: self.is_wild }
+    }
+
+    /// The address with the keys of `addr`, except where it takes any key.
+    pub fn with_keys_of(&self, addr: &ResourceInstance) -> Target {
+        let key = |ours: &InstanceKey, theirs| if same_key(ours, theirs) { ours.clone() } else { theirs.clone() };
+        let steps = self.target.module().steps().iter().zip(addr.module().steps());
+        let module = steps.map(|((name, ours), (_, theirs))| (name.clone(), key(ours, theirs))).collect();
+        match &self.target {
+            Target::Module(_) => Target::Module(module),
+            Target::Resource(ours) => Target::Resource(ours.resource.absolute(&module)),
+            Target::Instance(ours) => {
+                Target::Instance(ours.resource.resource.absolute(&module).instance(key(&ours.key, &addr.key)))
+            }
+        }
     }
 
     /// Whether some instance of the block could match, whatever its keys turn out to be.
@@ -87,6 +112,15 @@ impl Pattern {
                 && glob(&wanted.type_name, &resource.type_name)
                 && glob(&wanted.name, &resource.name)
         })
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.is_wild {
+            return self.target.fmt(f);
+        }
+        f.write_str(&self.target.to_string().replace(&format!("[\"{WILDCARD}\"]"), "[*]").replace(WILDCARD, "*"))
     }
 }
 

@@ -4,35 +4,41 @@ use foldhash::HashSet;
 use orogen_addr::{ConfigResource, ModuleInstance, ResourceInstance};
 use orogen_plan::PlanMode;
 use orogen_state::State;
-use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_syntax::Diagnostics;
 
 use super::actions::invoked_nodes;
+use super::moves::Moved;
 use super::pattern::Pattern;
+use super::reach::{with_dependencies, with_dependents};
+use super::unmatched::refuse_pattern;
 use crate::PlanOptions;
 use crate::program::{Kind, NodeId, Program};
 
 pub struct Selection {
-    targets: Vec<Pattern>,
-    excludes: Vec<Pattern>,
+    pub targets: Vec<Pattern>,
+    pub excludes: Vec<Pattern>,
     /// The nodes that the plan visits; `None` for all.
     nodes: Option<Vec<bool>>,
-    /// In a destroy: the blocks that go because they depend on a target, and those that stay for an exclusion.
-    dependents: HashSet<ConfigResource>,
-    needed: HashSet<ConfigResource>,
+    /// In a destroy: the targets with what depends on them, and the exclusions with what they depend on.
+    doomed: HashSet<ResourceInstance>,
+    kept: HashSet<ResourceInstance>,
 }
 
 impl Selection {
-    pub fn new(program: &Program<'_>, state: &State, options: &PlanOptions) -> Result<Self, Diagnostics> {
+    pub fn new(program: &Program<'_>, moved: &Moved<'_>, options: &PlanOptions) -> Result<Self, Diagnostics> {
+        let state = &*moved.state;
         let parse = |selectors: &[_]| selectors.iter().map(Pattern::new).collect::<Result<Vec<_>, _>>();
         let (targets, excludes) = (parse(&options.targets)?, parse(&options.excludes)?);
         let mut selection =
-            Self { targets, excludes, nodes: None, dependents: HashSet::default(), needed: HashSet::default() };
+            Self { targets, excludes, nodes: None, doomed: HashSet::default(), kept: HashSet::default() };
         if !options.invoke.is_empty() {
             selection.nodes = Some(program.upward().reachable(invoked_nodes(program, &options.invoke)));
         } else if selection.is_partial() {
-            selection.check_patterns(program, state).into_result(())?;
+            selection.check_patterns(program, moved).into_result(())?;
             if options.mode == PlanMode::Destroy {
-                selection.follow_stored_dependencies(program, state);
+                let is_target = |addr: &_| !selection.targets.is_empty() && selection.names(addr);
+                selection.doomed = with_dependents(program, state, is_target);
+                selection.kept = with_dependencies(program, state, |addr| selection.excludes(addr));
             }
             selection.nodes = Some(selection.choose_nodes(program, state, options.mode));
         }
@@ -66,11 +72,7 @@ impl Selection {
     }
 
     pub fn destroys(&self, addr: &ResourceInstance) -> bool {
-        !self.is_partial() || {
-            let block = addr.config();
-            (self.names(addr) || (self.dependents.contains(&block) && !self.excludes(addr)))
-                && !self.needed.contains(&block)
-        }
+        !self.is_partial() || ((self.names(addr) || self.doomed.contains(addr)) && !self.kept.contains(addr))
     }
 
     /// Whether the module instance is left out while others of its call are not, so that its inputs may be missing.
@@ -84,61 +86,16 @@ impl Selection {
         self.excludes.iter().any(|exclude| exclude.matches(addr))
     }
 
-    fn check_patterns(&self, program: &Program<'_>, state: &State) -> Diagnostics {
+    fn check_patterns(&self, program: &Program<'_>, moved: &Moved<'_>) -> Diagnostics {
         let configured = program.ids().filter_map(|id| program.config_resource(id));
-        let blocks: Vec<_> = configured.chain(state.resources.keys().map(|resource| resource.config())).collect();
+        let stored = moved.state.resources.keys().chain(moved.origins.values().map(|(old, _)| &old.resource));
+        let blocks: Vec<_> = configured.chain(stored.map(|resource| resource.config())).collect();
         let unmatched = self
             .targets
             .iter()
             .chain(&self.excludes)
-            .filter(|pattern| !blocks.iter().any(|block| pattern.may_match(block)));
-        let error = |text| {
-            Diagnostic::error(
-                "Pattern matches nothing",
-                format!("No resource in the configuration or the state matches {text}."),
-            )
-        };
-        unmatched.filter_map(|pattern| pattern.wild.as_ref().map(error)).collect()
-    }
-
-    fn follow_stored_dependencies(&mut self, program: &Program<'_>, state: &State) {
-        let mut links: Vec<(ConfigResource, HashSet<&ConfigResource>)> = Vec::new();
-        let (mut doomed, mut kept) = (HashSet::default(), HashSet::default());
-        for (resource, stored) in &state.resources {
-            let block = resource.config();
-            let mut lists = HashSet::default();
-            let objects = stored.instances.values().flat_map(|instance| instance.objects());
-            let stored_lists =
-                objects.map(|(_, object)| &object.dependencies).filter(|list| lists.insert(list.as_ptr()));
-            let configured = program.find_resource(&block).map(|node| program.stored_dependencies(node));
-            let needs = stored_lists.chain(configured).flat_map(|list| list.iter()).collect();
-            for key in stored.instances.keys() {
-                let addr = resource.instance(key.clone());
-                if self.excludes(&addr) {
-                    kept.insert(block.clone());
-                } else if self.targets.iter().any(|target| target.matches(&addr)) {
-                    doomed.insert(block.clone());
-                }
-            }
-            links.push((block, needs));
-        }
-        // The lists are transitive when written, so a second round is rare: only a state changed in parts needs one.
-        loop {
-            let before = self.dependents.len() + self.needed.len();
-            for (block, needs) in &links {
-                if !doomed.contains(block)
-                    && needs.iter().any(|&need| doomed.contains(need) || self.dependents.contains(need))
-                {
-                    self.dependents.insert(block.clone());
-                }
-                if kept.contains(block) || self.needed.contains(block) {
-                    self.needed.extend(needs.iter().map(|&need| need.clone()));
-                }
-            }
-            if self.dependents.len() + self.needed.len() == before {
-                return;
-            }
-        }
+            .filter(|pattern| pattern.is_wild && !blocks.iter().any(|block| pattern.may_match(block)));
+        unmatched.map(|pattern| refuse_pattern(pattern, &blocks)).collect()
     }
 
     fn choose_nodes(&self, program: &Program<'_>, state: &State, mode: PlanMode) -> Vec<bool> {

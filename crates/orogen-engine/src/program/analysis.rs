@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use orogen_addr::{ConfigResource, Mode};
-use orogen_config::ModuleId;
+use orogen_config::{ModuleId, Repetition};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Kind, NodeId, Program};
@@ -109,6 +109,25 @@ impl Program<'_> {
             }
             upstream.into_iter().filter_map(|node| self.config_resource(node)).collect()
         })
+    }
+
+    /// The resources that other instances of their own module may depend on, because they reach a variable of a call
+    /// with `count` or `for_each` that they lie in.
+    pub fn shared_between_instances(&self) -> HashSet<ConfigResource> {
+        let mut shared = HashSet::default();
+        for (module, names) in self.modules.iter().enumerate() {
+            let Some((_, call)) = self.config.call(module) else { continue };
+            if !matches!(call.repetition, Repetition::Count(_) | Repetition::ForEach(_)) {
+                continue;
+            }
+            let path = &self.config.modules[module].path;
+            let is_inside = |&&node: &&NodeId| self.config.modules[self.node(node).module].path.starts_with(path);
+            for &variable in names.variables.values() {
+                let returning = self.upstream_resources(variable).iter().filter(is_inside);
+                shared.extend(returning.filter_map(|&node| self.config_resource(node)));
+            }
+        }
+        shared
     }
 
     fn rank_by_text(&self) -> Vec<u32> {

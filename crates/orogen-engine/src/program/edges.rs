@@ -3,11 +3,11 @@
 //! A reference counts even where it can never be evaluated: authors rely on `false ? a.id : "x"` waiting for `a`.
 
 use foldhash::HashSet;
-use orogen_addr::{Mode, Reference, Subject};
+use orogen_addr::{InstanceKey, Mode, Reference, Subject};
 use orogen_config::{
     self as config, Condition, Connection, ModuleId, ProviderRef, ProvisionWhen, Repetition, body_traversals,
 };
-use orogen_syntax::{Body, Diagnostic, Diagnostics, Expr, Traversal};
+use orogen_syntax::{Body, Diagnostic, Diagnostics, Expr, Span, Traversal};
 
 use super::deprecations::{Suspects, deprecated_names};
 use super::{Context, Dependency, Kind, NodeId, Program, Read};
@@ -24,7 +24,13 @@ pub fn connect(program: &mut Program<'_>) -> Diagnostics {
         let mut links = Links::new(program, id, Suspects::new(&deprecated));
         links.collect();
         let Links {
-            dependencies, reads, explicit, suspects: Suspects { found: suspects, .. }, diagnostics: found, ..
+            dependencies,
+            reads,
+            explicit,
+            siblings,
+            suspects: Suspects { found: suspects, .. },
+            diagnostics: found,
+            ..
         } = links;
         used.extend(dependencies.iter().map(|dependency| dependency.node));
         let (node, is_faulty) = (program.node(id), found.has_errors());
@@ -38,7 +44,7 @@ pub fn connect(program: &mut Program<'_>) -> Diagnostics {
         }
         let node = &mut program.nodes[id as usize];
         (node.dependencies, node.reads, node.explicit, node.suspects) = (dependencies, reads, explicit, suspects);
-        node.is_faulty = is_faulty;
+        (node.siblings, node.is_faulty) = (siblings, is_faulty);
     }
     // The peers never look inside a provider block that nothing uses.
     diagnostics.extend(provider_mistakes.into_iter().filter(|(id, _)| used.contains(id)).flat_map(|(_, found)| found));
@@ -50,6 +56,15 @@ pub fn connect(program: &mut Program<'_>) -> Diagnostics {
         node.dependencies.dedup();
     }
     diagnostics
+}
+
+/// An index is converted to the type that the block's keys have, so `a["0"]` is `a[0]`.
+fn as_instance_key(key: &InstanceKey, repetition: &Repetition) -> InstanceKey {
+    match (key, repetition) {
+        (InstanceKey::Str(text), Repetition::Count(_)) => text.parse().map_or_else(|_| key.clone(), InstanceKey::Int),
+        (InstanceKey::Int(index), Repetition::ForEach(_)) => InstanceKey::Str(index.to_string().into()),
+        _ => key.clone(),
+    }
 }
 
 /// Gathers the links of one node.
@@ -64,6 +79,7 @@ struct Links<'p, 'a> {
     dependencies: Vec<Dependency>,
     reads: Vec<Read>,
     explicit: Vec<NodeId>,
+    siblings: Vec<(Option<InstanceKey>, Span)>,
     suspects: Suspects<'p>,
     diagnostics: Diagnostics,
 }
@@ -81,6 +97,7 @@ impl<'p, 'a> Links<'p, 'a> {
             dependencies,
             reads,
             explicit,
+            siblings: Vec::new(),
             suspects,
             diagnostics,
         }
@@ -179,7 +196,18 @@ impl<'p, 'a> Links<'p, 'a> {
             bodies.push(&provisioner.body);
             bodies.extend(connection(&provisioner.connection));
         }
+        let first = self.reads.len();
         bodies.into_iter().for_each(|body| self.body(body));
+        if resource.provisioners.iter().any(|provisioner| provisioner.when == ProvisionWhen::Create) {
+            for Read { reference, .. } in self.reads[first..].iter().filter(|read| read.node == self.id) {
+                if let Subject::Resource(_, key) = &reference.subject {
+                    let key = key.as_ref().map(|key| as_instance_key(key, &resource.repetition));
+                    self.siblings.push((key, reference.span.clone()));
+                }
+            }
+            self.siblings.sort();
+            self.siblings.dedup_by(|later, earlier| later.0 == earlier.0);
+        }
     }
 
     fn on(&mut self, node: Option<NodeId>) {

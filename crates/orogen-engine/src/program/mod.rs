@@ -61,6 +61,8 @@ pub struct Node<'a> {
     pub reads: Vec<Read>,
     /// The nodes that its `depends_on` names.
     pub explicit: Vec<NodeId>,
+    /// The instances of its own resource that its create-time provisioners name: one by a literal key, or all.
+    pub siblings: Vec<(Option<InstanceKey>, Span)>,
     /// Set for resources and actions.
     pub binding: Option<Box<Binding<'a>>>,
     /// Compiling found an error in its references or its body.

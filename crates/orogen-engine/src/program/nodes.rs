@@ -32,6 +32,7 @@ fn declare_module<'a>(config: &'a Config, id: ModuleId, modules: &[Names<'a>], n
             dependencies: Vec::new(),
             reads: Vec::new(),
             explicit: Vec::new(),
+            siblings: Vec::new(),
             binding: None,
             is_faulty: false,
             suspects: Vec::new(),

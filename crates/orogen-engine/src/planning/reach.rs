@@ -1,0 +1,182 @@
+//! What a partial destroy takes along with a target, and what it keeps for an exclusion.
+//!
+//! Dependencies are followed with a *scope*: the module instance that they have not left so far. A block is reached
+//! only in the instances of its module that lie in the scope, so one instance of a call is apart from the others.
+
+use std::mem::discriminant;
+
+use foldhash::{HashMap, HashSet};
+use orogen_addr::{ConfigResource, InstanceKey, ModuleInstance, Reference, ResourceInstance, Subject};
+use orogen_state::{InstanceState, State};
+use orogen_syntax::{Expr, ExprKind};
+
+use crate::program::{Kind, NodeId, Program};
+
+/// Stored instances, under a block and a scope.
+type Index = HashMap<(ConfigResource, ModuleInstance), Vec<ResourceInstance>>;
+
+/// The stored instances that are `chosen`, and all that depend on them.
+pub fn with_dependents(
+    program: &Program<'_>,
+    state: &State,
+    chosen: impl Fn(&ResourceInstance) -> bool,
+) -> HashSet<ResourceInstance> {
+    let mut dependents = Index::default();
+    for (addr, _, instance) in state.instances() {
+        for dependency in stored_only(program, &addr, instance) {
+            dependents.entry(dependency).or_default().push(addr.clone());
+        }
+    }
+    let downward = program.downward();
+    let by_configuration = |node, scope: &ModuleInstance| {
+        let reached = |&dependent: &NodeId| Some((dependent, scope_of_dependent(program, node, scope, dependent)?));
+        downward.of(node).iter().filter_map(reached).collect()
+    };
+    let by_state = |addr: &ResourceInstance, _: &mut Index| {
+        places_of(addr).filter_map(|place| dependents.remove(&place)).flatten().collect()
+    };
+    spread(program, state, chosen, by_configuration, by_state)
+}
+
+/// The stored instances that are `chosen`, and all that they depend on. Keys in references are not followed here,
+/// since the objects may have been made under others, and to err is to destroy.
+pub fn with_dependencies(
+    program: &Program<'_>,
+    state: &State,
+    chosen: impl Fn(&ResourceInstance) -> bool,
+) -> HashSet<ResourceInstance> {
+    let by_configuration = |node, scope: &ModuleInstance| {
+        let dependencies = program.node(node).dependencies.iter();
+        dependencies.map(|dependency| (dependency.node, scope.prefix(depth(program, dependency.node)))).collect()
+    };
+    let by_state = |addr: &ResourceInstance, unreached: &mut Index| {
+        let Some(instance) = state.instance(addr) else { return Vec::new() };
+        stored_only(program, addr, instance).iter().filter_map(|place| unreached.remove(place)).flatten().collect()
+    };
+    spread(program, state, chosen, by_configuration, by_state)
+}
+
+fn spread(
+    program: &Program<'_>,
+    state: &State,
+    chosen: impl Fn(&ResourceInstance) -> bool,
+    by_configuration: impl Fn(NodeId, &ModuleInstance) -> Vec<(NodeId, ModuleInstance)>,
+    mut by_state: impl FnMut(&ResourceInstance, &mut Index) -> Vec<ResourceInstance>,
+) -> HashSet<ResourceInstance> {
+    let (mut unreached, mut instances) = (Index::default(), Vec::new());
+    for (addr, ..) in state.instances() {
+        if chosen(&addr) {
+            instances.push(addr);
+        } else {
+            places_of(&addr).for_each(|place| unreached.entry(place).or_default().push(addr.clone()));
+        }
+    }
+    let (mut reached, mut followed) = (HashSet::default(), HashSet::default());
+    while let Some(addr) = instances.pop() {
+        if !reached.insert(addr.clone()) {
+            continue;
+        }
+        instances.extend(by_state(&addr, &mut unreached));
+        let mut nodes = Vec::from_iter(program.find_resource(&addr.config()).map(|node| (node, addr.module().clone())));
+        while let Some((node, scope)) = nodes.pop() {
+            if !followed.insert((node, scope.clone())) {
+                continue;
+            }
+            for (next, scope) in by_configuration(node, &scope) {
+                if let Some(block) = program.config_resource(next) {
+                    instances.extend(unreached.remove(&(block, scope.clone())).unwrap_or_default());
+                }
+                nodes.push((next, scope));
+            }
+        }
+    }
+    reached
+}
+
+/// The instance's block, with each scope that it lies in.
+fn places_of(addr: &ResourceInstance) -> impl Iterator<Item = (ConfigResource, ModuleInstance)> {
+    let block = addr.config();
+    addr.module().prefixes().map(move |scope| (block.clone(), scope))
+}
+
+/// The dependencies that the state records and the configuration no longer has. The state does not say which way
+/// they went, so each is taken to stay in the module instance that both ends share.
+fn stored_only(
+    program: &Program<'_>,
+    addr: &ResourceInstance,
+    instance: &InstanceState,
+) -> Vec<(ConfigResource, ModuleInstance)> {
+    let upstream = program.find_resource(&addr.config()).map_or(&[][..], |node| program.upstream_resources(node));
+    let is_configured = |block| program.find_resource(block).is_some_and(|node| upstream.binary_search(&node).is_ok());
+    let stored = instance.objects().flat_map(|(_, object)| object.dependencies.iter());
+    stored
+        .filter(|&block| !is_configured(block) && !addr.resource.is_instance_of(block))
+        .map(|block| (block.clone(), addr.module().shared_with(&block.module)))
+        .collect()
+}
+
+fn depth(program: &Program<'_>, node: NodeId) -> usize {
+    program.config.modules[program.node(node).module].path.steps().len()
+}
+
+/// Where `dependent` is affected when `node` is in `scope`, if anywhere. A node that stands for the results of a call
+/// has the called instance as its scope, so that its readers can be told apart by the key that they ask for.
+fn scope_of_dependent(
+    program: &Program<'_>,
+    node: NodeId,
+    scope: &ModuleInstance,
+    dependent: NodeId,
+) -> Option<ModuleInstance> {
+    let reader = program.node(dependent);
+    let is_result = matches!(reader.kind, Kind::Export { .. } | Kind::Close { .. });
+    let outer = scope.prefix(depth(program, node));
+    let inner = outer.prefix(depth(program, dependent) + usize::from(is_result));
+    let Some((_, key)) = scope.steps().get(depth(program, node)) else { return Some(inner) };
+    let reads: Vec<_> = reader.reads.iter().filter(|read| read.node == node).collect();
+    if reads.is_empty() || reader.explicit.contains(&node) {
+        return Some(inner);
+    }
+    if reads.iter().all(|read| names_another_instance(&read.reference, key)) {
+        return None;
+    }
+    if let Kind::Variable(variable) = reader.kind
+        && let Some((_, call)) = program.config.call(reader.module)
+        && let Some(argument) = call.arguments.get(&variable.name)
+        && outer.steps().len() + 1 == depth(program, dependent)
+    {
+        let paired = indexed_by_own_key(&argument.expr, key);
+        if reads.iter().all(|read| paired.contains(&read.traversal.span.start)) {
+            return Some(outer.child(call.name.clone(), key.clone()));
+        }
+    }
+    Some(inner)
+}
+
+/// A key of another type may yet be converted to this one.
+fn names_another_instance(reference: &Reference, key: &InstanceKey) -> bool {
+    matches!(&reference.subject, Subject::Module { key: Some(named), .. }
+        if discriminant(named) == discriminant(key) && named != key)
+}
+
+/// Where each `module.NAME[each.key]` starts, or each `module.NAME[count.index]` if `key` is a number.
+fn indexed_by_own_key(expr: &Expr, key: &InstanceKey) -> HashSet<u32> {
+    let is_own_key = |index: &Expr| {
+        let ExprKind::Traversal(index) = index.kind() else { return false };
+        match (Reference::parse(index).map(|reference| reference.subject), key) {
+            (Ok(Subject::Each(name)), InstanceKey::Str(_)) => name == "key",
+            (Ok(Subject::Count(_)), InstanceKey::Int(_)) => true,
+            _ => false,
+        }
+    };
+    let mut starts = HashSet::default();
+    expr.walk(&mut |expr| {
+        if let ExprKind::Index { collection, key: index, .. } = expr.kind()
+            && let ExprKind::Traversal(call) = collection.kind()
+            && call.steps.len() == 1
+            && is_own_key(index)
+        {
+            starts.insert(call.span.start);
+        }
+    });
+    starts
+}
