@@ -1,10 +1,11 @@
 //! Blocking HTTP with retries.
 
+use std::io::Read;
 use std::time::Duration;
 
 use orogen_tls::Tls;
 use reqwest::StatusCode;
-use reqwest::blocking::{Client, ClientBuilder, RequestBuilder};
+use reqwest::blocking::{Body, Client, ClientBuilder, RequestBuilder};
 use reqwest::header::HeaderMap;
 use serde::de::DeserializeOwned;
 use url::{Host, Url};
@@ -12,7 +13,11 @@ use url::{Host, Url};
 use crate::arguments::environment;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
+/// For the start of an answer, and for each part of it. A dead connection must end in time to try another.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
+/// For the whole of a request that has a large body.
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(300);
+const LARGE_BODY: usize = 256 << 10;
 const UNEXPECTED: &str = "the answer is not in the form that the service documents";
 
 /// An answer, read to its end.
@@ -23,9 +28,9 @@ pub struct Response {
 }
 
 impl Response {
-    /// Whether the status says that the same request may succeed later.
+    /// Whether the status says that the same request may succeed later. Cloudflare uses 520 to 524 for its origins.
     pub fn is_transient(&self) -> bool {
-        matches!(self.status.as_u16(), 408 | 429 | 500 | 502..=504)
+        matches!(self.status.as_u16(), 408 | 429 | 500 | 502..=504 | 520..=524)
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -49,7 +54,7 @@ pub fn client() -> ClientBuilder {
         .user_agent(format!("Orogen/{} {}", env!("CARGO_PKG_VERSION"), addition.trim()).trim_end())
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
-        .timeout(REQUEST_TIMEOUT)
+        .timeout(SILENCE_TIMEOUT)
 }
 
 /// A [`client`] for the server at `url`. As in Go's tools, loopback traffic goes through no proxy.
@@ -109,26 +114,46 @@ impl Retry {
         is_transient: impl Fn(&Response) -> bool,
         request: impl Fn() -> Result<RequestBuilder, String>,
     ) -> Result<Response, String> {
-        let may_pass = |error: &reqwest::Error| !error.is_builder() && !orogen_tls::is_refusal(error);
         let mut pauses = self.pauses();
         loop {
-            let outcome = request()?.send().and_then(|answer| {
-                Ok(Response {
-                    status: answer.status(),
-                    headers: answer.headers().clone(),
-                    body: answer.bytes()?.into(),
-                })
-            });
+            let outcome = exchange(request()?);
             match pauses.next() {
-                Some(pause) if outcome.as_ref().map_or_else(may_pass, &is_transient) => {
+                Some(pause) if outcome.as_ref().map_or_else(|broken| broken.may_pass, &is_transient) => {
                     let asked = outcome.ok().and_then(|response| response.header("retry-after")?.parse().ok());
                     std::thread::sleep(pause.max(Duration::from_secs(asked.unwrap_or(0)).min(self.longest_pause)));
                 }
-                // A URL may hold a password or a signature.
-                _ => return outcome.map_err(|error| with_causes(&error.without_url())),
+                _ => return outcome.map_err(|broken| broken.cause),
             }
         }
     }
+}
+
+/// Why a request got no whole answer.
+struct Broken {
+    cause: String,
+    may_pass: bool,
+}
+
+impl From<reqwest::Error> for Broken {
+    fn from(error: reqwest::Error) -> Self {
+        let may_pass = !error.is_builder() && !orogen_tls::is_refusal(&error);
+        // A URL may hold a password or a signature.
+        Self { cause: with_causes(&error.without_url()), may_pass }
+    }
+}
+
+fn exchange(request: RequestBuilder) -> Result<Response, Broken> {
+    let (client, request) = request.build_split();
+    let mut request = request?;
+    if request.body().and_then(Body::as_bytes).is_some_and(|bytes| bytes.len() > LARGE_BODY) {
+        request.timeout_mut().get_or_insert(UPLOAD_TIMEOUT);
+    }
+    let mut answer = client.execute(request)?;
+    let mut body = Vec::new();
+    answer
+        .read_to_end(&mut body)
+        .map_err(|error| Broken { cause: format!("the answer was cut short ({})", error.kind()), may_pass: true })?;
+    Ok(Response { status: answer.status(), headers: answer.headers().clone(), body })
 }
 
 /// Sends a request with the usual pauses. Only one that is safe to repeat may have `retries`.

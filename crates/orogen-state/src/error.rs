@@ -13,9 +13,25 @@ pub enum Error {
     #[error("Could not {action} {}: {source}.", path.display())]
     Io { action: &'static str, path: PathBuf, source: io::Error },
 
-    /// A remote store failed; the text says what was asked and answered.
+    /// A remote store answered that these credentials may not do this.
+    #[error("{0}")]
+    Denied(String),
+
+    /// A remote store answered that the bucket, table or other holder of the state is not there.
+    #[error("{0}")]
+    Missing(String),
+
+    /// A remote store could not be asked, or answered that it cannot serve now. It may have acted all the same.
+    #[error("{0}")]
+    Unreachable(String),
+
+    /// A remote store failed in another way; the text says what was asked and answered.
     #[error("{0}")]
     Backend(String),
+
+    /// A journal may hold objects that the state lacks, so nothing is written.
+    #[error("{0}")]
+    UnreadableJournal(String),
 
     #[error("{}", describe_holder(.0.as_deref()))]
     Locked(Option<Box<LockInfo>>),
@@ -57,10 +73,21 @@ impl Error {
         move |source| Self::Io { action, path: path.to_owned(), source }
     }
 
+    /// Whether the cause is a lack of permission, here or at a remote store.
+    pub(crate) fn is_denial(&self) -> bool {
+        match self {
+            Self::Io { source, .. } => source.kind() == io::ErrorKind::PermissionDenied,
+            other => matches!(other, Self::Denied(_)),
+        }
+    }
+
     /// A heading for the message.
     pub fn summary(&self) -> &'static str {
         match self {
-            Self::Io { .. } | Self::Backend(_) => "Failed to access the state",
+            Self::Io { .. } | Self::Denied(_) | Self::Missing(_) | Self::Unreachable(_) | Self::Backend(_) => {
+                "Failed to access the state"
+            }
+            Self::UnreadableJournal(_) => "A journal cannot be read",
             Self::Locked(_) => "Error acquiring the state lock",
             Self::LockLost(_) => "The state lock was lost",
             Self::Unlock(_) => "Error releasing the state lock",

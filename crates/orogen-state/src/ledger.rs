@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
-use orogen_addr::{DeposedKey, ProviderSource, ResourceInstance};
+use orogen_addr::{DeposedKey, InstanceKey, ProviderSource, ResourceInstance, Target};
 use orogen_value::Str;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,10 @@ pub trait Ledger: Send {
     /// Continues from `state`: the plan's refreshed and moved one.
     fn rebase(&mut self, state: State) -> Result<()>;
 
-    /// Notes an operation. It may start once [`Self::sync`] has succeeded.
+    /// The object at `addr` was imported, which ends a pending creation there.
+    fn imported(&mut self, addr: &ResourceInstance) -> Result<()>;
+
+    /// Notes an operation. It may start once a later [`Self::sync`] is durable.
     /// If no record ever ends it, it stays pending.
     fn begin(&mut self, intent: Intent) -> Result<IntentId>;
 
@@ -29,12 +32,20 @@ pub trait Ledger: Send {
     /// Makes everything so far survive the death of this process.
     fn flush(&mut self) -> Result<()>;
 
-    /// Makes everything so far survive a power cut. Also fails if the lock was lost.
-    fn sync(&mut self) -> Result<()>;
+    /// Makes everything so far survive a power cut, and starts sending it to the backend.
+    fn sync(&mut self) -> Result<Mark>;
 
-    /// Call at least once a second: it syncs flushed results and writes a snapshot when one is due.
+    /// Whether the backend has all that came before `mark`, and the lock is still ours.
+    fn is_durable(&self, mark: Mark) -> bool;
+
+    /// Moves syncs, uploads and snapshots along without waiting for the backend, and reports their failures.
+    /// Call it several times a second, and when this thread is unparked.
     fn tick(&mut self) -> Result<()>;
 }
+
+/// The point in a ledger that a sync had reached.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mark(pub(crate) u64);
 
 /// An operation that is about to change something outside Orogen.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,10 +88,30 @@ pub struct Pending {
 }
 
 impl Pending {
+    /// Changes its address as `state mv FROM TO` does an object's. False if `from` does not hold it.
+    pub fn follow_move(&mut self, from: &Target, to: &Target) -> bool {
+        let addr = &mut self.intent.addr;
+        match (from, to) {
+            (Target::Module(from), Target::Module(to)) if addr.module().starts_with(from) => {
+                let inner = &addr.module().steps()[from.steps().len()..];
+                addr.resource.module = to.steps().iter().chain(inner).cloned().collect();
+            }
+            (Target::Resource(from), Target::Resource(to)) if addr.resource == *from => addr.resource = to.clone(),
+            (Target::Resource(from), Target::Instance(to)) if addr.resource == *from && addr.key.is_none() => {
+                *addr = to.clone();
+            }
+            (Target::Instance(from), Target::Resource(to)) if addr == from => *addr = to.instance(InstanceKey::None),
+            (Target::Instance(from), Target::Instance(to)) if addr == from => *addr = to.clone(),
+            _ => return false,
+        }
+        true
+    }
+
     /// Whether the doubt is over once its object has gone from `before` to `after`.
     pub(crate) fn is_settled_by(&self, before: Option<&Object>, after: Option<&Object>) -> bool {
         match self.intent.operation {
-            Operation::Create => before.is_none() && after.is_some(),
+            // Another object at the address says nothing of the one that this operation may have made.
+            Operation::Create => false,
             Operation::Update => before != after,
             Operation::Delete => after.is_none(),
         }
@@ -120,6 +151,10 @@ impl Ledger for MemoryLedger {
         Ok(())
     }
 
+    fn imported(&mut self, _: &ResourceInstance) -> Result<()> {
+        Ok(())
+    }
+
     fn begin(&mut self, intent: Intent) -> Result<IntentId> {
         self.begun += 1;
         self.open.insert(IntentId(self.begun), intent);
@@ -138,8 +173,12 @@ impl Ledger for MemoryLedger {
         Ok(())
     }
 
-    fn sync(&mut self) -> Result<()> {
-        Ok(())
+    fn sync(&mut self) -> Result<Mark> {
+        Ok(Mark::default())
+    }
+
+    fn is_durable(&self, _: Mark) -> bool {
+        true
     }
 
     fn tick(&mut self) -> Result<()> {

@@ -3,6 +3,7 @@
 //! A command opens a [`Session`] on a [`StateStore`]. The session reads the state, replays what a
 //! killed run left in its journal, serves as the engine's [`Ledger`], and saves the result.
 
+mod courier;
 pub mod disk;
 pub mod encryption;
 mod error;
@@ -11,19 +12,21 @@ mod journal;
 mod ledger;
 mod local;
 mod model;
+mod runtime;
 mod session;
 mod store;
 
 pub use error::{Error, Result};
-pub use format::StateFile;
-pub use ledger::{Intent, IntentId, Ledger, MemoryLedger, Operation, Pending};
+pub use format::{Folded, StateFile};
+pub use ledger::{Intent, IntentId, Ledger, Mark, MemoryLedger, Operation, Pending};
 pub use local::{Backup, LocalPaths, LocalStore, LocalWorkspaces};
 pub use model::{
     CheckKind, CheckObject, CheckResults, CheckStatus, InstanceState, Memo, Moved, Mutation, Object, OutputState,
     RawJson, Renames, ResourceState, State,
 };
-pub use session::{ForeignJournal, HistoryEntry, Options, Session, Stamp};
+pub use runtime::{OsRuntime, Runtime};
+pub use session::{ForeignJournal, HistoryEntry, Options, Session, Stamp, Transfer, UnreadableJournal};
 pub use store::{
-    DEFAULT_WORKSPACE, LockInfo, LockRequest, MemoryStore, RemoteJournals, Revision, StateStore, Stored, Workspaces,
+    DEFAULT_WORKSPACE, LockInfo, LockRequest, RemoteJournals, Revision, StateStore, Stored, Workspaces,
     ensure_unchanged, is_workspace_name,
 };

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use orogen_addr::{Mode, ResourceInstance};
-use orogen_state::{Intent, IntentId, Ledger, MemoryLedger, Mutation, Session, State};
+use orogen_state::{Intent, IntentId, Ledger, Mark, MemoryLedger, Mutation, Session, State};
 use orogen_syntax::Diagnostics;
 use orogen_value::Str;
 
@@ -182,6 +182,10 @@ impl Ledger for Mirror<'_> {
         self.shared(|ledger| ledger.rebase(state))
     }
 
+    fn imported(&mut self, addr: &ResourceInstance) -> orogen_state::Result<()> {
+        self.shared(|ledger| ledger.imported(addr))
+    }
+
     fn begin(&mut self, intent: Intent) -> orogen_state::Result<IntentId> {
         self.shared(|ledger| ledger.begin(intent))
     }
@@ -195,9 +199,13 @@ impl Ledger for Mirror<'_> {
         self.shared(|ledger| ledger.flush())
     }
 
-    fn sync(&mut self) -> orogen_state::Result<()> {
+    fn sync(&mut self) -> orogen_state::Result<Mark> {
         self.synced = true;
         self.shared(|ledger| ledger.sync())
+    }
+
+    fn is_durable(&self, mark: Mark) -> bool {
+        self.shared(|ledger| ledger.is_durable(mark))
     }
 
     fn tick(&mut self) -> orogen_state::Result<()> {

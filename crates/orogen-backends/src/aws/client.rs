@@ -53,6 +53,9 @@ pub struct ServiceError {
     pub code: String,
     #[serde(rename = "Message", alias = "message")]
     pub message: String,
+    /// The same request may succeed later.
+    #[serde(skip)]
+    pub may_pass: bool,
 }
 
 impl ServiceError {
@@ -69,18 +72,20 @@ impl ServiceError {
                 .map(|wrapped: Wrapped| wrapped.error)
                 .or_else(|_| quick_xml::de::from_reader(body))
         };
-        let Self { code, message } = serde_json::from_slice(body).ok().or_else(|| xml().ok()).unwrap_or_default();
+        let Self { code, message, .. } = serde_json::from_slice(body).ok().or_else(|| xml().ok()).unwrap_or_default();
         // JSON services may name the error in a header instead, as `namespace#Code:detail`.
         let named = response.headers.get("x-amzn-errortype").and_then(|value| value.to_str().ok()).unwrap_or(&code);
         let code = named.split(':').next().and_then(|name| name.rsplit('#').next());
         let code = code.filter(|code| !code.is_empty()).map(str::to_owned);
-        Self { code: code.unwrap_or_else(|| format!("HTTP {}", response.status)), message }
+        let code = code.unwrap_or_else(|| format!("HTTP {}", response.status));
+        let may_pass = response.is_transient() || (response.status == 400 && TRANSIENT_CODES.contains(&code.as_str()));
+        Self { code, message, may_pass }
     }
 }
 
 impl From<String> for ServiceError {
     fn from(message: String) -> Self {
-        Self { code: String::new(), message }
+        Self { code: String::new(), message, may_pass: true }
     }
 }
 
@@ -157,10 +162,7 @@ impl Client {
         signer: Option<&Credentials>,
     ) -> Result<Response, String> {
         let client = self.http.get_or_init(|| http_client(&self.settings)).as_ref().map_err(Clone::clone)?;
-        let is_transient = |response: &Response| {
-            response.is_transient()
-                || (response.status == 400 && TRANSIENT_CODES.contains(&ServiceError::of(response).code.as_str()))
-        };
+        let is_transient = |response: &Response| !response.status.is_success() && ServiceError::of(response).may_pass;
         http::send(self.settings.max_retries, is_transient, || {
             let signature = signer.map(|credentials| signature(request, region, credentials)).transpose();
             let signature =

@@ -3,6 +3,7 @@
 mod azure;
 mod consul;
 mod encoding;
+mod errors;
 mod gcs;
 mod kubernetes;
 mod objects;
@@ -13,13 +14,13 @@ mod store;
 mod token;
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 
 use orogen_addr::Dialect;
 use orogen_provider::{Attribute, Block};
-use orogen_state::{DEFAULT_WORKSPACE, Error, Workspaces, is_workspace_name};
+use orogen_state::{DEFAULT_WORKSPACE, Workspaces, is_workspace_name};
 use orogen_value::Type;
 
+use self::errors::{describe, failure, refused, unanswered};
 use crate::Arguments;
 
 /// A type of `backend` block.
@@ -61,11 +62,6 @@ fn optional<'a>(ty: Type, names: &'a [&'a str]) -> impl Iterator<Item = (&'a str
 
 fn required<'a>(names: &'a [&'a str]) -> impl Iterator<Item = (&'a str, Attribute)> {
     names.iter().map(|name| (*name, Attribute::required(Type::String)))
-}
-
-/// `action` completes "Could not ... PLACE", and `cause` is a clause that holds no secret.
-fn failure(action: &str, place: impl Display, cause: impl Display) -> Error {
-    Error::Backend(format!("Could not {action} {place}: {}.", cause.to_string().trim_end().trim_end_matches('.')))
 }
 
 /// The default workspace, then those of `found` that can be workspaces, in order.

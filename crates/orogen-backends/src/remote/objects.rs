@@ -45,7 +45,7 @@ pub trait Objects: Send + Sync {
     fn list(&self, prefix: &str) -> Result<Vec<String>>;
 }
 
-/// Journals as one object for each batch, named `NAME.SEQUENCE` under a prefix.
+/// Journals as one object for each batch, named `NAME.NUMBER` under a prefix.
 pub struct Journals {
     objects: Arc<dyn Objects>,
     prefix: String,
@@ -59,58 +59,56 @@ impl Journals {
 
     /// Best effort: credentials that cannot reach the journals have not written any.
     pub fn discard(mut self) {
-        for name in self.index().unwrap_or_default().keys() {
-            let _ = self.remove(name);
+        for (name, numbers) in self.index().unwrap_or_default() {
+            let _ = self.delete_batches(&name, &numbers);
         }
     }
 
-    fn object(&self, name: &str, sequence: u64) -> String {
-        format!("{}{name}.{sequence:08}", self.prefix)
+    fn object(&self, name: &str, number: u64) -> String {
+        format!("{}{name}.{number:08}", self.prefix)
     }
 
-    /// The sequence numbers of each journal, in order.
-    fn index(&self) -> Result<BTreeMap<String, Vec<u64>>> {
-        let mut index = BTreeMap::<_, Vec<u64>>::new();
-        for object in self.objects.list(&self.prefix)? {
-            let parts = object.strip_prefix(&self.prefix).and_then(|rest| rest.split_once('.'));
-            if let Some((name, Ok(sequence))) = parts.map(|(name, sequence)| (name, sequence.parse())) {
-                index.entry(name.to_owned()).or_default().push(sequence);
-            }
-        }
-        index.values_mut().for_each(|sequences| sequences.sort_unstable());
-        Ok(index)
+    fn put(&self, name: &str, number: u64, batch: &[u8]) -> Result<()> {
+        self.objects.put(&self.object(name, number), Role::Journal, batch, Condition::Anything).map(drop)
     }
 }
 
 impl RemoteJournals for Journals {
-    fn append(&mut self, name: &str, sequence: u64, batch: &[u8]) -> Result<()> {
-        self.objects.put(&self.object(name, sequence), Role::Journal, batch, Condition::Anything).map(drop)
+    fn index(&mut self) -> Result<BTreeMap<String, Vec<u64>>> {
+        let mut index = BTreeMap::<_, Vec<u64>>::new();
+        for object in self.objects.list(&self.prefix)? {
+            let parts = object.strip_prefix(&self.prefix).and_then(|rest| rest.split_once('.'));
+            if let Some((name, Ok(number))) = parts.map(|(name, number)| (name, number.parse())) {
+                index.entry(name.to_owned()).or_default().push(number);
+            }
+        }
+        index.values_mut().for_each(|numbers| numbers.sort_unstable());
+        Ok(index)
     }
 
-    fn read_all(&mut self) -> Result<Vec<(String, Vec<u8>)>> {
-        let read = |(name, sequences): (String, Vec<u64>)| {
-            let unbroken: Vec<_> =
-                (0..).zip(sequences).map_while(|(due, found)| (due == found).then_some(due)).collect();
-            let batches =
-                in_parallel(&unbroken, |sequence| self.objects.get(&self.object(&name, sequence), Role::Journal))?;
-            Ok((name, batches.into_iter().map_while(|batch| Some(batch?.bytes)).flatten().collect()))
-        };
-        self.index()?.into_iter().map(read).collect()
+    fn read_batches(&mut self, name: &str, numbers: &[u64]) -> Result<Vec<u8>> {
+        let batches = in_parallel(numbers, |number| self.objects.get(&self.object(name, number), Role::Journal))?;
+        Ok(batches.into_iter().map_while(|batch| Some(batch?.bytes)).flatten().collect())
     }
 
-    fn remove(&mut self, name: &str) -> Result<()> {
-        let delete = |sequence| self.objects.delete(&self.object(name, sequence), Role::Journal, Condition::Anything);
-        let sequences = self.index()?.remove(name).unwrap_or_default();
-        let Some((first, rest)) = sequences.split_first() else { return Ok(()) };
-        delete(*first)?;
-        in_parallel(rest, delete).map(drop)
+    fn add_batch(&mut self, name: &str, number: u64, batch: &[u8]) -> Result<()> {
+        self.put(name, number, batch)
+    }
+
+    fn delete_batches(&mut self, name: &str, numbers: &[u64]) -> Result<()> {
+        let delete = |number| self.objects.delete(&self.object(name, number), Role::Journal, Condition::Anything);
+        in_parallel(numbers, delete).map(drop)
+    }
+
+    fn empty_batches(&mut self, name: &str, numbers: &[u64]) -> Result<()> {
+        in_parallel(numbers, |number| self.put(name, number, &[])).map(drop)
     }
 }
 
-/// The results, in the order of `sequences`.
-fn in_parallel<T: Send>(sequences: &[u64], request: impl Fn(u64) -> Result<T> + Sync) -> Result<Vec<T>> {
+/// The results, in the order of `numbers`.
+fn in_parallel<T: Send>(numbers: &[u64], request: impl Fn(u64) -> Result<T> + Sync) -> Result<Vec<T>> {
     std::thread::scope(|scope| {
-        let shares = sequences.chunks(sequences.len().div_ceil(PARALLEL_REQUESTS).max(1));
+        let shares = numbers.chunks(numbers.len().div_ceil(PARALLEL_REQUESTS).max(1));
         let workers: Vec<_> = shares
             .map(|share| scope.spawn(|| share.iter().copied().map(&request).collect::<Result<Vec<_>>>()))
             .collect();

@@ -16,7 +16,8 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, Header
 use url::Url;
 
 use super::encoding::md5_base64;
-use super::{Kind, Remote, failure, optional, workspace_list};
+use super::store::not_released;
+use super::{Kind, Remote, optional, refused, unanswered, workspace_list};
 use crate::Arguments;
 use crate::http::{self, Response, Retry};
 
@@ -125,14 +126,14 @@ impl Server {
             }
             Ok(request.headers(self.headers.clone()))
         });
-        sent.map_err(|cause| failure(action, http::public(&endpoint.url), cause))
+        sent.map_err(|cause| unanswered(action, http::public(&endpoint.url), cause))
     }
 }
 
 /// The body is left out, since an unknown server may repeat the state or a password in it.
 fn refusal(action: &str, endpoint: &Endpoint, response: &Response) -> Error {
     let hint = if response.status.is_redirection() { ", and credentials do not follow a redirect" } else { "" };
-    failure(action, http::public(&endpoint.url), format!("the server answered {}{hint}", response.status))
+    refused(response, action, http::public(&endpoint.url), format!("the server answered {}{hint}", response.status))
 }
 
 fn is_about_the_lock(response: &Response) -> bool {
@@ -239,9 +240,11 @@ impl StateStore for Store {
     }
 
     fn unlock(&mut self) -> Result<()> {
-        let Some(info) = self.held.take().filter(|_| self.server.unlock.is_some()) else { return Ok(()) };
-        let advise = |error| Error::Unlock(format!("{error}\n\nRelease the lock with \"force-unlock {}\".", info.id));
-        self.release(&info).map_err(advise)
+        if let (Some(info), Some(_)) = (&self.held, &self.server.unlock) {
+            self.release(info).map_err(|error| not_released(error, &info.id))?;
+        }
+        self.held = None;
+        Ok(())
     }
 
     /// The protocol has no way to ask. The server sees the lock's ID with each write.

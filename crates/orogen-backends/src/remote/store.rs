@@ -40,6 +40,16 @@ pub fn not_held_as(id: &str, holder: Option<LockInfo>) -> Error {
     })
 }
 
+/// Adds what to do about a lock of ours that could not be released.
+pub fn not_released(error: Error, id: &str) -> Error {
+    let text = format!("{error}\n\nRelease the lock with \"force-unlock {id}\".");
+    match error {
+        Error::LockLost(_) => error,
+        Error::Unreachable(_) => Error::Unreachable(text),
+        _ => Error::Unlock(text),
+    }
+}
+
 pub struct Store {
     location: String,
     slot: Box<dyn Slot>,
@@ -109,12 +119,16 @@ impl StateStore for Store {
 
     fn unlock(&mut self) -> Result<()> {
         let mut outcome = Ok(());
-        for (lock, id) in self.locks.iter_mut().zip(std::mem::take(&mut self.held)).rev() {
+        while let Some(id) = self.held.pop() {
+            let Some(lock) = self.locks.get_mut(self.held.len()) else { continue };
             let released = confirm(lock.as_mut(), &id).and_then(|()| lock.release(&id));
-            outcome = outcome.and(released.map_err(|error| match error {
-                Error::LockLost(_) => error,
-                _ => Error::Unlock(format!("{error}\n\nRelease the lock with \"force-unlock {id}\".")),
-            }));
+            match released.map_err(|error| not_released(error, &id)) {
+                Err(error @ Error::Unreachable(_)) => {
+                    self.held.push(id);
+                    return Err(error);
+                }
+                released => outcome = outcome.and(released),
+            }
         }
         outcome
     }

@@ -4,8 +4,8 @@ use std::cell::{Cell, Ref, RefCell};
 use std::future::poll_fn;
 use std::task::Poll;
 
-use orogen_addr::{AbsResource, ProviderConfig};
-use orogen_state::{Intent, IntentId, Ledger, Mutation, State};
+use orogen_addr::{AbsResource, ProviderConfig, ResourceInstance};
+use orogen_state::{Intent, IntentId, Ledger, Mark, Mutation, State};
 use orogen_syntax::Diagnostic;
 
 use crate::walk::{Failed, Outcome, Run};
@@ -16,6 +16,7 @@ pub struct Journal<'a, 'r> {
     /// How often the ledger has been brought up to date.
     rounds: Cell<u64>,
     sync_wanted: Cell<bool>,
+    last_sync: Cell<Mark>,
     broken: Cell<bool>,
 }
 
@@ -26,6 +27,7 @@ impl<'a, 'r> Journal<'a, 'r> {
             ledger: RefCell::new(ledger),
             rounds: Cell::new(0),
             sync_wanted: Cell::new(false),
+            last_sync: Cell::default(),
             broken: Cell::new(false),
         };
         journal.attempt(|ledger| ledger.rebase(state))?;
@@ -50,7 +52,12 @@ impl<'a, 'r> Journal<'a, 'r> {
     pub async fn make_durable(&self) -> Outcome {
         self.sync_wanted.set(true);
         self.make_written().await?;
-        self.run.may_continue()
+        let mark = self.last_sync.get();
+        poll_fn(|_| match self.run.may_continue() {
+            Ok(()) if !self.ledger.borrow().is_durable(mark) => Poll::Pending,
+            outcome => Poll::Ready(outcome),
+        })
+        .await
     }
 
     /// Waits until everything recorded so far would outlive this process.
@@ -69,6 +76,10 @@ impl<'a, 'r> Journal<'a, 'r> {
         self.attempt(|ledger| ledger.record(ends, mutations))
     }
 
+    pub fn imported(&self, addr: &ResourceInstance) -> Outcome {
+        self.attempt(|ledger| ledger.imported(addr))
+    }
+
     /// Gives a resource its entry in the state before it has objects, as the peers do.
     pub fn declare(&self, resource: AbsResource, provider: &ProviderConfig) -> Outcome {
         if self.state().resources.contains_key(&resource) {
@@ -80,10 +91,12 @@ impl<'a, 'r> Journal<'a, 'r> {
     /// Everything under way is waiting: the time to write and sync for all of it at once.
     pub fn catch_up(&self) {
         self.rounds.set(self.rounds.get() + 1);
-        let _ = self.attempt(|ledger| {
-            if self.sync_wanted.take() { ledger.sync() } else { ledger.flush() }?;
-            ledger.tick()
-        });
+        if !self.sync_wanted.take() {
+            let _ = self.attempt(|ledger| ledger.flush());
+        } else if let Ok(mark) = self.attempt(|ledger| ledger.sync()) {
+            self.last_sync.set(mark);
+        }
+        let _ = self.attempt(|ledger| ledger.tick());
     }
 
     /// After the first failure nothing new starts. Results still go to the ledger, which keeps them in memory.

@@ -73,6 +73,7 @@ pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
     )?;
     for change in &plan.changes {
         if let Some(importing) = &change.importing {
+            applier.journal.imported(&change.addr)?;
             eval.run.emit(Event::Imported { addr: &change.addr, id: importing.id.as_deref().unwrap_or_default() });
         }
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Disk, if_present, parent};
 
-const ROOT: &str = ".orogen";
+pub const ROOT: &str = ".orogen";
 const EXTENSION: &str = "runs";
 const IGNORE_FILE: &str = ".gitignore";
 const IGNORE_ALL: &[u8] = b"# Made by Orogen. The files here are copies of a state, and hold its secrets.\n*\n";

@@ -54,6 +54,30 @@ impl Cipher {
         self.methods.is_empty()
     }
 
+    /// Whether what it writes is encrypted.
+    pub fn encrypts(&self) -> bool {
+        self.methods.first().is_some_and(|method| !method.is_unencrypted())
+    }
+
+    /// Whether it reads anything that it would not write.
+    pub(crate) fn has_fallback(&self) -> bool {
+        self.methods.len() > 1
+    }
+
+    /// Like [`Self::decrypt`], but takes plain data too, so that it can be encrypted. Do not trust such data.
+    pub(crate) fn decrypt_leniently(&self, bytes: Vec<u8>, location: &str) -> Result<Decrypted> {
+        if is_encrypted(&bytes) {
+            self.decrypt(bytes, location)
+        } else {
+            Ok(Decrypted { bytes, outdated: self.encrypts() })
+        }
+    }
+
+    /// Whether it reads plain data.
+    pub(crate) fn accepts_plain(&self) -> bool {
+        self.is_none() || self.methods.iter().any(Method::is_unencrypted)
+    }
+
     pub fn encrypt<'a>(&self, plain: &'a [u8]) -> Result<Cow<'a, [u8]>> {
         self.seal(plain, None, None)
     }

@@ -1,5 +1,6 @@
 //! State format 4, as OpenTofu and Terraform write it.
 
+mod folded;
 mod json;
 mod paths;
 mod pending;
@@ -9,6 +10,7 @@ mod write;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+pub use folded::Folded;
 pub(crate) use json::{Json, same_json};
 use orogen_addr::Dialect;
 pub(crate) use read::{Output, Reader};
@@ -28,12 +30,14 @@ pub struct StateFile {
     pub state: State,
     /// Operations whose outcome is not known. Other tools drop them.
     pub pending: Vec<Pending>,
+    pub folded: Folded,
 }
 
 impl StateFile {
     /// The start of a new lineage.
     pub fn new(state: State) -> Self {
-        Self { lineage: uuid::Uuid::new_v4().to_string(), serial: 0, state, pending: Vec::new() }
+        let lineage = uuid::Uuid::new_v4().to_string();
+        Self { lineage, serial: 0, state, pending: Vec::new(), folded: Folded::default() }
     }
 
     /// Reads unencrypted bytes. `location` names them in errors.

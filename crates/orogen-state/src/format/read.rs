@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{StateFile, VERSION, invalid, paths};
+use super::{Folded, StateFile, VERSION, invalid, paths};
 use crate::{Error, InstanceState, Memo, Object, OutputState, Pending, RawJson, ResourceState, Result, State};
 
 /// What is wrong, as a clause.
@@ -247,6 +247,7 @@ impl Output<'_> {
 #[serde(default)]
 struct Extras {
     pending: Vec<Pending>,
+    folded: Folded,
 }
 
 /// Lets a visitor read a nested value.
@@ -270,7 +271,13 @@ impl<'de> Visitor<'de> for FilePart<'_, 'de> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<StateFile, A::Error> {
-        let mut file = StateFile { lineage: String::new(), serial: 0, state: State::default(), pending: Vec::new() };
+        let mut file = StateFile {
+            lineage: String::new(),
+            serial: 0,
+            state: State::default(),
+            pending: Vec::new(),
+            folded: Folded::default(),
+        };
         let mut version = None;
         while let Some(Text(key)) = map.next_key()? {
             match &*key {
@@ -279,7 +286,7 @@ impl<'de> Visitor<'de> for FilePart<'_, 'de> {
                 "lineage" => file.lineage = map.next_value()?,
                 "resources" => file.state.resources = map.next_value_seed(Nested(ResourceList(self.0)))?,
                 "check_results" => file.state.checks = map.next_value::<Option<_>>()?.unwrap_or_default(),
-                "orogen" => file.pending = map.next_value::<Extras>()?.pending,
+                "orogen" => Extras { pending: file.pending, folded: file.folded } = map.next_value()?,
                 "outputs" => {
                     for (name, output) in map.next_value::<Option<BTreeMap<Str, Output>>>()?.unwrap_or_default() {
                         let output = output.decode(&name).map_err(de::Error::custom)?;

@@ -49,9 +49,10 @@ impl<'a> Writer<'a> {
         self.resources(&file.state.resources)?;
         let checks = &file.state.checks;
         self.json.key("check_results").value(&(!checks.is_empty()).then_some(checks))?;
-        if !file.pending.is_empty() {
+        if !file.pending.is_empty() || !file.folded.is_empty() {
             self.json.key("orogen").raw("{");
             self.json.key("pending").value(&file.pending)?;
+            self.json.key("folded").value(&file.folded)?;
             self.json.close(b'}');
         }
         self.json.close(b'}');

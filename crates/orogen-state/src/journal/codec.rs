@@ -7,8 +7,9 @@ use orogen_value::Str;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Change, Record, Snapshot, Start};
-use crate::encryption::Cipher;
+use super::replay::Damage;
+use super::{Change, Journal, Record, Snapshot, Start};
+use crate::encryption::{Cipher, is_encrypted};
 use crate::format::{Output, Reader, Writer, text_of};
 use crate::{CheckResults, Error, IntentId, Mutation, Pending, Result};
 
@@ -17,6 +18,11 @@ const VERSION: u32 = 1;
 
 pub fn header() -> Vec<u8> {
     format!("{MAGIC}{VERSION}\n").into_bytes()
+}
+
+/// A whole journal of one batch.
+pub fn encode_journal(records: &[Record], cipher: &Cipher) -> Result<Vec<u8>> {
+    Ok([header(), encode_batch(records, cipher)?].concat())
 }
 
 pub fn encode_batch(records: &[Record], cipher: &Cipher) -> Result<Vec<u8>> {
@@ -91,39 +97,57 @@ fn encode_mutation<'a>(writer: &mut Writer<'a>, mutation: &'a Mutation) -> Resul
     Ok(())
 }
 
+/// The batches of a journal, still encrypted. A line that fails its checksum is `None`, and none is last.
 #[derive(Default)]
-pub struct Decoded {
-    pub records: Vec<Record>,
-    /// How many records precede the first bad line, if a good line follows it.
-    pub damaged_at: Option<usize>,
-}
+pub struct Lines(Vec<Option<Vec<u8>>>);
 
-/// Drops a torn last line. A journal without its header has no records.
-pub fn decode(bytes: &[u8], cipher: &Cipher, location: &str) -> Result<Decoded> {
-    let mut lines = bytes.split_inclusive(|&byte| byte == b'\n').filter_map(|line| line.strip_suffix(b"\n"));
-    let mut decoded = Decoded::default();
-    let Some(version) = lines.next().and_then(|line| line.strip_prefix(MAGIC.as_bytes())) else { return Ok(decoded) };
-    let found = String::from_utf8_lossy(version).into_owned();
-    if found != VERSION.to_string() {
-        let advice = "Finish the interrupted run with the release that began it.";
-        return Err(Error::Version { location: location.into(), found, supported: VERSION, advice });
-    }
-    let mut first_bad = None;
-    for line in lines {
-        match line.split_at_checked(9).filter(|(sum, payload)| *sum == checksum(payload).as_bytes()) {
-            None => first_bad = first_bad.or(Some(decoded.records.len())),
-            Some((_, payload)) => {
-                decoded.damaged_at = first_bad;
-                let text = text_of(cipher.decrypt(payload.to_vec(), location)?.bytes, location)?;
-                decoded.records.extend(decode_batch(&text).map_err(|problem| Error::Invalid {
-                    location: location.into(),
-                    problem: problem.to_string(),
-                    advice: None,
-                })?);
-            }
+impl Lines {
+    /// Drops a torn last line. A journal without its header has no lines.
+    pub fn split(bytes: &[u8], location: &str) -> Result<Self> {
+        let mut lines = bytes.split_inclusive(|&byte| byte == b'\n').filter_map(|line| line.strip_suffix(b"\n"));
+        let Some(version) = lines.next().and_then(|line| line.strip_prefix(MAGIC.as_bytes())) else {
+            return Ok(Self::default());
+        };
+        let found = String::from_utf8_lossy(version).into_owned();
+        if found != VERSION.to_string() {
+            let advice = "Finish the interrupted run with the release that began it.";
+            return Err(Error::Version { location: location.into(), found, supported: VERSION, advice });
         }
+        let payload_of = |line: &[u8]| {
+            let (sum, payload) = line.split_at_checked(9)?;
+            (sum == checksum(payload).as_bytes()).then(|| payload.to_vec())
+        };
+        let mut payloads: Vec<_> = lines.map(payload_of).collect();
+        while payloads.pop_if(|last| last.is_none()).is_some() {}
+        Ok(Self(payloads))
     }
-    Ok(decoded)
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// How many lines precede any damage.
+    pub fn intact(&self) -> usize {
+        self.0.iter().take_while(|line| line.is_some()).count()
+    }
+
+    /// Reads all but the first `skipped` lines, which are not decrypted either.
+    pub fn decode(self, name: String, skipped: usize, cipher: &Cipher, location: &str) -> Result<Journal> {
+        let mut journal = Journal { name, lines: self.count(), ..Journal::default() };
+        for (number, line) in self.0.into_iter().enumerate().skip(skipped) {
+            let Some(payload) = line else {
+                journal.damage.get_or_insert(Damage { line: number, record: journal.records.len() });
+                continue;
+            };
+            journal.is_untrusted |= !cipher.accepts_plain() && !is_encrypted(&payload);
+            let plain = cipher.decrypt_leniently(payload, location)?;
+            journal.is_outdated |= plain.outdated;
+            journal.records.extend(decode_batch(&text_of(plain.bytes, location)?).map_err(|problem| {
+                Error::Invalid { location: location.into(), problem: problem.to_string(), advice: None }
+            })?);
+        }
+        Ok(journal)
+    }
 }
 
 #[derive(Deserialize)]

@@ -3,20 +3,23 @@
 //! Every run that changes something has a journal of its own. `docs/state.md` gives the format.
 
 mod codec;
+mod folders;
+pub(crate) mod remote;
 mod replay;
-mod shelf;
 mod writer;
 
-pub(crate) use replay::{Journal, Resume, resume_points};
+pub(crate) use codec::{Lines, encode_journal};
+pub(crate) use folders::Folders;
+use jiff::Timestamp;
+pub(crate) use replay::{Journal, Resume, leavings, resume_points};
 use serde::{Deserialize, Serialize};
-pub(crate) use shelf::Shelf;
 pub(crate) use writer::JournalWriter;
 
 use crate::{IntentId, Mutation, Pending, StateFile};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Record {
-    /// Always the first.
+    /// The first, in a journal that continues a state.
     Start(Start),
     Begin(Pending),
     Change(Change),
@@ -25,12 +28,15 @@ pub(crate) enum Record {
 }
 
 /// The state that a journal continues from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Start {
     pub lineage: String,
     /// `None` if no state was stored yet.
     pub serial: Option<u64>,
-    /// The journals that had been replayed on it.
+    /// That of [`Snapshot`]. Journals of release 0.1.0 have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checksum: Option<u32>,
+    /// The journals that release 0.1.0 had replayed on it. They are now stored in the state first.
     pub after: Vec<String>,
 }
 
@@ -56,11 +62,20 @@ impl Snapshot {
     }
 }
 
+/// A name that no other journal has, and that sorts by time.
+pub(crate) fn new_name(now: Timestamp) -> String {
+    format!("{}-{:08x}", now.strftime("%Y%m%dT%H%M%SZ"), fastrand::u32(..))
+}
+
 impl Record {
     pub fn replay(&self, file: &mut StateFile) {
         match self {
             Self::Start(_) | Self::Snapshot(_) => {}
-            Self::Begin(pending) => file.pending.push(pending.clone()),
+            Self::Begin(pending) => {
+                if file.pending.iter().all(|known| known.id != pending.id) {
+                    file.pending.push(pending.clone());
+                }
+            }
             Self::Change(change) => {
                 file.pending.retain(|pending| !change.ends.contains(&pending.id));
                 change.mutations.iter().for_each(|mutation| file.state.apply(mutation.clone()));

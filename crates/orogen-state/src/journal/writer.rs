@@ -1,21 +1,23 @@
-use jiff::Timestamp;
+//! This run's journal, on its way from memory to the local disk.
 
-use super::{Record, Shelf, Start, codec};
+use std::path::{Path, PathBuf};
+
+use super::{Folders, Record, Start, codec};
 use crate::disk::DiskFile;
 use crate::encryption::Cipher;
-use crate::{Error, Result, StateStore};
+use crate::{Error, Result};
 
-/// This run's journal. Records wait in memory until a flush writes them as one batch.
-///
-/// Any call may be repeated after a failure.
+/// Records wait in memory until a flush writes them as one line. Any call may be repeated after a failure.
 pub(crate) struct JournalWriter {
     pub name: String,
     queued: Vec<Record>,
-    started: bool,
-    /// Lines that the store has not been sent, and how many uploads came before.
+    /// How many lines have been made. Any of them may have reached a disk.
+    lines: usize,
+    /// Lines that have not been taken for the backend.
     unsent: Vec<u8>,
-    uploads: u64,
-    file: Option<Box<dyn DiskFile>>,
+    /// One of those ends an operation.
+    has_unsent_result: bool,
+    file: Option<(Box<dyn DiskFile>, PathBuf)>,
     /// How much of the file is durable.
     synced: u64,
     /// What follows that. A failed sync may drop written data, so it is kept to be written again.
@@ -25,14 +27,13 @@ pub(crate) struct JournalWriter {
 }
 
 impl JournalWriter {
-    pub fn new(start: Start) -> Self {
-        let name = format!("{}-{:08x}", Timestamp::now().strftime("%Y%m%dT%H%M%SZ"), fastrand::u32(..));
+    pub fn new(name: String, start: Start) -> Self {
         Self {
             name,
             queued: vec![Record::Start(start)],
-            started: false,
+            lines: 0,
             unsent: Vec::new(),
-            uploads: 0,
+            has_unsent_result: false,
             file: None,
             synced: 0,
             tail: Vec::new(),
@@ -44,56 +45,96 @@ impl JournalWriter {
         self.queued.push(record);
     }
 
-    /// Whether anything may have reached a disk.
-    pub fn is_started(&self) -> bool {
-        self.started
+    pub fn lines(&self) -> usize {
+        self.lines
     }
 
-    /// A result that ends no operation had no outside effect, so the store gets it only with the next sync.
-    pub fn flush(&mut self, shelf: &mut Shelf, store: &mut dyn StateStore, cipher: &Cipher) -> Result<()> {
+    pub fn is_started(&self) -> bool {
+        self.lines > 0
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.file.as_ref().map(|(_, path)| path.as_path())
+    }
+
+    pub fn has_unsent(&self) -> bool {
+        !self.unsent.is_empty()
+    }
+
+    pub fn has_unsent_result(&self) -> bool {
+        self.has_unsent_result
+    }
+
+    pub fn take_unsent(&mut self) -> Vec<u8> {
+        self.has_unsent_result = false;
+        std::mem::take(&mut self.unsent)
+    }
+
+    /// Makes a line of the queued records, even if there is only the start.
+    pub fn end_line(&mut self, cipher: &Cipher) -> Result<()> {
+        let mut line = codec::encode_batch(&self.queued, cipher)?;
+        if !self.is_started() {
+            line.splice(..0, codec::header());
+        }
+        self.lines += 1;
+        self.has_unsent_result |=
+            self.queued.iter().any(|record| matches!(record, Record::Change(change) if !change.ends.is_empty()));
+        self.queued.clear();
+        self.unsent.extend_from_slice(&line);
+        self.tail.append(&mut line);
+        Ok(())
+    }
+
+    pub fn flush(&mut self, folders: &Folders, cipher: &Cipher) -> Result<()> {
         if !matches!(self.queued[..], [] | [Record::Start(_)]) {
-            let mut batch = codec::encode_batch(&self.queued, cipher)?;
-            if !self.is_started() {
-                batch.splice(..0, codec::header());
-            }
-            self.started = true;
-            self.unsent.extend_from_slice(&batch);
-            self.tail.append(&mut batch);
-            if self.queued.drain(..).any(|record| matches!(record, Record::Change(change) if !change.ends.is_empty())) {
-                self.upload(shelf, store);
-            }
+            self.end_line(cipher)?;
         }
         if self.written < self.tail.len() {
-            let file = match &mut self.file {
-                Some(file) => file,
-                None => self.file.insert(shelf.create(&self.name)?),
+            let (file, path) = match &mut self.file {
+                Some(open) => open,
+                None => self.file.insert(folders.create(&self.name)?),
             };
             let outcome = file.write_at(self.synced + self.written as u64, &self.tail[self.written..]);
-            outcome.map_err(|error| Error::io("write", &shelf.path_of(&self.name))(error))?;
+            outcome.map_err(Error::io("write", path))?;
             self.written = self.tail.len();
         }
         Ok(())
     }
 
-    pub fn sync(&mut self, shelf: &mut Shelf, store: &mut dyn StateStore, cipher: &Cipher) -> Result<()> {
-        let flushed = self.flush(shelf, store, cipher);
-        self.upload(shelf, store);
-        flushed?;
-        let Some(file) = self.file.as_mut().filter(|_| !self.tail.is_empty()) else { return Ok(()) };
+    pub fn sync(&mut self, folders: &Folders, cipher: &Cipher) -> Result<()> {
+        self.replace_if_removed()?;
+        self.flush(folders, cipher)?;
+        let Some((file, path)) = &mut self.file else { return Ok(()) };
+        if self.tail.is_empty() {
+            return Ok(());
+        }
         self.written = 0;
-        file.sync().map_err(Error::io("sync", &shelf.path_of(&self.name)))?;
+        file.sync().map_err(Error::io("sync", path))?;
         if self.synced == 0 {
-            shelf.sync_dir()?;
+            folders.sync_name(path)?;
         }
         self.synced += self.tail.len() as u64;
         self.tail.clear();
         Ok(())
     }
 
-    fn upload(&mut self, shelf: &mut Shelf, store: &mut dyn StateStore) {
-        if !self.unsent.is_empty() {
-            shelf.upload(store, &self.name, self.uploads, &std::mem::take(&mut self.unsent));
-            self.uploads += 1;
+    /// Every line so far.
+    pub fn read_back(&mut self) -> Result<Vec<u8>> {
+        let mut bytes = match &mut self.file {
+            Some((file, path)) => file.read_all().map_err(Error::io("read", path))?,
+            None => Vec::new(),
+        };
+        bytes.truncate(usize::try_from(self.synced).unwrap_or(usize::MAX));
+        bytes.extend_from_slice(&self.tail);
+        Ok(bytes)
+    }
+
+    /// A command that takes no lock may have folded this journal into the state, and removed it.
+    fn replace_if_removed(&mut self) -> Result<()> {
+        if self.file.as_ref().is_some_and(|(file, path)| !file.is_at(path)) {
+            self.tail = self.read_back()?;
+            (self.file, self.synced, self.written) = (None, 0, 0);
         }
+        Ok(())
     }
 }

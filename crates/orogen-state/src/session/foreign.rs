@@ -1,15 +1,16 @@
-//! Journals that cannot be replayed, because something else has written the state since.
+//! Journals that are set aside, because they do not continue the stored state.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
-use std::sync::Arc;
 
 use orogen_addr::{Quoted, ResourceInstance};
 use orogen_syntax::Diagnostic;
-use orogen_value::PathStep;
+use orogen_value::{PathStep, Str};
 
 use super::Session;
-use crate::journal::Journal;
-use crate::{Error, Intent, Ledger, Mutation, Object, Operation, Pending, Result, State, StateFile};
+use super::lacking::{Lacking, Placed, lacking};
+use crate::journal::{Journal, Record, encode_journal, leavings};
+use crate::{Error, Intent, IntentId, Ledger, Mutation, Operation, Pending, Result, StateFile};
 
 const LISTED_IN_WARNING: usize = 50;
 
@@ -18,36 +19,31 @@ const LISTED_IN_WARNING: usize = 50;
 pub struct ForeignJournal {
     pub name: String,
     /// Objects that its run created.
-    pub created: State,
+    created: Vec<Lacking>,
     /// Operations that its run did not finish.
     pub pending: Vec<Pending>,
-    damaged: bool,
+    journal: Journal,
 }
 
 impl ForeignJournal {
-    /// `None` if the journal has nothing to add to `current`.
-    pub(super) fn of(journal: &Journal, current: &StateFile) -> Option<Self> {
-        let StateFile { state, mut pending, .. } = journal.leavings();
-        pending.retain(|own| current.pending.iter().all(|known| known.id != own.id));
-        let mut created = State::default();
-        for (addr, resource, instance) in state.instances() {
-            let is_tracked = |object: &Object| {
-                current
-                    .state
-                    .instance(&addr)
-                    .is_some_and(|found| found.objects().any(|(_, other)| is_same(object, other)))
-            };
-            if !instance.objects().all(|(_, object)| is_tracked(object)) {
-                created.insert_instance(addr, resource.provider.clone(), instance.clone());
-            }
-        }
-        let journal = Self { name: journal.name.clone(), created, pending, damaged: journal.is_damaged() };
-        (!journal.created.is_empty() || !journal.pending.is_empty()).then_some(journal)
+    pub(super) fn of(journal: Journal, current: &StateFile) -> Self {
+        let StateFile { state, mut pending, .. } = leavings(&journal.records);
+        let known: BTreeSet<IntentId> = current.pending.iter().map(|pending| pending.id).collect();
+        pending.retain(|own| !known.contains(&own.id));
+        Self { name: journal.name.clone(), created: lacking(&state, &current.state), pending, journal }
+    }
+
+    pub(super) fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    pub(super) fn has_news(&self) -> bool {
+        !self.created.is_empty() || !self.pending.is_empty()
     }
 
     /// One line for each object and operation.
     pub fn contents(&self) -> impl Iterator<Item = String> {
-        let created = self.created.instances().map(|(addr, ..)| format!("{addr} was created"));
+        let created = self.created.iter().map(|lacking| format!("{} was created", lacking.placed.addr));
         let begun =
             self.pending.iter().map(|Pending { intent, .. }| format!("{}: {} began", intent.addr, intent.operation));
         created.chain(begun)
@@ -55,7 +51,7 @@ impl ForeignJournal {
 
     pub(super) fn warning(&self) -> Diagnostic {
         let name = &self.name;
-        let why = if self.damaged {
+        let why = if self.journal.damage.is_some() {
             "is damaged"
         } else {
             "belongs to an earlier state, which something else has changed since"
@@ -74,67 +70,159 @@ impl ForeignJournal {
         );
         Diagnostic::warning("A journal was not replayed", detail)
     }
+
+    /// The operations whose result is a new object in this journal.
+    fn finished_creations(&self) -> BTreeSet<IntentId> {
+        let mut ids = BTreeSet::new();
+        for record in &self.journal.records {
+            if let Record::Change(change) = record
+                && !change.creates.is_empty()
+            {
+                ids.extend(&change.ends);
+            }
+        }
+        ids
+    }
+
+    /// What was known of each object before its creation. A state's `pending` may have the earlier ones.
+    fn known_attributes(&self, pending: &[Pending]) -> BTreeMap<ResourceInstance, Vec<(Str, String)>> {
+        let mut begun: BTreeMap<IntentId, &Pending> = pending.iter().map(|entry| (entry.id, entry)).collect();
+        let mut known = BTreeMap::new();
+        for record in &self.journal.records {
+            match record {
+                Record::Begin(entry) => drop(begun.insert(entry.id, entry)),
+                Record::Change(change) => {
+                    let Some(entry) = change.ends.first().and_then(|id| begun.get(id)) else { continue };
+                    for position in &change.creates {
+                        if let Some(Mutation::Set { addr, .. }) = change.mutations.get(*position) {
+                            known.insert(addr.clone(), entry.intent.known.clone());
+                        }
+                    }
+                }
+                Record::Start(_) | Record::Snapshot(_) => {}
+            }
+        }
+        known
+    }
 }
 
-fn is_same(left: &Object, right: &Object) -> bool {
-    left.attributes == right.attributes || left.id().is_some_and(|id| Some(id) == right.id())
+/// The creation of an object that cannot go into the state, with what helps to find it.
+fn creation_of(placed: &Placed, mut known: Vec<(Str, String)>) -> Intent {
+    let hides_id = |path: &orogen_value::Path| path.first().is_none_or(|step| *step == PathStep::Attr("id".into()));
+    if let Some(id) = placed.object.id()
+        && !placed.object.sensitive_paths.iter().chain(&placed.object.memo.concealed_paths).any(hides_id)
+    {
+        known.retain(|(name, _)| name != "id");
+        known.insert(0, ("id".into(), Quoted(&id).to_string()));
+    }
+    let (addr, provider) = (placed.addr.clone(), placed.provider.source.clone());
+    Intent { addr, deposed: None, operation: Operation::Create, provider, known }
 }
 
 impl Session {
     pub fn foreign_journals(&self) -> &[ForeignJournal] {
-        &self.foreign
+        &self.found.foreign
+    }
+
+    /// Keeps a journal that is not replayed, unless it holds nothing new.
+    pub(super) fn set_aside(&mut self, journal: Journal) {
+        let foreign = ForeignJournal::of(journal, &self.file);
+        if foreign.has_news() {
+            self.found.foreign.push(foreign);
+        } else {
+            self.found.spent.push((foreign.name, foreign.journal.lines));
+        }
+    }
+
+    /// Stores a journal again, under this session's encryption and without its ties to any state, and sets it aside.
+    ///
+    /// The copy's name continues the original's.
+    pub(super) fn set_aside_copy(&mut self, original: &Journal) -> Result<()> {
+        let mut records = original.records.clone();
+        records.retain(|record| matches!(record, Record::Begin(_) | Record::Change(_)));
+        let name = format!("{}-{:04x}", original.name, fastrand::u16(..));
+        self.store_journal(&name, encode_journal(&records, &self.options.cipher)?)?;
+        self.set_aside(Journal { name, records, lines: 1, ..Journal::default() });
+        Ok(())
+    }
+
+    /// Replaces the journals that are set aside under an older encryption, or none.
+    pub(super) fn rekey_foreign_journals(&mut self) -> Result<()> {
+        while let Some(position) = self.found.foreign.iter().position(|foreign| foreign.journal.is_outdated) {
+            let original = self.found.foreign[position].journal.clone();
+            self.set_aside_copy(&original)?;
+            self.found.foreign.remove(position);
+            self.found.spent.push((original.name, original.lines));
+        }
+        Ok(())
     }
 
     /// Saves a foreign journal's objects and pending operations in the state, and deletes it.
     ///
-    /// An object whose address is taken becomes a pending creation instead; those addresses are returned.
+    /// An object whose address is taken, or that the state may have under another, becomes a pending creation
+    /// instead. Those addresses are returned.
     pub fn recover_journal(&mut self, name: &str) -> Result<Vec<ResourceInstance>> {
-        let journal = self.find_foreign(name)?.clone();
-        let mut displaced = Vec::new();
-        for (addr, resource, instance) in journal.created.instances() {
-            let taken = self.file.state.instance(&addr).is_some();
-            for (deposed, object) in instance.objects() {
-                let (addr, provider) = (addr.clone(), resource.provider.clone());
-                if taken {
-                    let is_secret = object
-                        .sensitive_paths
-                        .iter()
-                        .any(|path| path.first().is_none_or(|step| *step == PathStep::Attr("id".into())));
-                    let id = object.id().filter(|_| !is_secret).map(|id| ("id".into(), Quoted(&id).to_string()));
-                    let known = Vec::from_iter(id);
-                    self.begin(Intent {
-                        addr,
-                        deposed,
-                        operation: Operation::Create,
-                        provider: provider.source,
-                        known,
-                    })?;
-                } else {
-                    let (provider_key, object) = (instance.provider_key.clone(), Arc::clone(object));
-                    self.record(None, vec![Mutation::Set { addr, deposed, provider, provider_key, object }])?;
+        let foreign = self.take_foreign(name)?;
+        self.prepare_to_change()?;
+        let finished = foreign.finished_creations();
+        let mut pending = self.file.pending.clone();
+        pending.retain(|pending| !finished.contains(&pending.id));
+        pending.extend(foreign.pending.iter().cloned());
+
+        let known = foreign.known_attributes(&self.file.pending);
+        let (mut mutations, mut displaced) = (Vec::new(), Vec::new());
+        for Lacking { placed, may_be_tracked } in &foreign.created {
+            match self.place_for(placed) {
+                Some(mutation) if !may_be_tracked => mutations.push(mutation),
+                _ => {
+                    let known = known.get(&placed.addr).cloned().unwrap_or_default();
+                    pending.push(self.new_pending(creation_of(placed, known)));
+                    displaced.push(placed.addr.clone());
                 }
             }
-            displaced.extend(taken.then_some(addr));
         }
-        for pending in journal.pending {
-            self.begin(pending.intent)?;
-        }
-        self.save()?;
-        self.discard_journal(name)?;
+        self.record(None, mutations)?;
+        self.replace_pending(pending)?;
+        self.found.spent.push((foreign.name.clone(), foreign.journal.lines));
+        self.store()?;
         Ok(displaced)
     }
 
-    /// Deletes a foreign journal.
-    pub fn discard_journal(&mut self, name: &str) -> Result<()> {
-        self.find_foreign(name)?;
-        self.shelf.remove(self.store.as_mut(), name)?;
-        self.foreign.retain(|journal| journal.name != name);
-        Ok(())
+    /// `None` if the address is taken, or its resource has gone to another provider configuration.
+    fn place_for(&self, placed: &Placed) -> Option<Mutation> {
+        let Placed { addr, deposed, mut provider, provider_key, object } = placed.clone();
+        if let Some(resource) = self.file.state.resources.get(&addr.resource) {
+            provider.source = resource.provider.source.clone();
+            if resource.instances.contains_key(&addr.key) || provider != resource.provider {
+                return None;
+            }
+        }
+        Some(Mutation::Set { addr, deposed, provider, provider_key, object })
     }
 
-    fn find_foreign(&self, name: &str) -> Result<&ForeignJournal> {
-        self.foreign.iter().find(|journal| journal.name == name).ok_or_else(|| {
-            Error::Refused(format!("No journal named {name:?} is set aside; \"state pending\" lists those that are."))
-        })
+    /// Deletes a journal that is foreign or unreadable.
+    pub fn discard_journal(&mut self, name: &str) -> Result<()> {
+        if self.found.unreadable.iter().any(|journal| journal.name == name) {
+            self.found.unreadable.retain(|journal| journal.name != name);
+        } else {
+            self.take_foreign(name)?;
+        }
+        if self.found.replayed.iter().any(|journal| journal.name == name) {
+            // The part before its damage is in no other place.
+            self.store()?;
+        }
+        self.remove_journal(name)
+    }
+
+    fn take_foreign(&mut self, name: &str) -> Result<ForeignJournal> {
+        match self.found.foreign.iter().position(|journal| journal.name == name) {
+            Some(position) => Ok(self.found.foreign.remove(position)),
+            None => {
+                self.check_journals_are_readable()?;
+                Err(Error::Refused(format!(
+                    "No journal named {name:?} is set aside; \"state pending\" lists those that are."
+                )))
+            }
+        }
     }
 }

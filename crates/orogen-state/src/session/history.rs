@@ -1,10 +1,12 @@
 //! The last snapshots of a local state. A remote state leaves no copy on this machine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use super::Session;
+use crate::encryption::is_encrypted;
+use crate::format::text_of;
 use crate::{Error, Ledger, Result, StateFile};
 
 const EXTENSION: &str = ".snapshot";
@@ -16,6 +18,16 @@ pub struct HistoryEntry {
     pub kept: Timestamp,
     pub path: PathBuf,
     lineage_checksum: u32,
+}
+
+/// Which entries to bring up to the current encryption.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Rekey {
+    /// This needs no old key, and deriving one can take long.
+    PlainOnly,
+    /// Also those under a fallback method, if the oldest is.
+    IfOldestIsOutdated,
+    All,
 }
 
 impl HistoryEntry {
@@ -35,13 +47,16 @@ impl HistoryEntry {
 impl Session {
     /// Whether this state has a history, which only a local one does.
     pub fn keeps_history(&self) -> bool {
-        self.store.companion_dir().is_some()
+        self.history_dir.is_some()
     }
 
     /// The kept snapshots, oldest first.
     pub fn history(&self) -> Result<Vec<HistoryEntry>> {
-        let Some(dir) = self.store.companion_dir() else { return Ok(Vec::new()) };
-        let names = self.options.disk.names_in(&dir)?;
+        self.history_dir.as_ref().map_or(Ok(Vec::new()), |dir| self.history_in(dir))
+    }
+
+    fn history_in(&self, dir: &Path) -> Result<Vec<HistoryEntry>> {
+        let names = self.options.disk.names_in(dir)?;
         Ok(names.iter().filter_map(|name| HistoryEntry::parse(name, dir.join(name))).collect())
     }
 
@@ -59,10 +74,7 @@ impl Session {
             ))
         })?;
         let snapshot = self.read_history(entry)?;
-        if self.has_changes() {
-            self.save()?;
-        }
-        if self.stamp.lineage.is_none() {
+        if !self.exists() {
             self.file.lineage = snapshot.lineage;
             self.file.serial = history.iter().map(|entry| entry.serial).max().unwrap_or(serial);
         }
@@ -77,34 +89,71 @@ impl Session {
 
     /// Does nothing if the newest entry is this one already. A power cut may spoil a new entry: it is not synced.
     pub(super) fn add_to_history(&self, lineage: &str, serial: u64, stored: &[u8]) -> Result<()> {
-        let Some(dir) = self.store.companion_dir().filter(|_| self.options.history_length > 0) else { return Ok(()) };
+        let (Some(dir), 1..) = (&self.history_dir, self.options.history_length) else { return Ok(()) };
         let checksum = crc32fast::hash(lineage.as_bytes());
         let newest = self.history()?.pop();
         if newest.as_ref().is_some_and(|entry| (entry.serial, entry.lineage_checksum) == (serial, checksum)) {
             return Ok(());
         }
         // Entries keep their order even if the clock steps back.
-        let kept = Timestamp::now().as_microsecond().max(newest.map_or(0, |entry| entry.kept.as_microsecond() + 1));
+        let kept = self
+            .options
+            .runtime
+            .wall_clock()
+            .as_microsecond()
+            .max(newest.map_or(0, |entry| entry.kept.as_microsecond() + 1));
         let path = dir.join(format!("{kept:018}-{serial}-{checksum}{EXTENSION}"));
         let disk = &self.options.disk;
-        disk.ensure_dir(&dir, true)?;
+        disk.ensure_dir(dir, true)?;
         let written = disk.create(&path).and_then(|mut file| file.write_at(0, stored));
         written.inspect_err(|_| disk.discard(&path)).map_err(Error::io("write", &path))
     }
 
-    /// Removes the oldest entries. After a change of encryption, also brings the others up to it.
-    pub(super) fn trim_history(&self, reencrypt: bool) -> Result<()> {
+    /// Removes the oldest entries.
+    pub(super) fn trim_history(&self) -> Result<()> {
         let history = self.history()?;
-        let (old, kept) = history.split_at(history.len().saturating_sub(self.options.history_length));
-        let disk = &self.options.disk;
-        old.iter().try_for_each(|entry| disk.remove(&entry.path).map_err(Error::io("remove", &entry.path)))?;
-        for entry in kept.iter().filter(|_| reencrypt) {
-            let bytes = disk.read(&entry.path).map_err(Error::io("read", &entry.path))?;
-            // An entry that no method reads is under a still older key, and stays so.
-            if let Some(loaded) = self.decode(bytes, "").ok().filter(|loaded| loaded.outdated) {
-                let stored =
-                    self.options.cipher.encrypt_state(loaded.text.as_bytes(), &loaded.file.lineage, entry.serial)?;
-                disk.write_atomically(&entry.path, &stored)?;
+        for entry in &history[..history.len().saturating_sub(self.options.history_length)] {
+            self.options.disk.remove(&entry.path).map_err(Error::io("remove", &entry.path))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn encrypt_history(&self, rekey: Rekey) -> Result<()> {
+        match self.history_dir.as_ref().or(self.options.former_history.as_ref()) {
+            Some(dir) if !self.options.cipher.is_none() => self.encrypt_history_in(dir, rekey),
+            _ => Ok(()),
+        }
+    }
+
+    /// An entry that no method reads is under a still older key, and stays so.
+    fn encrypt_history_in(&self, dir: &Path, rekey: Rekey) -> Result<()> {
+        let (cipher, disk) = (&self.options.cipher, &self.options.disk);
+        let history = self.history_in(dir)?;
+        let read = |entry: &HistoryEntry| disk.read(&entry.path).map_err(Error::io("read", &entry.path));
+        let tries_old_keys = match (rekey, history.first()) {
+            (Rekey::IfOldestIsOutdated, Some(oldest)) if cipher.has_fallback() => {
+                cipher.decrypt(read(oldest)?, "").is_ok_and(|plain| plain.outdated)
+            }
+            _ => rekey == Rekey::All,
+        };
+        // The oldest goes last, so that a pass that is cut short is made again.
+        for entry in history.iter().rev() {
+            disk.discard_temporaries(&entry.path);
+            let bytes = read(entry)?;
+            if is_encrypted(&bytes) && !tries_old_keys {
+                continue;
+            }
+            let plain = match cipher.decrypt_leniently(bytes, "") {
+                Ok(plain) if plain.outdated => plain,
+                _ => continue,
+            };
+            match text_of(plain.bytes, "").and_then(|text| Ok((StateFile::parse(&text, "")?, text))) {
+                Ok((file, text)) => {
+                    let stored = cipher.encrypt_state(text.as_bytes(), &file.lineage, entry.serial)?;
+                    disk.write_atomically(&entry.path, &stored)?;
+                }
+                // A power cut has spoilt it, and what is left may be a secret.
+                Err(_) => disk.remove(&entry.path).map_err(Error::io("remove", &entry.path))?,
             }
         }
         Ok(())

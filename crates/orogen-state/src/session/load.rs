@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::history::Rekey;
+use super::pending::is_pending_list;
 use super::{ForeignJournal, Original, Session, Stamp};
 use crate::encryption::Decrypted;
 use crate::format::text_of;
@@ -16,8 +18,9 @@ pub(super) struct Loaded {
 
 impl Session {
     pub(super) fn load(&mut self) -> Result<()> {
-        if let Some(stored) = self.store.read()? {
-            self.revision = Some(stored.revision);
+        let open = self.courier.store()?;
+        if let Some(stored) = open.store.read()? {
+            open.revision = Some(stored.revision);
             match self.decode_stored(stored.bytes) {
                 Ok(Some(loaded)) => self.adopt(loaded),
                 Ok(None) => {}
@@ -25,11 +28,20 @@ impl Session {
                 Err(error) => return Err(error),
             }
         }
-        let journals = self.shelf.read_all(self.store.as_mut(), &self.options.cipher)?;
-        if !journals.is_empty() {
-            self.replay(journals);
+        let journals = self.read_journals()?;
+        let has_outdated_journal = journals.iter().any(|journal| journal.is_outdated);
+        let (lists, runs): (Vec<_>, _) = journals.into_iter().partition(|journal| is_pending_list(&journal.name));
+        lists.iter().for_each(|list| self.merge_pending_list(list));
+        self.replay(runs);
+
+        if self.locked && self.stored.is_some() && !self.outdated && self.options.cipher.encrypts() {
+            // Another tool may have turned encryption on. What fails here is tried again, and reported, on saving.
+            let _ = self.encrypt_history(Rekey::PlainOnly);
+            if has_outdated_journal {
+                let _ = self.rekey_foreign_journals().and_then(|()| self.remove_spent_journals());
+            }
         }
-        self.inherited = self.file.pending.iter().map(|pending| pending.id).collect();
+        self.warnings.extend(self.found.foreign.iter().map(ForeignJournal::warning));
         Ok(())
     }
 
@@ -45,8 +57,8 @@ impl Session {
     }
 
     /// Empty bytes are no state, unless a backup shows that there was one.
-    fn decode_stored(&self, bytes: Vec<u8>) -> Result<Option<Loaded>> {
-        let location = self.store.location();
+    fn decode_stored(&mut self, bytes: Vec<u8>) -> Result<Option<Loaded>> {
+        let location = self.location();
         if bytes.is_empty() {
             return match self.advice() {
                 None => Ok(None),
@@ -65,10 +77,10 @@ impl Session {
     }
 
     /// How to get a damaged state back, if its backup or history holds something.
-    fn advice(&self) -> Option<String> {
+    fn advice(&mut self) -> Option<String> {
         let describe =
             |file: &StateFile| format!("serial {}, {} resource instances", file.serial, file.state.instance_count());
-        let backup = self.store.backup().and_then(|(path, bytes)| {
+        let backup = self.courier.store().ok()?.store.backup().and_then(|(path, bytes)| {
             let file = self.decode(bytes, "").ok().filter(|loaded| !loaded.file.state.is_empty())?.file;
             let path = path.display();
             Some(format!("The backup {path} is intact ({}): \"state push {path}\" brings it back.", describe(&file)))
@@ -86,35 +98,35 @@ impl Session {
 
     fn adopt(&mut self, Loaded { file, text, outdated }: Loaded) {
         self.stamp = Stamp { lineage: Some(file.lineage.clone()), serial: file.serial, replayed: 0 };
+        self.stored = Some(Snapshot::of(file.serial, text.as_bytes()));
         self.original = Some(Original { text, lineage: file.lineage.clone(), serial: file.serial });
         self.file = file;
         self.outdated = outdated;
     }
 
     fn replay(&mut self, journals: Vec<Journal>) {
-        let base = self
-            .original
-            .as_ref()
-            .map(|found| (found.lineage.as_str(), Snapshot::of(found.serial, found.text.as_bytes())));
-        let mut set_aside = Vec::new();
+        let base = self.stamp.lineage.as_deref().zip(self.stored);
+        let mut to_judge = Vec::new();
         for (journal, verdict) in resume_points(journals, base) {
-            if let Resume::From(position) = verdict {
-                self.keep_baseline();
-                if let Some(start) = journal.start().filter(|_| self.stamp.lineage.is_none()) {
-                    self.file.lineage.clone_from(&start.lineage);
+            match verdict {
+                Resume::Spent => self.found.spent.push((journal.name, journal.lines)),
+                Resume::Foreign => to_judge.push(journal),
+                Resume::From(position) => {
+                    self.keep_baseline();
+                    if let (Some(start), None) = (journal.start(), self.stored) {
+                        self.file.lineage.clone_from(&start.lineage);
+                    }
+                    for record in &journal.intact()[position..] {
+                        record.replay(&mut self.file);
+                        self.stamp.replayed += 1;
+                    }
+                    if journal.damage.is_some() {
+                        to_judge.push(journal.clone());
+                    }
+                    self.found.replayed.push(journal);
                 }
-                for record in &journal.intact()[position..] {
-                    record.replay(&mut self.file);
-                    self.stamp.replayed += 1;
-                }
-            }
-            if verdict == Resume::Foreign || journal.is_damaged() {
-                set_aside.push(journal);
-            } else {
-                self.absorbed.push(journal.name);
             }
         }
-        self.foreign = set_aside.iter().filter_map(|journal| ForeignJournal::of(journal, &self.file)).collect();
-        self.warnings.extend(self.foreign.iter().map(ForeignJournal::warning));
+        to_judge.into_iter().for_each(|journal| self.set_aside(journal));
     }
 }

@@ -1,58 +1,35 @@
 //! One command's use of one state.
 
+mod background;
 mod foreign;
+mod found;
 mod history;
+mod lacking;
 mod load;
+mod migrate;
+mod options;
+mod pending;
 mod record;
+mod rescue;
 mod save;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
+use background::{Background, RemoteCopy};
 pub use foreign::ForeignJournal;
+use found::Found;
+pub use found::UnreadableJournal;
 pub use history::HistoryEntry;
-use orogen_addr::Dialect;
+pub use migrate::Transfer;
+pub use options::Options;
 use orogen_syntax::Diagnostic;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{Disk, OsDisk};
-use crate::encryption::Cipher;
-use crate::journal::{JournalWriter, Shelf, Snapshot, Start};
+use crate::courier::{Courier, Errand, OpenStore, Patience};
+use crate::disk::companion;
+use crate::journal::{self, Folders, JournalWriter, Snapshot, Start};
 use crate::{IntentId, LockRequest, Pending, Result, Revision, State, StateFile, StateStore};
-
-#[derive(Clone)]
-pub struct Options {
-    pub dialect: Dialect,
-    /// Encrypts the state, and its journal, backup and history.
-    pub cipher: Cipher,
-    /// The working directory's `.terraform`. It holds the local journal of a remote state.
-    pub data_dir: PathBuf,
-    /// Where to leave the result if it cannot be saved, in order of preference.
-    pub rescue_dirs: Vec<PathBuf>,
-    /// How long an apply runs between full snapshots.
-    pub snapshot_interval: Duration,
-    /// How many snapshots of a local state to keep.
-    pub history_length: usize,
-    /// Takes a damaged state for none, for commands that are about to replace it.
-    pub accept_damaged: bool,
-    pub disk: Arc<dyn Disk>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            dialect: Dialect::default(),
-            cipher: Cipher::default(),
-            data_dir: ".terraform".into(),
-            rescue_dirs: vec![PathBuf::new(), std::env::temp_dir()],
-            snapshot_interval: Duration::from_secs(20),
-            history_length: 10,
-            accept_damaged: false,
-            disk: Arc::new(OsDisk),
-        }
-    }
-}
 
 /// Identifies what a session read. A saved plan is stale once this differs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,35 +46,38 @@ pub struct Stamp {
 /// Changes go through [`crate::Ledger`] and are stored by [`Self::save`]. Dropping a session
 /// releases its lock and saves nothing, but leaves what was flushed in the journal.
 pub struct Session {
-    store: Box<dyn StateStore>,
     options: Options,
+    courier: Courier,
+    location: String,
+    /// Only a local state has one.
+    history_dir: Option<PathBuf>,
     locked: bool,
+
     /// The state as it is now, under the serial of the last write.
     file: StateFile,
     stamp: Stamp,
-    revision: Option<Revision>,
-    /// What the store holds, from the first change on.
+    /// What the store is known to hold.
+    stored: Option<Snapshot>,
+    /// What has been handed to the store, until it is acknowledged.
+    unacknowledged: Option<Snapshot>,
+    /// What was last read or handed to the store, from the first change on.
     baseline: Option<(State, Vec<Pending>)>,
     /// The stored state as it was found, until it has been backed up.
     original: Option<Original>,
     /// The stored state is encrypted with a fallback method.
     outdated: bool,
-    /// Writes that reported failure, and may have happened all the same.
-    doubtful: Vec<Snapshot>,
+    /// The state was read from one file and is due in another.
+    redirected: bool,
 
-    shelf: Shelf,
+    folders: Folders,
     journal: JournalWriter,
-    /// Earlier runs' journals, whose content is in `file`.
-    absorbed: Vec<String>,
-    foreign: Vec<ForeignJournal>,
-    /// The pending operations that earlier runs began.
+    remote_copy: RemoteCopy,
+    background: Background,
+    /// The journals of other runs.
+    found: Found,
+    /// The pending updates and deletions that earlier runs began.
     inherited: Vec<IntentId>,
     next_intent: u64,
-
-    last_snapshot: Instant,
-    last_sync: Instant,
-    /// `None` after a failed check.
-    lock_confirmed: Option<Instant>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -113,32 +93,34 @@ impl Session {
         if let Some(request) = lock {
             request.acquire(store.as_mut(), options.dialect)?;
         }
-        let dir = store.companion_dir().unwrap_or_else(|| {
-            options.data_dir.join("orogen").join(format!("state-{}", Revision::of(store.location().as_bytes()).0))
-        });
-        let now = Instant::now();
+        let (location, history_dir) = (store.location(), store.companion_dir());
+        let folder = format!("state-{}", Revision::of(location.as_bytes()).0);
+        // People delete the data directory freely, so it is only the second choice.
+        let preferred = history_dir.clone().unwrap_or_else(|| options.work_dir.join(companion::ROOT).join(&folder));
+        let spare = options.data_dir.join("orogen").join(&folder);
         let mut session = Self {
-            shelf: Shelf::new(Arc::clone(&options.disk), dir),
-            store,
-            options,
+            location,
+            history_dir,
             locked: lock.is_some(),
             file: StateFile::new(State::default()),
             stamp: Stamp::default(),
-            revision: None,
+            stored: None,
+            unacknowledged: None,
             baseline: None,
             original: None,
             outdated: false,
-            doubtful: Vec::new(),
-            journal: JournalWriter::new(Start { lineage: String::new(), serial: None, after: Vec::new() }),
-            absorbed: Vec::new(),
-            foreign: Vec::new(),
+            redirected: store.is_redirected(),
+            folders: Folders::new(Arc::clone(&options.disk), preferred, spare),
+            journal: JournalWriter::new(String::new(), Start::default()),
+            remote_copy: if store.journals().is_some() { RemoteCopy::On } else { RemoteCopy::NoPlace },
+            background: Background::new(options.runtime.now()),
+            found: Found::default(),
             inherited: Vec::new(),
             // Random, so that runs that do not see each other do not share numbers; exact in any JSON parser.
             next_intent: fastrand::u64(..1 << 52),
-            last_snapshot: now,
-            last_sync: now,
-            lock_confirmed: Some(now),
             warnings: Vec::new(),
+            courier: Courier::new(OpenStore::new(store, lock.is_some()), options.clone()),
+            options,
         };
         session.load()?;
         session.start_journal();
@@ -155,21 +137,20 @@ impl Session {
     }
 
     pub fn location(&self) -> String {
-        self.store.location()
+        self.location.clone()
     }
 
     pub fn stamp(&self) -> Stamp {
         self.stamp.clone()
     }
 
-    /// Operations that began and never ended, oldest first.
-    pub fn pending(&self) -> &[Pending] {
-        &self.file.pending
-    }
-
     /// The state under the serial that saving would give it.
     pub fn to_file(&self) -> StateFile {
-        StateFile { serial: self.next_serial(), ..self.file.clone() }
+        let mut file = StateFile { serial: self.next_serial(), ..self.file.clone() };
+        if self.has_changes() {
+            self.found.fold_into(&mut file.folded);
+        }
+        file
     }
 
     /// The unencrypted state, as `state pull` prints it.
@@ -179,13 +160,12 @@ impl Session {
 
     /// Warnings that have arisen since the last call.
     pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
-        self.warnings.extend(self.shelf.warning.take());
         std::mem::take(&mut self.warnings)
     }
 
     /// Releases the lock and keeps the state readable.
     pub fn unlock(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.locked) { self.store.unlock() } else { Ok(()) }
+        self.release_lock(Patience::WaitOutOutage)
     }
 
     /// Releases the lock, reporting a failure to do so.
@@ -198,12 +178,24 @@ impl Session {
         std::mem::take(&mut self.file.state)
     }
 
+    fn release_lock(&mut self, patience: Patience) -> Result<()> {
+        if std::mem::take(&mut self.locked) {
+            self.courier.run(Errand::Unlock, patience)?;
+        }
+        Ok(())
+    }
+
+    /// Begins a journal that continues the stored state.
     fn start_journal(&mut self) {
-        self.journal = JournalWriter::new(Start {
+        let start = Start {
             lineage: self.file.lineage.clone(),
-            serial: self.stamp.lineage.as_ref().map(|_| self.stamp.serial),
-            after: self.absorbed.clone(),
-        });
+            serial: self.stored.map(|stored| stored.serial),
+            checksum: self.stored.map(|stored| stored.checksum),
+            after: Vec::new(),
+        };
+        self.journal = JournalWriter::new(journal::new_name(self.options.runtime.wall_clock()), start);
+        self.background.restart();
+        self.inherit_pending();
     }
 
     /// Call before changing `file`.
@@ -212,19 +204,25 @@ impl Session {
     }
 
     fn has_changes(&self) -> bool {
-        self.baseline
-            .as_ref()
-            .is_some_and(|(state, pending)| *pending != self.file.pending || *state != self.file.state)
+        let differs =
+            |(state, pending): &(State, Vec<Pending>)| *pending != self.file.pending || *state != self.file.state;
+        self.unacknowledged.is_some() || self.baseline.as_ref().is_some_and(differs)
     }
 
     fn next_serial(&self) -> u64 {
-        self.file.serial.saturating_add(u64::from(self.has_changes() || self.stamp.lineage.is_none()))
+        self.file.serial.saturating_add(u64::from(self.has_changes() || self.stored.is_none()))
+    }
+
+    fn warn(&mut self, summary: &str, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            self.warnings.push(Diagnostic::warning(summary, error.to_string()));
+        }
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
         // `close` is for callers that want to hear of a failure.
-        let _ = self.unlock();
+        let _ = self.release_lock(Patience::OneAttempt);
     }
 }

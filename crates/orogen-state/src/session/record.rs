@@ -1,18 +1,12 @@
 //! The session as a ledger: every change goes to the state in memory and to the journal.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
-use orogen_addr::Mode;
+use orogen_addr::{Mode, ResourceInstance};
 
 use super::Session;
 use crate::journal::{Change, Record};
-use crate::{Intent, IntentId, Ledger, Mutation, Object, Pending, Result, State};
-
-/// How long a reported result may wait for a sync.
-const SYNC_DELAY: Duration = Duration::from_millis(200);
-const LOCK_CHECK_INTERVAL: Duration = Duration::from_secs(1);
+use crate::{Intent, IntentId, Ledger, Mark, Mutation, Object, Pending, Result, State};
 
 impl Ledger for Session {
     fn state(&self) -> &State {
@@ -20,6 +14,7 @@ impl Ledger for Session {
     }
 
     fn rebase(&mut self, state: State) -> Result<()> {
+        self.prepare_to_change()?;
         let mutations = self.file.state.changes_to(&state);
         let old = std::mem::replace(&mut self.file.state, state);
         let ends = self.settled(|pending| {
@@ -32,16 +27,22 @@ impl Ledger for Session {
         Ok(())
     }
 
+    fn imported(&mut self, addr: &ResourceInstance) -> Result<()> {
+        self.dismiss(Vec::from_iter(self.creation_ended_by_import(addr)))
+    }
+
     fn begin(&mut self, intent: Intent) -> Result<IntentId> {
+        self.prepare_to_change()?;
         self.keep_baseline();
-        self.next_intent += 1;
-        let pending = Pending { id: IntentId(self.next_intent), intent, began: Timestamp::now() };
+        let pending = self.new_pending(intent);
+        let id = pending.id;
         self.file.pending.push(pending.clone());
         self.journal.push(Record::Begin(pending));
-        Ok(IntentId(self.next_intent))
+        Ok(id)
     }
 
     fn record(&mut self, ends: Option<IntentId>, mutations: Vec<Mutation>) -> Result<()> {
+        self.prepare_to_change()?;
         self.keep_baseline();
         let mut change = Change { ends: Vec::from_iter(ends), ..Change::default() };
         for (position, mutation) in mutations.iter().enumerate() {
@@ -68,56 +69,36 @@ impl Ledger for Session {
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.journal.flush(&mut self.shelf, self.store.as_mut(), &self.options.cipher)
+        self.journal.flush(&self.folders, &self.options.cipher)
     }
 
-    fn sync(&mut self) -> Result<()> {
-        self.sync_journal()?;
-        if self.lock_confirmed.is_none_or(|time| time.elapsed() >= LOCK_CHECK_INTERVAL) {
-            self.check_lock()?;
-        }
-        Ok(())
+    fn sync(&mut self) -> Result<Mark> {
+        self.sync_journal()
+    }
+
+    fn is_durable(&self, mark: Mark) -> bool {
+        self.background.is_durable(mark)
     }
 
     fn tick(&mut self) -> Result<()> {
-        if self.last_snapshot.elapsed() >= self.options.snapshot_interval {
-            let outcome = if self.has_changes() { self.write_snapshot(self.next_serial()).map(drop) } else { Ok(()) };
-            self.last_snapshot = Instant::now();
-            outcome?;
-        }
-        if self.last_sync.elapsed() >= SYNC_DELAY { self.sync() } else { Ok(()) }
+        // A full disk must not keep the results from the backend.
+        let local = self.do_what_is_due();
+        self.advance().and(local)
     }
 }
 
 impl Session {
-    /// Takes pending operations off the record.
-    pub fn dismiss(&mut self, ids: Vec<IntentId>) {
-        self.keep_baseline();
-        self.commit(Change { ends: ids, ..Change::default() });
-    }
-
-    pub(super) fn sync_journal(&mut self) -> Result<()> {
-        self.last_sync = Instant::now();
-        self.journal.sync(&mut self.shelf, self.store.as_mut(), &self.options.cipher)
-    }
-
-    pub(super) fn check_lock(&mut self) -> Result<()> {
-        self.lock_confirmed = None;
-        if self.locked {
-            self.store.check_lock()?;
-        }
-        self.lock_confirmed = Some(Instant::now());
-        Ok(())
-    }
-
-    /// The earlier runs' pending operations that pass `test`.
+    /// The earlier runs' pending updates and deletions that pass `test`.
     fn settled(&self, test: impl Fn(&Pending) -> bool) -> Vec<IntentId> {
-        let inherited = self.file.pending.iter().take_while(|pending| self.inherited.contains(&pending.id));
+        if self.inherited.is_empty() {
+            return Vec::new();
+        }
+        let inherited = self.file.pending.iter().filter(|pending| self.inherited.contains(&pending.id));
         inherited.filter(|pending| test(pending)).map(|pending| pending.id).collect()
     }
 
     /// Journals a change whose mutations have been applied.
-    fn commit(&mut self, change: Change) {
+    pub(super) fn commit(&mut self, change: Change) {
         if change != Change::default() {
             self.file.pending.retain(|pending| !change.ends.contains(&pending.id));
             self.journal.push(Record::Change(change));

@@ -1,43 +1,52 @@
-//! Writes snapshots, and keeps the result safe when that fails.
+//! Writes the state, and clears away the journals that it has made needless.
 
-use std::path::PathBuf;
+use std::borrow::Cow;
 
-use orogen_syntax::Diagnostic;
-
+use super::found::Copies;
+use super::history::Rekey;
 use super::{Session, Stamp};
-use crate::disk::parent;
+use crate::courier::{Errand, Patience};
 use crate::journal::{Record, Snapshot};
 use crate::{Error, Ledger, Result, StateFile};
-
-const RESCUE_NAMES: usize = 100;
 
 impl Session {
     /// Writes the state if it has changed or none is stored, and then removes the journal.
     ///
     /// If that fails, the error says where the result is.
     pub fn save(&mut self) -> Result<()> {
-        let due = self.stamp.lineage.is_none() || self.outdated || self.store.is_redirected() || self.has_changes();
-        self.finish(due.then(|| self.next_serial())).map_err(|cause| self.rescue(cause))
+        self.check_journals_are_readable()?;
+        self.store().map_err(|cause| self.rescue(cause))
     }
 
     /// Stores another state under its own lineage and serial, as `state push` and migrations do.
     ///
-    /// Unless forced, it must be this state's successor.
-    pub fn overwrite(&mut self, mut file: StateFile, force: bool) -> Result<()> {
+    /// Unless forced, it must be this state's successor. The pending operations of both are kept, and a journal
+    /// that was replayed on this state is set aside if the other does not know of it.
+    pub fn overwrite(&mut self, file: StateFile, force: bool) -> Result<()> {
+        self.check_journals_are_readable()?;
         if !force {
             self.check_successor(&file)?;
         }
-        if self.has_changes() {
-            // What a journal held reaches the history before it is replaced.
-            self.save()?;
+        self.keep_baseline();
+        self.file.state = file.state;
+        if !file.lineage.is_empty() {
+            self.file.lineage = file.lineage;
         }
-        if file.lineage.is_empty() {
-            file.lineage.clone_from(&self.file.lineage);
+        file.pending.into_iter().for_each(|pending| Record::Begin(pending).replay(&mut self.file));
+        self.file.folded.add_all(&file.folded);
+
+        let is_unknown =
+            |journal: &mut crate::journal::Journal| file.folded.lines_of(&journal.name) < journal.intact_lines();
+        let unknown: Vec<_> = self.found.replayed.extract_if(.., is_unknown).collect();
+        let already_aside = self.found.foreign.len();
+        for journal in unknown {
+            if self.found.foreign.iter().all(|foreign| foreign.name != journal.name) {
+                self.found.spent.retain(|(name, _)| *name != journal.name);
+                self.set_aside(journal);
+            }
         }
-        self.rebase(file.state)?;
-        self.file.pending = file.pending;
-        self.file.lineage = file.lineage;
-        self.finish(Some(file.serial))
+        self.warnings.extend(self.found.foreign[already_aside..].iter().map(|foreign| foreign.warning()));
+        self.store_as(Some(file.serial))
     }
 
     fn check_successor(&self, new: &StateFile) -> Result<()> {
@@ -56,120 +65,139 @@ impl Session {
         Err(Error::Refused(format!("The new state {problem}. Use -force to overwrite the current state anyway.")))
     }
 
-    /// Writes a last snapshot under `serial`, if one is due, and clears up.
-    fn finish(&mut self, serial: Option<u64>) -> Result<()> {
-        let reencrypt = self.outdated;
-        if let Some(serial) = serial {
-            let stored = self.write_snapshot(serial)?;
-            let kept =
-                self.add_to_history(&self.file.lineage, serial, &stored).and_then(|()| self.trim_history(reencrypt));
-            self.warn("The state's history was not updated", kept);
+    /// Stores what was replayed, and a change of encryption, before anything else changes.
+    ///
+    /// So every journal continues a stored state, and needs no other journal and no older key.
+    pub(super) fn prepare_to_change(&mut self) -> Result<()> {
+        self.check_journals_are_readable()?;
+        if self.found.replayed.is_empty() && !self.outdated { Ok(()) } else { self.store() }
+    }
+
+    pub(super) fn store(&mut self) -> Result<()> {
+        self.store_as(None)
+    }
+
+    /// With a serial, writes the state under it whether or not it has changed.
+    fn store_as(&mut self, serial: Option<u64>) -> Result<()> {
+        self.check_journals_are_readable()?;
+        // The results reach this machine's disk before anything waits for the backend.
+        let journalled = self.journal.is_started() && self.sync_journal().is_ok();
+        self.stop_background(Patience::WaitOutOutage)?;
+        if journalled {
+            self.try_to_upload_rest();
         }
-        // This run's journal goes last: it is the proof that the others are spent.
-        let own = self.journal.is_started().then(|| self.journal.name.clone());
-        let mut spent = std::mem::take(&mut self.absorbed).into_iter().chain(own);
-        let removed = spent.try_for_each(|name| self.shelf.remove(self.store.as_mut(), &name));
-        self.warn("The state was saved, but its journal was not removed", removed);
+
+        self.rekey_foreign_journals()?;
+        let has_new_list = self.keep_pending_list()?;
+        let rekey = if self.outdated { Rekey::All } else { Rekey::IfOldestIsOutdated };
+        let is_new_content = self.has_changes() || self.stored.is_none() || self.outdated || has_new_list;
+        if serial.is_some() || is_new_content || self.redirected {
+            self.write_state(serial.unwrap_or(self.file.serial.saturating_add(u64::from(is_new_content))))?;
+        }
+        self.warn("The state's history was not encrypted", self.encrypt_history(rekey));
+        self.clear_journals();
         self.baseline = None;
         self.stamp.replayed = 0;
         self.start_journal();
         Ok(())
     }
 
-    /// Returns the bytes that were stored.
-    pub(super) fn write_snapshot(&mut self, serial: u64) -> Result<Vec<u8>> {
-        self.check_lock()?;
-        self.back_up();
+    /// The state is about to hold it all, so a backend that does not take the journal must not hold that up.
+    fn try_to_upload_rest(&mut self) {
+        if !self.courier.has_outage() {
+            let _ = self.upload_rest(Patience::OneAttempt);
+        }
+    }
+
+    fn write_state(&mut self, serial: u64) -> Result<()> {
+        let errands = self.errands_to_write(serial)?;
+        // A journal that cannot be written is all the more reason to write the state.
+        if self.journal.is_started() && self.sync_journal().is_ok() {
+            self.try_to_upload_rest();
+        }
+        for errand in errands {
+            let is_backup = matches!(errand, Errand::BackUp(_));
+            match self.run_errand(errand, Patience::WaitOutOutage) {
+                Ok(Errand::Write(stored)) => {
+                    self.acknowledge_write();
+                    let kept = self.add_to_history(&self.file.lineage, serial, &stored);
+                    self.warn("The state's history was not updated", kept.and_then(|()| self.trim_history()));
+                }
+                outcome if is_backup => self.warn("The previous state was not backed up", outcome.map(drop)),
+                outcome => drop(outcome?),
+            }
+        }
+        Ok(())
+    }
+
+    /// Encodes the state, and notes in the journal that it is about to be written.
+    pub(super) fn errands_to_write(&mut self, serial: u64) -> Result<Vec<Errand>> {
+        let mut errands = Vec::from_iter(self.backup_errand());
         self.file.serial = serial;
+        self.found.fold_into(&mut self.file.folded);
+        if self.is_remote_copy_cut_short() {
+            // That part would look like a run that never ended. The line is counted even if the disk refuses it.
+            let _ = self.flush();
+            self.file.folded.add(&self.journal.name, self.journal.lines());
+        }
         let plain = self.file.write(self.options.dialect)?;
         let snapshot = Snapshot::of(serial, &plain);
         let stored = match self.options.cipher.encrypt_state(&plain, &self.file.lineage, serial)? {
-            std::borrow::Cow::Borrowed(_) => plain,
-            std::borrow::Cow::Owned(encrypted) => encrypted,
+            Cow::Borrowed(_) => plain,
+            Cow::Owned(encrypted) => encrypted,
         };
         self.journal.push(Record::Snapshot(snapshot));
-        if self.journal.is_started() || !self.absorbed.is_empty() {
-            // A journal that cannot be written is all the more reason to write the snapshot.
-            let _ = self.sync_journal();
-        }
-        self.doubtful.push(snapshot);
-        let mut written = self.store.write(&stored, self.revision.as_ref());
-        if matches!(written, Err(Error::Conflict)) && self.holds_own_write()? {
-            written = self.store.write(&stored, self.revision.as_ref());
-        }
-        self.revision = Some(written?);
-        self.doubtful.clear();
-        self.baseline = None;
-        self.outdated = false;
-        self.stamp = Stamp { lineage: Some(self.file.lineage.clone()), serial, replayed: 0 };
-        Ok(stored)
+        (self.unacknowledged, self.baseline) = (Some(snapshot), None);
+        errands.push(Errand::Write(stored));
+        Ok(errands)
     }
 
-    /// Whether a conflict is only with a write of ours whose answer was lost. If so, continues from it.
-    fn holds_own_write(&mut self) -> Result<bool> {
-        let Some(stored) = self.store.read()? else { return Ok(false) };
-        let found =
-            self.decode(stored.bytes, "").map(|loaded| Snapshot::of(loaded.file.serial, loaded.text.as_bytes()));
-        let ours = found.is_ok_and(|snapshot| self.doubtful.contains(&snapshot));
-        if ours {
-            self.revision = Some(stored.revision);
+    pub(super) fn acknowledge_write(&mut self) {
+        if let Some(snapshot) = self.unacknowledged.take() {
+            self.stored = Some(snapshot);
+            self.stamp = Stamp { lineage: Some(self.file.lineage.clone()), serial: snapshot.serial, replayed: 0 };
+            (self.outdated, self.redirected) = (false, false);
         }
-        Ok(ours)
     }
 
-    /// Keeps the state that was found, encrypted as the new one will be. A failure does not hold up the snapshot.
-    fn back_up(&mut self) {
-        let Some(found) = self.original.take().filter(|_| self.store.companion_dir().is_some()) else { return };
-        let kept =
-            self.options.cipher.encrypt_state(found.text.as_bytes(), &found.lineage, found.serial).and_then(|bytes| {
-                self.store.back_up(&bytes)?;
-                self.add_to_history(&found.lineage, found.serial, &bytes)
-            });
-        self.warn("The previous state was not backed up", kept);
-    }
-
-    fn warn(&mut self, summary: &str, outcome: Result<()>) {
-        self.warnings.extend(outcome.err().map(|error| Diagnostic::warning(summary, error.to_string())));
-    }
-
-    fn rescue(&mut self, cause: Error) -> Error {
-        let journalled = self.sync_journal().is_ok() && self.journal.is_started();
-        let overtaken = matches!(cause, Error::Conflict | Error::LockLost(_));
-        let mut advice = Vec::new();
-        if journalled && !overtaken {
-            advice.push(
-                "Nothing is lost: the results are in the journal, and the next command here will read them.".to_owned(),
-            );
+    /// Keeps the local state that was found, encrypted as the new one will be. A failure does not hold up the write.
+    fn backup_errand(&mut self) -> Option<Errand> {
+        let found = self.original.take()?;
+        if !self.keeps_history() {
+            return None;
         }
-        if let Some(path) = self.write_rescue_file() {
-            let caution = if overtaken { "Compare it with the current state, and then" } else { "If need be," };
-            let path = path.display();
-            advice.push(format!("The resulting state is in {path}. {caution} store it with \"state push {path}\"."));
-        } else if journalled && overtaken {
-            advice.push("The results are in the journal; \"state pending\" shows how to recover them.".to_owned());
-        } else if !journalled {
-            advice.push(
-                "The result could not be written anywhere else either. The journal has every operation that began, and the next plan will name those whose result is missing."
-                    .to_owned(),
-            );
+        match self.options.cipher.encrypt_state(found.text.as_bytes(), &found.lineage, found.serial) {
+            Ok(bytes) => {
+                let kept = self.add_to_history(&found.lineage, found.serial, &bytes);
+                self.warn("The state's history was not updated", kept);
+                Some(Errand::BackUp(bytes.into_owned()))
+            }
+            Err(error) => {
+                self.warn("The previous state was not backed up", Err(error));
+                None
+            }
         }
-        Error::Unsaved { cause: Box::new(cause), advice: advice.join(" ") }
     }
 
-    /// Never overwrites what an earlier failure left.
-    fn write_rescue_file(&self) -> Option<PathBuf> {
-        // One past what the journal leads to, so that it can be pushed over that.
-        let file = StateFile { serial: self.file.serial.max(self.stamp.serial.saturating_add(2)), ..self.file.clone() };
-        let plain = file.write(self.options.dialect).ok()?;
-        let bytes = self.options.cipher.encrypt_state(&plain, &file.lineage, file.serial).ok()?;
-        let disk = &self.options.disk;
-        self.options.rescue_dirs.iter().find_map(|dir| {
-            let numbered = (2..RESCUE_NAMES).map(|number| format!("errored-{number}.tfstate"));
-            let mut paths = std::iter::once("errored.tfstate".to_owned()).chain(numbered).map(|name| dir.join(name));
-            let path = paths.find(|path| disk.write_new(path, &bytes).is_ok())?;
-            // The file is worth naming even if its directory cannot be synced.
-            let _ = disk.sync_dir(parent(&path));
-            Some(path)
-        })
+    /// Removes the journals whose content the store now has. The damaged part of one stays set aside.
+    fn clear_journals(&mut self) {
+        for journal in std::mem::take(&mut self.found.replayed) {
+            if journal.damage.is_none() {
+                self.found.spent.push((journal.name, journal.lines));
+            }
+        }
+        self.retire_old_lists();
+        let own = self.list_own_journal();
+        self.found.spent.push((own, 0));
+        let removed = self.remove_spent_journals();
+        self.found.spent.clear();
+        self.warn("The state was saved, but its journal was not removed", removed);
+    }
+
+    /// Enters this run's journal among the others, so that it can be removed as they are, and gives its name.
+    pub(super) fn list_own_journal(&mut self) -> String {
+        let copies = Copies { path: self.journal.path().map(Into::into), batches: self.background.batch_numbers() };
+        self.found.copies.insert(self.journal.name.clone(), copies);
+        self.journal.name.clone()
     }
 }

@@ -1,12 +1,11 @@
 //! Where the bytes of a state live. A store knows nothing of their format or encryption.
 
 mod lock;
-mod memory;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use lock::{LockInfo, LockRequest};
-pub use memory::MemoryStore;
 
 use crate::{Error, Result};
 
@@ -38,7 +37,10 @@ impl Stored {
     }
 }
 
-/// The state of one workspace, and its lock. Calls block, and retry what is worth retrying.
+/// The state of one workspace, and its lock.
+///
+/// Calls block, and retry briefly. One that fails with [`Error::Unreachable`] may have had its effect, and may be
+/// made again.
 pub trait StateStore: Send {
     /// Names the state in messages and holds no secret: a path or a URL. Distinct states have distinct locations.
     fn location(&self) -> String;
@@ -101,17 +103,22 @@ pub fn ensure_unchanged(store: &mut dyn StateStore, expected: Option<&Revision>)
 
 /// The journals of one state, kept by its service where no tool takes them for a workspace.
 ///
-/// A journal is a series of batches. Its name consists of ASCII letters, digits and dashes.
-/// After a failure the session warns once and goes on with its local journal.
+/// A journal is a series of numbered batches. Its name consists of ASCII letters, digits and dashes.
 pub trait RemoteJournals {
-    /// Stores a batch durably. `sequence` counts from zero; storing one twice must be harmless.
-    fn append(&mut self, name: &str, sequence: u64, batch: &[u8]) -> Result<()>;
+    /// The numbers of each journal's batches, in order.
+    fn index(&mut self) -> Result<BTreeMap<String, Vec<u64>>>;
 
-    /// The name of every journal, with its batches joined in order.
-    fn read_all(&mut self) -> Result<Vec<(String, Vec<u8>)>>;
+    /// These batches joined in order, up to the first that is not there.
+    fn read_batches(&mut self, name: &str, numbers: &[u64]) -> Result<Vec<u8>>;
 
-    /// Deletes a journal if it is there, batch zero first: without that batch the rest is ignored.
-    fn remove(&mut self, name: &str) -> Result<()>;
+    /// Stores a batch durably. Storing the same one twice must be harmless.
+    fn add_batch(&mut self, name: &str, number: u64, batch: &[u8]) -> Result<()>;
+
+    /// Deletes those of these batches that are there, in any order.
+    fn delete_batches(&mut self, name: &str, numbers: &[u64]) -> Result<()>;
+
+    /// Replaces the content of these batches with nothing, in any order.
+    fn empty_batches(&mut self, name: &str, numbers: &[u64]) -> Result<()>;
 }
 
 /// All the states of one backend configuration.

@@ -1,7 +1,10 @@
+use std::path::Path;
+
+use orogen_state::disk::Disk;
 use orogen_state::encryption::{Cipher, Key, Method, Pbkdf2, Pbkdf2Settings, is_encrypted};
 use orogen_state::{Error, Operation, Options, StateFile};
 
-use crate::simulated_disk::SimulatedDisk;
+use crate::simulated_disk::{STATE, SimulatedDisk};
 use crate::support::{aes, create, encrypted, ids, leave_in_flight};
 
 fn with_passphrase(passphrase: &str) -> Result<Cipher, String> {
@@ -55,7 +58,7 @@ fn after_a_migration_no_file_holds_plain_text() {
     let open = |cipher| disk.session_with(Options { cipher, ..disk.options() }).unwrap();
     open(Cipher::new(vec![aes(1), Method::Unencrypted])).save().unwrap();
     let mut killed = open(encrypted());
-    assert_eq!(killed.stamp().serial, 2);
+    assert_eq!(killed.stamp().serial, 3);
     create(&mut killed, "c", "hunter2");
     leave_in_flight(&mut killed, "hunter2", Operation::Create);
     drop(killed);
@@ -63,11 +66,41 @@ fn after_a_migration_no_file_holds_plain_text() {
     let files = disk.files();
     assert_eq!(
         files.iter().filter(|(_, bytes)| is_encrypted(bytes)).count(),
-        4,
-        "the state, its backup and two snapshots"
+        5,
+        "the state, its backup and three snapshots"
     );
     assert!(files.iter().all(|(_, bytes)| !String::from_utf8_lossy(bytes).contains("hunter2")));
     assert_eq!(ids(open(encrypted()).state()).len(), 3);
+}
+
+#[test]
+fn taking_the_lock_encrypts_what_was_plain_when_a_peer_turned_encryption_on() {
+    let disk = SimulatedDisk::default();
+    let mut session = disk.session();
+    create(&mut session, "a", "hunter2");
+    session.save().unwrap();
+    create(&mut session, "b", "hunter2-b");
+    drop(session);
+    disk.put(STATE, &encrypted().encrypt(&disk.read(Path::new(STATE)).unwrap()).unwrap());
+
+    let open = || disk.session_with(Options { cipher: encrypted(), ..disk.options() }).unwrap();
+    drop(open());
+    assert!(disk.files().iter().all(|(_, bytes)| !String::from_utf8_lossy(bytes).contains("hunter2")));
+    let session = open();
+    assert_eq!(ids(session.state()), ["hunter2"], "a plain journal is not trusted");
+    assert_eq!(Vec::from_iter(session.foreign_journals()[0].contents()), ["terraform_data.b was created"]);
+    assert!(session.read_history(&session.history().unwrap()[0]).is_ok());
+}
+
+#[test]
+fn a_journal_under_a_lost_key_stops_writes_until_it_is_discarded() {
+    let disk = SimulatedDisk::default();
+    let open = |key| disk.session_with(Options { cipher: Cipher::new(vec![aes(key)]), ..disk.options() }).unwrap();
+    create(&mut open(1), "a", "a");
+    let mut session = open(2);
+    assert!(matches!(session.save(), Err(Error::UnreadableJournal(_))));
+    session.discard_journal(&session.unreadable_journals()[0].name.clone()).unwrap();
+    session.save().unwrap();
 }
 
 #[cfg(unix)]

@@ -1,6 +1,7 @@
 //! Whatever fails and whenever, every object that exists is in the state or named as pending.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use orogen_addr::DeposedKey;
@@ -8,7 +9,7 @@ use orogen_state::encryption::Cipher;
 use orogen_state::{Intent, Ledger, Mutation, Operation, Options, Result, Session};
 
 use crate::simulated_disk::{Data, Fault, KILL, SimulatedDisk, Survives};
-use crate::support::{addr, create, encrypted, ids, intent, leave_in_flight, pending_names, set};
+use crate::support::{addr, create, encrypted, ids, intent, leave_in_flight, make_durable, pending_names, set};
 
 const OLD: DeposedKey = DeposedKey(7);
 
@@ -64,9 +65,10 @@ impl Step {
 
 /// Uses the ledger as the engine does, and stops at its first error.
 fn apply(session: &mut Session, disk: &SimulatedDisk, world: &mut World) -> Result<()> {
+    session.begin_apply(true)?;
     for wave in WAVES {
         let begun: Vec<_> = wave.iter().map(|step| session.begin(step.intent()).unwrap()).collect();
-        if let Err(error) = session.sync() {
+        if let Err(error) = make_durable(session) {
             begun.into_iter().try_for_each(|id| session.record(Some(id), Vec::new()))?;
             return Err(error);
         }
@@ -153,7 +155,8 @@ fn fail_each_operation(past: Past, fault: Fault, snapshot_interval: Duration, ci
             if fault == Fault::Death {
                 assert!(session.foreign_journals().is_empty(), "{case}");
                 session.save().unwrap();
-                assert!(restarted.journals().is_empty(), "{case}");
+                let is_list = |(path, _): &(PathBuf, _)| path.to_str().unwrap().contains("/pending-");
+                assert!(restarted.journals().iter().all(is_list), "{case}");
                 assert_accounted_for(&restarted.session_with(options(&restarted)).unwrap(), &world.objects, &case);
             }
         }

@@ -164,7 +164,7 @@ fn any_state_survives_the_file_the_journal_and_a_difference() {
         session.flush().unwrap();
         let file = session.to_file();
 
-        assert_eq!(disk.session().to_file(), file, "seed {seed}");
+        assert_eq!(StateFile { folded: Default::default(), ..disk.session().to_file() }, file, "seed {seed}");
         for dialect in [Dialect::OpenTofu, Dialect::Terraform] {
             assert_eq!(read(&write(&file, dialect)), file, "seed {seed}");
         }

@@ -7,5 +7,8 @@ mod format;
 mod local;
 mod recovery;
 mod remote;
+mod simulated_clock;
 mod simulated_disk;
+mod simulated_service;
+mod simulation;
 mod support;

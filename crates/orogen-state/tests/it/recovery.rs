@@ -21,8 +21,8 @@ fn applied(objects: &[&str]) -> SimulatedDisk {
 
 /// Writes the next serial as a tool that knows nothing of journals would.
 fn write_as_peer(disk: &SimulatedDisk, mutation: Mutation) {
-    let mut file = StateFile::read(disk.read(Path::new(STATE)).unwrap(), "").unwrap();
-    file.serial += 1;
+    let found = StateFile::read(disk.read(Path::new(STATE)).unwrap(), "").unwrap();
+    let mut file = StateFile { lineage: found.lineage, serial: found.serial + 1, ..StateFile::new(found.state) };
     file.state.apply(mutation);
     disk.put(STATE, &file.write(Dialect::Terraform).unwrap());
 }
@@ -55,7 +55,7 @@ fn a_replayed_journal_makes_saved_plans_stale() {
 }
 
 #[test]
-fn a_pending_creation_lasts_until_its_address_gets_an_object() {
+fn a_pending_creation_ends_only_by_import_or_dismissal() {
     let disk = applied(&["a"]);
     for name in ["applied", "imported", "dismissed"] {
         leave_in_flight(&mut disk.session(), name, Operation::Create);
@@ -68,14 +68,86 @@ fn a_pending_creation_lasts_until_its_address_gets_an_object() {
     let mut session = disk.session();
     assert_eq!(pending_names(&session), ["applied", "imported", "dismissed"]);
     create(&mut session, "applied", "x");
-    assert_eq!(pending_names(&disk.restarted(KILL).session()), ["imported", "dismissed"]);
     let mut imported = session.state().clone();
     imported.apply(set("imported", "y"));
     session.rebase(imported).unwrap();
-    assert_eq!(pending_names(&session), ["dismissed"]);
-    session.dismiss(vec![session.pending()[0].id]);
+    assert_eq!(pending_names(&session), ["applied", "imported", "dismissed"]);
+    session.imported(&addr("imported")).unwrap();
+    session.dismiss(vec![session.pending()[1].id]).unwrap();
     session.save().unwrap();
-    assert!(disk.session().pending().is_empty());
+    drop(session);
+    assert_eq!(pending_names(&disk.session()), ["applied"]);
+
+    write_as_peer(&disk, set("b", "b"));
+    let mut session = disk.session();
+    assert_eq!(pending_names(&session), ["applied"], "another tool's write must not drop it");
+    session.dismiss(vec![session.pending()[0].id]).unwrap();
+    session.save().unwrap();
+    assert!(disk.session().pending().is_empty() && disk.journals().is_empty());
+}
+
+#[test]
+fn an_import_ends_one_creation_of_two() {
+    let disk = applied(&["a"]);
+    leave_in_flight(&mut disk.session(), "b", Operation::Create);
+    leave_in_flight(&mut disk.session(), "b", Operation::Create);
+    let mut session = disk.session();
+    session.record(None, vec![set("b", "b")]).unwrap();
+    session.imported(&addr("b")).unwrap();
+    assert_eq!(pending_names(&session), ["b"]);
+}
+
+#[test]
+fn a_journal_does_not_continue_another_state_with_the_same_serial() {
+    let disk = applied(&["a"]);
+    create(&mut disk.session(), "b", "mine");
+    let mut edited = StateFile::read(disk.read(Path::new(STATE)).unwrap(), "").unwrap();
+    edited.state.apply(set("b", "theirs"));
+    disk.put(STATE, &edited.write(Dialect::OpenTofu).unwrap());
+    let session = disk.session();
+    assert_eq!((ids(session.state()), session.foreign_journals().len()), (vec!["a".into(), "theirs".into()], 1));
+}
+
+#[test]
+fn recovery_compares_whole_objects_at_any_address() {
+    let with_size = |name, id: &str, size: u8| set(name, &format!(r#"{id}","size":"{size}"#));
+    let disk = applied(&["a"]);
+    let mut killed = disk.session();
+    killed.record(None, vec![with_size("moved", "m", 1), with_size("alike", "none", 1), set("lost", "l")]).unwrap();
+    killed.flush().unwrap();
+    drop(killed);
+    write_as_peer(&disk, with_size("elsewhere", "m", 1));
+    write_as_peer(&disk, with_size("other", "none", 2));
+
+    let mut session = disk.session();
+    let name = session.foreign_journals()[0].name.clone();
+    assert_eq!(session.recover_journal(&name).unwrap(), [addr("alike")]);
+    assert_eq!(ids(session.state()), ["a", "m", "l", "none"]);
+    assert_eq!(pending_names(&session), ["alike"]);
+}
+
+#[test]
+fn a_journal_with_nothing_new_is_cleared_without_a_word() {
+    let disk = applied(&["a"]);
+    create(&mut disk.session(), "b", "b");
+    write_as_peer(&disk, set("b", "b"));
+    let mut session = disk.session();
+    session.save().unwrap();
+    assert!(session.take_warnings().is_empty() && disk.journals().is_empty());
+}
+
+#[test]
+fn a_push_keeps_the_pending_operations_and_sets_aside_a_journal_that_it_lacks() {
+    let disk = applied(&["a"]);
+    let pulled_before = disk.session().to_file();
+    let mut killed = disk.session();
+    create(&mut killed, "b", "b");
+    leave_in_flight(&mut killed, "c", Operation::Create);
+    drop(killed);
+    disk.session().overwrite(StateFile { serial: 9, ..pulled_before }, false).unwrap();
+    let session = disk.session();
+    assert_eq!(pending_names(&session), ["c"]);
+    assert_eq!(Vec::from_iter(session.foreign_journals()[0].contents()), ["terraform_data.b was created"]);
 }
 
 #[test]
@@ -121,9 +193,9 @@ fn a_foreign_journal_is_described_kept_and_recoverable() {
     assert_eq!(disk.session().recover_journal(&journal.name).unwrap(), [addr("taken")]);
     let session = disk.session();
     assert_eq!(ids(session.state()), ["mine", "later", "old", "theirs"]);
-    assert_eq!(pending_names(&session), ["taken", "unanswered"]);
-    assert_eq!(session.pending()[0].intent.known, [("id".into(), "\"mine-too\"".to_owned())]);
-    assert!(disk.journals().is_empty());
+    assert_eq!(pending_names(&session), ["unanswered", "taken"]);
+    assert_eq!(session.pending()[1].intent.known, [("id".into(), "\"mine-too\"".to_owned())]);
+    assert!(session.foreign_journals().is_empty());
 }
 
 #[test]
@@ -137,7 +209,7 @@ fn what_follows_damage_in_a_journal_is_set_aside() {
     disk.put(path, String::from_utf8(bytes).unwrap().replace("c-id", "c-ix").as_bytes());
     let mut session = disk.session();
     assert_eq!((ids(session.state()), pending_names(&session)), (vec!["a".into(), "b-id".into()], vec!["c".into()]));
-    assert_eq!(ids(&session.foreign_journals()[0].created), ["d-id"]);
+    assert_eq!(Vec::from_iter(session.foreign_journals()[0].contents()), ["terraform_data.d was created"]);
     session.save().unwrap();
     assert_eq!(disk.session().foreign_journals().len(), 1);
 }

@@ -8,6 +8,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use orogen_state::disk::{Disk, DiskFile};
 use orogen_state::{Backup, LocalStore, Options, Result, Session};
 
+use crate::simulated_clock::{Clock, SimulatedRuntime};
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     /// One operation fails.
@@ -64,6 +66,29 @@ impl SimulatedDisk {
     /// No file can be renamed onto `path` until the next restart.
     pub fn mount(&self, path: &str) {
         self.volume().mount_point = Some(path.into());
+    }
+
+    pub fn heal(&self) {
+        self.volume().fault = None;
+    }
+
+    pub fn kill(&self) {
+        let mut volume = self.volume();
+        (volume.operations, volume.fault) = (1, Some((0, Fault::Death)));
+    }
+
+    /// A request over the network is a point at which the process can die, too.
+    pub fn survives_a_request(&self) -> bool {
+        let may_die = matches!(self.volume().fault, Some((_, Fault::Death)));
+        !may_die || self.operate(false).is_ok()
+    }
+
+    /// Deletes files and directories for good, as a user would.
+    pub fn remove_where(&self, is_doomed: impl Fn(&str) -> bool) {
+        let volume = &mut *self.volume();
+        for names in [&mut volume.names, &mut volume.durable_names] {
+            names.retain(|path, _| !is_doomed(path.to_str().unwrap()));
+        }
     }
 
     pub fn has_failed(&self) -> bool {
@@ -288,7 +313,9 @@ impl SimulatedDisk {
         Options {
             disk: Arc::new(self.clone()),
             rescue_dirs: vec!["/project".into()],
+            work_dir: "/project".into(),
             data_dir: "/data".into(),
+            runtime: SimulatedRuntime::immediate(&Clock::default()),
             ..Default::default()
         }
     }

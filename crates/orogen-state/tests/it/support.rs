@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use orogen_addr::{InstanceKey, ProviderConfig, ProviderSource, ResourceInstance};
 use orogen_state::encryption::{Cipher, Key, KeyProvider, Method, NewKey};
-use orogen_state::{Intent, Ledger, LockRequest, Mutation, Object, Operation, Session, State};
+use orogen_state::{Intent, Ledger, LockRequest, Mutation, Object, Operation, Result, Session, State};
 
 pub fn addr(name: &str) -> ResourceInstance {
     format!("terraform_data.{name}").parse().unwrap()
@@ -33,17 +33,26 @@ pub fn lock() -> LockRequest<'static> {
     LockRequest::new("test", Duration::ZERO)
 }
 
+/// For a store that answers at once.
+pub fn make_durable(session: &mut Session) -> Result<()> {
+    let mark = session.sync()?;
+    while !session.is_durable(mark) {
+        session.tick()?;
+    }
+    Ok(())
+}
+
 /// Creates an object as an apply does, up to reporting it.
 pub fn create(session: &mut Session, name: &str, id: &str) {
     let begun = session.begin(intent(name, Operation::Create)).unwrap();
-    session.sync().unwrap();
+    make_durable(session).unwrap();
     session.record(Some(begun), vec![set(name, id)]).unwrap();
     session.flush().unwrap();
 }
 
 pub fn leave_in_flight(session: &mut Session, name: &str, operation: Operation) {
     session.begin(intent(name, operation)).unwrap();
-    session.sync().unwrap();
+    make_durable(session).unwrap();
 }
 
 /// The IDs of all objects, in the order of their addresses.

@@ -1,10 +1,11 @@
 //! Copies every workspace's state from one backend to another.
 
-use orogen_state::{Ledger, Session, State};
+use orogen_state::{Session, Transfer};
+use orogen_syntax::Diagnostics;
 
 use super::{Backend, InitFlags};
-use crate::outcome::Fallible;
-use crate::workdir::Workdir;
+use crate::outcome::{Fallible, error};
+use crate::workdir::{Workdir, finish};
 
 const PURPOSE: &str = "migration";
 
@@ -16,48 +17,66 @@ pub fn copy_states(
     flags: &InitFlags,
     from_implicit: bool,
 ) -> Fallible<()> {
+    let ui = &workdir.context.ui;
     // Nothing is copied unless every state has somewhere to go.
     let mut due = Vec::new();
     for workspace in source.workspaces.list()? {
         let old = workdir.open_state(source, &workspace, None)?;
-        if !(old.state().is_empty() && old.pending().is_empty()
-            || is_already_in(destination, workdir, &workspace, &old)?)
-        {
-            due.push(workspace);
-        }
-    }
-    for workspace in due {
-        let mut old = workdir.lock_state_in(source, &workspace, &flags.lock, PURPOSE)?;
-        let mut new = workdir.lock_state_in(destination, &workspace, &flags.lock, PURPOSE)?;
-        if !(flags.force_copy || ask(workdir, &workspace, &old, &new)?) {
+        if old.is_vacant() {
             continue;
         }
-        new.overwrite(old.to_file(), true)?;
-        new.close()?;
-        if from_implicit {
-            old.rebase(State::default())?;
-            old.save()?;
+        let new = workdir.open_state(destination, &workspace, None)?;
+        match new.transfer_from(&old)? {
+            Transfer::Nothing => {}
+            Transfer::OlderState if flags.force_copy => return Err(refuse_older(&workspace, &old, &new)),
+            _ => due.push((workspace, new.may_be_same_place(&old))),
         }
-        old.close()?;
+    }
+    for (workspace, may_be_same_place) in due {
+        let mut old = workdir.lock_state_in(source, &workspace, &flags.lock, PURPOSE)?;
+        if may_be_same_place {
+            old.unlock()?;
+        }
+        let new = workdir.lock_state_in(destination, &workspace, &flags.lock, PURPOSE)?;
+        let replaces = matches!(new.transfer_from(&old)?, Transfer::State | Transfer::OlderState);
+        if replaces && !flags.force_copy && !ask(workdir, &workspace, &old, &new)? {
+            continue;
+        }
+        let is_copied = replaces || old.state().is_empty();
+        finish(ui, new, |new| new.receive(&old))?;
+        if from_implicit && is_copied && !may_be_same_place {
+            finish(ui, old, Session::vacate)?;
+        } else {
+            old.close()?;
+        }
     }
     Ok(())
 }
 
-/// Two settings may name one place in different ways, and its lock cannot be taken twice.
-fn is_already_in(destination: &Backend, workdir: &Workdir, workspace: &str, old: &Session) -> Fallible<bool> {
-    let new = workdir.open_state(destination, workspace, None)?;
-    Ok(new.location() == old.location() || new.stamp().lineage == old.stamp().lineage && new.state() == old.state())
+fn refuse_older(workspace: &str, old: &Session, new: &Session) -> Diagnostics {
+    let detail = format!(
+        "The workspace {workspace:?} has serial {} in {}, and {} holds the later serial {} of the same state. \
+         Copying would lose what has been applied since.\n\n\
+         Use \"init -reconfigure\" to go on with the later state. If the earlier one is right, \
+         follow that with \"state push -force\".",
+        old.stamp().serial,
+        old.location(),
+        new.location(),
+        new.stamp().serial,
+    );
+    error("The new backend has a later state", detail)
 }
 
 fn ask(workdir: &Workdir, workspace: &str, old: &Session, new: &Session) -> Fallible<bool> {
     let there = match new.state().instance_count() {
         0 => "nothing yet".to_owned(),
-        count => format!("{count} resource instances, which the copy would overwrite"),
+        count => format!("{count} resource instances at serial {}, which the copy would overwrite", new.stamp().serial),
     };
     let description = format!(
-        "The workspace {workspace:?} has {} resource instances in {}.\n{} holds {there}.\n\
+        "The workspace {workspace:?} has {} resource instances at serial {} in {}.\n{} holds {there}.\n\
          Enter \"yes\" to copy, or \"no\" to go on with what is there.",
         old.state().instance_count(),
+        old.stamp().serial,
         old.location(),
         new.location(),
     );

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use clap::Args;
 use orogen_addr::{Mode, ResourceInstance};
 use orogen_engine::{Engine, ImportRequest};
+use orogen_state::Ledger;
 
 use super::Run;
 use crate::context::Context;
@@ -75,6 +76,7 @@ impl Run for Import {
         });
         let Some(state) = ui.accept(imported)? else { return Ok(Exit::FAILURE) };
         operation.rebase(state)?;
+        operation.session.imported(&request.addr)?;
         operation.save()?;
         operation.finish()?;
         let message = format!("Import successful! {} is now in the state.", request.addr);

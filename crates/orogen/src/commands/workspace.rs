@@ -9,11 +9,12 @@ use orogen_syntax::Diagnostic;
 use serde_json::json;
 
 use super::Run;
-use super::state::{CommonFlags, done, finish};
+use super::state::{CommonFlags, done};
 use crate::backend::Backend;
 use crate::context::{Context, variable};
 use crate::flags::{LockFlags, StateFlags};
 use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
+use crate::workdir::finish;
 use crate::workdir::{Workdir, check_workspace_name, data_dir, workspace_file};
 
 const LISTED_WHEN_NOT_EMPTY: usize = 20;
@@ -173,7 +174,9 @@ fn tracked_objects(session: &Session) -> Vec<String> {
     let managed = session.state().instances().map(|(addr, ..)| addr).filter(|addr| addr.mode() == Mode::Managed);
     let pending =
         session.pending().iter().map(|entry| format!("{} ({} pending)", entry.intent.addr, entry.intent.operation));
-    let journalled = session.foreign_journals().iter().flat_map(|journal| journal.contents());
+    let unreadable =
+        session.unreadable_journals().iter().map(|journal| format!("the unreadable journal {}", journal.name));
+    let journalled = session.foreign_journals().iter().flat_map(|journal| journal.contents()).chain(unreadable);
     managed.map(|addr| addr.to_string()).chain(pending).chain(journalled).collect()
 }
 

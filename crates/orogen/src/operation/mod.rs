@@ -157,6 +157,7 @@ impl<'a> Operation<'a> {
     pub fn apply(&mut self, plan: &Plan, tally: &mut Tally) -> Fallible<()> {
         // A refusal saves nothing, so the plan does not go stale.
         self.ui().check(self.engine.changed_files(plan))?;
+        self.begin_apply(plan)?;
         log::info(format_args!("applying a plan of {} objects", plan.changes.len()));
         crate::past_provisioners::record(self.workdir, self.config, self.session.state());
         let applied = panic::catch_unwind(AssertUnwindSafe(|| {
@@ -172,6 +173,18 @@ impl<'a> Operation<'a> {
         diagnostics.extend(pending::warning_for_state(&self.session, self.ui().style.program));
         self.note_interrupt(&mut diagnostics);
         self.ui().check(diagnostics)
+    }
+
+    /// What it warns of is shown at once, while there is time to interrupt.
+    fn begin_apply(&mut self, plan: &Plan) -> Fallible<()> {
+        self.ui().flush();
+        let changes_objects = plan.changes.iter().any(|change| change.action.puts() || change.action.deletes());
+        let begun = self.session.begin_apply(changes_objects);
+        let warnings = self.session.take_warnings();
+        if !warnings.is_empty() {
+            self.ui().report(warnings.into_iter().collect());
+        }
+        Ok(begun?)
     }
 
     pub fn save(&mut self) -> Fallible<()> {

@@ -6,9 +6,9 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use orogen_addr::{AbsResource, Dialect, ProviderSource};
+use orogen_addr::{AbsResource, Dialect, ProviderSource, ResourceInstance};
 use orogen_config::Config;
-use orogen_state::{Intent, IntentId, Ledger, Mutation, Result, State};
+use orogen_state::{Intent, IntentId, Ledger, Mark, Mutation, Result, State};
 
 /// How the addresses in a state and in its configuration correspond.
 pub struct Registries {
@@ -85,6 +85,10 @@ impl Ledger for Keeping<'_> {
         self.ledger.rebase(state)
     }
 
+    fn imported(&mut self, addr: &ResourceInstance) -> Result<()> {
+        self.ledger.imported(addr)
+    }
+
     fn begin(&mut self, mut intent: Intent) -> Result<IntentId> {
         self.registries.restore(&intent.addr.resource, &mut intent.provider);
         self.ledger.begin(intent)
@@ -105,8 +109,12 @@ impl Ledger for Keeping<'_> {
         self.ledger.flush()
     }
 
-    fn sync(&mut self) -> Result<()> {
+    fn sync(&mut self) -> Result<Mark> {
         self.ledger.sync()
+    }
+
+    fn is_durable(&self, mark: Mark) -> bool {
+        self.ledger.is_durable(mark)
     }
 
     fn tick(&mut self) -> Result<()> {

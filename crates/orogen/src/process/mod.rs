@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use crate::outcome::{Exit, Fallible, OrError};
-pub use private::{append_private, create_private, private_file};
+pub use private::{append_private, create_private};
 
 /// Parsing and evaluation recurse up to the documented nesting limits. Untouched stack costs no memory.
 const STACK_BYTES: usize = 256 << 20;

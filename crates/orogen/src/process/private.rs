@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 /// Options that create a private file. One that exists keeps its mode.
-pub fn private_file() -> OpenOptions {
+fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.create(true);
     #[cfg(unix)]

@@ -26,6 +26,7 @@ use crate::flags::VariableFlags;
 use crate::outcome::{Fallible, OrError, error};
 use crate::process::keep_until_exit;
 pub use providers::Providers;
+pub use state::finish;
 use variables::Variables;
 
 pub const DEFAULT_PARALLELISM: usize = 10;

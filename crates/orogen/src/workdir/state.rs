@@ -1,10 +1,11 @@
 //! The working directory's way to its state.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::time::Duration;
 
 use orogen_state::encryption::Encryption;
-use orogen_state::{LockRequest, Options, Session};
+use orogen_state::{LocalWorkspaces, LockRequest, Options, Session, Workspaces};
 
 use super::{Workdir, data_dir};
 use crate::backend::{Backend, Settings};
@@ -12,9 +13,12 @@ use crate::context::variable;
 use crate::flags::{LockFlags, StateFlags};
 use crate::log;
 use crate::outcome::{Fallible, OrError};
+use crate::ui::{Ui, to_stderr};
 
 /// The seconds between snapshots during an apply.
 const SNAPSHOT_INTERVAL: &str = "TF_STATE_PERSIST_INTERVAL";
+/// The seconds for which an outage of the backend is waited out.
+const OUTAGE_LIMIT: &str = "OROGEN_BACKEND_WAIT";
 
 impl Workdir<'_> {
     /// The settings that `init` recorded, provided that the configuration still agrees with them.
@@ -84,11 +88,17 @@ impl Workdir<'_> {
 
     pub fn state_options(&self) -> Fallible<Options> {
         let cipher = self.encryption()?.state.clone();
-        let mut options = Options { dialect: self.dialect, cipher, data_dir: data_dir(), ..Options::default() };
-        if let Some(seconds) = variable(SNAPSHOT_INTERVAL) {
-            options.snapshot_interval =
-                Duration::from_secs(seconds.parse().or_error(format!("Invalid {SNAPSHOT_INTERVAL}"))?);
-        }
+        let interrupt = self.context.ui.interrupt.clone();
+        let mut options = Options {
+            dialect: self.dialect,
+            cipher,
+            data_dir: data_dir(),
+            is_interrupted: Arc::new(move || interrupt.is_raised()),
+            notify: Arc::new(|notice| to_stderr(&format!("\n{notice}\n"))),
+            ..Options::default()
+        };
+        options.snapshot_interval = seconds_in(SNAPSHOT_INTERVAL)?.unwrap_or(options.snapshot_interval);
+        options.outage_limit = seconds_in(OUTAGE_LIMIT)?.unwrap_or(options.outage_limit);
         Ok(options)
     }
 
@@ -98,8 +108,28 @@ impl Workdir<'_> {
     }
 }
 
-fn open(backend: &Backend, workspace: &str, options: Options, lock: Option<&LockRequest>) -> Fallible<Session> {
+fn seconds_in(name: &str) -> Fallible<Option<Duration>> {
+    let Some(text) = variable(name) else { return Ok(None) };
+    Ok(Some(Duration::from_secs(text.parse().or_error(format!("Invalid {name}"))?)))
+}
+
+fn open(backend: &Backend, workspace: &str, mut options: Options, lock: Option<&LockRequest>) -> Fallible<Session> {
     let store = backend.workspaces.open(workspace)?;
+    options.former_history = LocalWorkspaces::default().open(workspace).ok().and_then(|local| local.companion_dir());
     log::debug(format_args!("reading the state at {}", store.location()));
     Ok(Session::open(store, options, lock)?)
+}
+
+/// Runs a write to its end despite an interrupt, and releases the lock.
+pub fn finish<T>(
+    ui: &Ui,
+    mut session: Session,
+    write: impl FnOnce(&mut Session) -> orogen_state::Result<T>,
+) -> Fallible<T> {
+    let _signals = ui.catch_signals();
+    let written = write(&mut session);
+    session.take_warnings().into_iter().for_each(|warning| ui.warn(warning));
+    let value = written?;
+    session.close()?;
+    Ok(value)
 }

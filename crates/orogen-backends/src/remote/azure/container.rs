@@ -14,8 +14,8 @@ use super::access::{Access, Headers};
 use crate::Arguments;
 use crate::http::{Response, Retry};
 use crate::remote::encoding::{customer_key, escape, escape_path, md5_base64, sha256_base64};
-use crate::remote::failure;
 use crate::remote::objects::{Condition, Objects, Role};
+use crate::remote::{describe, failure, refused, unanswered};
 
 pub struct Container {
     pub name: String,
@@ -93,7 +93,7 @@ impl Container {
             _ => {}
         }
         let target = format!("/{}{}", escape_path(blob), comp.map(|name| format!("?comp={name}")).unwrap_or_default());
-        self.send(method, &target, &headers, body).map_err(|cause| failure("reach", self.locate(blob), cause))
+        self.send(method, &target, &headers, body).map_err(|cause| unanswered("reach", self.locate(blob), cause))
     }
 
     pub fn expect_success(&self, action: &str, blob: &str, response: Response) -> Result<Response> {
@@ -105,7 +105,10 @@ impl Container {
             "LeaseIdMismatchWithBlobOperation" | "LeaseNotPresentWithBlobOperation" | "LeaseLost" => {
                 Error::LockLost("the blob's lease was broken".into())
             }
-            code => failure(action, self.locate(blob), format!("Azure answered {} {code}", response.status)),
+            code @ ("BlobImmutableDueToPolicy" | "BlobImmutableDueToLegalHold") => {
+                Error::Denied(describe(action, self.locate(blob), format!("Azure answered {code}")))
+            }
+            code => refused(&response, action, self.locate(blob), format!("Azure answered {} {code}", response.status)),
         })
     }
 
@@ -189,7 +192,8 @@ impl Objects for Container {
         let (mut names, mut position) = (Vec::new(), String::new());
         loop {
             let target = format!("?restype=container&comp=list&prefix={}{position}", escape(prefix));
-            let response = self.send(Method::GET, &target, &Headers::new(), &[]).map_err(failed)?;
+            let sent = self.send(Method::GET, &target, &Headers::new(), &[]);
+            let response = sent.map_err(|cause| unanswered("list", self.locate(prefix), cause))?;
             let page: Page = self.expect_success("list", prefix, response)?.xml().map_err(failed)?;
             names.extend(page.blobs.list.into_iter().map(|entry| entry.name));
             match page.next_marker.filter(|marker| !marker.is_empty()) {

@@ -13,7 +13,7 @@ use crate::Arguments;
 use crate::arguments::{environment, environment_flag, read_file};
 use crate::http::{self, Response, Retry};
 use crate::remote::encoding::escape_path;
-use crate::remote::failure;
+use crate::remote::{failure, refused, unanswered};
 
 pub type Query<'a> = &'a [(&'a str, &'a str)];
 
@@ -102,9 +102,7 @@ impl Agent {
         query: Query<'_>,
         body: &[u8],
     ) -> Result<Option<T>> {
-        let failed = |cause: String| {
-            failure(if api == "kv" { "use" } else { "use the session API for" }, self.locate(name), cause)
-        };
+        let action = if api == "kv" { "use" } else { "use the session API for" };
         let sent = Retry::default().send(Response::is_transient, || {
             let url = format!("{}/v1/{api}/{}", self.base, escape_path(name));
             let mut request = self.client.request(method.clone(), url).query(query).query(&self.scope);
@@ -117,12 +115,15 @@ impl Agent {
             }
             Ok(request.body(body.to_vec()))
         });
-        match sent.map_err(failed)? {
-            response if response.status.is_success() => response.json().map(Some).map_err(failed),
+        match sent.map_err(|cause| unanswered(action, self.locate(name), cause))? {
+            response if response.status.is_success() => {
+                response.json().map(Some).map_err(|cause| failure(action, self.locate(name), cause))
+            }
             response if response.status == 404 && (method == Method::GET || api != "kv") => Ok(None),
             response => {
                 let text = String::from_utf8_lossy(&response.body);
-                Err(failed(format!("{}: {:.300}", response.status, text.lines().next().unwrap_or_default())))
+                let cause = format!("{}: {:.300}", response.status, text.lines().next().unwrap_or_default());
+                Err(refused(&response, action, self.locate(name), cause))
             }
         }
     }

@@ -12,9 +12,9 @@ use super::file_or_text;
 use crate::Arguments;
 use crate::http::{self, Response, Retry};
 use crate::remote::encoding::{customer_key, escape, md5_base64, sha256_base64};
-use crate::remote::failure;
 use crate::remote::objects::{Condition, Objects, Role};
 use crate::remote::token::Token;
+use crate::remote::{describe, failure, refused, unanswered};
 
 pub struct Bucket {
     name: String,
@@ -89,9 +89,8 @@ impl Bucket {
 
     /// `None` if the object is not there.
     fn send(&self, action: &str, name: &str, request: impl Fn() -> RequestBuilder) -> Result<Option<Response>> {
-        let failed = |cause| failure(action, self.locate(name), cause);
         let sent = Retry::default().send(Response::is_transient, || Ok(request().bearer_auth(self.token.get()?)));
-        let response = sent.map_err(failed)?;
+        let response = sent.map_err(|cause| unanswered(action, self.locate(name), cause))?;
         if response.status.is_success() {
             return Ok(Some(response));
         }
@@ -101,7 +100,7 @@ impl Bucket {
         match response.status.as_u16() {
             404 if !message.contains("bucket does not exist") => Ok(None),
             412 if !message.contains("violates constraint") => Err(Error::Conflict),
-            _ => Err(failed(format!("{}: {message:.500}", response.status))),
+            _ => Err(refused(&response, action, self.locate(name), format!("{}: {message:.500}", response.status))),
         }
     }
 
@@ -111,8 +110,10 @@ impl Bucket {
         name: &str,
         request: impl Fn() -> RequestBuilder,
     ) -> Result<T> {
-        let response = self.send(action, name, request)?.ok_or_else(|| "the bucket does not exist".to_owned());
-        response.and_then(|response| response.json()).map_err(|cause| failure(action, self.locate(name), cause))
+        let Some(response) = self.send(action, name, request)? else {
+            return Err(Error::Missing(describe(action, self.locate(name), "the bucket does not exist")));
+        };
+        response.json().map_err(|cause| failure(action, self.locate(name), cause))
     }
 }
 

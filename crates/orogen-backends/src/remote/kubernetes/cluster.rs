@@ -12,8 +12,8 @@ use super::access::{Access, Login};
 use crate::arguments::read_file;
 use crate::http::{self, Response, Retry};
 use crate::remote::encoding::escape;
-use crate::remote::failure;
 use crate::remote::token::Token;
+use crate::remote::{failure, refused, unanswered};
 
 const PAGE_SIZE: &str = "100";
 
@@ -85,7 +85,7 @@ impl Cluster {
         query: &[(&str, &str)],
         body: Option<&Value>,
     ) -> Result<Option<Value>> {
-        let failed = |cause: String| failure("use", self.locate(resource, name), cause);
+        let place = self.locate(resource, name);
         let Resource { api, version, plural, .. } = resource;
         let url =
             format!("{}/{api}/{version}/namespaces/{}/{plural}/{}", self.server, escape(&self.namespace), escape(name));
@@ -102,14 +102,15 @@ impl Cluster {
                 None => request,
             })
         });
-        let response = sent.map_err(failed)?;
+        let response = sent.map_err(|cause| unanswered("use", &place, cause))?;
         match response.status.as_u16() {
-            200..300 => response.json().map(Some).map_err(failed),
+            200..300 => response.json().map(Some).map_err(|cause| failure("use", &place, cause)),
             404 if !name.is_empty() => Ok(None),
             409 => Err(Error::Conflict),
             _ => {
                 let status = response.json::<Value>().unwrap_or_default();
-                Err(failed(format!("{}: {}", response.status, status["message"].as_str().unwrap_or("no reason given"))))
+                let reason = status["message"].as_str().unwrap_or("no reason given");
+                Err(refused(&response, "use", &place, format!("{}: {reason}", response.status)))
             }
         }
     }

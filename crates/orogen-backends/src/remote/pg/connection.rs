@@ -11,9 +11,9 @@ use tokio_postgres::{Client, Config, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::http::{Retry, with_causes};
-use crate::remote::failure;
+use crate::remote;
 
-const QUERY_TIMEOUT: Duration = Duration::from_secs(300);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
 
@@ -78,23 +78,29 @@ impl Connection {
     /// Gives no rows in place of the `expected` errors.
     pub fn query_unless(&mut self, expected: &[SqlState], sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>> {
         let mut pauses = Retry::default().pauses();
-        let cause = loop {
+        loop {
+            let explain = |database: &Database, cause: &str| remote::describe("use", &database.name, cause);
             match self.attempt(sql, parameters) {
                 Ok(rows) => return Ok(rows),
-                Err(Fault::Statement(error)) if error.code().is_some_and(|code| expected.contains(code)) => {
-                    return Ok(Vec::new());
+                Err(Fault::Statement(error)) => {
+                    let text = explain(&self.database, &describe(&error));
+                    return match error.code() {
+                        Some(code) if expected.contains(code) => Ok(Vec::new()),
+                        Some(&SqlState::INSUFFICIENT_PRIVILEGE) => Err(Error::Denied(text)),
+                        Some(&SqlState::UNDEFINED_TABLE | &SqlState::INVALID_SCHEMA_NAME) => Err(Error::Missing(text)),
+                        _ => Err(Error::Backend(text)),
+                    };
                 }
-                Err(Fault::Statement(error)) => break describe(&error),
                 Err(Fault::Connection { cause, may_pass }) => {
                     self.breaks += u32::from(self.open.take().is_some());
-                    match pauses.next().filter(|_| may_pass) {
+                    match pauses.next() {
+                        _ if !may_pass => return Err(Error::Backend(explain(&self.database, &cause))),
                         Some(pause) => std::thread::sleep(pause),
-                        None => break cause,
+                        None => return Err(Error::Unreachable(explain(&self.database, &cause))),
                     }
                 }
             }
-        };
-        Err(failure("use", &self.database.name, cause))
+        }
     }
 
     fn attempt(&mut self, sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>, Fault> {
@@ -118,7 +124,7 @@ impl Database {
 
 fn wait<T>(runtime: &Runtime, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T, Fault> {
     let outcome = runtime.block_on(async { tokio::time::timeout(QUERY_TIMEOUT, work).await });
-    Ok(outcome.map_err(|_| Fault::Connection { cause: "the server did not answer".into(), may_pass: false })??)
+    Ok(outcome.map_err(|_| Fault::Connection { cause: "the server did not answer".into(), may_pass: true })??)
 }
 
 /// A column of the first row, or `None` if there is no row or the value is null.

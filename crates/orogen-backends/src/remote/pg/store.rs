@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use orogen_state::{Error, LockInfo, RemoteJournals, Result, Revision, StateStore, Stored};
+use tokio_postgres::Row;
 
 use super::connection::{Connection, column};
 use super::lock::{Keys, release_all};
@@ -36,6 +37,13 @@ impl Store {
 
     fn journal_owner(&self) -> String {
         format!("{}/{}", self.table.name, self.workspace)
+    }
+
+    /// Runs a statement on some batches of one journal.
+    fn on_batches(&mut self, statement: &str, ending: &str, name: &str, numbers: &[u64]) -> Result<Vec<Row>> {
+        let sql = format!("{statement} WHERE state = $1 AND name = $2 AND sequence = ANY($3) {ending}");
+        let numbers: Vec<i64> = numbers.iter().map(|number| number.cast_signed()).collect();
+        self.connection.query_if_present(&sql, &[&self.journal_owner(), &name, &numbers])
     }
 
     fn insert(&mut self, text: &str) -> Result<Option<String>> {
@@ -136,7 +144,30 @@ impl StateStore for Store {
 }
 
 impl RemoteJournals for Store {
-    fn append(&mut self, name: &str, sequence: u64, batch: &[u8]) -> Result<()> {
+    fn index(&mut self) -> Result<BTreeMap<String, Vec<u64>>> {
+        let sql = format!("SELECT name, sequence FROM {} WHERE state = $1 ORDER BY sequence", self.table.journals());
+        let mut index = BTreeMap::<String, Vec<u64>>::new();
+        for row in self.connection.query_if_present(&sql, &[&self.journal_owner()])?.chunks(1) {
+            let number: i64 = column(row, 1)?.unwrap_or_default();
+            index.entry(column(row, 0)?.unwrap_or_default()).or_default().push(number.cast_unsigned());
+        }
+        Ok(index)
+    }
+
+    fn read_batches(&mut self, name: &str, numbers: &[u64]) -> Result<Vec<u8>> {
+        let statement = format!("SELECT sequence, batch FROM {}", self.table.journals());
+        let rows = self.on_batches(&statement, "ORDER BY sequence", name, numbers)?;
+        let mut joined = Vec::new();
+        for (row, number) in rows.chunks(1).zip(numbers) {
+            if column(row, 0)? != Some(number.cast_signed()) {
+                break;
+            }
+            joined.extend_from_slice(column(row, 1)?.unwrap_or_default());
+        }
+        Ok(joined)
+    }
+
+    fn add_batch(&mut self, name: &str, number: u64, batch: &[u8]) -> Result<()> {
         if !self.has_journal_table {
             self.table.ensure_states(&mut self.connection)?;
             self.table.ensure_journals(&mut self.connection)?;
@@ -146,21 +177,18 @@ impl RemoteJournals for Store {
             "INSERT INTO {} (state, name, sequence, batch) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
             self.table.journals()
         );
-        self.connection.query(&sql, &[&self.journal_owner(), &name, &sequence.cast_signed(), &batch]).map(drop)
-    }
-
-    fn read_all(&mut self) -> Result<Vec<(String, Vec<u8>)>> {
-        let sql = format!("SELECT name, batch FROM {} WHERE state = $1 ORDER BY sequence", self.table.journals());
-        let mut journals = BTreeMap::<String, Vec<u8>>::new();
-        for row in self.connection.query_if_present(&sql, &[&self.journal_owner()])?.chunks(1) {
-            let batch: &[u8] = column(row, 1)?.unwrap_or_default();
-            journals.entry(column(row, 0)?.unwrap_or_default()).or_default().extend_from_slice(batch);
+        match self.connection.query(&sql, &[&self.journal_owner(), &name, &number.cast_signed(), &batch]) {
+            // The backend's settings forbid creating the table.
+            Err(Error::Missing(cause)) => Err(Error::Denied(cause)),
+            inserted => inserted.map(drop),
         }
-        Ok(journals.into_iter().collect())
     }
 
-    fn remove(&mut self, name: &str) -> Result<()> {
-        let sql = format!("DELETE FROM {} WHERE state = $1 AND name = $2", self.table.journals());
-        self.connection.query_if_present(&sql, &[&self.journal_owner(), &name]).map(drop)
+    fn delete_batches(&mut self, name: &str, numbers: &[u64]) -> Result<()> {
+        self.on_batches(&format!("DELETE FROM {}", self.table.journals()), "", name, numbers).map(drop)
+    }
+
+    fn empty_batches(&mut self, name: &str, numbers: &[u64]) -> Result<()> {
+        self.on_batches(&format!("UPDATE {} SET batch = ''", self.table.journals()), "", name, numbers).map(drop)
     }
 }

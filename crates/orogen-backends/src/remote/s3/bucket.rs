@@ -13,8 +13,8 @@ use crate::Arguments;
 use crate::aws::{Client, Request, ServiceError};
 use crate::http::{self, Response};
 use crate::remote::encoding::{customer_key, escape, escape_path, md5_base64, sha256_base64};
-use crate::remote::failure;
 use crate::remote::objects::{Condition, Objects, Role};
+use crate::remote::{failure, refused, unanswered};
 
 type Headers = Vec<(&'static str, String)>;
 
@@ -111,13 +111,17 @@ impl Bucket {
         let sent = self
             .url(key, None)
             .and_then(|url| self.client.send(&Request { service: "s3", method, url, headers, body }));
-        sent.map_err(|cause| failure(action, self.locate(key), cause))
+        sent.map_err(|cause| unanswered(action, self.locate(key), cause))
     }
 
     fn refusal(&self, action: &str, key: &str, response: &Response) -> Error {
         let elsewhere = response.header("x-amz-bucket-region").filter(|region| self.client.region() != Ok(region));
         let hint = elsewhere.map(|region| format!(" (the bucket is in {region})")).unwrap_or_default();
-        failure(action, self.locate(key), format!("{}{hint}", ServiceError::of(response)))
+        let error = ServiceError::of(response);
+        if error.may_pass {
+            return unanswered(action, self.locate(key), error);
+        }
+        refused(response, action, self.locate(key), format!("{error}{hint}"))
     }
 
     fn revision(&self, key: &str, response: &Response) -> Result<Revision> {
@@ -199,7 +203,8 @@ impl Objects for Bucket {
         let (tags, content_type) = match role {
             Role::State => (self.state_tags.as_str(), "application/json"),
             Role::Lock => (self.lock_tags.as_str(), "application/json"),
-            Role::Journal => ("", "application/octet-stream"),
+            // It holds the same secrets, and access rules may go by tags.
+            Role::Journal => (self.state_tags.as_str(), "application/octet-stream"),
         };
         let mut headers = [&self.write_headers[..], &self.key_headers].concat();
         headers.extend([("content-type", content_type.to_owned()), ("content-md5", md5_base64(bytes))]);
@@ -226,7 +231,8 @@ impl Objects for Bucket {
             let url =
                 self.url("", Some(&format!("list-type=2&prefix={}{position}", escape(prefix)))).map_err(failed)?;
             let request = Request { service: "s3", method: Method::GET, url, headers: Vec::new(), body: &[] };
-            let response = self.client.send(&request).map_err(failed)?;
+            let response =
+                self.client.send(&request).map_err(|cause| unanswered("list", self.locate(prefix), cause))?;
             if !response.status.is_success() {
                 return Err(self.refusal("list", prefix, &response));
             }

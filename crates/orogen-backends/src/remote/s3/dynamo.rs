@@ -6,7 +6,7 @@ use orogen_state::{Error, LockInfo, Result};
 use serde_json::{Value, json};
 
 use crate::aws::Client;
-use crate::remote::failure;
+use crate::remote::describe;
 use crate::remote::store::{Lock, holder_in};
 
 pub struct Item {
@@ -21,9 +21,13 @@ impl Item {
     fn call(&self, operation: &str, mut input: Value) -> Result<Value> {
         input["TableName"] = json!(self.table);
         self.client.call("dynamodb", "1.0", &format!("DynamoDB_20120810.{operation}"), &input).map_err(|error| {
+            let text = describe("use the DynamoDB table", &self.table, &error);
             match error.code.as_str() {
                 "ConditionalCheckFailedException" => Error::Conflict,
-                _ => failure("use the DynamoDB table", &self.table, error),
+                "AccessDeniedException" => Error::Denied(text),
+                "ResourceNotFoundException" => Error::Missing(text),
+                _ if error.may_pass => Error::Unreachable(text),
+                _ => Error::Backend(text),
             }
         })
     }

@@ -24,7 +24,7 @@ use crate::context::Context;
 use crate::flags::{JsonFlags, LockFlags, StateFlags, VariableFlags};
 use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
 use crate::ui::Ui;
-use crate::workdir::Workdir;
+use crate::workdir::{Workdir, finish};
 
 // Variables are accepted because the `backend` and `encryption` blocks may use them.
 #[derive(Args)]
@@ -115,20 +115,6 @@ fn parse_address<T: FromStr<Err = AddrError>>(text: &str) -> Fallible<T> {
 fn commit(ui: &Ui, mut session: Session, state: State) -> Fallible<()> {
     session.rebase(state)?;
     finish(ui, session, Session::save)
-}
-
-/// Runs a write to its end despite an interrupt, and releases the lock.
-pub fn finish<T>(
-    ui: &Ui,
-    mut session: Session,
-    write: impl FnOnce(&mut Session) -> orogen_state::Result<T>,
-) -> Fallible<T> {
-    let _signals = ui.catch_signals();
-    let written = write(&mut session);
-    session.take_warnings().into_iter().for_each(|warning| ui.warn(warning));
-    let value = written?;
-    session.close()?;
-    Ok(value)
 }
 
 /// A line of text, which is also a message in the JSON stream.

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 use orogen_addr::Target;
+use orogen_state::{Ledger, Pending, Session, State};
 
-use super::{CommonFlags, EditFlags, commit, done, lock_for_edit, parse_address, say};
+use super::{CommonFlags, EditFlags, done, finish, lock_for_edit, parse_address, say};
 use crate::commands::Run;
 use crate::context::Context;
-use crate::outcome::{Exit, Outcome, error};
+use crate::outcome::{Exit, Fallible, Outcome, error};
+use crate::ui::Ui;
 
 /// Gives a resource, an instance or a module another address, in this state or in another file.
 ///
@@ -65,12 +67,19 @@ impl Run for Move {
             None => remaining.finish_move(moved).map_err(refuse)?,
         }
 
+        let mut pending = source.pending().to_vec();
+        let followed: Vec<_> = pending.extract_if(.., |entry| entry.follow_move(&from, &to)).collect();
+
         if !self.dry_run {
             // The destination goes first: a failure between the two leaves the objects in both, never in neither.
-            if let Some((session, state)) = other.zip(received) {
-                commit(ui, session, state)?;
+            match other.zip(received) {
+                Some((session, state)) => {
+                    let all = [session.pending(), &followed].concat();
+                    commit_with_pending(ui, session, state, all)?;
+                }
+                None => pending.extend(followed),
             }
-            commit(ui, source, remaining)?;
+            commit_with_pending(ui, source, remaining, pending)?;
         }
         let verb = if self.dry_run { "Would move" } else { "Move" };
         for (from, to) in &moves {
@@ -82,4 +91,11 @@ impl Run for Move {
             done(ui, format_args!("Successfully moved {} object(s).", moves.len()))
         }
     }
+}
+
+fn commit_with_pending(ui: &Ui, mut session: Session, state: State, mut pending: Vec<Pending>) -> Fallible<()> {
+    pending.sort_by_key(|entry| entry.began);
+    session.rebase(state)?;
+    session.replace_pending(pending)?;
+    finish(ui, session, Session::save)
 }

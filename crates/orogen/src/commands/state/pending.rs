@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use clap::Args;
 use orogen_addr::Target;
-use orogen_state::Session;
 use serde_json::json;
 
 use super::{CommonFlags, done, finish, parse_address, say};
@@ -16,7 +15,8 @@ use crate::ui::Ui;
 
 /// Lists the operations that began and never ended, and the journals that could not be replayed.
 ///
-/// An operation leaves the list when its address is imported or applied, or when it is dismissed.
+/// A creation leaves the list when its object is imported, or when it is dismissed. An update or a deletion also
+/// leaves it when an apply or a refresh shows its outcome.
 #[derive(Args)]
 pub struct Pending {
     /// Only the operations in these modules, resources or instances
@@ -58,7 +58,12 @@ impl Run for Pending {
 
         if let Some(name) = &self.recover {
             for addr in finish(ui, session, |session| session.recover_journal(name))? {
-                say(ui, format_args!("{addr} has another object by now, so the journal's is listed as pending."));
+                say(
+                    ui,
+                    format_args!(
+                        "{addr} is taken, or the state may have its object elsewhere, so it is listed as pending."
+                    ),
+                );
             }
             done(ui, format_args!("Recovered the journal {name}."))
         } else if let Some(name) = &self.discard {
@@ -74,15 +79,18 @@ impl Run for Pending {
                 ));
             }
             if count > 0 {
-                session.dismiss(ids);
-                finish(ui, session, Session::save)?;
+                finish(ui, session, |session| session.dismiss(ids).and_then(|()| session.save()))?;
             }
             done(ui, format_args!("Dismissed {count} pending operation(s)."))
-        } else if session.pending().is_empty() && session.foreign_journals().is_empty() {
+        } else if session.pending().is_empty()
+            && session.foreign_journals().is_empty()
+            && session.unreadable_journals().is_empty()
+        {
             done(ui, "No operations are pending.")
         } else {
             session.pending().iter().filter(is_selected).for_each(|entry| show_operation(ui, entry));
             session.foreign_journals().iter().for_each(|journal| show_journal(ui, journal));
+            session.unreadable_journals().iter().for_each(|journal| show_unreadable(ui, journal));
             Ok(Exit::SUCCESS)
         }
     }
@@ -104,4 +112,10 @@ fn show_journal(ui: &Ui, journal: &orogen_state::ForeignJournal) {
     ui.json(|stream| {
         stream.message("info", "foreign_journal", &line, json!({ "name": journal.name, "contents": contents }))
     });
+}
+
+fn show_unreadable(ui: &Ui, journal: &orogen_state::UnreadableJournal) {
+    let line = format!("The journal {} cannot be read, which stops every write. {}", journal.name, journal.problem);
+    ui.line(&line);
+    ui.json(|stream| stream.message("info", "unreadable_journal", &line, json!({ "name": journal.name })));
 }

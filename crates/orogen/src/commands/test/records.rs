@@ -96,11 +96,18 @@ fn create_in(dir: &Path, options: &Options) -> orogen_state::Result<Session> {
             continue;
         }
         match open(&path, options) {
-            Ok(session) if !session.exists() && session.foreign_journals().is_empty() => return Ok(session),
+            Ok(session) if is_blank(&session) => return Ok(session),
             Ok(_) | Err(Error::Locked(_) | Error::Encryption(_)) => {}
             Err(cause) => return Err(cause),
         }
     }
+}
+
+fn is_blank(session: &Session) -> bool {
+    !session.exists()
+        && session.pending().is_empty()
+        && session.foreign_journals().is_empty()
+        && session.unreadable_journals().is_empty()
 }
 
 fn open(path: &Path, options: &Options) -> orogen_state::Result<Session> {

@@ -1,0 +1,59 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use orogen_addr::Dialect;
+
+use crate::disk::{Disk, OsDisk};
+use crate::encryption::Cipher;
+use crate::{OsRuntime, Runtime};
+
+#[derive(Clone)]
+pub struct Options {
+    pub dialect: Dialect,
+    /// Encrypts the state, and its journal, backup and history.
+    pub cipher: Cipher,
+    /// The working directory. Its `.orogen` holds the local journals of a remote state.
+    pub work_dir: PathBuf,
+    /// The working directory's `.terraform`. It holds the journals that cannot be written where they belong.
+    pub data_dir: PathBuf,
+    /// Where the history was while this state was a local one. It is kept encrypted too.
+    pub former_history: Option<PathBuf>,
+    /// Where to leave the result if it cannot be saved, in order of preference.
+    pub rescue_dirs: Vec<PathBuf>,
+    /// How long an apply runs between full snapshots.
+    pub snapshot_interval: Duration,
+    /// How long to wait for a backend that has stopped answering.
+    pub outage_limit: Duration,
+    /// How many snapshots of a local state to keep.
+    pub history_length: usize,
+    /// Takes a damaged state for none, for commands that are about to replace it.
+    pub accept_damaged: bool,
+    /// Whether the user has asked the command to stop, which cuts the wait for a backend short.
+    pub is_interrupted: Arc<dyn Fn() -> bool + Send + Sync>,
+    /// Tells the user at once that a wait for the backend begins or ends.
+    pub notify: Arc<dyn Fn(&str) + Send + Sync>,
+    pub disk: Arc<dyn Disk>,
+    pub runtime: Arc<dyn Runtime>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            dialect: Dialect::default(),
+            cipher: Cipher::default(),
+            work_dir: PathBuf::new(),
+            data_dir: ".terraform".into(),
+            former_history: None,
+            rescue_dirs: vec![PathBuf::new(), std::env::temp_dir()],
+            snapshot_interval: Duration::from_secs(20),
+            outage_limit: Duration::from_secs(300),
+            history_length: 10,
+            accept_damaged: false,
+            is_interrupted: Arc::new(|| false),
+            notify: Arc::new(|_| {}),
+            disk: Arc::new(OsDisk),
+            runtime: Arc::new(OsRuntime),
+        }
+    }
+}
