@@ -150,6 +150,9 @@ impl StateStore for LocalStore {
         self.locked = Some(file);
         self.placeholder = made || (self.is_marked_placeholder() && self.read_target()?.is_none());
         self.disk.discard_temporaries(&self.target);
+        if let Some(backup) = Backup::Default.path_for(&self.path) {
+            self.disk.discard_temporaries(&backup);
+        }
         self.tend_companions();
         // The lock holds without its description, and a full disk must not keep a plan from running.
         let _ = self.write_info(info);

@@ -249,8 +249,10 @@ impl Session {
 
     /// Whether the backend has a part of the journal, and may never get the rest.
     pub(super) fn is_remote_copy_cut_short(&self) -> bool {
-        let has_part =
-            self.background.batches > 0 || (self.remote_copy.is_on() && self.background.next_batch.is_some());
-        has_part && (self.background.next_batch.is_some() || !self.remote_copy.is_on())
+        let Background { batches, next_batch, .. } = &self.background;
+        if !self.remote_copy.is_on() {
+            return *batches > 0;
+        }
+        next_batch.is_some() && (self.courier.has_outage() || self.courier.is_idle())
     }
 }

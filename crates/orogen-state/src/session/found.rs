@@ -139,6 +139,11 @@ impl Session {
         lines.decode(name.to_owned(), folded, &self.options.cipher, &location)
     }
 
+    /// Whether a journal is where [`Self::store_journal`] would put it.
+    pub(super) fn is_in_place(&self, name: &str) -> bool {
+        self.found.copies.get(name).is_some_and(|copies| !copies.batches.is_empty() || !self.remote_copy.is_on())
+    }
+
     /// Stores a whole journal: in the backend if that takes it, and otherwise on this machine.
     pub(super) fn store_journal(&mut self, name: &str, bytes: Vec<u8>) -> Result<()> {
         if self.remote_copy.is_on() {
@@ -152,31 +157,43 @@ impl Session {
                 Err(error) => return Err(error),
             }
         }
-        let path = self.folders.store(name, &bytes)?;
-        self.found.copies.entry(name.to_owned()).or_default().path = Some(path);
+        if !self.is_in_place(name) {
+            let path = self.folders.store(name, &bytes)?;
+            self.found.copies.entry(name.to_owned()).or_default().path = Some(path);
+        }
         Ok(())
     }
 
     /// The local copy goes first: one that stayed behind would be out of sight of the machine that writes next.
     pub(super) fn remove_journal(&mut self, name: &str) -> Result<()> {
-        let Some(Copies { path, batches }) = self.found.copies.remove(name) else { return Ok(()) };
-        let local = path.map_or(Ok(()), |path| self.folders.remove(&path));
-        if !batches.is_empty() {
-            self.courier.run(Errand::Remove { journal: name.to_owned(), numbers: batches }, Patience::OneAttempt)?;
+        let local = self.remove_local_copy(name);
+        self.remove_remote_copy(name).and(local)
+    }
+
+    fn remove_local_copy(&mut self, name: &str) -> Result<()> {
+        let path = self.found.copies.get(name).and_then(|copies| copies.path.as_ref());
+        path.map_or(Ok(()), |path| self.folders.remove(path))
+    }
+
+    fn remove_remote_copy(&mut self, name: &str) -> Result<()> {
+        let Some(copies) = self.found.copies.get_mut(name) else { return Ok(()) };
+        if !copies.batches.is_empty() {
+            let errand = Errand::Remove { journal: name.to_owned(), numbers: copies.batches.clone() };
+            self.courier.run(errand, Patience::OneAttempt)?;
+            copies.batches.clear();
         }
-        local
+        Ok(())
     }
 
     /// Reports the first failure. Credentials that may not write journals are not expected to remove them.
     pub(super) fn remove_spent_journals(&mut self) -> Result<()> {
         let mut outcome = Ok(());
+        let mut is_reachable = true;
         for (name, _) in self.found.spent.clone() {
-            if self.courier.has_outage() {
-                self.found.copies.entry(name.clone()).or_default().batches.clear();
-            }
-            match self.remove_journal(&name) {
-                Err(Error::Denied(_)) => {}
-                removed => outcome = outcome.and(removed),
+            let removed = if is_reachable { self.remove_journal(&name) } else { self.remove_local_copy(&name) };
+            is_reachable &= !matches!(removed, Err(Error::Unreachable(_)));
+            if !matches!(removed, Err(Error::Denied(_))) {
+                outcome = outcome.and(removed);
             }
         }
         outcome

@@ -28,7 +28,10 @@ impl Session {
         let is_related = self.exists() && source.file.lineage == self.file.lineage;
         let is_emptied = theirs.is_empty() || (!theirs.has_managed_objects() && ours.has_managed_objects());
         if is_emptied || (is_related && theirs == ours) {
-            let lacks_records = !self.missing_pending(source).is_empty() || !self.missing_journals(source).is_empty();
+            // Places that look alike share their local journals, so what was replayed here may be the source's.
+            let lacks_records = self.has_changes()
+                || !self.missing_pending(source).is_empty()
+                || !self.missing_journals(source).is_empty();
             return Ok(if lacks_records { Transfer::Records } else { Transfer::Nothing });
         }
         let is_older = is_related && ours.has_managed_objects() && source.next_serial() < self.next_serial();
@@ -74,8 +77,11 @@ impl Session {
     fn missing_journals<'a>(&self, source: &'a Self) -> Vec<&'a ForeignJournal> {
         let is_missing = |theirs: &&ForeignJournal| {
             let here = ForeignJournal::of(theirs.journal().clone(), &self.file);
-            let is_copy =
-                |ours: &ForeignJournal| ours.name.starts_with(&theirs.name) && ours.contents().eq(here.contents());
+            let is_copy = |ours: &ForeignJournal| {
+                ours.name.starts_with(&theirs.name)
+                    && self.is_in_place(&ours.name)
+                    && ours.contents().eq(here.contents())
+            };
             here.has_news() && !self.found.foreign.iter().any(is_copy)
         };
         source.found.foreign.iter().filter(is_missing).collect()

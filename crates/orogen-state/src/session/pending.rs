@@ -102,7 +102,7 @@ impl Session {
             Some(name) if !self.outdated && !self.found.has_outdated_list && !is_spent(&name) => (name, false),
             _ => (format!("{}{:08x}", self.list_prefix(), fastrand::u32(..)), true),
         };
-        if !self.found.copies.contains_key(&name) {
+        if !self.is_in_place(&name) {
             self.store_journal(&name, encode_journal(&records, &self.options.cipher)?)?;
         }
         self.file.folded.add(&name, 1);

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::found::Copies;
 use super::history::Rekey;
-use super::{Session, Stamp};
+use super::{ForeignJournal, Session, Stamp};
 use crate::courier::{Errand, Patience};
-use crate::journal::{Record, Snapshot};
+use crate::journal::{Journal, Record, Snapshot};
 use crate::{Error, Ledger, Result, StateFile};
 
 impl Session {
@@ -35,18 +35,22 @@ impl Session {
         file.pending.into_iter().for_each(|pending| Record::Begin(pending).replay(&mut self.file));
         self.file.folded.add_all(&file.folded);
 
-        let is_unknown =
-            |journal: &mut crate::journal::Journal| file.folded.lines_of(&journal.name) < journal.intact_lines();
+        let is_unknown = |journal: &mut Journal| file.folded.lines_of(&journal.name) < journal.intact_lines();
         let unknown: Vec<_> = self.found.replayed.extract_if(.., is_unknown).collect();
-        let already_aside = self.found.foreign.len();
-        for journal in unknown {
-            if self.found.foreign.iter().all(|foreign| foreign.name != journal.name) {
-                self.found.spent.retain(|(name, _)| *name != journal.name);
-                self.set_aside(journal);
-            }
-        }
-        self.warnings.extend(self.found.foreign[already_aside..].iter().map(|foreign| foreign.warning()));
+        unknown.into_iter().for_each(|journal| self.take_back_replay(journal));
         self.store_as(Some(file.serial))
+    }
+
+    /// The state has been replaced by one that lacks this journal's results.
+    fn take_back_replay(&mut self, journal: Journal) {
+        let stored_pending = self.baseline.as_ref().map(|(_, pending)| pending.clone()).unwrap_or_default();
+        stored_pending.into_iter().for_each(|pending| Record::Begin(pending).replay(&mut self.file));
+        // A damaged journal has been judged already, against the other state.
+        self.found.spent.retain(|(name, _)| *name != journal.name);
+        self.found.foreign.retain(|foreign| foreign.name != journal.name);
+        let known = self.found.foreign.len();
+        self.set_aside(journal);
+        self.warnings.extend(self.found.foreign[known..].iter().map(ForeignJournal::warning));
     }
 
     fn check_successor(&self, new: &StateFile) -> Result<()> {
@@ -190,7 +194,9 @@ impl Session {
         let own = self.list_own_journal();
         self.found.spent.push((own, 0));
         let removed = self.remove_spent_journals();
-        self.found.spent.clear();
+        for (name, _) in std::mem::take(&mut self.found.spent) {
+            self.found.copies.remove(&name);
+        }
         self.warn("The state was saved, but its journal was not removed", removed);
     }
 

@@ -19,8 +19,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use world::World;
 
-const USUAL_SEEDS: Range<u64> = 0..150;
-const STEPS: usize = 40;
+const USUAL_SEEDS: Range<u64> = 0..100;
+const STEPS: usize = 50;
 
 /// What the usual seeds must reach, for their passing to mean anything.
 const MILESTONES: [&str; 14] = [
@@ -45,10 +45,13 @@ fn step(world: &mut World) {
     if world.applies[machine].is_some() && fastrand::u8(..10) < 7 {
         return world.continue_apply(machine);
     }
+    if world.is_quiet() && fastrand::u8(..4) > 0 {
+        world.force_unlock();
+    }
     match fastrand::u8(..100) {
         0..30 => world.start_apply(machine),
-        30..38 => world.kill(machine),
-        38..48 => world.force_unlock(),
+        30..44 => world.kill(machine),
+        44..48 => world.force_unlock(),
         48..52 => world.lose_files(machine),
         52..60 => world.change_the_weather(),
         60..70 => world.write_as_peer(),

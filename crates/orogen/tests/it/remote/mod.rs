@@ -10,6 +10,7 @@ mod kubernetes;
 mod pg;
 mod s3;
 mod scenarios;
+mod troubles;
 
 use std::path::PathBuf;
 use std::process::{Child, Command};

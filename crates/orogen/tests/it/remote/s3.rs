@@ -10,7 +10,7 @@ const LOCK_FILE: &str = "use_lockfile = true";
 const TABLE: &str = "dynamodb_table = \"locks\"";
 const BOTH: &str = "use_lockfile = true\ndynamodb_table = \"locks\"";
 
-fn site(url: &str, key: &str, arguments: &str) -> Site {
+pub fn site(url: &str, key: &str, arguments: &str) -> Site {
     let declared = format!(
         "key = \"team/{key}\"\nuse_path_style = true\nmax_retries = 3\nskip_requesting_account_id = true\n{arguments}\n\
          endpoints = {{ s3 = {url:?}, dynamodb = {url:?}, sts = {url:?}, iam = {url:?} }}"
@@ -18,7 +18,7 @@ fn site(url: &str, key: &str, arguments: &str) -> Site {
     Site::new("s3", declared, "bucket = \"states\"").with_variable("AWS_ENDPOINT_URL", url)
 }
 
-fn listing(moto: &Moto) -> String {
+pub fn listing(moto: &Moto) -> String {
     moto.request("s3", Default::default(), "/states").send().unwrap().text().unwrap()
 }
 
