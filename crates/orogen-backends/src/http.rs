@@ -113,28 +113,44 @@ impl Retry {
         &self,
         is_transient: impl Fn(&Response) -> bool,
         request: impl Fn() -> Result<RequestBuilder, String>,
-    ) -> Result<Response, String> {
+    ) -> Result<Response, NoAnswer> {
         let mut pauses = self.pauses();
         loop {
             let outcome = exchange(request()?);
             match pauses.next() {
-                Some(pause) if outcome.as_ref().map_or_else(|broken| broken.may_pass, &is_transient) => {
+                Some(pause) if outcome.as_ref().map_or_else(|failure| failure.may_pass, &is_transient) => {
                     let asked = outcome.ok().and_then(|response| response.header("retry-after")?.parse().ok());
                     std::thread::sleep(pause.max(Duration::from_secs(asked.unwrap_or(0)).min(self.longest_pause)));
                 }
-                _ => return outcome.map_err(|broken| broken.cause),
+                _ => return outcome,
             }
         }
     }
 }
 
 /// Why a request got no whole answer.
-struct Broken {
-    cause: String,
-    may_pass: bool,
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct NoAnswer {
+    pub cause: String,
+    /// The network or the server failed, rather than the sign-in or the settings.
+    pub may_pass: bool,
 }
 
-impl From<reqwest::Error> for Broken {
+/// The request could not be made.
+impl From<String> for NoAnswer {
+    fn from(cause: String) -> Self {
+        Self { cause, may_pass: false }
+    }
+}
+
+impl From<NoAnswer> for String {
+    fn from(failure: NoAnswer) -> Self {
+        failure.cause
+    }
+}
+
+impl From<reqwest::Error> for NoAnswer {
     fn from(error: reqwest::Error) -> Self {
         let may_pass = !error.is_builder() && !orogen_tls::is_refusal(&error);
         // A URL may hold a password or a signature.
@@ -142,7 +158,7 @@ impl From<reqwest::Error> for Broken {
     }
 }
 
-fn exchange(request: RequestBuilder) -> Result<Response, Broken> {
+fn exchange(request: RequestBuilder) -> Result<Response, NoAnswer> {
     let (client, request) = request.build_split();
     let mut request = request?;
     if request.body().and_then(Body::as_bytes).is_some_and(|bytes| bytes.len() > LARGE_BODY) {
@@ -152,7 +168,7 @@ fn exchange(request: RequestBuilder) -> Result<Response, Broken> {
     let mut body = Vec::new();
     answer
         .read_to_end(&mut body)
-        .map_err(|error| Broken { cause: format!("the answer was cut short ({})", error.kind()), may_pass: true })?;
+        .map_err(|error| NoAnswer { cause: format!("the answer was cut short ({})", error.kind()), may_pass: true })?;
     Ok(Response { status: answer.status(), headers: answer.headers().clone(), body })
 }
 
@@ -161,7 +177,7 @@ pub fn send(
     retries: u32,
     is_transient: impl Fn(&Response) -> bool,
     request: impl Fn() -> Result<RequestBuilder, String>,
-) -> Result<Response, String> {
+) -> Result<Response, NoAnswer> {
     Retry::times(retries).send(is_transient, request)
 }
 

@@ -25,6 +25,10 @@ pub enum Error {
     #[error("{0}")]
     Unreachable(String),
 
+    /// A request could not be made, as when a sign-in fails.
+    #[error("{0}")]
+    NotSent(String),
+
     /// A remote store failed in another way; the text says what was asked and answered.
     #[error("{0}")]
     Backend(String),
@@ -84,9 +88,12 @@ impl Error {
     /// A heading for the message.
     pub fn summary(&self) -> &'static str {
         match self {
-            Self::Io { .. } | Self::Denied(_) | Self::Missing(_) | Self::Unreachable(_) | Self::Backend(_) => {
-                "Failed to access the state"
-            }
+            Self::Io { .. }
+            | Self::Denied(_)
+            | Self::Missing(_)
+            | Self::Unreachable(_)
+            | Self::NotSent(_)
+            | Self::Backend(_) => "Failed to access the state",
             Self::UnreadableJournal(_) => "A journal cannot be read",
             Self::Locked(_) => "Error acquiring the state lock",
             Self::LockLost(_) => "The state lock was lost",

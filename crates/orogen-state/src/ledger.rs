@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
-use orogen_addr::{DeposedKey, InstanceKey, ProviderSource, ResourceInstance, Target};
+use orogen_addr::{DeposedKey, ProviderSource, ResourceInstance};
 use orogen_value::Str;
 use serde::{Deserialize, Serialize};
 
@@ -85,28 +85,11 @@ pub struct Pending {
     pub id: IntentId,
     pub intent: Intent,
     pub began: Timestamp,
+    /// The journal that is set aside with it, if the state does not have it yet.
+    pub journal: Option<String>,
 }
 
 impl Pending {
-    /// Changes its address as `state mv FROM TO` does an object's. False if `from` does not hold it.
-    pub fn follow_move(&mut self, from: &Target, to: &Target) -> bool {
-        let addr = &mut self.intent.addr;
-        match (from, to) {
-            (Target::Module(from), Target::Module(to)) if addr.module().starts_with(from) => {
-                let inner = &addr.module().steps()[from.steps().len()..];
-                addr.resource.module = to.steps().iter().chain(inner).cloned().collect();
-            }
-            (Target::Resource(from), Target::Resource(to)) if addr.resource == *from => addr.resource = to.clone(),
-            (Target::Resource(from), Target::Instance(to)) if addr.resource == *from && addr.key.is_none() => {
-                *addr = to.clone();
-            }
-            (Target::Instance(from), Target::Resource(to)) if addr == from => *addr = to.instance(InstanceKey::None),
-            (Target::Instance(from), Target::Instance(to)) if addr == from => *addr = to.clone(),
-            _ => return false,
-        }
-        true
-    }
-
     /// Whether the doubt is over once its object has gone from `before` to `after`.
     pub(crate) fn is_settled_by(&self, before: Option<&Object>, after: Option<&Object>) -> bool {
         match self.intent.operation {

@@ -25,7 +25,7 @@ pub use model::{
     RawJson, Renames, ResourceState, State,
 };
 pub use runtime::{OsRuntime, Runtime};
-pub use session::{ForeignJournal, HistoryEntry, Options, Session, Stamp, Transfer, UnreadableJournal};
+pub use session::{ForeignJournal, HistoryEntry, Move, Options, Session, Stamp, Transfer, UnreadableJournal};
 pub use store::{
     DEFAULT_WORKSPACE, LockInfo, LockRequest, RemoteJournals, Revision, StateStore, Stored, Workspaces,
     ensure_unchanged, is_workspace_name,

@@ -13,11 +13,14 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{Settings, credentials};
-use crate::http::{self, Response, with_causes};
+use crate::http::{self, NoAnswer, Response, with_causes};
 
 /// Credentials are renewed this long before they expire.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(120);
-const TRANSIENT_CODES: [&str; 6] = [
+const TRANSIENT_CODES: [&str; 9] = [
+    "ConditionalRequestConflict",
+    "KMS.ThrottlingException",
+    "OperationAborted",
     "Throttling",
     "ThrottlingException",
     "ProvisionedThroughputExceededException",
@@ -78,14 +81,20 @@ impl ServiceError {
         let code = named.split(':').next().and_then(|name| name.rsplit('#').next());
         let code = code.filter(|code| !code.is_empty()).map(str::to_owned);
         let code = code.unwrap_or_else(|| format!("HTTP {}", response.status));
-        let may_pass = response.is_transient() || (response.status == 400 && TRANSIENT_CODES.contains(&code.as_str()));
+        let may_pass = response.is_transient() || TRANSIENT_CODES.contains(&code.as_str());
         Self { code, message, may_pass }
     }
 }
 
 impl From<String> for ServiceError {
     fn from(message: String) -> Self {
-        Self { code: String::new(), message, may_pass: true }
+        Self { code: String::new(), message, may_pass: false }
+    }
+}
+
+impl From<NoAnswer> for ServiceError {
+    fn from(NoAnswer { cause, may_pass }: NoAnswer) -> Self {
+        Self { code: String::new(), message: cause, may_pass }
     }
 }
 
@@ -126,7 +135,7 @@ impl Client {
     }
 
     /// Signs and sends a request, retrying throttling, server errors and broken connections.
-    pub fn send(&self, request: &Request<'_>) -> Result<Response, String> {
+    pub fn send(&self, request: &Request<'_>) -> Result<Response, NoAnswer> {
         self.send_as(request, self.region()?, Some(&self.current_credentials()?))
     }
 
@@ -160,7 +169,7 @@ impl Client {
         request: &Request<'_>,
         region: &str,
         signer: Option<&Credentials>,
-    ) -> Result<Response, String> {
+    ) -> Result<Response, NoAnswer> {
         let client = self.http.get_or_init(|| http_client(&self.settings)).as_ref().map_err(Clone::clone)?;
         let is_transient = |response: &Response| !response.status.is_success() && ServiceError::of(response).may_pass;
         http::send(self.settings.max_retries, is_transient, || {

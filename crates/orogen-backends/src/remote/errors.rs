@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use orogen_state::Error;
 
-use crate::http::Response;
+use crate::http::{NoAnswer, Response};
 
 pub fn describe(action: &str, place: impl Display, cause: impl Display) -> String {
     format!("Could not {action} {place}: {}.", cause.to_string().trim_end().trim_end_matches('.'))
@@ -15,9 +15,9 @@ pub fn failure(action: &str, place: impl Display, cause: impl Display) -> Error 
     Error::Backend(describe(action, place, cause))
 }
 
-/// The request was not sent, or got no answer. A sign-in that fails counts too: it may work again.
-pub fn unanswered(action: &str, place: impl Display, cause: impl Display) -> Error {
-    Error::Unreachable(describe(action, place, cause))
+pub fn unanswered(action: &str, place: impl Display, failure: NoAnswer) -> Error {
+    let text = describe(action, place, &failure);
+    if failure.may_pass { Error::Unreachable(text) } else { Error::NotSent(text) }
 }
 
 /// The service answered with an error status.

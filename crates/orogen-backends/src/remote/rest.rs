@@ -196,6 +196,14 @@ impl StateStore for Store {
         http::public(url) + query.as_deref().unwrap_or_default()
     }
 
+    /// A password is left out: its digest would be on disk, and could be guessed from.
+    fn login(&self) -> String {
+        let Server { login, headers, update, .. } = &*self.server;
+        let user = login.as_ref().map_or(update.url.username(), |(name, _)| name);
+        let headers = headers.iter().map(|(name, value)| format!("\n{name}: {}", value.as_bytes().escape_ascii()));
+        headers.fold(user.to_owned(), |all, header| all + &header)
+    }
+
     fn read(&mut self) -> Result<Option<Stored>> {
         let endpoint = Endpoint { method: Method::GET, url: self.server.update.url.clone() };
         let response = self.server.send("read", &endpoint, &[])?;

@@ -45,7 +45,7 @@ pub fn not_released(error: Error, id: &str) -> Error {
     let text = format!("{error}\n\nRelease the lock with \"force-unlock {id}\".");
     match error {
         Error::LockLost(_) => error,
-        Error::Unreachable(_) => Error::Unreachable(text),
+        Error::Unreachable(_) | Error::NotSent(_) => Error::Unreachable(text),
         _ => Error::Unlock(text),
     }
 }
@@ -110,8 +110,10 @@ impl StateStore for Store {
     }
 
     fn lock(&mut self, info: &LockInfo) -> Result<()> {
-        let taken = self.locks.iter_mut().try_for_each(|lock| take(lock.as_mut(), info).map(|id| self.held.push(id)));
-        if taken.is_err() {
+        // An attempt that an outage cut short goes on where it stopped.
+        let mut open = self.locks.iter_mut().skip(self.held.len());
+        let taken = open.try_for_each(|lock| take(lock.as_mut(), info).map(|id| self.held.push(id)));
+        if taken.as_ref().is_err_and(|error| !matches!(error, Error::Unreachable(_))) {
             self.unlock()?;
         }
         taken

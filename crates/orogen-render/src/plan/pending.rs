@@ -53,6 +53,13 @@ pub fn pending_text(pending: &[Pending], vacancy: impl Fn(&ResourceInstance) -> 
 
 /// Whole lines, of which the code is indented.
 pub fn pending_advice(entry: &Pending, vacancy: Vacancy, program: &str) -> String {
+    if let Some(journal) = &entry.journal {
+        let name = inert(journal);
+        return format!(
+            "A journal that was not replayed knows more of this. Add it to the state, and plan again:\n\n  \
+             {program} state pending -recover={name}\n"
+        );
+    }
     let addr = &entry.intent.addr;
     let dismiss = format!("  {program} state pending -dismiss {}\n", shell_word(&addr.to_string()));
     if entry.intent.operation != Operation::Create {

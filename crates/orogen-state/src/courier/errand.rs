@@ -1,16 +1,29 @@
-//! What a session asks of its store once it has read the state.
+//! What a session asks of its store.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::journal::remote;
-use crate::{Error, RemoteJournals, Result, Revision, StateStore};
+use crate::{Error, LockInfo, RemoteJournals, Result, Revision, StateStore};
 
 /// Slow but working: so long for each megabyte, and for each batch of a journal.
 const TIME_PER_MEGABYTE: Duration = Duration::from_secs(1);
 const TIME_PER_BATCH: Duration = Duration::from_millis(20);
+/// For a request that may have to sign in first, or whose answer may be large.
+const TIME_TO_OPEN: Duration = Duration::from_secs(8);
 
 /// Any of these may be carried out again after [`Error::Unreachable`].
+///
+/// Those that read hold their answer afterwards.
 pub(crate) enum Errand {
+    Lock(Box<LockInfo>),
+    ReadState(Option<Vec<u8>>),
+    ListJournals(BTreeMap<String, Vec<u64>>),
+    ReadJournal {
+        journal: String,
+        numbers: Vec<u64>,
+        bytes: Vec<u8>,
+    },
     Upload {
         journal: String,
         number: u64,
@@ -31,6 +44,7 @@ impl Errand {
     /// How much longer than a small request it may take.
     pub fn allowance(&self) -> Duration {
         match self {
+            Self::Lock(_) | Self::ReadState(_) | Self::ListJournals(_) | Self::ReadJournal { .. } => TIME_TO_OPEN,
             Self::Upload { batch: bytes, .. } | Self::BackUp(bytes) | Self::Write(bytes) => {
                 TIME_PER_MEGABYTE.mul_f64(bytes.len() as f64 / 1e6)
             }
@@ -43,21 +57,30 @@ impl Errand {
 /// A store, with what must be remembered from one errand to the next.
 pub(crate) struct OpenStore {
     pub store: Box<dyn StateStore>,
-    pub is_locked: bool,
+    is_locked: bool,
     /// That of the state as it was last read or written.
-    pub revision: Option<Revision>,
+    revision: Option<Revision>,
     /// The content of the writes that reported failure, and may have happened all the same.
     doubtful: Vec<Revision>,
     unlock_attempts: u32,
 }
 
 impl OpenStore {
-    pub fn new(store: Box<dyn StateStore>, is_locked: bool) -> Self {
-        Self { store, is_locked, revision: None, doubtful: Vec::new(), unlock_attempts: 0 }
+    pub fn new(store: Box<dyn StateStore>) -> Self {
+        Self { store, is_locked: false, revision: None, doubtful: Vec::new(), unlock_attempts: 0 }
     }
 
-    pub fn carry_out(&mut self, errand: &Errand) -> Result<()> {
+    pub fn carry_out(&mut self, errand: &mut Errand) -> Result<()> {
         match errand {
+            Errand::Lock(info) => self.store.lock(info).map(|()| self.is_locked = true),
+            Errand::ReadState(bytes) => {
+                (*bytes, self.revision) = self.store.read()?.map(|stored| (stored.bytes, stored.revision)).unzip();
+                Ok(())
+            }
+            Errand::ListJournals(index) => remote::unspent(self.journals()?).map(|found| *index = found),
+            Errand::ReadJournal { journal, numbers, bytes } => {
+                remote::read(self.journals()?, journal, numbers).map(|found| *bytes = found)
+            }
             Errand::Upload { journal, number, batch } => self.journals()?.add_batch(journal, *number, batch),
             Errand::CheckLock => self.check_lock(),
             Errand::BackUp(bytes) => self.check_lock().and_then(|()| self.store.back_up(bytes)),

@@ -13,6 +13,8 @@ use crate::{Error, Options, Result};
 const SLOW: Duration = Duration::from_secs(2);
 /// A small request is given up on no sooner than this. After an interrupt, an outage is waited out no longer.
 const GRACE: Duration = Duration::from_secs(10);
+/// As long as the peers' own retries go on.
+const BRIEF: Duration = Duration::from_secs(20);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const SLOWEST_RETRY: Duration = Duration::from_secs(4);
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
@@ -23,8 +25,10 @@ pub(crate) type Finished = (Errand, Result<()>);
 pub(crate) struct Courier {
     options: Options,
     location: String,
-    /// A disk that is slow is not given up on.
+    /// A local store has no outages, and needs no thread when it is waited for anyway.
     is_remote: bool,
+    /// The state has been read, so the settings are right and a failed sign-in may pass too.
+    pub is_open: bool,
     phase: Phase,
     outage: Option<Outage>,
 }
@@ -49,19 +53,35 @@ struct Outage {
     since: Instant,
     cause: String,
     next_retry: Duration,
+    is_announced: bool,
+}
+
+impl Outage {
+    fn since(since: Instant) -> Self {
+        Self { since, cause: String::new(), next_retry: FIRST_RETRY, is_announced: false }
+    }
+
+    fn describe(&self, now: Instant) -> String {
+        if !self.is_announced {
+            return self.cause.clone();
+        }
+        format!("The backend has been out of reach for {} seconds. {}", (now - self.since).as_secs(), self.cause)
+    }
 }
 
 /// How long to wait for a backend that does not answer.
 #[derive(Clone, Copy)]
 pub(crate) enum Patience {
     OneAttempt,
+    /// Nothing is at stake yet, or any more.
+    Brief,
     WaitOutOutage,
 }
 
 impl Courier {
     pub fn new(store: OpenStore, options: Options) -> Self {
         let (location, is_remote) = (store.store.location(), store.store.companion_dir().is_none());
-        Self { options, location, is_remote, phase: Phase::Idle(store), outage: None }
+        Self { options, location, is_remote, is_open: false, phase: Phase::Idle(store), outage: None }
     }
 
     /// The store, for calls on this thread. It is there while no errand is.
@@ -87,11 +107,11 @@ impl Courier {
         }
     }
 
-    fn send_off(&mut self, mut store: OpenStore, errand: Errand) {
+    fn send_off(&mut self, mut store: OpenStore, mut errand: Errand) {
         let (sender, answer) = channel();
         let (began, allowance) = (self.options.runtime.now(), errand.allowance());
         let job = move || {
-            let outcome = store.carry_out(&errand);
+            let outcome = store.carry_out(&mut errand);
             // Nobody listens once the session has given up.
             let _ = sender.send((store, (errand, outcome)));
         };
@@ -105,15 +125,15 @@ impl Courier {
         let now = self.options.runtime.now();
         match std::mem::replace(&mut self.phase, Phase::StoreGone) {
             Phase::UnderWay { answer, began, allowance } => match answer.try_recv() {
-                Ok((store, (errand, Err(Error::Unreachable(cause))))) => {
-                    let outage = self.begin_outage(began, &cause);
+                Ok((store, (errand, Err(error)))) if self.may_pass(&error) => {
+                    let outage = self.outage.get_or_insert_with(|| Outage::since(began));
                     let due = now + outage.next_retry;
-                    outage.cause = cause;
+                    outage.cause = error.to_string();
                     outage.next_retry = SLOWEST_RETRY.min(outage.next_retry * 2);
                     self.phase = Phase::BeforeRetry { store, errand, due };
                 }
                 Ok((store, finished)) => {
-                    if self.outage.take().is_some() {
+                    if self.outage.take().is_some_and(|outage| outage.is_announced) {
                         (self.options.notify)("The backend answers again.");
                     }
                     self.phase = Phase::Idle(store);
@@ -121,7 +141,8 @@ impl Courier {
                 }
                 Err(TryRecvError::Empty) => {
                     if self.is_remote && now - began >= SLOW + allowance {
-                        self.begin_outage(began, &format!("A request to {} has had no answer.", self.location));
+                        let cause = format!("A request to {} has had no answer.", self.location);
+                        self.outage.get_or_insert_with(|| Outage { cause, ..Outage::since(began) });
                     }
                     self.phase = Phase::UnderWay { answer, began, allowance };
                 }
@@ -133,36 +154,42 @@ impl Courier {
         None
     }
 
-    fn begin_outage(&mut self, since: Instant, cause: &str) -> &mut Outage {
-        self.outage.get_or_insert_with(|| {
-            (self.options.notify)(&format!(
-                "Waiting for the backend, for up to {} seconds. No operation starts meanwhile. {}",
-                self.options.outage_limit.as_secs(),
-                cause.lines().next().unwrap_or_default()
-            ));
-            Outage { since, cause: cause.to_owned(), next_retry: FIRST_RETRY }
-        })
+    fn may_pass(&self, error: &Error) -> bool {
+        matches!(error, Error::Unreachable(_)) || (self.is_open && matches!(error, Error::NotSent(_)))
     }
 
-    /// Fails once the errand in hand has been waited for long enough. It is still repeated after that.
-    pub fn check_patience(&self, patience: Patience) -> Result<()> {
-        let now = self.options.runtime.now();
+    /// Fails once the errand in hand has been waited for long enough, and otherwise sees to it that the user knows of
+    /// the wait. The errand is still repeated after a failure.
+    pub fn check_patience(&mut self, patience: Patience) -> Result<()> {
+        self.check_time(patience)?;
+        if let Some(outage) = self.outage.as_mut().filter(|outage| !outage.is_announced) {
+            outage.is_announced = true;
+            let cause = outage.cause.lines().next().unwrap_or_default();
+            (self.options.notify)(&format!("Waiting for the backend. No operation starts meanwhile. {cause}"));
+        }
+        Ok(())
+    }
+
+    fn check_time(&self, patience: Patience) -> Result<()> {
+        let (now, is_interrupted) = (self.options.runtime.now(), (self.options.is_interrupted)());
         match &self.phase {
             Phase::StoreGone => return Err(store_gone()),
             Phase::Idle(_) => return Ok(()),
-            Phase::UnderWay { began, allowance, .. } if now - *began < GRACE + *allowance => return Ok(()),
+            // Nobody knows how long a download or a sign-in may take. The request has time limits of its own.
+            Phase::UnderWay { .. } if !self.is_open && !is_interrupted => return Ok(()),
+            Phase::UnderWay { began, allowance, .. } if self.is_open && now - *began < GRACE + *allowance => {
+                return Ok(());
+            }
             Phase::UnderWay { .. } | Phase::BeforeRetry { .. } => {}
         }
-        let limit = match patience {
+        let limit = self.options.outage_limit.min(match patience {
             Patience::OneAttempt => Duration::ZERO,
-            Patience::WaitOutOutage if (self.options.is_interrupted)() => self.options.outage_limit.min(GRACE),
-            Patience::WaitOutOutage => self.options.outage_limit,
-        };
+            _ if is_interrupted => GRACE,
+            Patience::Brief => BRIEF,
+            Patience::WaitOutOutage => Duration::MAX,
+        });
         match &self.outage {
-            Some(Outage { since, cause, .. }) if now - *since >= limit => Err(Error::Unreachable(format!(
-                "The backend has been out of reach for {} seconds. {cause}",
-                (now - *since).as_secs()
-            ))),
+            Some(outage) if now - outage.since >= limit => Err(Error::Unreachable(outage.describe(now))),
             _ => Ok(()),
         }
     }
@@ -200,8 +227,11 @@ impl Courier {
     }
 
     /// Carries out an errand in place of any other, and gives it back if it succeeds.
-    pub fn run(&mut self, errand: Errand, patience: Patience) -> Result<Errand> {
+    pub fn run(&mut self, mut errand: Errand, patience: Patience) -> Result<Errand> {
         self.make_room(patience)?;
+        if !self.is_remote {
+            return self.store()?.carry_out(&mut errand).map(|()| errand);
+        }
         self.start(errand);
         let (errand, outcome) = self.wait(patience)?.ok_or_else(store_gone)?;
         outcome.map(|()| errand)

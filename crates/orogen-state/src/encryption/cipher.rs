@@ -59,9 +59,9 @@ impl Cipher {
         self.methods.first().is_some_and(|method| !method.is_unencrypted())
     }
 
-    /// Whether it reads anything that it would not write.
-    pub(crate) fn has_fallback(&self) -> bool {
-        self.methods.len() > 1
+    /// Whether a fallback method reads encrypted data.
+    pub(crate) fn has_older_key(&self) -> bool {
+        self.methods.iter().skip(1).any(|method| !method.is_unencrypted())
     }
 
     /// Like [`Self::decrypt`], but takes plain data too, so that it can be encrypted. Do not trust such data.

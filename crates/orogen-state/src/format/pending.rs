@@ -17,6 +17,8 @@ struct Stored {
     began: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     known: Vec<(Str, String)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    journal: Option<String>,
 }
 
 impl Serialize for Pending {
@@ -29,6 +31,7 @@ impl Serialize for Pending {
             provider: self.intent.provider.to_string(),
             began: self.began.to_string(),
             known: self.intent.known.clone(),
+            journal: self.journal.clone(),
         };
         stored.serialize(serializer)
     }
@@ -44,6 +47,11 @@ impl<'de> Deserialize<'de> for Pending {
             provider: ProviderSource::parse(&stored.provider, Dialect::default()).map_err(de::Error::custom)?,
             known: stored.known,
         };
-        Ok(Self { id: stored.id, intent, began: stored.began.parse().map_err(de::Error::custom)? })
+        Ok(Self {
+            id: stored.id,
+            journal: stored.journal,
+            intent,
+            began: stored.began.parse().map_err(de::Error::custom)?,
+        })
     }
 }

@@ -52,6 +52,9 @@ fn encode_change<'a>(writer: &mut Writer<'a>, change: &'a Change) -> Result<()> 
     writer.json.key("change").raw("{");
     writer.json.key("ends").value(&change.ends)?;
     writer.json.key("creates").value(&change.creates)?;
+    if !change.twins.is_empty() {
+        writer.json.key("twins").value(&change.twins)?;
+    }
     writer.json.key("mutations").raw("[");
     for mutation in &change.mutations {
         writer.json.raw("{");
@@ -156,7 +159,13 @@ enum StoredRecord<'a> {
     Start(Start),
     Begin(Pending),
     Snapshot(Snapshot),
-    Change { ends: Vec<IntentId>, creates: Vec<usize>, mutations: Vec<StoredMutation<'a>> },
+    Change {
+        ends: Vec<IntentId>,
+        creates: Vec<usize>,
+        #[serde(default)]
+        twins: Vec<u32>,
+        mutations: Vec<StoredMutation<'a>>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -180,9 +189,9 @@ fn decode_batch(text: &Arc<String>) -> Result<Vec<Record>, Problem> {
             StoredRecord::Start(start) => Record::Start(start),
             StoredRecord::Begin(pending) => Record::Begin(pending),
             StoredRecord::Snapshot(snapshot) => Record::Snapshot(snapshot),
-            StoredRecord::Change { ends, creates, mutations } => {
+            StoredRecord::Change { ends, creates, twins, mutations } => {
                 let mutations = mutations.into_iter().map(|stored| decode_mutation(&mut reader, stored));
-                Record::Change(Change { ends, creates, mutations: mutations.collect::<Result<_, _>>()? })
+                Record::Change(Change { ends, creates, twins, mutations: mutations.collect::<Result<_, _>>()? })
             }
         })
     };

@@ -4,29 +4,52 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::disk::{Disk, DiskFile, if_present, parent};
-use crate::{Error, Result};
+use crate::disk::{Disk, DiskFile, companion, if_present, parent};
+use crate::{Error, Options, Result, Revision, StateStore};
 
 const EXTENSION: &str = ".journal";
 
-/// A journal is written to the first folder that takes it, and looked for in both.
+/// A journal is written to the first of two folders that takes it, and looked for in a few more.
 pub(crate) struct Folders {
     disk: Arc<dyn Disk>,
     preferred: PathBuf,
     spare: PathBuf,
+    /// What the names of the folders for a remote state's location start with, whatever the login.
+    family: Option<String>,
+    former: Option<PathBuf>,
+}
+
+/// Which folder a journal is in.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Origin {
+    #[default]
+    Own,
+    /// That of another login to the same location, which may or may not lead to the same state.
+    OtherLogin,
+    /// That of the local state that this one may have been migrated from.
+    Former,
 }
 
 /// What the folders hold.
 #[derive(Default)]
 pub(crate) struct Listing {
-    pub paths: BTreeMap<String, PathBuf>,
-    /// Set if this user may not look into one of them.
+    pub paths: BTreeMap<String, (PathBuf, Origin)>,
+    /// Set if this user may not look into one of the state's own.
     pub denial: Option<Error>,
 }
 
 impl Folders {
-    pub fn new(disk: Arc<dyn Disk>, preferred: PathBuf, spare: PathBuf) -> Self {
-        Self { disk, preferred, spare }
+    pub fn of(store: &dyn StateStore, options: &Options) -> Self {
+        let digest = |text: String| Revision::of(text.as_bytes()).0;
+        let place = format!("state-{}", digest(store.location()));
+        let (disk, spare) = (Arc::clone(&options.disk), options.data_dir.join("orogen").join(&place));
+        if let Some(preferred) = store.companion_dir() {
+            return Self { disk, preferred, spare, family: None, former: None };
+        }
+        // People delete the data directory freely, so it is only the second choice.
+        let name = format!("{place}-{:08x}", crc32fast::hash(store.login().as_bytes()));
+        let preferred = options.work_dir.join(companion::ROOT).join(name);
+        Self { disk, preferred, spare, family: Some(place), former: options.former_journals.clone() }
     }
 
     pub fn preferred(&self) -> &Path {
@@ -34,17 +57,26 @@ impl Folders {
     }
 
     pub fn list(&self) -> Result<Listing> {
+        let mut dirs: Vec<_> = self.former.iter().map(|dir| (dir.clone(), Origin::Former)).collect();
+        if let Some(family) = &self.family {
+            let root = parent(&self.preferred);
+            let names = self.disk.list(root).unwrap_or_default();
+            let related = names.iter().filter(|name| name.starts_with(family));
+            dirs.extend(related.map(|name| (root.join(name), Origin::OtherLogin)));
+        }
+        dirs.extend([(self.spare.clone(), Origin::Own), (self.preferred.clone(), Origin::Own)]);
+
         let mut listing = Listing::default();
-        for dir in [&self.spare, &self.preferred] {
-            let files = match self.disk.names_in(dir) {
-                Err(error) if error.is_denial() => {
-                    listing.denial = Some(error);
-                    continue;
+        for (dir, origin) in dirs {
+            match self.disk.names_in(&dir) {
+                Ok(files) => {
+                    for name in files.iter().filter_map(|file| file.strip_suffix(EXTENSION)) {
+                        listing.paths.insert(name.to_owned(), (path_in(&dir, name), origin));
+                    }
                 }
-                listed => listed?,
-            };
-            for name in files.iter().filter_map(|file| file.strip_suffix(EXTENSION)) {
-                listing.paths.insert(name.to_owned(), path_in(dir, name));
+                Err(_) if origin != Origin::Own => {}
+                Err(error) if error.is_denial() => listing.denial = Some(error),
+                Err(error) => return Err(error),
             }
         }
         Ok(listing)

@@ -9,7 +9,7 @@ mod replay;
 mod writer;
 
 pub(crate) use codec::{Lines, encode_journal};
-pub(crate) use folders::Folders;
+pub(crate) use folders::{Folders, Origin};
 use jiff::Timestamp;
 pub(crate) use replay::{Journal, Resume, leavings, resume_points};
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,8 @@ pub(crate) struct Change {
     pub mutations: Vec<Mutation>,
     /// The positions of the mutations that record a new object.
     pub creates: Vec<usize>,
+    /// The checksums of older objects with the type and `id` of a new one, which are not to be taken for it.
+    pub twins: Vec<u32>,
 }
 
 /// Identifies a state file exactly, which a serial does not: another tool would write the same one next.

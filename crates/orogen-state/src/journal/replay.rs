@@ -15,7 +15,7 @@ pub(crate) struct Journal {
     pub damage: Option<Damage>,
     /// Some of it is not encrypted as the state is now.
     pub is_outdated: bool,
-    /// Some of it is plain where plain data is refused, so anyone could have written it.
+    /// It may be another state's, or some of it is plain where plain data is refused. It is not replayed.
     pub is_untrusted: bool,
 }
 

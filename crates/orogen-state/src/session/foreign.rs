@@ -9,10 +9,12 @@ use orogen_value::{PathStep, Str};
 
 use super::Session;
 use super::lacking::{Lacking, Placed, lacking};
-use crate::journal::{Journal, Record, encode_journal, leavings};
+use crate::journal::{Change, Journal, Record, encode_journal, leavings};
 use crate::{Error, Intent, IntentId, Ledger, Mutation, Operation, Pending, Result, StateFile};
 
 const LISTED_IN_WARNING: usize = 50;
+/// The length of the name that a run gives its journal.
+pub(super) const NAME_KEPT: usize = 25;
 
 /// What such a journal knows and the state does not.
 #[derive(Clone, Debug)]
@@ -30,7 +32,8 @@ impl ForeignJournal {
         let StateFile { state, mut pending, .. } = leavings(&journal.records);
         let known: BTreeSet<IntentId> = current.pending.iter().map(|pending| pending.id).collect();
         pending.retain(|own| !known.contains(&own.id));
-        Self { name: journal.name.clone(), created: lacking(&state, &current.state), pending, journal }
+        let twins = changes(&journal).flat_map(|change| change.twins.iter().copied()).collect();
+        Self { name: journal.name.clone(), created: lacking(&state, &twins, &current.state), pending, journal }
     }
 
     pub(super) fn journal(&self) -> &Journal {
@@ -53,6 +56,8 @@ impl ForeignJournal {
         let name = &self.name;
         let why = if self.journal.damage.is_some() {
             "is damaged"
+        } else if self.journal.is_untrusted {
+            "was left with another backend, login or encryption, so it may not be this state's"
         } else {
             "belongs to an earlier state, which something else has changed since"
         };
@@ -73,37 +78,36 @@ impl ForeignJournal {
 
     /// The operations whose result is a new object in this journal.
     fn finished_creations(&self) -> BTreeSet<IntentId> {
-        let mut ids = BTreeSet::new();
-        for record in &self.journal.records {
-            if let Record::Change(change) = record
-                && !change.creates.is_empty()
-            {
-                ids.extend(&change.ends);
-            }
-        }
-        ids
+        let creations = changes(&self.journal).filter(|change| !change.creates.is_empty());
+        creations.flat_map(|change| change.ends.iter().copied()).collect()
     }
 
-    /// What was known of each object before its creation. A state's `pending` may have the earlier ones.
-    fn known_attributes(&self, pending: &[Pending]) -> BTreeMap<ResourceInstance, Vec<(Str, String)>> {
+    /// The operation that made each object. A state's `pending` may have the earlier ones.
+    fn creations(&self, pending: &[Pending]) -> BTreeMap<ResourceInstance, Pending> {
         let mut begun: BTreeMap<IntentId, &Pending> = pending.iter().map(|entry| (entry.id, entry)).collect();
-        let mut known = BTreeMap::new();
         for record in &self.journal.records {
-            match record {
-                Record::Begin(entry) => drop(begun.insert(entry.id, entry)),
-                Record::Change(change) => {
-                    let Some(entry) = change.ends.first().and_then(|id| begun.get(id)) else { continue };
-                    for position in &change.creates {
-                        if let Some(Mutation::Set { addr, .. }) = change.mutations.get(*position) {
-                            known.insert(addr.clone(), entry.intent.known.clone());
-                        }
-                    }
-                }
-                Record::Start(_) | Record::Snapshot(_) => {}
+            if let Record::Begin(entry) = record {
+                begun.insert(entry.id, entry);
             }
         }
-        known
+        let mut creations = BTreeMap::new();
+        for change in changes(&self.journal) {
+            let Some(entry) = change.ends.first().and_then(|id| begun.get(id)) else { continue };
+            for position in &change.creates {
+                if let Some(Mutation::Set { addr, .. }) = change.mutations.get(*position) {
+                    creations.insert(addr.clone(), (*entry).clone());
+                }
+            }
+        }
+        creations
     }
+}
+
+fn changes(journal: &Journal) -> impl Iterator<Item = &Change> {
+    journal.records.iter().filter_map(|record| match record {
+        Record::Change(change) => Some(change),
+        _ => None,
+    })
 }
 
 /// The creation of an object that cannot go into the state, with what helps to find it.
@@ -124,6 +128,25 @@ impl Session {
         &self.found.foreign
     }
 
+    /// What those journals know of, as operations that are not in [`Self::pending`].
+    pub fn pending_in_foreign_journals(&self) -> Vec<Pending> {
+        let mut listed: BTreeSet<IntentId> = self.file.pending.iter().map(|entry| entry.id).collect();
+        let mut all = Vec::new();
+        for foreign in &self.found.foreign {
+            let mut creations = foreign.creations(&[]);
+            let finished = foreign.created.iter().filter_map(|Lacking { placed, .. }| {
+                let entry = creations.remove(&placed.addr)?;
+                Some(Pending { intent: creation_of(placed, entry.intent.known.clone()), ..entry })
+            });
+            for entry in finished.chain(foreign.pending.iter().cloned()) {
+                if listed.insert(entry.id) {
+                    all.push(Pending { journal: Some(foreign.name.clone()), ..entry });
+                }
+            }
+        }
+        all
+    }
+
     /// Keeps a journal that is not replayed, unless it holds nothing new.
     pub(super) fn set_aside(&mut self, journal: Journal) {
         let foreign = ForeignJournal::of(journal, &self.file);
@@ -134,25 +157,35 @@ impl Session {
         }
     }
 
-    /// Stores a journal again, under this session's encryption and without its ties to any state, and sets it aside.
-    ///
-    /// The copy's name continues the original's.
-    pub(super) fn set_aside_copy(&mut self, original: &Journal) -> Result<()> {
-        let mut records = original.records.clone();
+    /// Stores records under this session's encryption, without ties to any state. The name continues `original`.
+    fn store_copy(&mut self, original: &str, records: &[Record]) -> Result<Journal> {
+        let mut records = records.to_vec();
         records.retain(|record| matches!(record, Record::Begin(_) | Record::Change(_)));
-        let name = format!("{}-{:04x}", original.name, fastrand::u16(..));
+        // However often it is copied, a name stays short enough for a file.
+        let name = format!("{original:.NAME_KEPT$}-{:08x}", fastrand::u32(..));
         self.store_journal(&name, encode_journal(&records, &self.options.cipher)?)?;
-        self.set_aside(Journal { name, records, lines: 1, ..Journal::default() });
+        Ok(Journal { name, records, lines: 1, ..Journal::default() })
+    }
+
+    pub(super) fn set_aside_copy(&mut self, original: &str, records: &[Record]) -> Result<()> {
+        let copy = self.store_copy(original, records)?;
+        self.set_aside(copy);
         Ok(())
     }
 
-    /// Replaces the journals that are set aside under an older encryption, or none.
-    pub(super) fn rekey_foreign_journals(&mut self) -> Result<()> {
+    /// Replaces the journals and lists that must stay, and are under an older encryption or none.
+    pub(super) fn rekey_journals(&mut self) -> Result<()> {
         while let Some(position) = self.found.foreign.iter().position(|foreign| foreign.journal.is_outdated) {
             let original = self.found.foreign[position].journal.clone();
-            self.set_aside_copy(&original)?;
+            self.set_aside_copy(&original.name, &original.records)?;
             self.found.foreign.remove(position);
             self.found.spent.push((original.name, original.lines));
+        }
+        while let Some(original) = self.found.outdated_lists.last().cloned() {
+            let copy = self.store_copy(&original.name, &original.records)?;
+            self.file.folded.add(&copy.name, copy.lines);
+            self.found.outdated_lists.pop();
+            self.found.spent.push((original.name, 0));
         }
         Ok(())
     }
@@ -169,13 +202,13 @@ impl Session {
         pending.retain(|pending| !finished.contains(&pending.id));
         pending.extend(foreign.pending.iter().cloned());
 
-        let known = foreign.known_attributes(&self.file.pending);
+        let creations = foreign.creations(&self.file.pending);
         let (mut mutations, mut displaced) = (Vec::new(), Vec::new());
         for Lacking { placed, may_be_tracked } in &foreign.created {
             match self.place_for(placed) {
                 Some(mutation) if !may_be_tracked => mutations.push(mutation),
                 _ => {
-                    let known = known.get(&placed.addr).cloned().unwrap_or_default();
+                    let known = creations.get(&placed.addr).map(|entry| entry.intent.known.clone()).unwrap_or_default();
                     pending.push(self.new_pending(creation_of(placed, known)));
                     displaced.push(placed.addr.clone());
                 }

@@ -9,7 +9,7 @@ use super::background::RemoteCopy;
 use super::pending::is_pending_list;
 use super::{ForeignJournal, Session};
 use crate::courier::{Errand, Patience};
-use crate::journal::{Journal, Lines, remote};
+use crate::journal::{Journal, Lines, Origin};
 use crate::{Error, Folded, Result};
 
 #[derive(Default)]
@@ -21,8 +21,8 @@ pub(super) struct Found {
     pub spent: Vec<(String, usize)>,
     pub foreign: Vec<ForeignJournal>,
     pub unreadable: Vec<UnreadableJournal>,
-    /// A list of pending creations is not encrypted as the state is.
-    pub has_outdated_list: bool,
+    /// The lists of pending creations that are not encrypted as the state is.
+    pub outdated_lists: Vec<Journal>,
     /// Why this user cannot see into the folder where the journals belong.
     pub folder_denial: Option<String>,
 }
@@ -30,6 +30,7 @@ pub(super) struct Found {
 #[derive(Clone, Default)]
 pub(super) struct Copies {
     pub path: Option<PathBuf>,
+    pub origin: Origin,
     /// The numbers of its batches in the backend.
     pub batches: Vec<u64>,
 }
@@ -79,7 +80,9 @@ impl Session {
         let mut journals = Vec::new();
         for (name, copies) in self.found.copies.clone() {
             match self.read_journal(&name, &copies) {
-                Ok(journal) => journals.push(journal),
+                Ok(journal) if copies.origin == Origin::Own || !copies.batches.is_empty() => journals.push(journal),
+                Ok(journal) => journals.extend(self.adopt_journal(journal, copies.origin)),
+                Err(_) if copies.origin == Origin::OtherLogin => drop(self.found.copies.remove(&name)),
                 // It can hold nothing new, unless its run outlived the lock.
                 Err(error) if error.is_denial() && self.file.folded.lines_of(&name) > 0 => {}
                 // Credentials that are meant only to read the state need not open its journals.
@@ -97,21 +100,39 @@ impl Session {
         Ok(journals)
     }
 
-    fn list_journals(&mut self) -> Result<()> {
-        match self.courier.store()?.store.journals().map(remote::unspent) {
-            None => {}
-            Some(Ok(index)) => {
-                for (name, batches) in index {
-                    self.found.copies.entry(name).or_default().batches = batches;
-                }
+    /// Decides on a journal from a folder that is not the state's own.
+    fn adopt_journal(&mut self, journal: Journal, origin: Origin) -> Option<Journal> {
+        let start = journal.start();
+        let is_of_this_state = self.file.folded.lines_of(&journal.name) > 0
+            || start.is_some_and(|start| Some(&start.lineage) == self.stamp.lineage.as_ref());
+        let may_be = start.is_some_and(|start| start.serial.is_none()) && self.stored.is_none();
+        match origin {
+            Origin::OtherLogin if is_of_this_state => Some(journal),
+            Origin::OtherLogin if !may_be => {
+                self.found.copies.remove(&journal.name);
+                None
             }
-            Some(Err(Error::Denied(cause))) => self.remote_copy = RemoteCopy::Denied { unreported: Some(cause) },
-            Some(Err(error)) => return Err(error),
+            _ => Some(Journal { is_untrusted: true, ..journal }),
+        }
+    }
+
+    fn list_journals(&mut self) -> Result<()> {
+        if self.remote_copy.is_on() {
+            match self.fetch(Errand::ListJournals(BTreeMap::new())) {
+                Ok(Errand::ListJournals(index)) => {
+                    for (name, batches) in index {
+                        self.found.copies.entry(name).or_default().batches = batches;
+                    }
+                }
+                Err(Error::Denied(cause)) => self.remote_copy = RemoteCopy::Denied { unreported: Some(cause) },
+                other => drop(other?),
+            }
         }
         let listing = self.folders.list()?;
         self.found.folder_denial = listing.denial.map(|error| error.to_string());
-        for (name, path) in listing.paths {
-            self.found.copies.entry(name).or_default().path = Some(path);
+        for (name, (path, origin)) in listing.paths {
+            let copies = self.found.copies.entry(name).or_default();
+            (copies.path, copies.origin) = (Some(path), origin);
         }
         Ok(())
     }
@@ -129,11 +150,17 @@ impl Session {
             if is_pending_list(name) && folded > 0 {
                 return Ok(Journal { name: name.to_owned(), lines: folded, ..Journal::default() });
             }
-            if let Some(journals) = self.courier.store()?.store.journals() {
-                let uploaded = Lines::split(&remote::read(journals, name, &copies.batches)?, &location)?;
-                if uploaded.intact() > lines.intact() {
-                    lines = uploaded;
+            let (journal, numbers) = (name.to_owned(), copies.batches.clone());
+            match self.fetch(Errand::ReadJournal { journal, numbers, bytes: Vec::new() }) {
+                Ok(Errand::ReadJournal { bytes, .. }) => {
+                    let uploaded = Lines::split(&bytes, &location)?;
+                    if uploaded.intact() > lines.intact() {
+                        lines = uploaded;
+                    }
                 }
+                // Each line was written here before it was uploaded.
+                Err(Error::Denied(_)) if lines.count() > 0 => {}
+                other => drop(other?),
             }
         }
         lines.decode(name.to_owned(), folded, &self.options.cipher, &location)
@@ -141,7 +168,8 @@ impl Session {
 
     /// Whether a journal is where [`Self::store_journal`] would put it.
     pub(super) fn is_in_place(&self, name: &str) -> bool {
-        self.found.copies.get(name).is_some_and(|copies| !copies.batches.is_empty() || !self.remote_copy.is_on())
+        let Some(copies) = self.found.copies.get(name) else { return false };
+        !copies.batches.is_empty() || (copies.origin == Origin::Own && !self.remote_copy.is_on())
     }
 
     /// Stores a whole journal: in the backend if that takes it, and otherwise on this machine.
@@ -159,7 +187,7 @@ impl Session {
         }
         if !self.is_in_place(name) {
             let path = self.folders.store(name, &bytes)?;
-            self.found.copies.entry(name.to_owned()).or_default().path = Some(path);
+            self.found.copies.insert(name.to_owned(), Copies { path: Some(path), ..Copies::default() });
         }
         Ok(())
     }
@@ -179,7 +207,7 @@ impl Session {
         let Some(copies) = self.found.copies.get_mut(name) else { return Ok(()) };
         if !copies.batches.is_empty() {
             let errand = Errand::Remove { journal: name.to_owned(), numbers: copies.batches.clone() };
-            self.courier.run(errand, Patience::OneAttempt)?;
+            self.courier.run(errand, Patience::Brief)?;
             copies.batches.clear();
         }
         Ok(())

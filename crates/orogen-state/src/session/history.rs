@@ -20,12 +20,10 @@ pub struct HistoryEntry {
     lineage_checksum: u32,
 }
 
-/// Which entries to bring up to the current encryption.
+/// Which encrypted entries to bring up to the current key. Plain ones always are.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Rekey {
-    /// This needs no old key, and deriving one can take long.
-    PlainOnly,
-    /// Also those under a fallback method, if the oldest is.
+    /// Deriving the key of each entry can take long, so one is tried first.
     IfOldestIsOutdated,
     All,
 }
@@ -118,11 +116,16 @@ impl Session {
         Ok(())
     }
 
-    pub(super) fn encrypt_history(&self, rekey: Rekey) -> Result<()> {
-        match self.history_dir.as_ref().or(self.options.former_history.as_ref()) {
-            Some(dir) if !self.options.cipher.is_none() => self.encrypt_history_in(dir, rekey),
-            _ => Ok(()),
+    pub(super) fn encrypt_histories(&self, rekey: Rekey) -> Result<()> {
+        let Some(others) = &self.options.histories_to_encrypt else { return Ok(()) };
+        if self.options.cipher.is_none() {
+            return Ok(());
         }
+        let mut outcome = self.history_dir.as_ref().map_or(Ok(()), |dir| self.encrypt_history_in(dir, rekey));
+        for dir in others.iter().filter(|dir| Some(*dir) != self.history_dir.as_ref()) {
+            outcome = outcome.and(self.encrypt_history_in(dir, Rekey::IfOldestIsOutdated));
+        }
+        outcome
     }
 
     /// An entry that no method reads is under a still older key, and stays so.
@@ -131,7 +134,7 @@ impl Session {
         let history = self.history_in(dir)?;
         let read = |entry: &HistoryEntry| disk.read(&entry.path).map_err(Error::io("read", &entry.path));
         let tries_old_keys = match (rekey, history.first()) {
-            (Rekey::IfOldestIsOutdated, Some(oldest)) if cipher.has_fallback() => {
+            (Rekey::IfOldestIsOutdated, Some(oldest)) if cipher.has_older_key() => {
                 cipher.decrypt(read(oldest)?, "").is_ok_and(|plain| plain.outdated)
             }
             _ => rekey == Rekey::All,

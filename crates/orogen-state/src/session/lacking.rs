@@ -64,8 +64,35 @@ fn objects_of(state: &State) -> impl Iterator<Item = Placed> {
     })
 }
 
+/// The objects that a state had before a run created any, until a new object turns out to share their `id`.
+#[derive(Default)]
+pub(super) struct Twins {
+    by_type: Option<BTreeMap<Str, Vec<Placed>>>,
+    by_kin: BTreeMap<Kin, Vec<Placed>>,
+}
+
+impl Twins {
+    /// The checksums of the older objects that could be taken for `new`. Each is given once.
+    pub fn take(&mut self, type_name: &Str, new: &Object, state: &State) -> Vec<u32> {
+        let by_type = self.by_type.get_or_insert_with(|| {
+            let mut by_type = BTreeMap::<Str, Vec<Placed>>::new();
+            objects_of(state)
+                .for_each(|placed| by_type.entry(placed.addr.type_name().clone()).or_default().push(placed));
+            by_type
+        });
+        for placed in by_type.remove(type_name).unwrap_or_default() {
+            self.by_kin.entry(placed.kin()).or_default().push(placed);
+        }
+        if self.by_kin.is_empty() {
+            return Vec::new();
+        }
+        let twins = self.by_kin.remove(&(type_name.clone(), new.id())).unwrap_or_default();
+        twins.iter().map(|placed| crc32fast::hash(placed.content().as_bytes())).collect()
+    }
+}
+
 /// The objects of `created` that `state` does not certainly have. Each object of the state accounts for one at most.
-pub(super) fn lacking(created: &State, state: &State) -> Vec<Lacking> {
+pub(super) fn lacking(created: &State, twins: &BTreeSet<u32>, state: &State) -> Vec<Lacking> {
     let created: Vec<Placed> = objects_of(created).collect();
     if created.is_empty() {
         return Vec::new();
@@ -86,6 +113,7 @@ pub(super) fn lacking(created: &State, state: &State) -> Vec<Lacking> {
     });
     missing.retain(|(content, _)| unclaimed.get_mut(content).and_then(BTreeMap::pop_first).is_none());
 
+    unclaimed.retain(|content, _| !twins.contains(&crc32fast::hash(content.as_bytes())));
     let doubtful: BTreeSet<&Kin> = unclaimed.values().flat_map(BTreeMap::values).collect();
     let judge = |(_, placed): (String, Placed)| Lacking { may_be_tracked: doubtful.contains(&placed.kin()), placed };
     missing.into_iter().map(judge).collect()

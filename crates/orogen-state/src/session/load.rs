@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::history::Rekey;
 use super::pending::is_pending_list;
 use super::{ForeignJournal, Original, Session, Stamp};
+use crate::courier::Errand;
 use crate::encryption::Decrypted;
 use crate::format::text_of;
 use crate::journal::{Journal, Resume, Snapshot, resume_points};
@@ -18,10 +19,8 @@ pub(super) struct Loaded {
 
 impl Session {
     pub(super) fn load(&mut self) -> Result<()> {
-        let open = self.courier.store()?;
-        if let Some(stored) = open.store.read()? {
-            open.revision = Some(stored.revision);
-            match self.decode_stored(stored.bytes) {
+        if let Errand::ReadState(Some(bytes)) = self.fetch(Errand::ReadState(None))? {
+            match self.decode_stored(bytes) {
                 Ok(Some(loaded)) => self.adopt(loaded),
                 Ok(None) => {}
                 Err(Error::Invalid { .. }) if self.options.accept_damaged => {}
@@ -29,16 +28,18 @@ impl Session {
             }
         }
         let journals = self.read_journals()?;
+        self.courier.is_open = true;
         let has_outdated_journal = journals.iter().any(|journal| journal.is_outdated);
         let (lists, runs): (Vec<_>, _) = journals.into_iter().partition(|journal| is_pending_list(&journal.name));
-        lists.iter().for_each(|list| self.merge_pending_list(list));
+        lists.into_iter().for_each(|list| self.merge_pending_list(list));
         self.replay(runs);
 
-        if self.locked && self.stored.is_some() && !self.outdated && self.options.cipher.encrypts() {
-            // Another tool may have turned encryption on. What fails here is tried again, and reported, on saving.
-            let _ = self.encrypt_history(Rekey::PlainOnly);
-            if has_outdated_journal {
-                let _ = self.rekey_foreign_journals().and_then(|()| self.remove_spent_journals());
+        // Another tool may have turned encryption on, or changed the key. Saving reports what fails here.
+        let cipher = &self.options.cipher;
+        if cipher.encrypts() && !self.outdated && (self.stored.is_some() || !cipher.accepts_plain()) {
+            let _ = self.encrypt_histories(Rekey::IfOldestIsOutdated);
+            if self.locked && has_outdated_journal {
+                let _ = self.rekey_journals().and_then(|()| self.remove_spent_journals());
             }
         }
         self.warnings.extend(self.found.foreign.iter().map(ForeignJournal::warning));

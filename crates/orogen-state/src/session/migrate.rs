@@ -1,5 +1,6 @@
 //! Moves a state to another backend, with its pending operations and the journals that are set aside.
 
+use super::foreign::NAME_KEPT;
 use super::{ForeignJournal, Session};
 use crate::{Ledger, Pending, Result, State};
 
@@ -54,7 +55,7 @@ impl Session {
             Transfer::State | Transfer::OlderState => self.overwrite(source.to_file(), true)?,
         }
         for foreign in self.missing_journals(source) {
-            self.set_aside_copy(foreign.journal())?;
+            self.set_aside_copy(&foreign.name, &foreign.journal().records)?;
         }
         Ok(())
     }
@@ -78,7 +79,7 @@ impl Session {
         let is_missing = |theirs: &&ForeignJournal| {
             let here = ForeignJournal::of(theirs.journal().clone(), &self.file);
             let is_copy = |ours: &ForeignJournal| {
-                ours.name.starts_with(&theirs.name)
+                ours.name.get(..NAME_KEPT) == theirs.name.get(..NAME_KEPT)
                     && self.is_in_place(&ours.name)
                     && ours.contents().eq(here.contents())
             };

@@ -7,6 +7,7 @@ mod history;
 mod lacking;
 mod load;
 mod migrate;
+mod moves;
 mod options;
 mod pending;
 mod record;
@@ -21,15 +22,18 @@ pub use foreign::ForeignJournal;
 use found::Found;
 pub use found::UnreadableJournal;
 pub use history::HistoryEntry;
+use lacking::Twins;
 pub use migrate::Transfer;
+pub use moves::Move;
 pub use options::Options;
 use orogen_syntax::Diagnostic;
 use serde::{Deserialize, Serialize};
 
 use crate::courier::{Courier, Errand, OpenStore, Patience};
-use crate::disk::companion;
 use crate::journal::{self, Folders, JournalWriter, Snapshot, Start};
-use crate::{IntentId, LockRequest, Pending, Result, Revision, State, StateFile, StateStore};
+use crate::{Error, IntentId, LockRequest, Pending, Result, State, StateFile, StateStore};
+
+const LOCK_MAY_BE_HELD: &str = "The lock may be held: \"state lock-info\" shows it, for \"force-unlock\".";
 
 /// Identifies what a session read. A saved plan is stale once this differs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +82,7 @@ pub struct Session {
     /// The pending updates and deletions that earlier runs began.
     inherited: Vec<IntentId>,
     next_intent: u64,
+    twins: Twins,
     warnings: Vec<Diagnostic>,
 }
 
@@ -90,18 +95,12 @@ struct Original {
 impl Session {
     /// Takes the lock if asked to, and reads the state.
     pub fn open(mut store: Box<dyn StateStore>, options: Options, lock: Option<&LockRequest<'_>>) -> Result<Self> {
-        if let Some(request) = lock {
-            request.acquire(store.as_mut(), options.dialect)?;
-        }
         let (location, history_dir) = (store.location(), store.companion_dir());
-        let folder = format!("state-{}", Revision::of(location.as_bytes()).0);
-        // People delete the data directory freely, so it is only the second choice.
-        let preferred = history_dir.clone().unwrap_or_else(|| options.work_dir.join(companion::ROOT).join(&folder));
-        let spare = options.data_dir.join("orogen").join(&folder);
+        let folders = Folders::of(store.as_ref(), &options);
         let mut session = Self {
             location,
             history_dir,
-            locked: lock.is_some(),
+            locked: false,
             file: StateFile::new(State::default()),
             stamp: Stamp::default(),
             stored: None,
@@ -110,7 +109,7 @@ impl Session {
             original: None,
             outdated: false,
             redirected: store.is_redirected(),
-            folders: Folders::new(Arc::clone(&options.disk), preferred, spare),
+            folders,
             journal: JournalWriter::new(String::new(), Start::default()),
             remote_copy: if store.journals().is_some() { RemoteCopy::On } else { RemoteCopy::NoPlace },
             background: Background::new(options.runtime.now()),
@@ -118,10 +117,14 @@ impl Session {
             inherited: Vec::new(),
             // Random, so that runs that do not see each other do not share numbers; exact in any JSON parser.
             next_intent: fastrand::u64(..1 << 52),
+            twins: Twins::default(),
             warnings: Vec::new(),
-            courier: Courier::new(OpenStore::new(store, lock.is_some()), options.clone()),
+            courier: Courier::new(OpenStore::new(store), options.clone()),
             options,
         };
+        if let Some(request) = lock {
+            session.take_lock(request)?;
+        }
         session.load()?;
         session.start_journal();
         Ok(session)
@@ -153,9 +156,12 @@ impl Session {
         file
     }
 
-    /// The unencrypted state, as `state pull` prints it.
+    /// The unencrypted state, as `state pull` prints it. What is set aside goes along as pending operations.
     pub fn to_json(&self) -> Result<Vec<u8>> {
-        self.to_file().write(self.options.dialect)
+        let mut file = self.to_file();
+        file.pending
+            .extend(self.pending_in_foreign_journals().into_iter().map(|entry| Pending { journal: None, ..entry }));
+        file.write(self.options.dialect)
     }
 
     /// Warnings that have arisen since the last call.
@@ -178,6 +184,19 @@ impl Session {
         std::mem::take(&mut self.file.state)
     }
 
+    fn take_lock(&mut self, request: &LockRequest<'_>) -> Result<()> {
+        let attempt = |info| self.courier.run(Errand::Lock(Box::new(info)), Patience::Brief).map(drop);
+        match request.acquire(self.options.dialect, attempt) {
+            Err(Error::Unreachable(cause)) => Err(Error::Unreachable(format!("{cause}\n\n{LOCK_MAY_BE_HELD}"))),
+            taken => taken.map(|()| self.locked = true),
+        }
+    }
+
+    /// For a request while the state is being opened. A command that takes no lock fails at once.
+    fn fetch(&mut self, errand: Errand) -> Result<Errand> {
+        self.courier.run(errand, if self.locked { Patience::Brief } else { Patience::OneAttempt })
+    }
+
     fn release_lock(&mut self, patience: Patience) -> Result<()> {
         if std::mem::take(&mut self.locked) {
             self.courier.run(Errand::Unlock, patience)?;
@@ -195,6 +214,7 @@ impl Session {
         };
         self.journal = JournalWriter::new(journal::new_name(self.options.runtime.wall_clock()), start);
         self.background.restart();
+        self.twins = Twins::default();
         self.inherit_pending();
     }
 

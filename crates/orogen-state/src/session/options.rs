@@ -17,8 +17,10 @@ pub struct Options {
     pub work_dir: PathBuf,
     /// The working directory's `.terraform`. It holds the journals that cannot be written where they belong.
     pub data_dir: PathBuf,
-    /// Where the history was while this state was a local one. It is kept encrypted too.
-    pub former_history: Option<PathBuf>,
+    /// Where the journals were while this state was a local one, if another tool may have migrated it since.
+    pub former_journals: Option<PathBuf>,
+    /// The histories that are kept encrypted besides the state's own. With `None`, not even that one is touched.
+    pub histories_to_encrypt: Option<Vec<PathBuf>>,
     /// Where to leave the result if it cannot be saved, in order of preference.
     pub rescue_dirs: Vec<PathBuf>,
     /// How long an apply runs between full snapshots.
@@ -44,7 +46,8 @@ impl Default for Options {
             cipher: Cipher::default(),
             work_dir: PathBuf::new(),
             data_dir: ".terraform".into(),
-            former_history: None,
+            former_journals: None,
+            histories_to_encrypt: Some(Vec::new()),
             rescue_dirs: vec![PathBuf::new(), std::env::temp_dir()],
             snapshot_interval: Duration::from_secs(20),
             outage_limit: Duration::from_secs(300),

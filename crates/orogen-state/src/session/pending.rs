@@ -54,7 +54,7 @@ impl Session {
 
     pub(super) fn new_pending(&mut self, intent: Intent) -> Pending {
         self.next_intent += 1;
-        Pending { id: IntentId(self.next_intent), intent, began: self.options.runtime.wall_clock() }
+        Pending { id: IntentId(self.next_intent), intent, began: self.options.runtime.wall_clock(), journal: None }
     }
 
     pub(super) fn inherit_pending(&mut self) {
@@ -79,7 +79,7 @@ impl Session {
     }
 
     /// Brings back what another tool has dropped. A list that the state has folded in has no records here.
-    pub(super) fn merge_pending_list(&mut self, list: &Journal) {
+    pub(super) fn merge_pending_list(&mut self, list: Journal) {
         if list.lines == 0 {
             // Its writer died.
             self.found.spent.push((list.name.clone(), 0));
@@ -87,7 +87,9 @@ impl Session {
             self.keep_baseline();
             list.records.iter().for_each(|record| record.replay(&mut self.file));
             self.file.folded.add(&list.name, list.lines);
-            self.found.has_outdated_list |= list.is_outdated;
+            if list.is_outdated {
+                self.found.outdated_lists.push(list);
+            }
         }
     }
 
@@ -99,14 +101,13 @@ impl Session {
         }
         let is_spent = |name: &String| self.found.spent.iter().any(|(spent, _)| spent == name);
         let (name, is_new) = match self.current_list() {
-            Some(name) if !self.outdated && !self.found.has_outdated_list && !is_spent(&name) => (name, false),
+            Some(name) if !self.outdated && !is_spent(&name) => (name, false),
             _ => (format!("{}{:08x}", self.list_prefix(), fastrand::u32(..)), true),
         };
         if !self.is_in_place(&name) {
             self.store_journal(&name, encode_journal(&records, &self.options.cipher)?)?;
         }
         self.file.folded.add(&name, 1);
-        self.found.has_outdated_list = false;
         Ok(is_new)
     }
 

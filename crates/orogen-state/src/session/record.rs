@@ -23,7 +23,7 @@ impl Ledger for Session {
             pending.is_settled_by(before, after)
         });
         self.baseline.get_or_insert_with(|| (old, self.file.pending.clone()));
-        self.commit(Change { ends, mutations, creates: Vec::new() });
+        self.commit(Change { ends, mutations, ..Change::default() });
         Ok(())
     }
 
@@ -58,8 +58,12 @@ impl Ledger for Session {
                         && pending.intent.deposed == deposed
                         && pending.is_settled_by(before, after)
                 }));
-                if before.is_none() && after.is_some() && addr.mode() == Mode::Managed {
+                if let (None, Some(new), Mode::Managed) = (before, after, addr.mode()) {
                     change.creates.push(position);
+                    // Without an operation, the object exists nowhere but in the state.
+                    if ends.is_some() {
+                        change.twins.extend(self.twins.take(addr.type_name(), new, &self.file.state));
+                    }
                 }
             }
             self.file.state.apply(mutation.clone());

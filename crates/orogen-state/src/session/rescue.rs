@@ -1,8 +1,8 @@
 //! Keeps the result safe when the state cannot be written.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::Session;
+use super::{LOCK_MAY_BE_HELD, Session};
 use crate::courier::Patience;
 use crate::disk::parent;
 use crate::journal;
@@ -28,20 +28,26 @@ impl Session {
                 "Nothing is lost: the results are in the journal, and the next command here will read them.".to_owned(),
             );
         }
-        if let Some(path) = rescue_file {
-            let caution = if overtaken { "Compare it with the current state, and then" } else { "If need be," };
-            let path = path.display();
-            advice.push(format!("The resulting state is in {path}. {caution} store it with \"state push {path}\"."));
-        } else if journalled && overtaken {
-            advice.push("The results are in the journal; \"state pending\" shows how to recover them.".to_owned());
-        } else if !journalled {
+        if journalled && overtaken {
             advice.push(
-                "The result could not be written anywhere else either. The journal has every operation that began, and the next plan will name those whose result is missing."
-                    .to_owned(),
+                "The results are in the journal: \"state pending\" shows how to add them to the state.".to_owned(),
             );
         }
+        match rescue_file.as_deref().map(Path::display) {
+            Some(path) if overtaken => advice.push(format!(
+                "This run's own state is in {path}, for comparison. Pushing it would drop the other run's changes."
+            )),
+            Some(path) => advice.push(format!(
+                "The resulting state is in {path}. If need be, store it with \"state push {path}\"."
+            )),
+            None if journalled => {}
+            None => advice.push(
+                "The result could not be written anywhere else either. The journal has every operation that began, and the next plan will name those whose result is missing."
+                    .to_owned(),
+            ),
+        }
         if self.locked && matches!(cause, Error::Unreachable(_)) {
-            advice.push("The lock may still be held: \"state lock-info\" shows it, for \"force-unlock\".".to_owned());
+            advice.push(LOCK_MAY_BE_HELD.to_owned());
         }
         Error::Unsaved { cause: Box::new(cause), advice: advice.join(" ") }
     }

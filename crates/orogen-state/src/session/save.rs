@@ -6,7 +6,7 @@ use super::found::Copies;
 use super::history::Rekey;
 use super::{ForeignJournal, Session, Stamp};
 use crate::courier::{Errand, Patience};
-use crate::journal::{Journal, Record, Snapshot};
+use crate::journal::{Journal, Origin, Record, Snapshot};
 use crate::{Error, Ledger, Result, StateFile};
 
 impl Session {
@@ -91,14 +91,14 @@ impl Session {
             self.try_to_upload_rest();
         }
 
-        self.rekey_foreign_journals()?;
+        self.rekey_journals()?;
         let has_new_list = self.keep_pending_list()?;
         let rekey = if self.outdated { Rekey::All } else { Rekey::IfOldestIsOutdated };
         let is_new_content = self.has_changes() || self.stored.is_none() || self.outdated || has_new_list;
         if serial.is_some() || is_new_content || self.redirected {
             self.write_state(serial.unwrap_or(self.file.serial.saturating_add(u64::from(is_new_content))))?;
         }
-        self.warn("The state's history was not encrypted", self.encrypt_history(rekey));
+        self.warn("The state's history was not encrypted", self.encrypt_histories(rekey));
         self.clear_journals();
         self.baseline = None;
         self.stamp.replayed = 0;
@@ -202,7 +202,11 @@ impl Session {
 
     /// Enters this run's journal among the others, so that it can be removed as they are, and gives its name.
     pub(super) fn list_own_journal(&mut self) -> String {
-        let copies = Copies { path: self.journal.path().map(Into::into), batches: self.background.batch_numbers() };
+        let copies = Copies {
+            path: self.journal.path().map(Into::into),
+            batches: self.background.batch_numbers(),
+            origin: Origin::Own,
+        };
         self.found.copies.insert(self.journal.name.clone(), copies);
         self.journal.name.clone()
     }

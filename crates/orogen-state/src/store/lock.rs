@@ -5,7 +5,6 @@ use jiff::Timestamp;
 use orogen_addr::Dialect;
 use serde::{Deserialize, Serialize};
 
-use super::StateStore;
 use crate::{Error, Result};
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
@@ -89,11 +88,11 @@ impl<'a> LockRequest<'a> {
         Self { operation, timeout, keep_waiting: &|| true }
     }
 
-    pub(crate) fn acquire(&self, store: &mut dyn StateStore, dialect: Dialect) -> Result<()> {
+    pub(crate) fn acquire(&self, dialect: Dialect, mut attempt: impl FnMut(LockInfo) -> Result<()>) -> Result<()> {
         let started = Instant::now();
         let mut pause = FIRST_RETRY;
         loop {
-            let outcome = store.lock(&LockInfo::new(self.operation, dialect));
+            let outcome = attempt(LockInfo::new(self.operation, dialect));
             let left = self.timeout.saturating_sub(started.elapsed());
             if !matches!(outcome, Err(Error::Locked(_))) || left.is_zero() || !(self.keep_waiting)() {
                 return outcome;

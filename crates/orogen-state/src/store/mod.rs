@@ -42,8 +42,13 @@ impl Stored {
 /// Calls block, and retry briefly. One that fails with [`Error::Unreachable`] may have had its effect, and may be
 /// made again.
 pub trait StateStore: Send {
-    /// Names the state in messages and holds no secret: a path or a URL. Distinct states have distinct locations.
+    /// Names the state in messages and holds no secret: a path or a URL.
     fn location(&self) -> String;
+
+    /// Whatever else may select the state at that location, such as a user's name. It is never shown.
+    fn login(&self) -> String {
+        String::new()
+    }
 
     /// The exact bytes last written, or `None` if there are none. Empty bytes count as no state.
     fn read(&mut self) -> Result<Option<Stored>>;

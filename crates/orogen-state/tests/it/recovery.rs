@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use orogen_addr::Dialect;
+use orogen_addr::{Dialect, Target};
 use orogen_state::disk::Disk;
-use orogen_state::{Error, Ledger, Mutation, Operation, Options, State, StateFile};
+use orogen_state::{Error, ForeignJournal, Ledger, Move, Mutation, Operation, Options, State, StateFile};
 
 use crate::simulated_disk::{KILL, STATE, SimulatedDisk};
 use crate::support::{addr, create, ids, intent, leave_in_flight, pending_names, set};
@@ -124,6 +124,47 @@ fn recovery_compares_whole_objects_at_any_address() {
     assert_eq!(session.recover_journal(&name).unwrap(), [addr("alike")]);
     assert_eq!(ids(session.state()), ["a", "m", "l", "none"]);
     assert_eq!(pending_names(&session), ["alike"]);
+}
+
+#[test]
+fn an_older_object_with_the_same_id_is_not_taken_for_the_journals() {
+    let disk = applied(&["a"]);
+    let mut killed = disk.session();
+    let begun = killed.begin(intent("twin", Operation::Create)).unwrap();
+    killed.record(Some(begun), vec![set("twin", r#"a","name":"twin"#)]).unwrap();
+    killed.flush().unwrap();
+    drop(killed);
+    write_as_peer(&disk, set("b", "b"));
+    let mut session = disk.session();
+    assert!(session.recover_journal(&session.foreign_journals()[0].name.clone()).unwrap().is_empty());
+    assert_eq!(ids(session.state()), ["a", "b", "a"]);
+}
+
+#[test]
+fn a_move_takes_along_what_is_set_aside_within_a_state_or_to_another() {
+    let target = |name| Target::Instance(addr(name));
+    let contents = |disk: &SimulatedDisk| -> Vec<String> {
+        disk.session().foreign_journals().iter().flat_map(ForeignJournal::contents).collect()
+    };
+    let (disk, other) = (applied(&["old"]), SimulatedDisk::default());
+    let mut killed = disk.session();
+    create(&mut killed, "a", "a");
+    leave_in_flight(&mut killed, "b", Operation::Create);
+    drop(killed);
+    write_as_peer(&disk, set("c", "c"));
+
+    let mut session = disk.session();
+    session.move_within(session.state().clone(), Move { from: &target("a"), to: &target("x") }).unwrap();
+    session.save().unwrap();
+    assert_eq!(contents(&disk), ["terraform_data.x was created", "terraform_data.b: create began"]);
+
+    let (mut receiver, step) = (other.session(), Move { from: &target("x"), to: &target("y") });
+    receiver.move_in(State::default(), step, &session).unwrap();
+    receiver.save().unwrap();
+    session.move_out(session.state().clone(), step).unwrap();
+    session.save().unwrap();
+    assert_eq!(contents(&other), ["terraform_data.y was created"]);
+    assert_eq!(contents(&disk), ["terraform_data.b: create began"]);
 }
 
 #[test]

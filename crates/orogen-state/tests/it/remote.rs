@@ -144,17 +144,30 @@ fn an_outage_holds_operations_back_says_so_and_is_waited_out() {
 }
 
 #[test]
+fn a_short_outage_at_the_start_or_during_the_removal_of_the_journal_is_waited_out() {
+    let (service, disk) = (Service::default(), machine());
+    service.contents().down_until = 8 * SECOND;
+    let mut session = open(&service, &disk);
+    create(&mut session, "a", "a");
+    service.contents().journals_down_until = service.clock.elapsed() + 8 * SECOND;
+    session.save().unwrap();
+    assert!(session.take_warnings().is_empty() && service.contents().batches.is_empty());
+}
+
+#[test]
 fn a_stalled_backend_is_given_up_on_at_the_limit_or_soon_after_an_interrupt() {
     for (is_interrupted, expected) in [(false, 300), (true, 10)] {
         let (service, disk) = (Service::default(), machine());
-        let runtime = SimulatedRuntime::new(&service.clock, || 9999 * SECOND);
+        let clock = service.clock.clone();
+        let runtime = SimulatedRuntime::new(&service.clock, move || 9999 * clock.elapsed());
         let stalling = Options { runtime, is_interrupted: Arc::new(move || is_interrupted), ..disk.options() };
         let mut session = open_with(&service, &disk, Role::Full, stalling).unwrap();
+        service.clock.advance(SECOND);
         session.record(None, vec![set("a", "a")]).unwrap();
         let Err(Error::Unsaved { cause, advice }) = session.save() else { panic!("the save must fail") };
         assert!(matches!(*cause, Error::Unreachable(_)) && advice.contains("Nothing is lost"), "{advice}");
         drop(session);
-        assert_eq!(service.clock.elapsed().as_secs(), expected);
+        assert_eq!(service.clock.elapsed().as_secs(), 1 + expected);
 
         service.contents().holder = None;
         assert_eq!(ids(open(&service, &disk).state()), ["a"]);
@@ -169,7 +182,7 @@ fn a_state_that_someone_else_wrote_is_not_overwritten() {
     write_as_peer(&service, State::default());
 
     let Err(Error::Unsaved { cause, advice }) = session.save() else { panic!("the save must fail") };
-    assert!(matches!(*cause, Error::Conflict) && advice.contains(&format!("state push {RESCUED}")), "{advice}");
+    assert!(matches!(*cause, Error::Conflict) && advice.contains("\"state pending\""), "{advice}");
     assert_eq!(service.contents().version, 1);
     assert_eq!(ids(&StateFile::read(disk.read(Path::new(RESCUED)).unwrap(), "").unwrap().state), ["mine"]);
     assert!(session.save().unwrap_err().to_string().contains("errored-2.tfstate"));

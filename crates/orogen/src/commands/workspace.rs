@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use orogen_addr::Mode;
-use orogen_state::{DEFAULT_WORKSPACE, Ledger, Session, State};
+use orogen_state::{DEFAULT_WORKSPACE, Ledger, Session, State, StateFile};
 use orogen_syntax::Diagnostic;
 use serde_json::json;
 
@@ -187,7 +187,9 @@ fn create(workdir: &Workdir, backend: &Backend, name: &str, source: Option<&Path
         let mut session = workdir.lock_state_in(backend, name, lock, "workspace-new")?;
         // Someone else may have created it since it was found missing.
         if session.state().is_empty() {
-            session.rebase(initial.unwrap_or_default())?;
+            let StateFile { state, pending, .. } = initial.unwrap_or_else(|| StateFile::new(State::default()));
+            session.rebase(state)?;
+            session.replace_pending([session.pending(), &pending].concat())?;
         }
         finish(ui, session, Session::save)?;
     }
@@ -195,9 +197,9 @@ fn create(workdir: &Workdir, backend: &Backend, name: &str, source: Option<&Path
     done(ui, format_args!("Created and switched to workspace {name:?}!"))
 }
 
-fn read_state_file(workdir: &Workdir, path: &Path) -> Fallible<State> {
+fn read_state_file(workdir: &Workdir, path: &Path) -> Fallible<StateFile> {
     let bytes = std::fs::read(path).or_error(format!("Cannot read {}", path.display()))?;
-    Ok(orogen_state::StateFile::read_supplied(bytes, &workdir.encryption()?.state, &path.display().to_string())?.state)
+    Ok(StateFile::read_supplied(bytes, &workdir.encryption()?.state, &path.display().to_string())?)
 }
 
 fn select(name: &str) -> Fallible<()> {

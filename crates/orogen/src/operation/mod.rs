@@ -111,6 +111,7 @@ impl<'a> Operation<'a> {
             self.ui().observe(None, |observer| self.engine.plan(state, &self.inputs, options, observer));
         if let Some(plan) = &mut plan {
             plan.pending = pending::left_by(plan, self.session.pending());
+            plan.pending.extend(self.session.pending_in_foreign_journals());
         }
         self.note_interrupt(&mut diagnostics);
         (plan, diagnostics)
@@ -118,7 +119,9 @@ impl<'a> Operation<'a> {
 
     /// For whoever decides on a plan. An apply outdates this advice, and gives its own.
     pub fn warn_of_pending(&self, plan: Option<&Plan>) {
-        if let Some(warning) = pending::warning(self.session.pending(), plan, self.ui().style.program) {
+        let all = self.session.pending();
+        let left = plan.map_or_else(|| all.to_vec(), |plan| pending::left_by(plan, all));
+        if let Some(warning) = pending::warning(&left, plan, self.ui().style.program) {
             self.ui().warn(warning);
         }
     }

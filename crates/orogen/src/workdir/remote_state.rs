@@ -43,7 +43,13 @@ impl RemoteStateReader for RemoteStates {
         let name = request.addr.map(method_name).unwrap_or_default();
         let named = encryption.remote_states.get(&name);
         let cipher = named.unwrap_or(&encryption.remote_default).clone();
-        let options = Options { dialect: self.dialect, cipher, data_dir: data_dir(), ..Options::default() };
+        let options = Options {
+            dialect: self.dialect,
+            cipher,
+            data_dir: data_dir(),
+            histories_to_encrypt: None,
+            ..Options::default()
+        };
         let session =
             Session::open(backend.workspaces.open(request.workspace)?, options, None).map_err(|cause| match cause {
                 Error::Encryption(problem) if named.is_none() && !encryption.remote_states.is_empty() => {

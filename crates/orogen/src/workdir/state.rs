@@ -1,6 +1,7 @@
 //! The working directory's way to its state.
 
 use std::cell::Cell;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -97,6 +98,9 @@ impl Workdir<'_> {
             notify: Arc::new(|notice| to_stderr(&format!("\n{notice}\n"))),
             ..Options::default()
         };
+        if options.cipher.encrypts() {
+            options.histories_to_encrypt = Some(local_histories());
+        }
         options.snapshot_interval = seconds_in(SNAPSHOT_INTERVAL)?.unwrap_or(options.snapshot_interval);
         options.outage_limit = seconds_in(OUTAGE_LIMIT)?.unwrap_or(options.outage_limit);
         Ok(options)
@@ -115,9 +119,30 @@ fn seconds_in(name: &str) -> Fallible<Option<Duration>> {
 
 fn open(backend: &Backend, workspace: &str, mut options: Options, lock: Option<&LockRequest>) -> Fallible<Session> {
     let store = backend.workspaces.open(workspace)?;
-    options.former_history = LocalWorkspaces::default().open(workspace).ok().and_then(|local| local.companion_dir());
+    if store.companion_dir().is_none() {
+        options.former_journals = journals_left_by_a_migration(workspace);
+    }
     log::debug(format_args!("reading the state at {}", store.location()));
     Ok(Session::open(store, options, lock)?)
+}
+
+/// Another tool's migration leaves the local state empty, and knows nothing of the journals beside it.
+fn journals_left_by_a_migration(workspace: &str) -> Option<PathBuf> {
+    let local = LocalWorkspaces::default();
+    let dir = local.open(workspace).ok()?.companion_dir()?;
+    let has_state = local.state_path(workspace).ok()?.metadata().is_ok_and(|file| file.len() > 0);
+    // Until a backend is recorded, the local state is still the current one.
+    let is_left = dir.is_dir() && !has_state && Settings::initialised().ok()?.is_some();
+    is_left.then_some(dir)
+}
+
+/// Those of every local state in the working directory, and of its workspaces.
+fn local_histories() -> Vec<PathBuf> {
+    let local = LocalWorkspaces::default();
+    let workspaces = local.list().unwrap_or_default();
+    let own = workspaces.iter().filter_map(|name| local.open(name).ok()?.companion_dir());
+    let roots = own.filter_map(|dir| dir.parent()?.read_dir().ok());
+    roots.flatten().flatten().map(|entry| entry.path()).filter(|path| path.is_dir()).collect()
 }
 
 /// Runs a write to its end despite an interrupt, and releases the lock.

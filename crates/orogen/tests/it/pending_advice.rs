@@ -59,6 +59,38 @@ fn every_view_of_a_saved_plan_and_its_apply_name_the_operation() {
     let text = sandbox.run(&["apply", "saved"]).succeeds().text();
     assert!(text.find(LISTED).unwrap() < text.find("Creating...").unwrap(), "{text}");
     assert!(!text.contains(BLOCK), "the address is taken by now: {text}");
+    plan(&sandbox).says("No changes").says(LISTED);
+}
+
+#[test]
+fn state_edits_and_migrations_carry_the_operation() {
+    let Some(sandbox) = interrupted(true) else { return };
+    let pending = || sandbox.run(&["state", "pending"]).succeeds();
+    let mut state = json(&sandbox.read("terraform.tfstate"));
+    state["serial"] = 9.into();
+    sandbox.write("edited", state.to_string()).run(&["state", "push", "edited"]).succeeds();
+    pending().says(ADDRESS);
+    sandbox.run(&["state", "mv", "time_sleep.a", "time_sleep.b"]).succeeds();
+    pending().says("time_sleep.b[\"k\"]");
+
+    sandbox.write("backend.tf", "terraform {\n  backend \"local\" { path = \"new.tfstate\" }\n}\n");
+    sandbox.run(&["init", "-force-copy"]).succeeds();
+    std::fs::remove_dir_all(sandbox.path(".terraform")).unwrap();
+    sandbox.run(&["init", "-force-copy"]).succeeds();
+    pending().says("time_sleep.b[\"k\"]");
+    sandbox.run(&["state", "list"]).succeeds().says("time_sleep.b");
+}
+
+#[test]
+fn a_saved_plan_names_an_operation_in_a_journal_that_is_set_aside() {
+    let Some(sandbox) = interrupted(true) else { return };
+    let mut state = json(&sandbox.read("terraform.tfstate"));
+    state["serial"] = 9.into();
+    sandbox.write("terraform.tfstate", state.to_string());
+    sandbox.run(&["plan", "-out=saved"]).succeeds();
+    let advice = sandbox.run(&["show", "-no-color", "saved"]).succeeds().says(LISTED).text();
+    follow(&sandbox, &advice, "orogen state pending -recover");
+    plan(&sandbox).says("-dismiss");
 }
 
 #[test]
@@ -68,6 +100,8 @@ fn an_open_address_takes_the_import_block() {
     let block: Vec<_> = text.lines().skip_while(|line| line.trim() != BLOCK).take(4).collect();
     sandbox.write("import.tf", block.join("\n").replace("\"\"", "\"1h,\""));
     assert!(!plan(&sandbox).says("1 to import").text().contains(LISTED));
+    sandbox.run(&["apply", "-auto-approve"]).succeeds();
+    sandbox.run(&["state", "pending"]).succeeds().says("No operations are pending");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::Settings;
 use super::access::{Access, Headers};
 use crate::Arguments;
-use crate::http::{Response, Retry};
+use crate::http::{NoAnswer, Response, Retry};
 use crate::remote::encoding::{customer_key, escape, escape_path, md5_base64, sha256_base64};
 use crate::remote::objects::{Condition, Objects, Role};
 use crate::remote::{describe, failure, refused, unanswered};
@@ -72,7 +72,7 @@ impl Container {
         format!("azurerm://{}/{}/{blob}", self.account, self.name)
     }
 
-    fn send(&self, method: Method, target: &str, headers: &Headers, body: &[u8]) -> Result<Response, String> {
+    fn send(&self, method: Method, target: &str, headers: &Headers, body: &[u8]) -> Result<Response, NoAnswer> {
         let access = self.access.get_or_init(|| Access::find(Settings(Arguments(&self.arguments))));
         let (access, target) = (access.as_ref().map_err(Clone::clone)?, format!("{}{target}", escape(&self.name)));
         Retry::default().send(Response::is_transient, || access.request(method.clone(), &target, headers.clone(), body))

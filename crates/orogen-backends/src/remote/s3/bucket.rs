@@ -11,10 +11,10 @@ use url::Url;
 
 use crate::Arguments;
 use crate::aws::{Client, Request, ServiceError};
-use crate::http::{self, Response};
+use crate::http::{self, NoAnswer, Response};
 use crate::remote::encoding::{customer_key, escape, escape_path, md5_base64, sha256_base64};
 use crate::remote::objects::{Condition, Objects, Role};
-use crate::remote::{failure, refused, unanswered};
+use crate::remote::{describe, failure, refused, unanswered};
 
 type Headers = Vec<(&'static str, String)>;
 
@@ -110,6 +110,7 @@ impl Bucket {
     fn send(&self, action: &str, method: Method, key: &str, headers: Headers, body: &[u8]) -> Result<Response> {
         let sent = self
             .url(key, None)
+            .map_err(NoAnswer::from)
             .and_then(|url| self.client.send(&Request { service: "s3", method, url, headers, body }));
         sent.map_err(|cause| unanswered(action, self.locate(key), cause))
     }
@@ -119,7 +120,7 @@ impl Bucket {
         let hint = elsewhere.map(|region| format!(" (the bucket is in {region})")).unwrap_or_default();
         let error = ServiceError::of(response);
         if error.may_pass {
-            return unanswered(action, self.locate(key), error);
+            return Error::Unreachable(describe(action, self.locate(key), error));
         }
         refused(response, action, self.locate(key), format!("{error}{hint}"))
     }
@@ -163,6 +164,7 @@ impl Bucket {
         let response = change(vec![header])?;
         match response.status.as_u16() {
             400 | 412 | 501 if may_fall_back && self.holds(key, condition)? => change(Vec::new()),
+            409 if ServiceError::of(&response).may_pass => Ok(response),
             409 | 412 => Err(Error::Conflict),
             404 if is_missing_key(&response) => Err(Error::Conflict),
             _ => Ok(response),

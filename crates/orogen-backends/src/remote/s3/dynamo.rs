@@ -27,6 +27,7 @@ impl Item {
                 "AccessDeniedException" => Error::Denied(text),
                 "ResourceNotFoundException" => Error::Missing(text),
                 _ if error.may_pass => Error::Unreachable(text),
+                "" => Error::NotSent(text),
                 _ => Error::Backend(text),
             }
         })

@@ -1,7 +1,7 @@
 //! The commands other than apply, as a careful user runs them.
 
 use orogen_addr::Target;
-use orogen_state::{Error, Ledger, Result, Session, Transfer};
+use orogen_state::{Error, Ledger, Move, Result, Session, Transfer};
 
 use super::cloud::{move_within, set, some_address, token_named_by, tokens_in};
 use super::world::{MACHINES, Place, World};
@@ -60,12 +60,8 @@ impl World {
             if !move_within(&mut state, &from, &to) {
                 return Ok("found nothing to move".into());
             }
-            let mut pending = session.pending().to_vec();
-            for entry in &mut pending {
-                entry.follow_move(&Target::Instance(from.clone()), &Target::Instance(to.clone()));
-            }
-            session.rebase(state)?;
-            session.replace_pending(pending)?;
+            let step = Move { from: &Target::Instance(from.clone()), to: &Target::Instance(to.clone()) };
+            session.move_within(state, step)?;
             session.save().map(|()| format!("moved {from} to {to}"))
         });
     }

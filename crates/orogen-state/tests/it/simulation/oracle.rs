@@ -95,7 +95,7 @@ impl World {
         assert!(blocking.is_empty(), "a change of key is blocked: {blocking:?}");
         // A migration leaves the old place as it is, and a backup of the local state, as the peers do.
         let is_left_behind = |name: &str| match self.service() {
-            Some(service) => name.ends_with(".backup") || name == STATE || is_journal_of_another_place(name, &service),
+            Some(service) => name.contains(".backup") || name == STATE || is_journal_of_another_place(name, &service),
             None => name.contains("/state-"),
         };
         for (name, bytes) in self.files(machine).into_iter().chain(self.remote_files()) {

@@ -143,7 +143,7 @@ impl World {
     pub fn options(&self, machine: &Machine, runtime: Arc<SimulatedRuntime>) -> Options {
         Options {
             cipher: cipher(self.key, self.oldest_key),
-            former_history: Some(LOCAL_HISTORY.into()),
+            histories_to_encrypt: Some(vec![LOCAL_HISTORY.into()]),
             snapshot_interval: Duration::from_secs(4),
             outage_limit: Duration::from_secs(60),
             history_length: 3,

@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use orogen_addr::Target;
-use orogen_state::{Ledger, Pending, Session, State};
+use orogen_state::Session;
 
 use super::{CommonFlags, EditFlags, done, finish, lock_for_edit, parse_address, say};
 use crate::commands::Run;
 use crate::context::Context;
-use crate::outcome::{Exit, Fallible, Outcome, error};
-use crate::ui::Ui;
+use crate::outcome::{Exit, Outcome, error};
 
 /// Gives a resource, an instance or a module another address, in this state or in another file.
 ///
@@ -45,7 +44,7 @@ impl Run for Move {
         let (from, to): (Target, Target) = (parse_address(&self.source)?, parse_address(&self.destination)?);
         let refuse = |reason| error("Invalid state move request", format!("Cannot move {from} to {to}: {reason}."));
 
-        let source = self.edit.open(&workdir, "state-mv")?;
+        let mut source = self.edit.open(&workdir, "state-mv")?;
         let is_source = |path: &PathBuf| {
             std::fs::canonicalize(path)
                 .is_ok_and(|path| std::fs::canonicalize(source.location()).is_ok_and(|own| own == path))
@@ -67,19 +66,18 @@ impl Run for Move {
             None => remaining.finish_move(moved).map_err(refuse)?,
         }
 
-        let mut pending = source.pending().to_vec();
-        let followed: Vec<_> = pending.extract_if(.., |entry| entry.follow_move(&from, &to)).collect();
-
         if !self.dry_run {
-            // The destination goes first: a failure between the two leaves the objects in both, never in neither.
+            let step = orogen_state::Move { from: &from, to: &to };
             match other.zip(received) {
-                Some((session, state)) => {
-                    let all = [session.pending(), &followed].concat();
-                    commit_with_pending(ui, session, state, all)?;
+                // The destination goes first: a failure between the two leaves the objects in both, never in neither.
+                Some((mut session, state)) => {
+                    session.move_in(state, step, &source)?;
+                    finish(ui, session, Session::save)?;
+                    source.move_out(remaining, step)?;
                 }
-                None => pending.extend(followed),
+                None => source.move_within(remaining, step)?,
             }
-            commit_with_pending(ui, source, remaining, pending)?;
+            finish(ui, source, Session::save)?;
         }
         let verb = if self.dry_run { "Would move" } else { "Move" };
         for (from, to) in &moves {
@@ -91,11 +89,4 @@ impl Run for Move {
             done(ui, format_args!("Successfully moved {} object(s).", moves.len()))
         }
     }
-}
-
-fn commit_with_pending(ui: &Ui, mut session: Session, state: State, mut pending: Vec<Pending>) -> Fallible<()> {
-    pending.sort_by_key(|entry| entry.began);
-    session.rebase(state)?;
-    session.replace_pending(pending)?;
-    finish(ui, session, Session::save)
 }

@@ -26,7 +26,7 @@ fn loses_nothing_to_rivals_or_a_kill() {
     let Some(server) = Postgres::start() else { return };
     twenty_applies_lose_no_update(&site(server.port, "crowd"));
     if a_killed_apply_is_recovered_elsewhere(&site(server.port, "killed"), false).is_some() {
-        assert_eq!(server.query("SELECT count(*) FROM killed.orogen_journal"), "0\n");
+        assert_eq!(server.query("SELECT left(name, 8) FROM killed.orogen_journal"), "pending-\n");
     }
     never_overwrite(&site(server.port, "rivals"));
 

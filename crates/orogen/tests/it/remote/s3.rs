@@ -40,7 +40,8 @@ fn loses_nothing_to_rivals_or_a_kill() {
     let proxy = Proxy::start(&moto.url, None);
     twenty_applies_lose_no_update(&site(&proxy.web.url, "crowd", LOCK_FILE));
     if a_killed_apply_is_recovered_elsewhere(&site(&moto.url, "killed", BOTH), true).is_some() {
-        assert!(!listing(&moto).contains("orogen-journal"));
+        let listing = listing(&moto);
+        assert_eq!((listing.matches("orogen-journal/").count(), listing.matches("/pending-").count()), (1, 1));
     }
     never_overwrite(&site(&moto.url, "rivals", LOCK_FILE));
 }

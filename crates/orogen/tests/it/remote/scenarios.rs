@@ -79,7 +79,7 @@ pub fn never_overwrite(site: &Site) {
     other.run(&["force-unlock", "-force", "1234"]).exits(1);
     other.run(&["force-unlock", "-force", &other.lock_id()]).succeeds();
     other.run(&["apply", "-auto-approve", "-lock-timeout=1m", "-var=round=3"]).succeeds();
-    mentions(held.finish().exits(1), "state push errored.tfstate");
+    mentions(held.finish().exits(1), "\"state pending\" shows how");
     assert_eq!(other.run(&["output", "-raw", "round"]).stdout, "3");
 
     let unlocked = site.desk();

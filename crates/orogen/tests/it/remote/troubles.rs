@@ -101,11 +101,13 @@ fn a_journal_that_cannot_be_read_stops_an_apply() {
     force_unlock(&desk);
 
     proxy.faults().refuses = Some(|call| is_about_journals(call).then_some(503));
-    mentions(desk.apply(Tool::Orogen, 1).exits(1), "503");
+    let mut apply = desk.command(Tool::Orogen, &["apply", "-auto-approve"]);
+    mentions(Finished::of(apply.env("OROGEN_BACKEND_WAIT", "2")).exits(1), "503");
     proxy.faults().refuses = Some(|call| call.uri.path().contains("orogen-journal").then_some(403));
     assert!(!desk.run(&["output"]).text().contains("journal"));
     mentions(desk.apply(Tool::Orogen, 1).exits(1), "A journal cannot be read");
     assert!(!desk.files.path("entered").exists());
+    vanished.run(&["state", "list"]).succeeds().says("terraform_data.gate");
 }
 
 #[test]
@@ -138,17 +140,58 @@ fn the_only_journal_outlives_the_data_directory() {
     desk.run(&["state", "list"]).succeeds().says("terraform_data.gate");
 }
 
-#[test]
-fn a_migration_between_places_that_look_alike_is_not_skipped_and_never_goes_back_in_time() {
+/// A server with one state for each login.
+fn tenants() -> Web {
     let mut states = std::collections::HashMap::new();
-    let server = Web::start(None, move |call: Call| {
+    Web::start(None, move |call: Call| {
         let tenant = call.header("authorization").to_owned();
         if call.method == "POST" {
             states.insert(tenant.clone(), call.body);
         }
         states.get(&tenant).map_or(Answer::new(404, ""), |state| Answer::new(200, state.clone()))
-    });
-    let site = |user: &str| Site::new("http", format!("address = {:?}\nusername = {user:?}", server.url), "");
+    })
+}
+
+fn tenant(server: &Web, user: &str) -> Site {
+    Site::new("http", format!("address = {:?}\nusername = {user:?}", server.url), "")
+}
+
+#[test]
+fn a_journal_is_not_replayed_for_another_login() {
+    let server = tenants();
+    let desk = tenant(&server, "staging").desk();
+    kill(desk.hold(Tool::Orogen, 1, &[]));
+    desk.point_at(&tenant(&server, "production"));
+    desk.init(&["-reconfigure"]).succeeds();
+    desk.plan(Tool::Orogen, 1).exits(2).says("1 to add, 0 to change, 0 to destroy");
+    desk.apply(Tool::Orogen, 1).succeeds();
+    assert!(!desk.plan(Tool::Orogen, 1).succeeds().text().contains("Warning"));
+
+    desk.point_at(&tenant(&server, "staging"));
+    desk.init(&["-reconfigure"]).succeeds();
+    desk.run(&["state", "list"]).succeeds().says("terraform_data.gate");
+}
+
+#[test]
+fn a_journal_that_a_peers_migration_left_behind_is_set_aside() {
+    if Tool::OpenTofu.program().is_none() {
+        return;
+    }
+    let server = http_state(None);
+    let desk = http::site(&server.url, "").checkout(GATE);
+    let block = desk.files.read("backend.tf");
+    desk.files.write("backend.tf", "");
+    desk.apply(Tool::Orogen, 1).succeeds();
+    kill(desk.hold(Tool::Orogen, 2, &[]));
+    desk.files.write("backend.tf", block);
+    desk.run_as(Tool::OpenTofu, &["init", "-force-copy", "-backend-config=backend.hcl"]).succeeds();
+    desk.run(&["state", "pending"]).succeeds().says("terraform_data.gate was created");
+}
+
+#[test]
+fn a_migration_between_places_that_look_alike_is_not_skipped_and_never_goes_back_in_time() {
+    let server = tenants();
+    let site = |user| tenant(&server, user);
     let (desk, late) = (site("old").desk(), site("old").desk());
     desk.apply(Tool::Orogen, 1).succeeds();
     desk.point_at(&site("new"));
