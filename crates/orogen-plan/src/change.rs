@@ -70,7 +70,11 @@ pub enum Reason {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Importing {
+    /// As it is shown to people.
     pub id: Option<String>,
+    /// The real id, if `id` hides it.
+    #[serde(default)]
+    pub concealed_id: Option<String>,
     pub identity: Option<Value>,
     /// No block declares the resource: `-generate-config-out` writes one from this configuration.
     pub generated_config: Option<Value>,

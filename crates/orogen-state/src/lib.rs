@@ -21,8 +21,8 @@ pub use format::{Folded, StateFile};
 pub use ledger::{Intent, IntentId, Ledger, Mark, MemoryLedger, Operation, Pending};
 pub use local::{Backup, LocalPaths, LocalStore, LocalWorkspaces};
 pub use model::{
-    CheckKind, CheckObject, CheckResults, CheckStatus, InstanceState, Memo, Moved, Mutation, Object, OutputState,
-    RawJson, Renames, ResourceState, State,
+    CheckKind, CheckObject, CheckResults, CheckStatus, InstanceState, LostSecrets, Memo, Moved, Mutation, Object,
+    OutputState, RawJson, Renames, ResourceState, State,
 };
 pub use runtime::{OsRuntime, Runtime};
 pub use session::{ForeignJournal, HistoryEntry, Move, Options, Session, Stamp, Transfer, UnreadableJournal};

@@ -108,6 +108,7 @@ impl Planner<'_, '_> {
                     .apply(Mutation::Declare { resource: resource.clone(), provider: stored.provider.clone() });
             }
         }
+        self.conceal_lost_secrets(&mut plan);
         self.add_schemas(&mut plan);
         plan.hints = self.rename_hints(&plan);
         self.warn_of_lost_safeguards(&plan);

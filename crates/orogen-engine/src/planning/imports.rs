@@ -70,6 +70,11 @@ impl<'r> Planner<'_, 'r> {
                 import.identity.as_ref().map(|expr| self.import_value(expr, "identity", &scope)).transpose()?;
             let importing = Importing {
                 id: id.as_ref().and_then(shown_id),
+                concealed_id: id
+                    .as_ref()
+                    .filter(|id| !id.marks().is_empty())
+                    .and_then(Value::as_str)
+                    .map(str::to_owned),
                 identity,
                 generated_config: None,
                 generated_text: None,

@@ -12,6 +12,7 @@ mod farewell;
 mod files;
 mod finish;
 mod imports;
+mod lost_secrets;
 mod managed;
 mod moves;
 mod orphans;

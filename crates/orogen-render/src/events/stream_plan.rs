@@ -108,7 +108,7 @@ fn change(json: &mut Json, change: &Change) {
         change.moved_from.as_ref().inspect(|previous| resource(json.key("previous_resource"), previous));
         json.key("action").string(change_name(change));
         json.text_if_any("reason", change.reason.map(reason_name));
-        change.importing.as_deref().inspect(|importing| json::importing(json, importing));
+        change.importing.as_deref().inspect(|importing| json::importing(json, importing, importing.id.as_deref()));
     });
 }
 

@@ -155,7 +155,10 @@ fn resource_change(json: &mut Json, change: &Change) {
         json.key("before_sensitive").sensitive_mask(&change.before);
         json.key("after_sensitive").sensitive_mask(&change.after);
         json.list_if_any("replace_paths", &change.replace_paths, |json, path| json.path(path));
-        change.importing.as_deref().inspect(|import| importing(json, import));
+        if let Some(import) = &change.importing {
+            // This document holds every value in the clear.
+            importing(json, import, import.concealed_id.as_deref().or(import.id.as_deref()));
+        }
     });
     json.text_if_any("action_reason", change.reason.map(reason_name));
     if !change.causes.is_empty() {
@@ -164,9 +167,9 @@ fn resource_change(json: &mut Json, change: &Change) {
 }
 
 /// The members that describe an import.
-pub(crate) fn importing(json: &mut Json, importing: &Importing) {
+pub(crate) fn importing(json: &mut Json, importing: &Importing, id: Option<&str>) {
     json.key("importing").object(|json| {
-        json.text_if_any("id", importing.id.as_deref());
+        json.text_if_any("id", id);
         importing.identity.as_ref().inspect(|identity| json.key("identity").value(identity));
     });
     json.text_if_any("generated_config", importing.generated_text.as_deref());

@@ -64,6 +64,19 @@ impl Cipher {
         self.methods.iter().skip(1).any(|method| !method.is_unencrypted())
     }
 
+    /// This cipher with a fallback that reads plain data, so that such data can be encrypted.
+    pub fn with_plain_fallback(&self) -> Self {
+        if self.accepts_plain() {
+            return self.clone();
+        }
+        Self { methods: self.methods.iter().cloned().chain([Method::Unencrypted]).collect() }
+    }
+
+    /// Whether it reads anything that it would not write.
+    pub fn has_fallback(&self) -> bool {
+        self.methods.len() > 1
+    }
+
     /// Like [`Self::decrypt`], but takes plain data too, so that it can be encrypted. Do not trust such data.
     pub(crate) fn decrypt_leniently(&self, bytes: Vec<u8>, location: &str) -> Result<Decrypted> {
         if is_encrypted(&bytes) {

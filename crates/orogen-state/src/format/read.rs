@@ -21,7 +21,9 @@ type Problem = String;
 type Resources = BTreeMap<AbsResource, ResourceState>;
 
 pub(super) fn file(text: &Arc<String>, location: &str) -> Result<StateFile> {
-    parse(text, FilePart(&mut Reader::new(text))).map_err(|error| explain(text, location, &error))
+    let mut file = parse(text, FilePart(&mut Reader::new(text))).map_err(|error| explain(text, location, &error))?;
+    file.state.conceal_lost_secrets();
+    Ok(file)
 }
 
 /// A file of another version or an encrypted one fails in arbitrary ways, so those are ruled out first.

@@ -2,6 +2,7 @@
 
 mod checks;
 mod edit;
+mod lost_secrets;
 mod mutation;
 mod object;
 mod renames;
@@ -9,6 +10,7 @@ mod state;
 
 pub use checks::{CheckKind, CheckObject, CheckResults, CheckStatus};
 pub use edit::Moved;
+pub use lost_secrets::LostSecrets;
 pub use mutation::Mutation;
 pub use object::{Memo, Object, RawJson};
 pub use renames::Renames;

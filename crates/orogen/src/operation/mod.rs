@@ -21,7 +21,7 @@ use crate::outcome::{Fallible, error};
 use crate::process::keep_until_exit;
 use crate::process::signals::Interruptible;
 use crate::ui::Ui;
-use crate::workdir::Workdir;
+use crate::workdir::{Workdir, errored};
 pub use flags::{OperationFlags, PlanningFlags, QuietFlags, TargetFlags};
 use registries::Registries;
 pub use saved::SavedPlan;
@@ -194,7 +194,9 @@ impl<'a> Operation<'a> {
         log::info(format_args!("saving the state"));
         let saved = self.session.save();
         self.session.take_warnings().into_iter().for_each(|warning| self.ui().warn(warning));
-        Ok(saved?)
+        saved?;
+        errored::encrypt_like(&self.session, self.ui(), &self.workdir.state_options()?);
+        Ok(())
     }
 
     /// Releases the lock and ends the providers. Dropping does the same, but cannot report a failure.

@@ -1,6 +1,7 @@
 //! The working directory: its dialect, workspace, configuration, variables, providers and backend.
 
 mod dialect;
+pub mod errored;
 mod providers;
 mod remote_state;
 mod state;

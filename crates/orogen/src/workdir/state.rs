@@ -8,7 +8,7 @@ use std::time::Duration;
 use orogen_state::encryption::Encryption;
 use orogen_state::{LocalWorkspaces, LockRequest, Options, Session, Workspaces};
 
-use super::{Workdir, data_dir};
+use super::{Workdir, data_dir, errored};
 use crate::backend::{Backend, Settings};
 use crate::context::variable;
 use crate::flags::{LockFlags, StateFlags};
@@ -80,7 +80,12 @@ impl Workdir<'_> {
             !ui.interrupt.is_raised()
         };
         let request = LockRequest { operation: purpose, timeout: flags.lock_timeout, keep_waiting: &keep_waiting };
-        open(backend, workspace, options, flags.lock.then_some(&request))
+        let session = open(backend, workspace, options.clone(), flags.lock.then_some(&request))?;
+        // Another tool may have turned encryption on. With a fallback, that is known only once the state is saved.
+        if session.stamp().lineage.is_some() && !options.cipher.has_fallback() {
+            errored::encrypt_like(&session, ui, &options);
+        }
+        Ok(session)
     }
 
     pub fn open_state(&self, backend: &Backend, workspace: &str, lock: Option<&LockRequest>) -> Fallible<Session> {

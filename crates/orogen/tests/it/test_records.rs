@@ -3,7 +3,7 @@
 use orogen_testkit::{Sandbox, wait_until};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::configured;
+use crate::{configured, json};
 
 const CONFIG: &str = r#"
 resource "terraform_data" "made" {
@@ -30,6 +30,8 @@ terraform {
     state { method = method.aes_gcm.m }
   }
 }"#;
+
+const PASSPHRASE: &str = "-var=passphrase=correct horse battery staple";
 
 fn kill_a_test(sandbox: &Sandbox) {
     let mut test = sandbox.tool(&["test"]).spawn().unwrap();
@@ -77,5 +79,36 @@ fn the_record_is_encrypted_as_the_state_is() {
     assert_eq!(files_that_hold(&sandbox, "hush-hush"), ["main.tf"]);
     sandbox.run(&["test"]).succeeds().says("- terraform_data.made");
     assert!(sandbox.read("errored_test.tfstate").contains("encrypted_data"));
+    assert_eq!(files_that_hold(&sandbox, "hush-hush"), ["main.tf"]);
+}
+
+#[test]
+fn a_plain_record_is_encrypted_by_the_next_test_with_no_fallback() {
+    let sandbox = configured(CONFIG);
+    kill_a_test(sandbox.write("a.tftest.hcl", "run \"a\" {}"));
+    assert_ne!(files_that_hold(&sandbox, "hush-hush"), ["main.tf"]);
+    sandbox.write("encryption.tf", ENCRYPTION);
+    sandbox.run(&["test", PASSPHRASE]).succeeds().says("- terraform_data.made");
+    assert_eq!(files_that_hold(&sandbox, "hush-hush"), ["main.tf"]);
+}
+
+#[test]
+fn what_failures_left_is_encrypted_once_the_state_is() {
+    let sandbox = configured(CONFIG);
+    kill_a_test(sandbox.write("a.tftest.hcl", "run \"a\" {}"));
+    sandbox.run(&["apply", "-auto-approve", "-state=elsewhere/state"]).succeeds();
+    let rescued = sandbox.read("elsewhere/state");
+    std::fs::remove_dir_all(sandbox.path("elsewhere")).unwrap();
+    sandbox.write("errored.tfstate", &rescued).write("encryption.tf", ENCRYPTION);
+    sandbox.run(&["apply", "-auto-approve", PASSPHRASE]).succeeds();
+    assert_eq!(files_that_hold(&sandbox, "hush-hush"), ["main.tf"]);
+    assert_eq!(json(&sandbox.read("errored.tfstate"))["serial"], json(&rescued)["serial"]);
+    sandbox.run(&["state", "list", "-state=errored_test.tfstate", PASSPHRASE]).succeeds().says("terraform_data.made");
+
+    // A wrong passphrase must not lock the file away.
+    sandbox.write("errored-2.tfstate", &rescued);
+    sandbox.run(&["plan", "-var=passphrase=not the passphrase at all"]).exits(1);
+    assert_eq!(sandbox.read("errored-2.tfstate"), rescued);
+    sandbox.run(&["plan", PASSPHRASE]).succeeds();
     assert_eq!(files_that_hold(&sandbox, "hush-hush"), ["main.tf"]);
 }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use orogen_syntax::Diagnostic;
 use orogen_test::{Leftover, Remains, States};
 
-use super::records::{self, RecordFiles};
+use super::records::RecordFiles;
 use crate::outcome::Exit;
 use crate::process::{self, signals};
 use crate::ui::{Ui, to_stderr};
+use crate::workdir::errored;
 
 /// The error that says what is left and where.
 pub fn error(leftover: &Leftover, program: &str) -> Diagnostic {
@@ -24,7 +25,7 @@ pub fn error(leftover: &Leftover, program: &str) -> Diagnostic {
 
 /// Warns of each record here that still holds something, and folds a killed test's journal into its file.
 pub fn warn_of_earlier(ui: &Ui, files: &RecordFiles) {
-    for path in records::existing() {
+    for path in errored::of_tests() {
         let name = path.display().to_string();
         let detail = match files.reopen(&path) {
             None => continue,

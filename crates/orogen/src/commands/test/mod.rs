@@ -75,6 +75,7 @@ impl Run for Test {
         let cleanup_host = Host { interrupt: Interrupt::default(), ..workdir.host(self.parallelism.get())? };
 
         let records = RecordFiles::new(&workdir, &suite, &in_directory);
+        records.encrypt_earlier(ui);
         leftovers::warn_of_earlier(ui, &records);
         let states = Arc::new(States::new(Box::new(records)));
         let _signals = leftovers::catch_signals(ui, &states);

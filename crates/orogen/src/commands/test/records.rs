@@ -2,19 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use orogen_config::TestFile;
 use orogen_config::inputs::Inputs;
-use orogen_state::{Backup, Error, LocalStore, LockRequest, Options, Session};
+use orogen_state::{Error, LocalStore, Options, Session};
 use orogen_syntax::Diagnostics;
 use orogen_test::{Records, SuiteFile};
 
 use crate::outcome::{Fallible, error};
+use crate::ui::Ui;
 use crate::workdir::Workdir;
-
-const STEM: &str = "errored_test";
-const EXTENSION: &str = ".tfstate";
+use crate::workdir::errored::{self, EXTENSION, TEST_STEM, open};
 
 /// How the records of each test file are stored. A fault in the encryption settings stops only a file that needs one.
 pub struct RecordFiles(BTreeMap<String, Fallible<Options>>);
@@ -22,12 +20,19 @@ pub struct RecordFiles(BTreeMap<String, Fallible<Options>>);
 impl RecordFiles {
     /// `given` holds the variables from outside the test files.
     pub fn new(workdir: &Workdir, suite: &[SuiteFile], given: &Inputs) -> RecordFiles {
-        let common = options(workdir);
+        let common = workdir.state_options();
         let for_file = |file: &TestFile| match &common {
             Ok(options) => Ok(options.clone()),
-            Err(_) => options(&workdir.with_variables(with_constants_of(file, given))),
+            Err(_) => workdir.with_variables(with_constants_of(file, given)).state_options(),
         };
         RecordFiles(suite.iter().map(|file| (file.file.path.clone(), for_file(&file.file))).collect())
+    }
+
+    /// Encrypts what was left here before encryption was turned on.
+    pub fn encrypt_earlier(&self, ui: &Ui) {
+        if let Some(options) = self.0.values().flatten().next() {
+            errored::encrypt(&errored::of_tests(), ui, options);
+        }
     }
 
     /// Opens a record that an earlier test left, with whichever settings read it. `None` if that test still runs.
@@ -73,25 +78,16 @@ impl Records for RecordFiles {
     }
 }
 
-/// The records in the working directory.
-pub fn existing() -> Vec<PathBuf> {
-    let names = std::fs::read_dir(".").into_iter().flatten().flatten().map(|entry| entry.file_name());
-    let is_record = |name: &str| match name.strip_prefix(STEM).and_then(|rest| rest.strip_suffix(EXTENSION)) {
-        Some(middle) => middle.is_empty() || middle.strip_prefix('.').is_some_and(|n| n.parse::<u32>().is_ok()),
-        None => false,
-    };
-    let mut paths: Vec<_> = names.filter(|name| name.to_str().is_some_and(is_record)).map(PathBuf::from).collect();
-    paths.sort();
-    paths
-}
-
 /// Never takes over a file or a journal, which may be all that is known of an earlier test's objects.
 fn create_in(dir: &Path, options: &Options) -> orogen_state::Result<Session> {
     let mut number = 0;
     loop {
         number += 1;
-        let path =
-            dir.join(if number == 1 { format!("{STEM}{EXTENSION}") } else { format!("{STEM}.{number}{EXTENSION}") });
+        let path = dir.join(if number == 1 {
+            format!("{TEST_STEM}{EXTENSION}")
+        } else {
+            format!("{TEST_STEM}.{number}{EXTENSION}")
+        });
         if path.symlink_metadata().is_ok() {
             continue;
         }
@@ -108,16 +104,6 @@ fn is_blank(session: &Session) -> bool {
         && session.pending().is_empty()
         && session.foreign_journals().is_empty()
         && session.unreadable_journals().is_empty()
-}
-
-fn open(path: &Path, options: &Options) -> orogen_state::Result<Session> {
-    let lock = LockRequest::new("OperationTypeTest", Duration::ZERO);
-    Session::open(Box::new(LocalStore::new(path, &Backup::Off)), options.clone(), Some(&lock))
-}
-
-fn options(workdir: &Workdir) -> Fallible<Options> {
-    // An `errored.tfstate` here would be taken for the state of an apply.
-    Ok(Options { history_length: 0, rescue_dirs: vec![std::env::temp_dir()], ..workdir.state_options()? })
 }
 
 /// A passphrase may be set nowhere but in the test file.
