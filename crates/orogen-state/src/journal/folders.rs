@@ -105,9 +105,15 @@ impl Folders {
         Ok(path)
     }
 
-    /// Makes it durable that a journal exists.
+    /// Makes it durable that a journal exists. Whoever made its folder, or `.orogen`, may have died before a sync.
     pub fn sync_name(&self, path: &Path) -> Result<()> {
-        self.disk.sync_dir(parent(path)).map_err(Error::io("sync", parent(path)))
+        for dir in path.ancestors().take(3).map(parent) {
+            match self.disk.sync_dir(dir).map_err(Error::io("sync", dir)) {
+                Err(error) if is_closed(&error) => {}
+                synced => synced?,
+            }
+        }
+        Ok(())
     }
 
     pub fn remove(&self, path: &Path) -> Result<()> {

@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::Session;
-use crate::encryption::is_encrypted;
-use crate::format::text_of;
 use crate::{Error, Ledger, Result, StateFile};
 
 const EXTENSION: &str = ".snapshot";
@@ -18,14 +16,6 @@ pub struct HistoryEntry {
     pub kept: Timestamp,
     pub path: PathBuf,
     lineage_checksum: u32,
-}
-
-/// Which encrypted entries to bring up to the current key. Plain ones always are.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Rekey {
-    /// Deriving the key of each entry can take long, so one is tried first.
-    IfOldestIsOutdated,
-    All,
 }
 
 impl HistoryEntry {
@@ -53,7 +43,7 @@ impl Session {
         self.history_dir.as_ref().map_or(Ok(Vec::new()), |dir| self.history_in(dir))
     }
 
-    fn history_in(&self, dir: &Path) -> Result<Vec<HistoryEntry>> {
+    pub(super) fn history_in(&self, dir: &Path) -> Result<Vec<HistoryEntry>> {
         let names = self.options.disk.names_in(dir)?;
         Ok(names.iter().filter_map(|name| HistoryEntry::parse(name, dir.join(name))).collect())
     }
@@ -112,52 +102,6 @@ impl Session {
         let history = self.history()?;
         for entry in &history[..history.len().saturating_sub(self.options.history_length)] {
             self.options.disk.remove(&entry.path).map_err(Error::io("remove", &entry.path))?;
-        }
-        Ok(())
-    }
-
-    pub(super) fn encrypt_histories(&self, rekey: Rekey) -> Result<()> {
-        let Some(others) = &self.options.histories_to_encrypt else { return Ok(()) };
-        if self.options.cipher.is_none() {
-            return Ok(());
-        }
-        let mut outcome = self.history_dir.as_ref().map_or(Ok(()), |dir| self.encrypt_history_in(dir, rekey));
-        for dir in others.iter().filter(|dir| Some(*dir) != self.history_dir.as_ref()) {
-            outcome = outcome.and(self.encrypt_history_in(dir, Rekey::IfOldestIsOutdated));
-        }
-        outcome
-    }
-
-    /// An entry that no method reads is under a still older key, and stays so.
-    fn encrypt_history_in(&self, dir: &Path, rekey: Rekey) -> Result<()> {
-        let (cipher, disk) = (&self.options.cipher, &self.options.disk);
-        let history = self.history_in(dir)?;
-        let read = |entry: &HistoryEntry| disk.read(&entry.path).map_err(Error::io("read", &entry.path));
-        let tries_old_keys = match (rekey, history.first()) {
-            (Rekey::IfOldestIsOutdated, Some(oldest)) if cipher.has_older_key() => {
-                cipher.decrypt(read(oldest)?, "").is_ok_and(|plain| plain.outdated)
-            }
-            _ => rekey == Rekey::All,
-        };
-        // The oldest goes last, so that a pass that is cut short is made again.
-        for entry in history.iter().rev() {
-            disk.discard_temporaries(&entry.path);
-            let bytes = read(entry)?;
-            if is_encrypted(&bytes) && !tries_old_keys {
-                continue;
-            }
-            let plain = match cipher.decrypt_leniently(bytes, "") {
-                Ok(plain) if plain.outdated => plain,
-                _ => continue,
-            };
-            match text_of(plain.bytes, "").and_then(|text| Ok((StateFile::parse(&text, "")?, text))) {
-                Ok((file, text)) => {
-                    let stored = cipher.encrypt_state(text.as_bytes(), &file.lineage, entry.serial)?;
-                    disk.write_atomically(&entry.path, &stored)?;
-                }
-                // A power cut has spoilt it, and what is left may be a secret.
-                Err(_) => disk.remove(&entry.path).map_err(Error::io("remove", &entry.path))?,
-            }
         }
         Ok(())
     }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::history::Rekey;
 use super::pending::is_pending_list;
+use super::rekey::Rekey;
 use super::{ForeignJournal, Original, Session, Stamp};
 use crate::courier::Errand;
 use crate::encryption::Decrypted;

@@ -11,6 +11,7 @@ mod moves;
 mod options;
 mod pending;
 mod record;
+mod rekey;
 mod rescue;
 mod save;
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::found::Copies;
-use super::history::Rekey;
+use super::rekey::Rekey;
 use super::{ForeignJournal, Session, Stamp};
 use crate::courier::{Errand, Patience};
 use crate::journal::{Journal, Origin, Record, Snapshot};
@@ -85,7 +85,7 @@ impl Session {
     fn store_as(&mut self, serial: Option<u64>) -> Result<()> {
         self.check_journals_are_readable()?;
         // The results reach this machine's disk before anything waits for the backend.
-        let journalled = self.journal.is_started() && self.sync_journal().is_ok();
+        let journalled = !self.keeps_history() && self.journal.is_started() && self.sync_journal().is_ok();
         self.stop_background(Patience::WaitOutOutage)?;
         if journalled {
             self.try_to_upload_rest();

@@ -93,9 +93,11 @@ impl World {
         let copy = self.open_copy(&self.machines[machine], self.key);
         let blocking = copy.session.unreadable_journals();
         assert!(blocking.is_empty(), "a change of key is blocked: {blocking:?}");
-        // A migration leaves the old place as it is, and a backup of the local state, as the peers do.
+        // A migration leaves the old place as it is, and one that is killed may not have emptied a local state.
         let is_left_behind = |name: &str| match self.service() {
-            Some(service) => name.contains(".backup") || name == STATE || is_journal_of_another_place(name, &service),
+            Some(service) => {
+                name == STATE || name.contains(".orogen-tmp-") || is_journal_of_another_place(name, &service)
+            }
             None => name.contains("/state-"),
         };
         for (name, bytes) in self.files(machine).into_iter().chain(self.remote_files()) {
