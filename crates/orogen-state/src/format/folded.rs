@@ -26,14 +26,15 @@ impl Folded {
         self.0.iter().map(|(name, _)| name.as_str())
     }
 
-    /// Makes this journal the newest entry.
+    /// Makes this journal the newest entry, unless no line of it was taken in.
     pub(crate) fn add(&mut self, name: &str, lines: usize) {
-        let lines = lines.max(self.lines_of(name));
-        if lines > 0 {
-            self.0.retain(|(known, _)| known != name);
-            self.0.push((name.to_owned(), lines));
-            self.0.drain(..self.0.len().saturating_sub(KEPT));
+        if lines == 0 {
+            return;
         }
+        let lines = lines.max(self.lines_of(name));
+        self.0.retain(|(known, _)| known != name);
+        self.0.push((name.to_owned(), lines));
+        self.0.drain(..self.0.len().saturating_sub(KEPT));
     }
 
     pub(crate) fn add_all(&mut self, other: &Self) {

@@ -1,6 +1,6 @@
 //! The write-ahead journal: what a run has done since the state it started from.
 //!
-//! Every run that changes something has a journal of its own. `docs/state.md` gives the format.
+//! Every run that changes something has a journal of its own. `docs/journal.md` gives the format.
 
 mod codec;
 mod folders;

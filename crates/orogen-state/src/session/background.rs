@@ -87,6 +87,7 @@ impl Session {
     /// Does, before an apply's first operation, all that could otherwise fail or warn in the middle of it.
     pub fn begin_apply(&mut self, changes_objects: bool) -> Result<()> {
         self.prepare_to_change()?;
+        self.background.last_snapshot = self.options.runtime.now();
         if !changes_objects {
             return Ok(());
         }

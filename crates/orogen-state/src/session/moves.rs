@@ -1,5 +1,7 @@
 //! Takes pending operations, and journals that are set aside, along when `state mv` changes addresses.
 
+use std::collections::BTreeSet;
+
 use orogen_addr::{InstanceKey, ResourceInstance, Target};
 
 use super::Session;
@@ -74,6 +76,16 @@ fn address_of(mutation: &mut Mutation) -> Option<&mut ResourceInstance> {
     }
 }
 
+fn addresses_in(records: &[Record]) -> BTreeSet<ResourceInstance> {
+    let mut addresses = BTreeSet::new();
+    for record in records {
+        if let Record::Change(change) = record {
+            addresses.extend(change.mutations.clone().iter_mut().filter_map(address_of).map(|addr| addr.clone()));
+        }
+    }
+    addresses
+}
+
 impl Session {
     /// Continues from `state`, in which the move has been made.
     pub fn move_within(&mut self, state: State, step: Move<'_>) -> Result<()> {
@@ -116,7 +128,9 @@ impl Session {
         for foreign in self.found.foreign.clone() {
             let original = foreign.journal();
             let records = step.rewrite(&original.records, wanted);
-            if records != original.records {
+            // The journal may have another object at the new address, and then both stay where they are.
+            let is_clash = wanted.is_none() && addresses_in(&records).len() < addresses_in(&original.records).len();
+            if records != original.records && !is_clash {
                 self.set_aside_copy(&original.name, &records)?;
                 self.found.foreign.retain(|other| other.name != original.name);
                 self.found.spent.push((original.name.clone(), original.lines));
