@@ -1,6 +1,6 @@
 //! A backend in memory that fails, denies and loses answers when told to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -64,7 +64,7 @@ impl Service {
     /// A client that dies with the machine's disk, and whose requests bring an injected death nearer.
     pub fn client(&self, machine: &SimulatedDisk, role: Role) -> Box<dyn StateStore> {
         let (service, machine) = (self.clone(), machine.clone());
-        Box::new(Client { service, machine, role, lock_id: None, known_versions: BTreeSet::new() })
+        Box::new(Client { service, machine, role, lock_id: None, known_states: Vec::new() })
     }
 }
 
@@ -73,7 +73,8 @@ struct Client {
     machine: SimulatedDisk,
     role: Role,
     lock_id: Option<String>,
-    known_versions: BTreeSet<u64>,
+    /// The state that it first read, and those that it has tried to write.
+    known_states: Vec<Option<Vec<u8>>>,
 }
 
 fn unreachable<T>() -> Result<T> {
@@ -124,31 +125,24 @@ impl StateStore for Client {
     }
 
     fn read(&mut self) -> Result<Option<Stored>> {
-        let (stored, version) = self.request(|contents| {
-            let stored = contents.state.clone().zip(revision(contents));
-            Ok((stored.map(|(bytes, revision)| Stored { bytes, revision }), contents.version))
-        })?;
-        if self.known_versions.is_empty() {
-            self.known_versions.insert(version);
+        let (bytes, revision) = self.request(|contents| Ok((contents.state.clone(), revision(contents))))?;
+        if self.known_states.is_empty() {
+            self.known_states.push(bytes.clone());
         }
-        Ok(stored)
+        Ok(bytes.zip(revision).map(|(bytes, revision)| Stored { bytes, revision }))
     }
 
     fn write(&mut self, bytes: &[u8], expected: Option<&Revision>) -> Result<Revision> {
-        let mut known = self.known_versions.clone();
-        let written = self.request(|contents| {
+        self.known_states.push(Some(bytes.to_vec()));
+        self.request(|contents| {
             if revision(contents).as_ref() != expected {
                 return Err(Error::Conflict);
             }
-            let is_blind = !known.contains(&contents.version) && contents.state.as_deref() != Some(bytes);
-            contents.was_overwritten_blindly |= is_blind;
+            contents.was_overwritten_blindly |= !self.known_states.contains(&contents.state);
             contents.state = Some(bytes.to_vec());
             contents.version += 1;
-            known.insert(contents.version);
             Ok(Revision(contents.version.to_string()))
-        });
-        self.known_versions = known;
-        written
+        })
     }
 
     fn lock(&mut self, info: &LockInfo) -> Result<()> {
