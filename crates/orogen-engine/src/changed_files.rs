@@ -15,7 +15,7 @@ const NAMED_FILES: usize = 10;
 const SUMMARY: &str = "A file has changed since the plan";
 
 pub fn find(program: &Program<'_>, files: &FilesRead, base_dir: &Path) -> Diagnostics {
-    let environment = Environment::new(base_dir);
+    let environment = Environment { unlisted: files.own_file.clone(), ..Environment::new(base_dir) };
     let mut errors = Diagnostics::new();
     let mut count = 0;
     for reads in files.reads.chunk_by(|a, b| a.query == b.query) {

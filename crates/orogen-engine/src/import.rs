@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use orogen_addr::{InstanceKey, Mode, ResourceInstance};
+use orogen_config::moves::Stopped;
 use orogen_config::{ProviderRef, ROOT_MODULE};
 use orogen_plan::Event;
 use orogen_provider::ImportKey;
@@ -48,7 +49,7 @@ pub fn import(eval: &Evaluation<'_>, state: &State, request: &ImportRequest) -> 
         return Err(eval.run.fail(Diagnostic::error("Resource already managed", detail)));
     }
     let moved = Moved::new(eval, state)?;
-    let stored_at = moved.address_before(addr).map_err(|(old, new)| {
+    let stored_at = moved.address_before(addr).map_err(|Stopped { old, new }| {
         let detail = format!(
             "{old} is yet to move to {new}. An object at {addr} would stop that, and the next plan would destroy \
              {old}. Apply the move first."

@@ -20,14 +20,16 @@ mod providers;
 mod validate;
 mod walk;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use orogen_config::inputs::InputValue;
-use orogen_config::{Config, Variable};
+use orogen_config::{Config, ROOT_MODULE, Variable};
 use orogen_expr::Scope;
 use orogen_plan::{Observer, Plan, Silent};
 use orogen_state::{Ledger, State};
 use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_value::Str;
 
 pub use harness::Harness;
 pub use options::{BlockGraph, Host, ImportRequest, Inputs, Interrupt, PlanOptions, Selector};
@@ -114,6 +116,15 @@ impl<'a> Engine<'a> {
         changed_files::find(&self.program, &plan.files, &self.host.base_dir)
     }
 
+    /// The root variables on which some object that the plan creates or updates depends.
+    pub fn variables_behind_changes(&self, plan: &Plan) -> BTreeSet<Str> {
+        let program = &self.program;
+        let puts = plan.changes.iter().filter(|change| change.action.puts());
+        let needed = program.upward().reachable(puts.filter_map(|change| program.find_resource(&change.addr.config())));
+        let variables = program.modules[ROOT_MODULE].variables.iter();
+        variables.filter(|&(_, &node)| needed[node as usize]).map(|(&name, _)| name.into()).collect()
+    }
+
     /// Runs the plan's steps. Variables come from the plan; `inputs` must supply the ephemeral ones.
     /// Whatever happens, the ledger holds every result afterwards: the caller then saves it.
     pub fn apply(
@@ -129,6 +140,7 @@ impl<'a> Engine<'a> {
         }
         let mut eval = Evaluation::new(self, Phase::Apply, &inputs, observer);
         eval.environment.plan_timestamp = Some(plan.timestamp.clone());
+        eval.environment.unlisted = plan.files.own_file.clone();
         let _ = apply::apply(&eval, plan, ledger);
         eval.run.take_diagnostics()
     }

@@ -22,6 +22,8 @@ pub struct Environment {
     pub console: bool,
     /// How deeply templates may render templates.
     pub template_depth: usize,
+    /// The canonical path of a file that `fileset` passes over.
+    pub unlisted: Option<PathBuf>,
     pub caches: Arc<Caches>,
 }
 
@@ -34,6 +36,7 @@ impl Environment {
             plan_timestamp: None,
             console: false,
             template_depth: template_depth.unwrap_or(DEFAULT_TEMPLATE_DEPTH),
+            unlisted: None,
             caches: Arc::default(),
         }
     }

@@ -1,5 +1,7 @@
 //! The files that functions read while planning, and that apply will read again.
 
+use std::path::PathBuf;
+
 use orogen_expr::FileQuery;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +12,9 @@ pub struct FilesRead {
     /// Where the plan was made. Absolute paths are often built from these two, and move with them.
     pub working_dir: Option<String>,
     pub home_dir: Option<String>,
+    /// The canonical path that the plan was loaded from, if saving it made a file that planning could not have listed.
+    #[serde(skip)]
+    pub own_file: Option<PathBuf>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

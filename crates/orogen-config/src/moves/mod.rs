@@ -1,6 +1,7 @@
 //! `moved` and `removed` blocks, applied to addresses alone.
 
 mod apply;
+mod arrival;
 mod implied;
 mod order;
 mod removed;
@@ -11,6 +12,7 @@ use orogen_addr::{InstanceKey, ModulePath};
 use orogen_syntax::{Diagnostic, Diagnostics, Span};
 
 pub use self::apply::{Blocked, MoveOutcome};
+pub use self::arrival::Stopped;
 pub use self::removed::Removals;
 use self::tree::{Part, display, module_parts};
 pub use self::validate::Declared;

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use orogen_addr::DeposedKey;
-use orogen_config::{Connection, ProvisionWhen, Provisioner};
+use orogen_config::ProvisionWhen;
 use orogen_plan::{Action, Change, ChangeId, Event, Operation};
 use orogen_state::{IntentId, Mutation, Object};
 use orogen_value::Value;
@@ -11,7 +11,7 @@ use orogen_value::Value;
 use super::Applier;
 use super::put::{intent, remote_object, set};
 use crate::calls::{self, Final, Handle};
-use crate::eval::{Repeat, id_of, locate};
+use crate::eval::{Provisioners, id_of, locate};
 use crate::walk::Outcome;
 
 impl<'r> Applier<'_, 'r> {
@@ -25,22 +25,19 @@ impl<'r> Applier<'_, 'r> {
             .eval
             .handle(&change.addr, &change.provider, &change.provider_key, resource.map(|(_, binding)| binding))
             .await?;
-        // The peers run no provisioner for an object that is tainted or deposed.
-        let (provisioners, connection) =
-            if stored.tainted || deposed.is_some() { (&[][..], None) } else { self.destroy_provisioners(change) };
-        let provisions = provisioners.iter().any(|provisioner| provisioner.when == ProvisionWhen::Destroy);
+        let provisioners = self.eval.destroy_provisioners(&self.removals, change, &stored, deposed);
 
         self.eval.run.may_continue()?;
         let operation = Operation::Delete;
-        let intent = match provisions || !handle.provider.is_in_process() {
+        let intent = match provisioners.is_some() || !handle.provider.is_in_process() {
             true => Some(self.journal.begin(intent(change, deposed, operation, &change.before)).await?),
             false => None,
         };
         self.eval.run.emit(Event::ApplyStart { addr: &change.addr, deposed, operation, id: id_of(&change.before) });
         let began = Instant::now();
         let mut outcome = Ok(());
-        if provisions {
-            outcome = Box::pin(self.provision_destroyed(change, provisioners, connection))
+        if let Some(Provisioners { blocks, connection, scope }) = &provisioners {
+            outcome = Box::pin(self.provision(&change.addr, blocks, *connection, ProvisionWhen::Destroy, scope))
                 .await
                 .and(self.eval.run.may_continue());
         }
@@ -79,31 +76,5 @@ impl<'r> Applier<'_, 'r> {
             _ => None,
         };
         self.journal.record(intent, mutation.into_iter().collect()).and(outcome)
-    }
-
-    /// Those of the object's block, or of the `removed` block that took its place. Nothing stored is ever run.
-    fn destroy_provisioners(&self, change: &Change) -> (&'r [Provisioner], Option<&'r Connection>) {
-        let addr = change.addr.config();
-        match (self.eval.program.config.resource(&addr), self.removals.lookup(&addr)) {
-            (Some(block), _) => (&block.provisioners, block.connection.as_ref()),
-            (None, Some((_, removed))) => (&removed.provisioners, removed.connection.as_ref()),
-            (None, None) => (&[], None),
-        }
-    }
-
-    async fn provision_destroyed(
-        &self,
-        change: &Change,
-        provisioners: &[Provisioner],
-        connection: Option<&Connection>,
-    ) -> Outcome {
-        let (config, addr) = (self.eval.program.config, change.addr.config());
-        let holder = config
-            .resource(&addr)
-            .and(config.find(&addr.module))
-            .or(self.removals.lookup(&addr).map(|(module, _)| module));
-        let frame = self.eval.detached_frame(holder.unwrap_or_default(), change.addr.module());
-        let scope = self.eval.scope(&frame, Repeat::of(&change.addr.key, None)).with_self(change.before.clone());
-        self.provision(&change.addr, provisioners, connection, ProvisionWhen::Destroy, &scope).await
     }
 }

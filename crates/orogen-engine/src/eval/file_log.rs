@@ -9,9 +9,10 @@ use orogen_value::Marks;
 use crate::program::NodeId;
 
 /// The expressions of a block, grouped by when apply evaluates them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
     /// A named value, or a block's `count` or `for_each`.
+    #[default]
     Value,
     Arguments,
     CreateProvisioner,
@@ -19,8 +20,8 @@ pub enum Part {
     Connection,
 }
 
-/// `None` for expressions that no block has claimed, such as postconditions.
-pub type Reader = Option<(NodeId, Part)>;
+/// There is no node for postconditions and the like, or for a `removed` block.
+pub type Reader = (Option<NodeId>, Part);
 
 pub struct Seen {
     pub fingerprint: Option<String>,
@@ -62,13 +63,13 @@ impl FileLog {
 
     /// While the result lives, files are read for this part of this block.
     pub fn read_for(&self, node: NodeId, part: Part) -> Reading<'_> {
-        Reading { log: self, outer: self.reader.replace(Some((node, part))) }
+        Reading { log: self, outer: self.reader.replace((Some(node), part)) }
     }
 
     /// The same, for another part of the block that is being evaluated.
     pub fn read_for_part(&self, part: Part) -> Reading<'_> {
         let outer = self.reader.get();
-        self.reader.set(outer.map(|(node, _)| (node, part)));
+        self.reader.set((outer.0, part));
         Reading { log: self, outer }
     }
 
@@ -77,7 +78,7 @@ impl FileLog {
         let mut seen = self.seen.borrow_mut();
         let Some(seen) = seen.as_mut() else { return };
         let reader = self.reader.get();
-        let wants_fingerprint = !self.is_validation.get() || matches!(reader, Some((_, Part::Value)));
+        let wants_fingerprint = !self.is_validation.get() || matches!(reader, (Some(_), Part::Value));
         let entry = seen.entry((reader, query)).or_insert_with_key(|(_, query)| {
             let fingerprint = if wants_fingerprint { query.fingerprint(environment) } else { None };
             Seen { fingerprint, marks }

@@ -40,7 +40,7 @@ pub use frame::{Frame, Instances, Shape};
 pub use locate::{Secrets, locate};
 pub use marks::{conceal_alike, mark_as_configured, mark_sensitive};
 pub use named::{exported, output_state};
-pub use provision::Provision;
+pub use provision::{Provision, Provisioners};
 pub use repetition::Expanded;
 pub use resource::{Configured, Instance, id_of, refuse_unstorable};
 pub use scope::{BlockScope, Repeat};

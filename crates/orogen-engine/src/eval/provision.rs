@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use orogen_addr::DeposedKey;
+use orogen_config::moves::Removals;
 use orogen_config::{self as config, Connection, TypedBody};
+use orogen_plan::Change;
 use orogen_provider::{Block, Provisioner, connection_schema};
+use orogen_state::Object;
 use orogen_syntax::{Body, Diagnostic};
 use orogen_value::Value;
 
-use super::{BlockScope, Evaluation, Part};
+use super::{BlockScope, Evaluation, Part, Repeat};
 use crate::walk::Outcome;
 
 /// A provisioner with its evaluated blocks, which still have their marks.
@@ -18,7 +22,43 @@ pub struct Provision {
     pub connection: Value,
 }
 
+/// The provisioners of one object, with its block's `connection`.
+pub struct Provisioners<'e, 'r> {
+    pub blocks: &'r [config::Provisioner],
+    pub connection: Option<&'r Connection>,
+    pub scope: BlockScope<'e, 'r>,
+}
+
 impl<'r> Evaluation<'r> {
+    /// Those of the object's block, or of the `removed` block that took its place, if any is to run before the object
+    /// is deleted. Nothing stored is ever run.
+    pub fn destroy_provisioners(
+        &self,
+        removals: &Removals<'r>,
+        change: &Change,
+        stored: &Object,
+        deposed: Option<DeposedKey>,
+    ) -> Option<Provisioners<'_, 'r>> {
+        // The peers run no provisioner for an object that is tainted or deposed.
+        if stored.tainted || deposed.is_some() {
+            return None;
+        }
+        let (config, addr) = (self.program.config, change.addr.config());
+        let (module, blocks, connection) = match config.resource(&addr) {
+            Some(block) => (config.find(&addr.module)?, &block.provisioners, block.connection.as_ref()),
+            None => {
+                let (module, removed) = removals.lookup(&addr)?;
+                (module, &removed.provisioners, removed.connection.as_ref())
+            }
+        };
+        if !blocks.iter().any(|block| block.when == config::ProvisionWhen::Destroy) {
+            return None;
+        }
+        let frame = self.detached_frame(module, change.addr.module());
+        let scope = self.scope(&frame, Repeat::of(&change.addr.key, None)).with_self(change.before.clone());
+        Some(Provisioners { blocks, connection, scope })
+    }
+
     /// `shared` is the resource's `connection`, which the provisioner's own overrides argument by argument.
     pub fn provision(
         &self,

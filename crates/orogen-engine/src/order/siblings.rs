@@ -57,10 +57,13 @@ fn waits(eval: &Evaluation<'_>, group: Group, puts: &[(&Change, StepId)]) -> Res
         };
         // Two that wait for all the others are a cycle already.
         let waiting = if key.is_some() { &provisioned[..] } else { &provisioned[..provisioned.len().min(2)] };
+        // A computed key may well name only instances that exist. If not, the provisioner refuses the unknown value.
+        let is_needed = key.is_some();
         for key in named {
             if let Some(on) = position_of_put(key) {
                 waits.extend(waiting.iter().map(|&put| (put, on as u32)).filter(|(put, on)| put != on));
-            } else if instances.position(key).is_some_and(|position| !instances.value(position).is_known()) {
+            } else if is_needed && instances.position(key).is_some_and(|position| !instances.value(position).is_known())
+            {
                 return Err(left_out(addr(first), key, span));
             }
         }

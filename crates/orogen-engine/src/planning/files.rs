@@ -16,9 +16,9 @@ pub fn files_read(eval: &Evaluation<'_>, plan: &Plan, validated: FilesSeen) -> F
     let mut seen = eval.files.take();
     for ((reader, query), mut found) in validated {
         match reader {
-            Some((node, Part::Value)) if eval.constants.borrow().contains_key(&node) => {}
-            // Only validation evaluates these, and a data source may have written their files since.
-            Some((_, Part::CreateProvisioner | Part::DestroyProvisioner | Part::Connection)) => {
+            (Some(node), Part::Value) if eval.constants.borrow().contains_key(&node) => {}
+            // The plan passes over some of these, and a data source may have written their files since.
+            (Some(_), part) if is_of_provisioner(part) => {
                 found.fingerprint = query.fingerprint(&eval.environment);
             }
             _ => continue,
@@ -38,12 +38,13 @@ pub fn files_read(eval: &Evaluation<'_>, plan: &Plan, validated: FilesSeen) -> F
         }
         let expected = match (uses.need(reader), found.fingerprint) {
             (Need::Same, Some(fingerprint)) => Expected::Fingerprint(fingerprint),
+            // Nothing in the plan rests on it, and it may yet be put there.
+            (_, None) if is_of_provisioner(reader.1) => continue,
             (Need::Same, None) => Expected::Absent,
             (Need::Present, Some(_)) => Expected::Present,
             (Need::Present, None) | (Need::Nothing, _) => continue,
         };
-        let node = reader.map(|(node, _)| node);
-        reads.push(FileRead { query, expected, node, is_secret: !found.marks.is_empty() });
+        reads.push(FileRead { query, expected, node: reader.0, is_secret: !found.marks.is_empty() });
     }
     reads.sort_by(|a, b| (&a.query, &a.expected, b.is_secret).cmp(&(&b.query, &b.expected, a.is_secret)));
     reads.dedup_by(|a, b| a.query == b.query && a.expected == b.expected);
@@ -52,7 +53,12 @@ pub fn files_read(eval: &Evaluation<'_>, plan: &Plan, validated: FilesSeen) -> F
         reads,
         working_dir: std::path::absolute(&eval.environment.base_dir).ok().and_then(text),
         home_dir: std::env::home_dir().and_then(text),
+        own_file: None,
     }
+}
+
+fn is_of_provisioner(part: Part) -> bool {
+    matches!(part, Part::CreateProvisioner | Part::DestroyProvisioner | Part::Connection)
 }
 
 enum Need {
@@ -101,7 +107,11 @@ impl<'a> Uses<'a> {
     }
 
     fn need(&self, reader: Reader) -> Need {
-        let Some((node, part)) = reader else { return Need::Same };
+        let (node, part) = match reader {
+            (Some(node), part) => (node, part),
+            (None, Part::Connection) => return Need::Present,
+            (None, _) => return Need::Same,
+        };
         let (is_used, must_be_same) = match part {
             Part::Arguments if !is_ephemeral(self.program, node) => {
                 (self.configured.contains(&node), self.shaping.contains(&node))

@@ -68,6 +68,12 @@ impl<'r> Planner<'_, 'r> {
             (change.action == Action::NoOp).then_some(&change.after),
         )?;
         let (after, deletes) = (change.after.clone(), change.action.deletes());
+        if change.action.creates() {
+            self.note_files_of_creation(instance, &change);
+        }
+        if let Some(existing) = existing.as_ref().filter(|_| deletes) {
+            self.note_files_of_deletion(Some(instance.node), &change, &existing.stored);
+        }
         let late = self.creates_before_destroy(instance.node);
         self.changes.borrow_mut().add_configured(instance, change, late);
         if deletes {

@@ -1,13 +1,12 @@
 //! The state after `moved` blocks, which is what planning starts from.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use orogen_addr::{ConfigResource, DeposedKey, ModuleInstance, ProviderSource, ResourceInstance};
 use orogen_config::ModuleId;
-use orogen_config::moves::{Declared, Moves};
+use orogen_config::moves::{Declared, Moves, Stopped};
 use orogen_state::{Object, Renames, State};
 use orogen_syntax::Diagnostic;
 
@@ -71,28 +70,10 @@ impl<'s> Moved<'s> {
         dependencies.filter(|block| self.retired.contains(block)).cloned().collect()
     }
 
-    /// Where to add an object to the unmoved state, so that it ends at `addr` and no move is stopped. That is `addr`,
-    /// unless its module or resource is yet to arrive there. An error is a move that it would stop, as old and new.
-    pub fn address_before(
-        &self,
-        addr: &ResourceInstance,
-    ) -> Result<ResourceInstance, (&ResourceInstance, &ResourceInstance)> {
+    /// Where to add an object to the unmoved state, so that it ends at `addr` and no move is stopped.
+    pub fn address_before(&self, addr: &ResourceInstance) -> Result<ResourceInstance, Stopped> {
         let unmoved: Vec<_> = self.unmoved.instances().map(|(addr, ..)| addr).collect();
-        let moves_with = |added: &ResourceInstance| self.statements.apply(unmoved.iter().chain([added])).moved;
-        let first_stopped = |moves: &BTreeMap<ResourceInstance, ResourceInstance>| {
-            let pending = self.origins.iter().map(|(new, (old, _))| (old, new));
-            pending.filter(|&(old, new)| moves.get(old) != Some(new)).min_by_key(|&(_, new)| (new != addr, new))
-        };
-        let Some((old, new)) = first_stopped(&moves_with(addr)) else { return Ok(addr.clone()) };
-        let resource = if new.resource == addr.resource { &old.resource } else { &addr.resource };
-        let earlier = resource.resource.absolute(old.module()).instance(addr.key.clone());
-        let moves = moves_with(&earlier);
-        let is_free = earlier.type_name() == addr.type_name() && !unmoved.contains(&earlier);
-        if is_free && moves.get(&earlier) == Some(addr) && first_stopped(&moves).is_none() {
-            Ok(earlier)
-        } else {
-            Err((old, new))
-        }
+        self.statements.address_before(&unmoved, addr)
     }
 
     /// A move cannot be left out, so a partial plan must cover both ends of each.

@@ -163,6 +163,7 @@ impl<'r> Planner<'_, 'r> {
             let prior = existing.remote.clone();
             let answer = self.eval.call(handle, move |calls| calls.plan_deletion(&prior)).await;
             change.private = self.eval.answer(answer, handle, subject.instance, &[&change.before])?;
+            self.note_files_of_deletion(node, &change, stored);
         }
         let late = subject.deposed.is_some() || stored.create_before_destroy;
         let group = subject.instance.map(|instance| instance.frame.group(instance.node));

@@ -8,12 +8,20 @@ use std::mem::discriminant;
 use foldhash::{HashMap, HashSet};
 use orogen_addr::{ConfigResource, InstanceKey, ModuleInstance, Reference, ResourceInstance, Subject};
 use orogen_state::{InstanceState, State};
-use orogen_syntax::{Expr, ExprKind};
 
+use super::pairing::{native_arguments, reads_by_own_key};
 use crate::program::{Kind, NodeId, Program};
 
 /// Stored instances, under a block and a scope.
 type Index = HashMap<(ConfigResource, ModuleInstance), Vec<ResourceInstance>>;
+
+/// A block, in the instances of its module that lie in the scope.
+struct Reach {
+    node: NodeId,
+    scope: ModuleInstance,
+    /// Only this instance of a resource.
+    key: Option<InstanceKey>,
+}
 
 /// The stored instances that are `chosen`, and all that depend on them.
 pub fn with_dependents(
@@ -29,7 +37,7 @@ pub fn with_dependents(
     }
     let downward = program.downward();
     let by_configuration = |node, scope: &ModuleInstance| {
-        let reached = |&dependent: &NodeId| Some((dependent, scope_of_dependent(program, node, scope, dependent)?));
+        let reached = |&dependent: &NodeId| reach_of_dependent(program, node, scope, dependent);
         downward.of(node).iter().filter_map(reached).collect()
     };
     let by_state = |addr: &ResourceInstance, _: &mut Index| {
@@ -47,7 +55,8 @@ pub fn with_dependencies(
 ) -> HashSet<ResourceInstance> {
     let by_configuration = |node, scope: &ModuleInstance| {
         let dependencies = program.node(node).dependencies.iter();
-        dependencies.map(|dependency| (dependency.node, scope.prefix(depth(program, dependency.node)))).collect()
+        let reach = |node| Reach { node, scope: scope.prefix(depth(program, node)), key: None };
+        dependencies.map(|dependency| reach(dependency.node)).collect()
     };
     let by_state = |addr: &ResourceInstance, unreached: &mut Index| {
         let Some(instance) = state.instance(addr) else { return Vec::new() };
@@ -60,7 +69,7 @@ fn spread(
     program: &Program<'_>,
     state: &State,
     chosen: impl Fn(&ResourceInstance) -> bool,
-    by_configuration: impl Fn(NodeId, &ModuleInstance) -> Vec<(NodeId, ModuleInstance)>,
+    by_configuration: impl Fn(NodeId, &ModuleInstance) -> Vec<Reach>,
     mut by_state: impl FnMut(&ResourceInstance, &mut Index) -> Vec<ResourceInstance>,
 ) -> HashSet<ResourceInstance> {
     let (mut unreached, mut instances) = (Index::default(), Vec::new());
@@ -82,9 +91,16 @@ fn spread(
             if !followed.insert((node, scope.clone())) {
                 continue;
             }
-            for (next, scope) in by_configuration(node, &scope) {
-                if let Some(block) = program.config_resource(next) {
-                    instances.extend(unreached.remove(&(block, scope.clone())).unwrap_or_default());
+            for Reach { node: next, scope, key } in by_configuration(node, &scope) {
+                match (program.config_resource(next), key) {
+                    (Some(block), Some(key)) => {
+                        let paired = block.resource.absolute(&scope).instance(key);
+                        instances.extend(state.instance(&paired).is_some().then_some(paired));
+                    }
+                    (Some(block), None) => {
+                        instances.extend(unreached.remove(&(block, scope.clone())).unwrap_or_default())
+                    }
+                    (None, _) => {}
                 }
                 nodes.push((next, scope));
             }
@@ -119,64 +135,54 @@ fn depth(program: &Program<'_>, node: NodeId) -> usize {
     program.config.modules[program.node(node).module].path.steps().len()
 }
 
-/// Where `dependent` is affected when `node` is in `scope`, if anywhere. A node that stands for the results of a call
-/// has the called instance as its scope, so that its readers can be told apart by the key that they ask for.
-fn scope_of_dependent(
-    program: &Program<'_>,
-    node: NodeId,
-    scope: &ModuleInstance,
-    dependent: NodeId,
-) -> Option<ModuleInstance> {
+/// Where `dependent` is affected when `node` is in `scope`, if anywhere. A node that stands for a call or its results
+/// may have the called instance as its scope, so that its readers can be told apart by the key that they ask for.
+fn reach_of_dependent(program: &Program<'_>, node: NodeId, scope: &ModuleInstance, dependent: NodeId) -> Option<Reach> {
     let reader = program.node(dependent);
+    let within = |scope| Some(Reach { node: dependent, scope, key: None });
     let is_result = matches!(reader.kind, Kind::Export { .. } | Kind::Close { .. });
-    let outer = scope.prefix(depth(program, node));
-    let inner = outer.prefix(depth(program, dependent) + usize::from(is_result));
-    let Some((_, key)) = scope.steps().get(depth(program, node)) else { return Some(inner) };
-    let reads: Vec<_> = reader.reads.iter().filter(|read| read.node == node).collect();
-    if reads.is_empty() || reader.explicit.contains(&node) {
-        return Some(inner);
+    let reader_depth = depth(program, dependent) + usize::from(is_result);
+    if matches!(program.node(node).kind, Kind::Expand { .. }) {
+        return within(scope.prefix(reader_depth));
     }
-    if reads.iter().all(|read| names_another_instance(&read.reference, key)) {
+    let outer = scope.prefix(depth(program, node));
+    let inner = outer.prefix(reader_depth);
+    let Some((_, key)) = scope.steps().get(depth(program, node)) else { return within(inner) };
+    let reads = reader.reads.iter().filter(|read| read.node == node);
+    if reads.clone().next().is_none() || reader.explicit.contains(&node) {
+        return within(inner);
+    }
+    let reads: Vec<_> = reads.filter(|read| !names_another_instance(&read.reference, key)).collect();
+    if reads.is_empty() {
         return None;
     }
-    if let Kind::Variable(variable) = reader.kind
-        && let Some((_, call)) = program.config.call(reader.module)
-        && let Some(argument) = call.arguments.get(&variable.name)
-        && outer.steps().len() + 1 == depth(program, dependent)
-    {
-        let paired = indexed_by_own_key(&argument.expr, key);
-        if reads.iter().all(|read| paired.contains(&read.traversal.span.start)) {
-            return Some(outer.child(call.name.clone(), key.clone()));
+    let are_paired = |starts: HashSet<u32>| reads.iter().all(|read| starts.contains(&read.traversal.span.start));
+    match reader.kind {
+        Kind::Variable(variable) if outer.steps().len() + 1 == reader_depth => {
+            if let Some((_, call)) = program.config.call(reader.module)
+                && let Some(argument) = call.arguments.get(&variable.name)
+                && are_paired(reads_by_own_key(&call.repetition, [&argument.expr], key))
+            {
+                return within(outer.child(call.name.clone(), key.clone()));
+            }
         }
+        Kind::Expand { call, .. } if outer.steps().len() == reader_depth => {
+            if are_paired(reads_by_own_key(&call.repetition, [], key)) {
+                return within(outer.child(call.name.clone(), key.clone()));
+            }
+        }
+        Kind::Resource(block) if outer.steps().len() == reader_depth => {
+            if are_paired(reads_by_own_key(&block.repetition, native_arguments(&block.body), key)) {
+                return Some(Reach { node: dependent, scope: inner, key: Some(key.clone()) });
+            }
+        }
+        _ => {}
     }
-    Some(inner)
+    within(inner)
 }
 
 /// A key of another type may yet be converted to this one.
 fn names_another_instance(reference: &Reference, key: &InstanceKey) -> bool {
     matches!(&reference.subject, Subject::Module { key: Some(named), .. }
         if discriminant(named) == discriminant(key) && named != key)
-}
-
-/// Where each `module.NAME[each.key]` starts, or each `module.NAME[count.index]` if `key` is a number.
-fn indexed_by_own_key(expr: &Expr, key: &InstanceKey) -> HashSet<u32> {
-    let is_own_key = |index: &Expr| {
-        let ExprKind::Traversal(index) = index.kind() else { return false };
-        match (Reference::parse(index).map(|reference| reference.subject), key) {
-            (Ok(Subject::Each(name)), InstanceKey::Str(_)) => name == "key",
-            (Ok(Subject::Count(_)), InstanceKey::Int(_)) => true,
-            _ => false,
-        }
-    };
-    let mut starts = HashSet::default();
-    expr.walk(&mut |expr| {
-        if let ExprKind::Index { collection, key: index, .. } = expr.kind()
-            && let ExprKind::Traversal(call) = collection.kind()
-            && call.steps.len() == 1
-            && is_own_key(index)
-        {
-            starts.insert(call.span.start);
-        }
-    });
-    starts
 }

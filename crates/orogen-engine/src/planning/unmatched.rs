@@ -68,7 +68,7 @@ impl Planner<'_, '_> {
                 let is_lost =
                     |planned: &&Planned| planned.change.action.deletes() && meant.matches(&planned.change.addr);
                 if is_exclusion
-                    && !differ_only_in_digits(&pattern.to_string(), &meant.to_string())
+                    && is_slip(&pattern.to_string(), &meant.to_string())
                     && let Some(lost) = planned.iter().find(is_lost)
                 {
                     detail += &format!("\nThis plan would destroy {}. Correct or drop the address.", lost.change.addr);
@@ -229,8 +229,16 @@ fn nearest<'t>(target: &Target, candidates: &[&'t Target]) -> Option<&'t Target>
     texts.iter().position(|text| text == near).map(|position| candidates[position])
 }
 
-/// `web[3]` is a neighbour of `web[2]`, and hardly a slip for it.
-fn differ_only_in_digits(left: &str, right: &str) -> bool {
-    let is_kept = |character: &char| !character.is_ascii_digit();
-    left.chars().filter(is_kept).eq(right.chars().filter(is_kept))
+/// `web[3]` is a neighbour of `web[2]`, and `zone["c"]` of `zone["a"]`: hardly a slip for it.
+fn is_slip(given: &str, meant: &str) -> bool {
+    const SHORTEST_MISSPELT: usize = 3;
+    let words = |text| str::split(text, |character: char| !character.is_alphanumeric());
+    if words(given).count() != words(meant).count() {
+        return true;
+    }
+    let letters = |word: &str| word.chars().filter(|character| !character.is_ascii_digit()).collect::<String>();
+    let mut different = words(given).zip(words(meant)).filter(|(ours, theirs)| ours != theirs).peekable();
+    different.peek().is_none()
+        || different
+            .any(|(ours, theirs)| letters(ours) != letters(theirs) && ours.len().max(theirs.len()) >= SHORTEST_MISSPELT)
 }

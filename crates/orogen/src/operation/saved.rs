@@ -5,7 +5,7 @@ use std::path::Path;
 
 use orogen_addr::{ProviderSource, Version};
 use orogen_config::{Config, Snapshot};
-use orogen_engine::Engine;
+use orogen_engine::{Engine, Inputs};
 use orogen_plan::{Plan, file};
 use orogen_state::Stamp;
 use orogen_value::Str;
@@ -32,6 +32,9 @@ struct Setting {
     /// The variables that took their defaults, sorted.
     #[serde(default)]
     defaulted: Vec<Str>,
+    /// No file had its path yet.
+    #[serde(default)]
+    is_new_file: bool,
 }
 
 impl SavedPlan {
@@ -44,6 +47,7 @@ impl SavedPlan {
             state: operation.session.stamp(),
             providers: workdir.providers()?.versions(),
             defaulted: plan.variables.keys().filter(|name| !operation.inputs.contains_key(*name)).cloned().collect(),
+            is_new_file: !path.exists(),
         };
         let summary = format!("Cannot save the plan to {}", path.display());
         let plain = file::encode(plan, &setting).or_error(&summary)?;
@@ -60,8 +64,9 @@ impl SavedPlan {
 
     /// From unencrypted bytes.
     pub fn decode(path: &Path, bytes: &[u8]) -> Fallible<SavedPlan> {
-        let (plan, setting) = file::decode(bytes)
+        let (mut plan, setting): (Plan, Setting) = file::decode(bytes)
             .map_err(|cause| error(unreadable(path), format!("It cannot be used because {cause}.")))?;
+        plan.files.own_file = path.canonicalize().ok().filter(|_| setting.is_new_file);
         Ok(SavedPlan { plan, setting })
     }
 
@@ -82,14 +87,20 @@ impl SavedPlan {
         let config = self.config()?;
         providers.adapt_to(&config);
         let given = workdir.variables().including(config.root(), &self.plan.ephemeral_variables)?;
-        let resolved = saved_variables::resolve(given, &config, &self.plan, &self.setting.defaulted);
-        let inputs = workdir.context.ui.accept(resolved)?;
         let backend = Backend::connect(&self.setting.backend, &flags.state)?;
         let session = workdir.lock_state_in(&backend, &workdir.workspace, &flags.lock, "OperationTypeApply")?;
         if session.stamp() != self.setting.state {
             return Err(error("Saved plan is stale", "The state has changed since the plan was made. Plan again."));
         }
-        Operation::new(workdir, config, inputs, session, flags.parallelism.get(), Engine::compile)
+        let mut operation =
+            Operation::new(workdir, config, Inputs::new(), session, flags.parallelism.get(), Engine::compile)?;
+        // OpenTofu does not compare a variable that took its default, and fails only where a change rests on it.
+        let in_use = operation.engine.variables_behind_changes(&self.plan);
+        let mut uncompared = self.setting.defaulted.clone();
+        uncompared.retain(|name| !in_use.contains(name));
+        let resolved = saved_variables::resolve(given, operation.config, &self.plan, &uncompared);
+        operation.inputs = workdir.context.ui.accept(resolved)?;
+        Ok(operation)
     }
 
     fn check_surroundings(&self, workdir: &Workdir) -> Fallible<()> {

@@ -9,8 +9,8 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Str, Value};
 
 /// Ephemeral variables must be given again. Any other has the plan's value, and a different one is never passed
-/// over in silence. `defaulted` names those that were not given for the plan.
-pub fn resolve(mut given: Given, config: &Config, plan: &Plan, defaulted: &[Str]) -> (Inputs, Diagnostics) {
+/// over in silence. For the sorted names in `uncompared`, only a value on the command line is refused.
+pub fn resolve(mut given: Given, config: &Config, plan: &Plan, uncompared: &[Str]) -> (Inputs, Diagnostics) {
     let root = config.root();
     let mut diagnostics = Diagnostics::new();
     for (name, planned) in &plan.variables {
@@ -19,9 +19,9 @@ pub fn resolve(mut given: Given, config: &Config, plan: &Plan, defaulted: &[Str]
             continue;
         }
         let is_typed = matches!(origin, Origin::CommandLine | Origin::NamedFile);
-        let was_given = defaulted.binary_search(name).is_err();
+        let is_compared = uncompared.binary_search(name).is_err();
         let source = given.describe_source(name);
-        diagnostics.push(if is_typed || (config.dialect == Dialect::OpenTofu && was_given) {
+        diagnostics.push(if is_typed || (config.dialect == Dialect::OpenTofu && is_compared) {
             mismatch(name, &source, is_typed)
         } else {
             let detail = format!(

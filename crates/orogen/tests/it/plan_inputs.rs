@@ -54,10 +54,11 @@ fn terraforms_dialect_warns_before_it_applies_the_plans_value() {
 }
 
 #[test]
-fn a_value_for_a_variable_that_took_its_default_is_warned_of() {
-    let sandbox = configured(CONFIG);
+fn a_value_for_a_variable_that_took_its_default_is_refused_if_a_change_rests_on_it() {
+    let sandbox = configured(&format!("{CONFIG}variable \"idle\" {{ default = 1 }}\n"));
     sandbox.run(&["plan", "-out=saved"]).succeeds();
-    Finished::of(sandbox.tool(&["apply", "saved"]).env("TF_VAR_v", "new")).succeeds().says("Ignoring variable");
+    Finished::of(sandbox.tool(&["apply", "saved"]).env("TF_VAR_v", "new")).exits(1).says("Mismatch");
+    Finished::of(sandbox.tool(&["apply", "saved"]).env("TF_VAR_idle", "2")).succeeds().says("Ignoring variable");
 }
 
 fn exposed(sandbox: &Sandbox, name: &str) {

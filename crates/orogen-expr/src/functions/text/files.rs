@@ -60,7 +60,13 @@ pub(crate) fn matching_files(args: &Args) -> Result<Value, Failure> {
     let entries = WalkDir::new(&root).min_depth(1).max_depth(depth).follow_links(true).into_iter().flatten();
     let names = entries.filter(|entry| entry.file_type().is_file()).filter_map(|entry| {
         let below: &Path = entry.path().strip_prefix(&root).ok()?;
-        glob.is_match(below).then(|| Value::string([fixed, &portable(below)].concat()))
+        (glob.is_match(below) && !is_unlisted(entry.path(), args))
+            .then(|| Value::string([fixed, &portable(below)].concat()))
     });
     Ok(Value::set(Type::String, names.collect()))
+}
+
+fn is_unlisted(path: &Path, args: &Args) -> bool {
+    let Some(unlisted) = &args.environment.unlisted else { return false };
+    path.file_name() == unlisted.file_name() && path.canonicalize().is_ok_and(|path| path == *unlisted)
 }

@@ -1,5 +1,6 @@
 //! `orogen state ...`, and the other commands that act on a state without planning.
 
+mod destination;
 pub mod history;
 pub mod list;
 pub mod lock;

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 use orogen_addr::Target;
 use orogen_state::Session;
+use orogen_syntax::Diagnostic;
 
+use super::destination::destination_before;
 use super::{CommonFlags, EditFlags, done, finish, lock_for_edit, parse_address, say};
 use crate::commands::Run;
 use crate::context::Context;
@@ -56,6 +58,23 @@ impl Run for Move {
         let other = other
             .map(|path| lock_for_edit(&workdir, Some(path), self.backup_out, &self.edit.lock, "state-mv"))
             .transpose()?;
+
+        let earlier = if other.is_none() {
+            destination_before(&workdir, source.state(), &from, &to).map_err(refuse)?
+        } else {
+            None
+        };
+        if let Some(earlier) = &earlier {
+            let detail = format!(
+                "Other objects are yet to move there, so the state has it as {earlier} for now. The next apply moves \
+                 it to {to} with them."
+            );
+            ui.warn(Diagnostic::warning("The destination is part of a pending move", detail));
+            if *earlier == from {
+                return Ok(Exit::SUCCESS);
+            }
+        }
+        let to = earlier.unwrap_or_else(|| to.clone());
 
         let mut remaining = source.state().clone();
         let mut received = other.as_ref().map(|session| session.state().clone());
