@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use orogen_addr::{InstanceKey, ResourceInstance};
 use orogen_plan::{Action, Change, Group, StepId};
-use orogen_syntax::{Diagnostic, Span};
+use orogen_syntax::{Diagnostic, Severity, Span};
 
 use super::draft::Draft;
 use crate::eval::Evaluation;
@@ -64,7 +64,13 @@ fn waits(eval: &Evaluation<'_>, group: Group, puts: &[(&Change, StepId)]) -> Res
                 waits.extend(waiting.iter().map(|&put| (put, on as u32)).filter(|(put, on)| put != on));
             } else if is_needed && instances.position(key).is_some_and(|position| !instances.value(position).is_known())
             {
-                return Err(left_out(addr(first), key, span));
+                // A creation only ends tainted, as in the peers. A replacement would cost the old object.
+                match provisioned.iter().find(|&&put| puts[put as usize].0.action.deletes()) {
+                    Some(&replaced) => return Err(left_out(addr(replaced), key, span)),
+                    None => {
+                        eval.run.warn(Diagnostic { severity: Severity::Warning, ..left_out(addr(first), key, span) })
+                    }
+                }
             }
         }
     }
