@@ -46,6 +46,15 @@ impl Session {
         Ok(())
     }
 
+    /// Whether the stored state can only be Terraform's: it is indented, and of a release that OpenTofu has not had.
+    pub fn was_written_by_terraform(&self) -> bool {
+        const START: &str = "{\n  \"version\": 4,\n  \"terraform_version\": \"1.";
+        const FIRST_OF_TERRAFORM_ALONE: u32 = 14;
+        let rest = self.original.as_ref().and_then(|found| found.text.strip_prefix(START));
+        let minor = rest.and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
+        minor.is_some_and(|minor| minor >= FIRST_OF_TERRAFORM_ALONE)
+    }
+
     /// Decrypts and parses a state file.
     pub(super) fn decode(&self, bytes: Vec<u8>, location: &str) -> Result<Loaded> {
         // Without a cipher the parser recognises encrypted data, which saves a pass over a large file.

@@ -15,6 +15,7 @@ use orogen_value::Value;
 use self::kinds::LOCAL;
 use crate::flags::StateFlags;
 use crate::outcome::{Fallible, error};
+use crate::workdir::errored;
 pub use init::{InitFlags, init, record_again};
 pub use kinds::is_known_backend;
 pub use settings::Settings;
@@ -32,6 +33,13 @@ impl Backend {
         let kind = settings.kind.as_str();
         if kind == LOCAL {
             return Ok(local(&settings.config, files).into());
+        }
+        if files.state.as_deref().is_some_and(errored::is_of_a_test) {
+            let detail = format!(
+                "-state has no effect with the {kind:?} backend, so this would act on that backend's objects, and not on \
+                 the test's. Use a copy of the configuration that has no backend block."
+            );
+            return Err(error("A test's record needs the local backend", detail));
         }
         crate::context::refuse_garbled_variables(kinds::variable_prefixes(kind))?;
         let Remote { workspaces, warnings } = (kinds::remote(kind)?.connect)(Arguments(&settings.config))

@@ -47,7 +47,7 @@ impl Workdir<'_> {
             return;
         }
         let before = self.dialect;
-        let found = state.and_then(registry_in_state).or_else(|| self.dialect_of_other_workspaces());
+        let found = state.and_then(registry_in_state).or_else(|| self.dialect_without_a_registry());
         self.set_dialect(found.unwrap_or_else(|| self.context.dialect()));
         // A backend in a `.tofu` file is one that the other dialect does not see.
         if self.dialect != before && self.root_module().is_ok() && self.backend_settings().is_err() {
@@ -55,17 +55,19 @@ impl Workdir<'_> {
         }
     }
 
+    /// For a state that names no registry: that of another workspace, or else the tool that wrote this one.
     /// Credentials and keys for one workspace may not reach the others, so a failure is no error.
-    fn dialect_of_other_workspaces(&self) -> Option<Dialect> {
+    fn dialect_without_a_registry(&self) -> Option<Dialect> {
         let root = self.root_module().ok()?;
         if root.module_calls.is_empty() && root.provider_requirements().keys().all(|source| source.is_builtin()) {
             return None;
         }
         let workspaces = self.backend(&StateFlags::default()).ok()?.workspaces;
-        workspaces.list().ok()?.iter().filter(|name| **name != self.workspace).find_map(|name| {
-            let session = Session::open(workspaces.open(name).ok()?, self.state_options().ok()?, None).ok()?;
-            registry_in_state(session.state())
-        })
+        let open = |name: &str| Session::open(workspaces.open(name).ok()?, self.state_options().ok()?, None).ok();
+        let names = workspaces.list().unwrap_or_default();
+        let mut others = names.iter().filter(|name| **name != self.workspace);
+        let registry = others.find_map(|name| registry_in_state(open(name)?.state()));
+        registry.or_else(|| open(&self.workspace)?.was_written_by_terraform().then_some(Dialect::Terraform))
     }
 
     /// Forgets what was read in the old dialect.

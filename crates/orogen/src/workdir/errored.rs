@@ -18,6 +18,10 @@ pub fn of_tests() -> Vec<PathBuf> {
     numbered(TEST_STEM, '.')
 }
 
+pub fn is_of_a_test(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(TEST_STEM))
+}
+
 /// The results that could not be saved.
 fn of_applies() -> Vec<PathBuf> {
     numbered("errored", '-')

@@ -94,3 +94,15 @@ fn an_orphan_from_opentofus_registry_does_not_change_the_dialect() {
     assert_only_terraforms(&sandbox.read(".terraform.lock.hcl"));
     sandbox.run(&["plan"]).succeeds().says("2 to destroy");
 }
+
+#[test]
+fn a_state_that_terraform_has_emptied_keeps_its_dialect() {
+    let Some(sandbox) = fresh_clone(BACKEND, &["version"]) else { return };
+    run_in("terraform", &sandbox, &["init"]);
+    run_in("terraform", &sandbox, &["destroy", "-auto-approve"]);
+    std::fs::remove_dir_all(sandbox.path(".terraform")).unwrap();
+    std::fs::remove_file(sandbox.path(".terraform.lock.hcl")).unwrap();
+    sandbox.run(&["init"]).succeeds();
+    sandbox.run(&["apply", "-auto-approve"]).succeeds();
+    assert_only_terraforms(&sandbox.read("kept/state"));
+}

@@ -204,3 +204,15 @@ fn a_migration_between_places_that_look_alike_is_not_skipped_and_never_goes_back
     late.init(&["-reconfigure"]).succeeds();
     late.plan(Tool::Orogen, 2).succeeds();
 }
+
+#[test]
+fn the_advice_for_a_tests_leftovers_cannot_destroy_a_remote_states_objects() {
+    let server = http_state(None);
+    let desk = http::site(&server.url, "").desk();
+    desk.apply(Tool::Orogen, 1).succeeds();
+    mentions(
+        desk.run(&["destroy", "-auto-approve", "-state=errored_test.tfstate"]).exits(1),
+        "needs the local backend",
+    );
+    desk.plan(Tool::Orogen, 1).succeeds();
+}
