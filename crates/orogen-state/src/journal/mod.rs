@@ -64,6 +64,9 @@ impl Snapshot {
     }
 }
 
+/// Ends the name of a journal that goes to the backend. Once it is gone from there, another run has folded it in.
+pub(crate) const SENT_SUFFIX: &str = "-s";
+
 /// A name that no other journal has, and that sorts by time.
 pub(crate) fn new_name(now: Timestamp) -> String {
     format!("{}-{:08x}", now.strftime("%Y%m%dT%H%M%SZ"), fastrand::u32(..))

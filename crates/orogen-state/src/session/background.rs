@@ -94,6 +94,9 @@ impl Session {
         if self.remote_copy.is_on() && !self.journal.is_started() {
             self.journal.end_line(&self.options.cipher)?;
             self.upload_rest(Patience::WaitOutOutage)?;
+            if !self.remote_copy.is_on() {
+                self.start_journal();
+            }
         }
         self.report_denial();
         if let Some(cause) = self.found.folder_denial.take() {

@@ -9,7 +9,7 @@ use super::background::RemoteCopy;
 use super::pending::is_pending_list;
 use super::{ForeignJournal, Session};
 use crate::courier::{Errand, Patience};
-use crate::journal::{Journal, Lines, Origin};
+use crate::journal::{Journal, Lines, Origin, SENT_SUFFIX};
 use crate::{Error, Folded, Result};
 
 #[derive(Default)]
@@ -85,6 +85,8 @@ impl Session {
                 Err(_) if copies.origin == Origin::OtherLogin => drop(self.found.copies.remove(&name)),
                 // It can hold nothing new, unless its run outlived the lock.
                 Err(error) if error.is_denial() && self.file.folded.lines_of(&name) > 0 => {}
+                // Another tool has dropped the state's note of it, and changed the key.
+                Err(Error::Encryption(_)) if self.has_left_the_backend(&name, &copies) => {}
                 // Credentials that are meant only to read the state need not open its journals.
                 Err(error) if error.is_denial() => {
                     self.found.unreadable.push(UnreadableJournal { name, problem: error.to_string() });
@@ -98,6 +100,10 @@ impl Session {
             }
         }
         Ok(journals)
+    }
+
+    fn has_left_the_backend(&self, name: &str, copies: &Copies) -> bool {
+        name.ends_with(SENT_SUFFIX) && self.remote_copy.is_on() && copies.batches.is_empty()
     }
 
     /// Decides on a journal from a folder that is not the state's own.

@@ -39,11 +39,17 @@ impl Session {
         if cipher.encrypts() && !self.outdated && (self.stored.is_some() || !cipher.accepts_plain()) {
             let _ = self.encrypt_histories(Rekey::IfOldestIsOutdated);
             if self.locked && has_outdated_journal {
-                let _ = self.rekey_journals().and_then(|()| self.remove_spent_journals());
+                let _ = self.clear_outdated_journals();
             }
         }
         self.warnings.extend(self.found.foreign.iter().map(ForeignJournal::warning));
         Ok(())
+    }
+
+    fn clear_outdated_journals(&mut self) -> Result<()> {
+        self.rekey_journals()?;
+        self.keep_pending_list()?;
+        self.remove_spent_journals()
     }
 
     /// Whether the stored state can only be Terraform's: it is indented, and of a release that OpenTofu has not had.

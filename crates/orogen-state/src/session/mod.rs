@@ -126,7 +126,13 @@ impl Session {
         if let Some(request) = lock {
             session.take_lock(request)?;
         }
-        session.load()?;
+        match session.load() {
+            Err(Error::Unreachable(cause)) if session.locked => {
+                session.release_lock(Patience::OneAttempt).map_err(|_| warn_of_lock(&cause))?;
+                return Err(Error::Unreachable(cause));
+            }
+            loaded => loaded?,
+        }
         session.start_journal();
         Ok(session)
     }
@@ -188,7 +194,7 @@ impl Session {
     fn take_lock(&mut self, request: &LockRequest<'_>) -> Result<()> {
         let attempt = |info| self.courier.run(Errand::Lock(Box::new(info)), Patience::Brief).map(drop);
         match request.acquire(self.options.dialect, attempt) {
-            Err(Error::Unreachable(cause)) => Err(Error::Unreachable(format!("{cause}\n\n{LOCK_MAY_BE_HELD}"))),
+            Err(Error::Unreachable(cause)) => Err(warn_of_lock(&cause)),
             taken => taken.map(|()| self.locked = true),
         }
     }
@@ -213,7 +219,11 @@ impl Session {
             checksum: self.stored.map(|stored| stored.checksum),
             after: Vec::new(),
         };
-        self.journal = JournalWriter::new(journal::new_name(self.options.runtime.wall_clock()), start);
+        let mut name = journal::new_name(self.options.runtime.wall_clock());
+        if self.remote_copy.is_on() {
+            name += journal::SENT_SUFFIX;
+        }
+        self.journal = JournalWriter::new(name, start);
         self.background.restart();
         self.twins = Twins::default();
         self.inherit_pending();
@@ -239,6 +249,10 @@ impl Session {
             self.warnings.push(Diagnostic::warning(summary, error.to_string()));
         }
     }
+}
+
+fn warn_of_lock(cause: &str) -> Error {
+    Error::Unreachable(format!("{cause}\n\n{LOCK_MAY_BE_HELD}"))
 }
 
 impl Drop for Session {

@@ -12,7 +12,7 @@ use orogen_state::{Error, Ledger, LockRequest, Operation, Options, Result, Sessi
 use crate::simulated_clock::SimulatedRuntime;
 use crate::simulated_disk::SimulatedDisk;
 use crate::simulated_service::{Role, Service};
-use crate::support::{aes, create, ids, intent, leave_in_flight, lock, pending_names, set};
+use crate::support::{aes, create, ids, intent, leave_in_flight, lock, make_durable, pending_names, set};
 
 const RESCUED: &str = "/project/errored.tfstate";
 const SECOND: Duration = Duration::from_secs(1);
@@ -242,6 +242,26 @@ fn a_spent_journal_on_another_machine_does_not_block_a_change_of_key() {
     session.save().unwrap();
     assert!(session.take_warnings().is_empty() && first.journals().is_empty());
     assert_eq!(pending_names(&session), ["a"]);
+}
+
+#[test]
+fn nor_does_it_when_a_peer_changes_the_key() {
+    let (service, first) = (Service::default(), machine());
+    let open = |disk: &SimulatedDisk, key| {
+        let options = Options { cipher: Cipher::new(vec![aes(key)]), ..options(&service, disk) };
+        open_with(&service, disk, Role::Full, options).unwrap()
+    };
+    let mut killed = open(&first, 1);
+    create(&mut killed, "a", "a");
+    make_durable(&mut killed).unwrap();
+    drop(killed);
+    open(&machine(), 1).save().unwrap();
+    let plain = StateFile::new(open(&machine(), 1).into_state()).write(Dialect::OpenTofu).unwrap();
+    service.put(Cipher::new(vec![aes(2)]).encrypt(&plain).unwrap().into_owned());
+
+    let mut session = open(&first, 2);
+    session.save().unwrap();
+    assert!(session.take_warnings().is_empty() && ids(session.state()) == ["a"]);
 }
 
 #[test]
