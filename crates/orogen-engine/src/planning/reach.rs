@@ -166,15 +166,16 @@ fn reach_of_dependent(program: &Program<'_>, node: NodeId, scope: &ModuleInstanc
                 return within(outer.child(call.name.clone(), key.clone()));
             }
         }
-        Kind::Expand { call, .. } if outer.steps().len() == reader_depth => {
-            if are_paired(reads_by_own_key(&call.repetition, [], key)) {
-                return within(outer.child(call.name.clone(), key.clone()));
-            }
+        Kind::Expand { call, .. }
+            if outer.steps().len() == reader_depth && are_paired(reads_by_own_key(&call.repetition, [], key)) =>
+        {
+            return within(outer.child(call.name.clone(), key.clone()));
         }
-        Kind::Resource(block) if outer.steps().len() == reader_depth => {
-            if are_paired(reads_by_own_key(&block.repetition, native_arguments(&block.body), key)) {
-                return Some(Reach { node: dependent, scope: inner, key: Some(key.clone()) });
-            }
+        Kind::Resource(block)
+            if outer.steps().len() == reader_depth
+                && are_paired(reads_by_own_key(&block.repetition, native_arguments(&block.body), key)) =>
+        {
+            return Some(Reach { node: dependent, scope: inner, key: Some(key.clone()) });
         }
         _ => {}
     }
