@@ -111,7 +111,8 @@ fn an_ephemeral_resource_is_renewed_while_work_waits_and_closed_after_an_interru
         (call.operation == Operation::Create).then_some(Fault::Hang)
     });
     let applied = rig.try_apply(&files);
-    assert!(applied.diagnostics.to_string().contains("Interrupted") && applied.pending.is_empty());
+    assert!(applied.diagnostics.to_string().contains("Interrupted"));
+    assert_eq!(applied.pending.len(), 1, "the creation that was stopped may have happened");
     let calls: Vec<_> = rig.world.take_calls().iter().map(ToString::to_string).collect();
     assert!(calls.last().unwrap() == "close t" && !calls.contains(&"create b".into()), "{calls:?}");
 }
