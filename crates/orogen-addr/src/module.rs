@@ -114,6 +114,14 @@ impl ModuleInstance {
         self.0.iter().chain(relative.steps()).cloned().collect()
     }
 
+    /// Where this instance ends up when `from` moves to `to`. One outside `from` stays where it is.
+    pub fn after_move(&self, from: &Self, to: &Self) -> Self {
+        match self.steps().strip_prefix(from.steps()) {
+            Some(inner) => to.steps().iter().chain(inner).cloned().collect(),
+            None => self.clone(),
+        }
+    }
+
     /// The instance at `depth` on the way to this one, or this one if it is no deeper.
     pub fn prefix(&self, depth: usize) -> Self {
         if depth < self.0.len() { Self(self.0[..depth].into()) } else { self.clone() }

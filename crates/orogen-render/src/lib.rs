@@ -18,8 +18,8 @@ pub use events::{Both, Log, Progress, Stream, Tally};
 pub use generate::generate_config;
 pub use json::{config_json, module_json, outputs_json, plan_json, schemas_json, state_json};
 pub use plan::{
-    Explanation, PENDING_TITLE, Vacancy, pending_advice, pending_list, pending_text, plan_html, plan_markdown,
-    plan_summary, plan_text, symbols_help,
+    Explanation, PENDING_TITLE, Vacancy, pending_advice, pending_line, pending_list, pending_text, plan_html,
+    plan_markdown, plan_summary, plan_text, symbols_help,
 };
 pub use state::{instance_text, outputs_text, state_text};
 pub use style::{Style, rule};

@@ -236,9 +236,7 @@ fn copies_turning_secret(block: &Block, before: &Value, config: &Value) -> Vec<P
         return Vec::new();
     }
     let mut paths = config.paths_marked(Marks::HIDDEN);
-    paths.retain(|path| {
-        before.at(path).zip(config.at(path)).is_some_and(|(old, new)| old.known_equality(new) == Some(true))
-    });
+    paths.retain(|path| is_same_at(before, config, path));
     block.copies_of(&paths)
 }
 
@@ -246,11 +244,13 @@ fn copies_turning_secret(block: &Block, before: &Value, config: &Value) -> Vec<P
 fn lasting_secrets(block: &Block, before: &Value, after: &Value, config: &Value) -> Vec<Path> {
     let mut paths = before.concealed_paths();
     paths.retain(|path| {
-        let is_kept =
-            before.at(path).zip(after.at(path)).is_some_and(|(old, new)| old.known_equality(new) == Some(true));
-        is_kept && !block.is_copy(path) && config.at(path).is_some_and(Value::is_null)
+        is_same_at(before, after, path) && !block.is_copy(path) && config.at(path).is_some_and(Value::is_null)
     });
     paths
+}
+
+fn is_same_at(old: &Value, new: &Value, path: &Path) -> bool {
+    old.at(path).zip(new.at(path)).is_some_and(|(old, new)| old.known_equality(new) == Some(true))
 }
 
 fn marks_differ(before: &Value, after: &Value) -> bool {

@@ -113,7 +113,7 @@ pub(super) fn section(plan: &Plan, style: &Style) -> Option<String> {
     Some(out)
 }
 
-pub(crate) fn pending_line(Pending { intent, began, .. }: &Pending) -> String {
+pub fn pending_line(Pending { intent, began, .. }: &Pending) -> String {
     let deposed = intent.deposed.map(|key| format!(" (deposed object {key})")).unwrap_or_default();
     format!("{}{deposed}: {} began at {began:.0}", intent.addr, intent.operation)
 }

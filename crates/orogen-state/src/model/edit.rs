@@ -69,9 +69,7 @@ impl State {
     }
 
     fn take_module(&mut self, from: &ModuleInstance, to: &ModuleInstance) -> Result<Moved, String> {
-        let relocate = |module: &ModuleInstance| -> ModuleInstance {
-            to.steps().iter().chain(&module.steps()[from.steps().len()..]).cloned().collect()
-        };
+        let relocate = |module: &ModuleInstance| module.after_move(from, to);
         let leaving = self.instances().map(|(addr, ..)| addr).filter(|addr| addr.module().starts_with(from));
         let arriving =
             |old: &ResourceInstance| old.resource.resource.absolute(&relocate(old.module())).instance(old.key.clone());

@@ -136,7 +136,7 @@ impl Session {
             if self.has_changes() {
                 self.background.snapshot = self.errands_to_write(self.next_serial())?;
                 self.background.snapshot.reverse();
-                // A journal that cannot be written is all the more reason to write the snapshot.
+                // Last, so that the snapshot is written even if the journal cannot be.
                 self.background.snapshot_after = self.sync_journal()?;
             }
         }

@@ -19,8 +19,7 @@ pub enum Transfer {
 impl Session {
     /// Whether there is nothing to migrate.
     pub fn is_vacant(&self) -> bool {
-        let has_journals = !self.found.foreign.is_empty() || !self.found.unreadable.is_empty();
-        self.state().is_empty() && self.pending().is_empty() && !has_journals
+        self.state().is_empty() && !self.has_unsettled_records()
     }
 
     pub fn transfer_from(&self, source: &Self) -> Result<Transfer> {

@@ -20,8 +20,7 @@ impl Move<'_> {
     fn apply(self, addr: &mut ResourceInstance) -> bool {
         match (self.from, self.to) {
             (Target::Module(from), Target::Module(to)) if addr.module().starts_with(from) => {
-                let inner = &addr.module().steps()[from.steps().len()..];
-                addr.resource.module = to.steps().iter().chain(inner).cloned().collect();
+                addr.resource.module = addr.module().after_move(from, to);
             }
             (Target::Resource(from), Target::Resource(to)) if addr.resource == *from => addr.resource = to.clone(),
             (Target::Resource(from), Target::Instance(to)) if addr.resource == *from && addr.key.is_none() => {

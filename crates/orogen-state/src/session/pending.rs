@@ -23,6 +23,11 @@ impl Session {
         &self.file.pending
     }
 
+    /// Whether any operation is pending, or any journal is set aside or unreadable.
+    pub fn has_unsettled_records(&self) -> bool {
+        !self.file.pending.is_empty() || !self.found.foreign.is_empty() || !self.found.unreadable.is_empty()
+    }
+
     /// Takes pending operations off the record.
     pub fn dismiss(&mut self, ids: Vec<IntentId>) -> Result<()> {
         self.prepare_to_change()?;

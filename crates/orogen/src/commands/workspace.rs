@@ -14,8 +14,7 @@ use crate::backend::Backend;
 use crate::context::{Context, variable};
 use crate::flags::{LockFlags, StateFlags};
 use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
-use crate::workdir::finish;
-use crate::workdir::{Workdir, check_workspace_name, data_dir, workspace_file};
+use crate::workdir::{Workdir, check_workspace_name, data_dir, finish, workspace_file};
 
 const LISTED_WHEN_NOT_EMPTY: usize = 20;
 

@@ -24,7 +24,7 @@ pub struct Registries {
 impl Registries {
     pub fn between(state: &State, config: &Config) -> Registries {
         let dialect = config.dialect;
-        let stored: BTreeSet<_> = state.resources.values().map(|resource| &resource.provider.source).collect();
+        let stored = state.providers();
         let required = config.provider_requirements();
         let mut configured = BTreeMap::new();
         for source in stored.iter().filter(|source| source.dialect() == Some(dialect.other())) {

@@ -91,8 +91,7 @@ fn local_state(flag: Option<&Path>) -> Option<PathBuf> {
 }
 
 fn registry_in_state(state: &State) -> Option<Dialect> {
-    let hosts: BTreeSet<&str> =
-        state.resources.values().map(|resource| resource.provider.source.host.as_str()).collect();
+    let hosts: BTreeSet<&str> = state.providers().into_iter().map(|source| source.host.as_str()).collect();
     PRECEDENCE.into_iter().find(|dialect| hosts.contains(dialect.default_registry()))
 }
 

@@ -82,10 +82,7 @@ impl Run for Pending {
                 finish(ui, session, |session| session.dismiss(ids).and_then(|()| session.save()))?;
             }
             done(ui, format_args!("Dismissed {count} pending operation(s)."))
-        } else if session.pending().is_empty()
-            && session.foreign_journals().is_empty()
-            && session.unreadable_journals().is_empty()
-        {
+        } else if !session.has_unsettled_records() {
             done(ui, "No operations are pending.")
         } else {
             session.pending().iter().filter(is_selected).for_each(|entry| show_operation(ui, entry));
@@ -97,11 +94,9 @@ impl Run for Pending {
 }
 
 fn show_operation(ui: &Ui, entry: &orogen_state::Pending) {
-    let intent = &entry.intent;
-    let deposed = intent.deposed.map(|key| format!(" (deposed object {key})")).unwrap_or_default();
-    let line = format!("{}{deposed}: {} began at {:.0}", intent.addr, intent.operation, entry.began);
+    let line = orogen_render::pending_line(entry);
     ui.line(&line);
-    intent.known.iter().for_each(|(name, value)| ui.line(format_args!("  {name} = {value}")));
+    entry.intent.known.iter().for_each(|(name, value)| ui.line(format_args!("  {name} = {value}")));
     ui.json(|stream| stream.message("info", "pending_operation", &line, json!({ "pending": entry })));
 }
 

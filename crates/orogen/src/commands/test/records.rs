@@ -100,10 +100,7 @@ fn create_in(dir: &Path, options: &Options) -> orogen_state::Result<Session> {
 }
 
 fn is_blank(session: &Session) -> bool {
-    !session.exists()
-        && session.pending().is_empty()
-        && session.foreign_journals().is_empty()
-        && session.unreadable_journals().is_empty()
+    !session.exists() && !session.has_unsettled_records()
 }
 
 /// A passphrase may be set nowhere but in the test file.
