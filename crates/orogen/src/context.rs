@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use orogen_host::Env;
 use orogen_install::UserEnv;
 
 use crate::identity::Identity;
@@ -12,6 +13,7 @@ use crate::ui::Ui;
 pub struct Context {
     pub ui: Ui,
     pub identity: Identity,
+    pub env: Env,
     pub user: UserEnv,
     /// Where the process started, before `-chdir`: the value of `path.cwd`.
     pub original_dir: PathBuf,

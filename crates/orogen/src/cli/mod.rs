@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::FromArgMatches;
+use orogen_host::Env;
 use orogen_install::UserEnv;
 use orogen_syntax::{Diagnostics, did_you_mean};
 
@@ -26,12 +27,16 @@ const NO_COMMAND: Exit = Exit(127);
 const OWN_VARIABLES: &[&str] = &["TF_", "OROGEN_", "OPENTOFU_", "TERRAFORM_CONFIG"];
 
 pub fn run(arguments: Vec<OsString>) -> Exit {
-    let mut context = Context {
-        ui: Ui::new(),
-        identity: Identity::default(),
-        user: UserEnv::from_process(),
-        original_dir: PathBuf::new(),
+    let ui = Ui::new();
+    let env = match Env::from_process().or_error("Cannot find the current directory") {
+        Ok(env) => env,
+        Err(diagnostics) => {
+            ui.report(diagnostics);
+            return ui.finish(Exit::FAILURE);
+        }
     };
+    let mut context =
+        Context { ui, env, identity: Identity::default(), user: UserEnv::from_process(), original_dir: PathBuf::new() };
     let status = dispatch(&mut context, arguments).unwrap_or_else(|diagnostics| {
         context.ui.report(diagnostics);
         Exit::FAILURE
@@ -49,7 +54,7 @@ fn dispatch(context: &mut Context, arguments: Vec<OsString>) -> Outcome {
     let garbled = |position| error("Invalid argument", format!("Argument {position} is not valid UTF-8."));
     let words = arguments.zip(1..).map(|(word, position)| word.into_string().map_err(|_| garbled(position)));
     let words = words.collect::<Fallible<Vec<_>>>()?;
-    let words = apply_global_options(words)?;
+    let words = apply_global_options(words, &mut context.env)?;
 
     let program = context.identity.program();
     let Some((entry, rest)) = Entry::find(&words) else {
@@ -86,7 +91,7 @@ fn dispatch(context: &mut Context, arguments: Vec<OsString>) -> Outcome {
 }
 
 /// Acts on the options before the command's name, and returns the words from that name on.
-fn apply_global_options(mut words: Vec<String>) -> Fallible<Vec<String>> {
+fn apply_global_options(mut words: Vec<String>, env: &mut Env) -> Fallible<Vec<String>> {
     let mut wants_help = false;
     while let Some(word) = words.first().filter(|word| word.starts_with('-')) {
         let option = word.trim_start_matches('-');
@@ -95,6 +100,7 @@ fn apply_global_options(mut words: Vec<String>) -> Fallible<Vec<String>> {
                 return Err(error("Invalid -chdir option", "Write the directory after an equals sign: -chdir=DIR."));
             }
             ("chdir", dir) => {
+                *env = env.in_dir(dir).or_error(format!("Cannot change to the directory {dir}"))?;
                 std::env::set_current_dir(dir).or_error(format!("Cannot change to the directory {dir}"))?
             }
             ("h" | "help", "") => wants_help = true,

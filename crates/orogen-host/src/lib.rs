@@ -1,0 +1,13 @@
+//! What Orogen takes from the machine that it runs on, as values.
+//!
+//! No other library crate reads the process's directory or variables, so several root modules can run side by side
+//! in one process. This crate has never heard of a configuration or a state.
+
+mod cancel;
+mod command;
+mod env;
+mod files;
+
+pub use cancel::Cancel;
+pub use env::Env;
+pub use files::Files;
