@@ -147,9 +147,8 @@ impl Scope for EarlyScope<'_> {
             Subject::Path(name) if name == "module" => Value::string(self.dir),
             Subject::Path(name) if name == "root" => Value::string(self.root_dir()),
             Subject::Path(name) if name == "cwd" => {
-                let cwd = std::path::absolute(&self.inputs.environment.base_dir).map_err(|error| {
-                    Diagnostic::error("Cannot find the working directory", format!("{error}.")).at(span)
-                })?;
+                // Unlike in a plan, the peers give the directory after `-chdir` here.
+                let cwd = self.inputs.environment.files.env().dir();
                 Value::string(cwd.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
             }
             Subject::Terraform(name) if name == "workspace" => Value::string(self.inputs.workspace),

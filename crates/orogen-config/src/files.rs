@@ -1,26 +1,23 @@
 //! Where configuration text comes from. Paths use `/` and are relative to the working directory, or absolute.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::io::{self, Read};
 use std::sync::Arc;
 
+use orogen_host::Files;
 use orogen_syntax::{Diagnostic, MAX_FILE_BYTES, SourceFile};
 
-pub trait Files {
+pub trait ConfigFiles {
     /// The names of what a directory holds other than directories, in any order.
     fn list(&self, dir: &str) -> io::Result<Vec<String>>;
 
     fn read(&self, path: &str) -> io::Result<Vec<u8>>;
 }
 
-/// The file system.
-pub struct DiskFiles;
-
-impl Files for DiskFiles {
+impl ConfigFiles for Files {
     fn list(&self, dir: &str) -> io::Result<Vec<String>> {
         let mut names = Vec::new();
-        for entry in fs::read_dir(dir)? {
+        for entry in Files::list(self, dir)? {
             let entry = entry?;
             if !entry.file_type()?.is_dir() {
                 names.push(entry.file_name().to_string_lossy().into_owned());
@@ -31,7 +28,7 @@ impl Files for DiskFiles {
 
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
         let limit = MAX_FILE_BYTES as u64;
-        let file = fs::File::open(path)?;
+        let file = self.open(path)?;
         let size = file.metadata()?.len();
         if size <= limit {
             // A pipe has no size, so the limit also applies to the reading.
@@ -54,7 +51,7 @@ impl<P: Into<String>, T: Into<String>> FromIterator<(P, T)> for MemoryFiles {
     }
 }
 
-impl Files for MemoryFiles {
+impl ConfigFiles for MemoryFiles {
     fn list(&self, dir: &str) -> io::Result<Vec<String>> {
         let prefix = if dir == "." { String::new() } else { format!("{dir}/") };
         let below: Vec<&str> = self.0.keys().filter_map(|path| path.strip_prefix(&prefix)).collect();
@@ -70,7 +67,7 @@ impl Files for MemoryFiles {
 }
 
 /// Reads and decodes one file.
-pub fn read_source(files: &dyn Files, path: &str) -> Result<Arc<SourceFile>, Diagnostic> {
+pub fn read_source(files: &dyn ConfigFiles, path: &str) -> Result<Arc<SourceFile>, Diagnostic> {
     let bytes = files
         .read(path)
         .map_err(|error| Diagnostic::error("Cannot read a file", format!("{path} could not be read: {error}.")))?;

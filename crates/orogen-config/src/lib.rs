@@ -18,10 +18,10 @@ mod typed;
 pub use config::{Config, ModuleId, ModuleNode, ROOT_MODULE, ResolvedProvider};
 pub use decode::load_test_file;
 pub use early::{EarlyInputs, EarlyScope, RootVariables};
-pub use files::{DiskFiles, Files, MemoryFiles, join_path, read_source};
+pub use files::{ConfigFiles, MemoryFiles, join_path, read_source};
 pub use load::{
-    LoadOptions, LocalModules, MAX_MODULE_DEPTH, MAX_MODULES, ModuleLocation, ModuleLocator, ModuleRequest, Snapshot,
-    load, load_module, load_with_root,
+    LoadOptions, LocalModules, MAX_MODULE_DEPTH, MAX_MODULES, ModuleLocation, ModuleLocator, ModuleRequest,
+    SavedModule, Snapshot, load, load_module, load_with_root,
 };
 pub use model::*;
 pub use typed::{BlockGroup, BlockItem, Dynamic, TypedBody, body_traversals};

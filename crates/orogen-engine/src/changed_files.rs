@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use orogen_expr::{Environment, FileAspect, FileQuery};
+use orogen_host::{Env, Files};
 use orogen_plan::{Expected, FileRead, FilesRead};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
@@ -14,12 +15,12 @@ use crate::program::{Kind, Program};
 const NAMED_FILES: usize = 10;
 const SUMMARY: &str = "A file has changed since the plan";
 
-pub fn find(program: &Program<'_>, files: &FilesRead, base_dir: &Path) -> Diagnostics {
-    let environment = Environment { unlisted: files.own_file.clone(), ..Environment::new(base_dir) };
+pub fn find(program: &Program<'_>, files: &FilesRead, disk: &Files) -> Diagnostics {
+    let environment = Environment { unlisted: files.own_file.clone(), ..Environment::new(disk) };
     let mut errors = Diagnostics::new();
     let mut count = 0;
     for reads in files.reads.chunk_by(|a, b| a.query == b.query) {
-        let query = relocate(&reads[0].query, files, base_dir);
+        let query = relocate(&reads[0].query, files, disk.env());
         let found = query.fingerprint(&environment);
         let Some(read) = reads.iter().find(|read| !is_met(&read.expected, found.as_ref())) else { continue };
         count += 1;
@@ -67,12 +68,12 @@ fn describe(read: &FileRead, name: &str, exists: bool) -> String {
 }
 
 /// The same question, asked where the plan is applied. `abspath`, `path.cwd` and `pathexpand` give other paths there.
-fn relocate(query: &FileQuery, files: &FilesRead, base_dir: &Path) -> FileQuery {
+fn relocate(query: &FileQuery, files: &FilesRead, env: &Env) -> FileQuery {
     let path = Path::new(query.path.as_str());
     if !path.is_absolute() {
         return query.clone();
     }
-    let moved = with_working_dir(path, files, base_dir).or_else(|| with_home_dir(path, files));
+    let moved = with_working_dir(path, files, env).or_else(|| with_home_dir(path, files, env));
     match moved {
         Some(moved) => FileQuery { path: moved.to_string_lossy().as_ref().into(), ..query.clone() },
         None => query.clone(),
@@ -80,8 +81,8 @@ fn relocate(query: &FileQuery, files: &FilesRead, base_dir: &Path) -> FileQuery 
 }
 
 /// A path inside the working directory moves with it. One outside does if the new place has such a file.
-fn with_working_dir(path: &Path, files: &FilesRead, base_dir: &Path) -> Option<PathBuf> {
-    let (old, new) = (Path::new(files.working_dir.as_ref()?), std::path::absolute(base_dir).ok()?);
+fn with_working_dir(path: &Path, files: &FilesRead, env: &Env) -> Option<PathBuf> {
+    let (old, new) = (Path::new(files.working_dir.as_ref()?), env.dir());
     if let Ok(inside) = path.strip_prefix(old) {
         return Some(new.join(inside));
     }
@@ -90,7 +91,7 @@ fn with_working_dir(path: &Path, files: &FilesRead, base_dir: &Path) -> Option<P
     (moved != path && moved.exists()).then_some(moved)
 }
 
-fn with_home_dir(path: &Path, files: &FilesRead) -> Option<PathBuf> {
-    let moved = std::env::home_dir()?.join(path.strip_prefix(files.home_dir.as_ref()?).ok()?);
+fn with_home_dir(path: &Path, files: &FilesRead, env: &Env) -> Option<PathBuf> {
+    let moved = env.home()?.join(path.strip_prefix(files.home_dir.as_ref()?).ok()?);
     moved.exists().then_some(moved)
 }

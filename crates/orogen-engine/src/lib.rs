@@ -32,7 +32,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::Str;
 
 pub use harness::Harness;
-pub use options::{BlockGraph, Host, ImportRequest, Inputs, Interrupt, PlanOptions, Selector};
+pub use options::{BlockGraph, Host, ImportRequest, Inputs, PlanOptions, Selector};
 
 use crate::eval::{Evaluation, Phase};
 use crate::program::{Program, Purpose};
@@ -61,7 +61,7 @@ impl<'a> Engine<'a> {
 
     fn compile_for(purpose: Purpose, config: &'a Config, host: &'a Host) -> (Option<Self>, Diagnostics) {
         let providers = Providers::new(Arc::clone(&host.providers));
-        let (program, diagnostics) = Program::compile(config, &providers, purpose);
+        let (program, diagnostics) = Program::compile(config, &providers, &host.files, purpose);
         let program = program.filter(|_| !diagnostics.has_errors());
         (program.map(|program| Self { program, host, providers, harness: None }), diagnostics)
     }
@@ -69,7 +69,7 @@ impl<'a> Engine<'a> {
     /// Finds as many mistakes as it can, with every variable and resource unknown. [`Self::plan`] checks the same.
     pub fn validate(config: &'a Config, host: &'a Host) -> Diagnostics {
         let providers = Providers::new(Arc::clone(&host.providers));
-        let (program, mut diagnostics) = Program::compile(config, &providers, Purpose::Validate);
+        let (program, mut diagnostics) = Program::compile(config, &providers, &host.files, Purpose::Validate);
         if let Some(program) = program {
             diagnostics.extend(validate::validate(&Self { program, host, providers, harness: None }, false).0);
         }
@@ -113,7 +113,7 @@ impl<'a> Engine<'a> {
 
     /// An error for each file that the plan rests on and that has changed. Ask just before [`Self::apply`].
     pub fn changed_files(&self, plan: &Plan) -> Diagnostics {
-        changed_files::find(&self.program, &plan.files, &self.host.base_dir)
+        changed_files::find(&self.program, &plan.files, &self.host.files)
     }
 
     /// The root variables on which some object that the plan creates or updates depends.

@@ -1,12 +1,11 @@
 //! What a caller hands to the engine.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use orogen_addr::{ResourceInstance, Target};
 use orogen_config::inputs::InputValue;
+use orogen_host::{Cancel, Files};
 use orogen_plan::PlanMode;
 use orogen_provider::{ProviderFactory, Provisioner};
 use orogen_value::Str;
@@ -16,28 +15,12 @@ use orogen_value::Str;
 pub struct Host {
     pub providers: Arc<dyn ProviderFactory>,
     pub provisioners: BTreeMap<Str, Arc<dyn Provisioner>>,
-    /// What relative paths in file functions start from.
-    pub base_dir: PathBuf,
-    /// `path.cwd`: the directory that the command was started in.
-    pub cwd: String,
+    /// What the file functions read, and the directories behind `path.cwd` and `abspath`.
+    pub files: Files,
     pub workspace: String,
     /// The most provider calls and provisioners that run at once.
     pub parallelism: usize,
-    pub interrupt: Interrupt,
-}
-
-/// Once raised, nothing new starts, providers are asked to stop, and running work is awaited.
-#[derive(Debug, Clone, Default)]
-pub struct Interrupt(pub Arc<AtomicBool>);
-
-impl Interrupt {
-    pub fn raise(&self) {
-        self.0.store(true, Ordering::SeqCst);
-    }
-
-    pub fn is_raised(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
+    pub cancel: Cancel,
 }
 
 /// The values given for the root module's variables.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::HashMap;
+use orogen_host::Files;
 use orogen_syntax::Expr;
 
 use crate::functions::Pattern;
@@ -12,8 +13,7 @@ use crate::limits::DEFAULT_TEMPLATE_DEPTH;
 /// The settings of one evaluation phase, shared by all its threads.
 #[derive(Clone)]
 pub struct Environment {
-    /// The directory that relative paths start from.
-    pub base_dir: PathBuf,
+    pub files: Files,
     /// Makes `timestamp`, `uuid` and `bcrypt` unknown, as they are in a plan.
     pub pure: bool,
     /// What `plantimestamp` returns. Without it, that is unknown.
@@ -28,10 +28,10 @@ pub struct Environment {
 }
 
 impl Environment {
-    pub fn new(base_dir: impl Into<PathBuf>) -> Environment {
-        let template_depth = std::env::var("TF_TEMPLATE_RECURSION_DEPTH").ok().and_then(|depth| depth.parse().ok());
+    pub fn new(files: &Files) -> Environment {
+        let template_depth = files.env().var("TF_TEMPLATE_RECURSION_DEPTH").and_then(|depth| depth.parse().ok());
         Environment {
-            base_dir: base_dir.into(),
+            files: files.clone(),
             pure: false,
             plan_timestamp: None,
             console: false,

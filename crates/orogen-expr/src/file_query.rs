@@ -52,7 +52,7 @@ impl FileQuery {
             }
             return Some(hex::encode(digest.finalize()));
         }
-        let is_regular = args.path(0).ok()?.metadata().ok()?.is_file();
+        let is_regular = environment.files.metadata(args.path(0).ok()?).ok()?.is_file();
         // A pipe or a device is not opened: that would take what the function is about to read.
         if self.aspect == FileAspect::Existence || !is_regular {
             return Some(String::new());

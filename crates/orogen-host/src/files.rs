@@ -6,6 +6,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use walkdir::{DirEntry, WalkDir};
+
 use crate::Env;
 
 /// The way to the files that a configuration is made of or reads. Clones share one record.
@@ -39,6 +41,13 @@ impl Files {
 
     pub fn list(&self, dir: impl AsRef<Path>) -> io::Result<ReadDir> {
         fs::read_dir(self.record(dir.as_ref()))
+    }
+
+    /// The absolute paths of the regular files at most `depth` levels under `dir`, which alone is recorded.
+    /// Links are followed. Unreadable directories, and links that dangle or loop, are passed over.
+    pub fn below(&self, dir: impl AsRef<Path>, depth: usize) -> impl Iterator<Item = PathBuf> {
+        let walk = WalkDir::new(self.record(dir.as_ref())).min_depth(1).max_depth(depth).follow_links(true);
+        walk.into_iter().flatten().filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path)
     }
 
     /// The absolute path of each file and directory that was asked for so far, whether or not it exists.

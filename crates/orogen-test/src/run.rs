@@ -107,7 +107,7 @@ impl<'a> Playing<'a> {
     /// Keeps the diagnostics of a plan or an apply, and says whether the run goes on.
     fn proceed(&self, found: Diagnostics, diagnostics: &mut Diagnostics) -> Option<()> {
         diagnostics.extend(found);
-        if self.runner.host.interrupt.is_raised() {
+        if self.runner.host.cancel.is_raised() {
             diagnostics.push(Diagnostic::error("Test interrupted", "A signal stopped the run before it was over."));
         }
         (!diagnostics.has_errors()).then_some(())

@@ -46,7 +46,7 @@ impl<'a> Runner<'a> {
 
     /// `given` holds the variables from outside the file.
     pub fn play(&self, suite_file: &SuiteFile, given: &Inputs, reporter: &mut dyn Reporter) {
-        let values = FileValues::new(&suite_file.file, given, Environment::new(&self.host.base_dir));
+        let values = FileValues::new(&suite_file.file, given, Environment::new(&self.host.files));
         let playing = Playing::new(self, suite_file, &values);
         self.play_runs(&playing, suite_file, reporter);
         reporter.runs_ended();
@@ -73,7 +73,7 @@ impl<'a> Runner<'a> {
                 {
                     under_way += 1;
                     let (run, from_thread) = (&runs[index], sender.clone());
-                    if halted || self.host.interrupt.is_raised() {
+                    if halted || self.host.cancel.is_raised() {
                         _ = sender.send((index, skipped(run)));
                         continue;
                     }

@@ -1,7 +1,5 @@
 //! What every command is given.
 
-use std::path::PathBuf;
-
 use orogen_host::Env;
 use orogen_install::UserEnv;
 
@@ -15,8 +13,6 @@ pub struct Context {
     pub identity: Identity,
     pub env: Env,
     pub user: UserEnv,
-    /// Where the process started, before `-chdir`: the value of `path.cwd`.
-    pub original_dir: PathBuf,
 }
 
 /// An environment variable. Empty counts as unset. [`refuse_garbled_variables`] has seen that it is text.

@@ -10,13 +10,18 @@ use orogen_value::Str;
 use super::Decoder;
 use super::test_mocks::with_overrides;
 use crate::{
-    Checkable, ExpectedFailure, Files, RunModule, RunOptions, Stage, TestFile, TestProvider, TestRun, read_source,
+    Checkable, ConfigFiles, ExpectedFailure, RunModule, RunOptions, Stage, TestFile, TestProvider, TestRun, read_source,
 };
 
 pub(super) const STAGES: [(&str, Stage); 2] = [("plan", Stage::Plan), ("apply", Stage::Apply)];
 
 /// Reads the test file at `path`. The mock data that it names is looked for from `root_dir`.
-pub fn load_test_file(path: &str, root_dir: &str, dialect: Dialect, files: &dyn Files) -> (TestFile, Diagnostics) {
+pub fn load_test_file(
+    path: &str,
+    root_dir: &str,
+    dialect: Dialect,
+    files: &dyn ConfigFiles,
+) -> (TestFile, Diagnostics) {
     let mut decoder = Decoder { dialect, provider_sources: Default::default(), diagnostics: Diagnostics::new() };
     let file = decoder.read(path, files).map(|body| decoder.test_file(&body, root_dir, files));
     (TestFile { path: path.to_owned(), ..file.unwrap_or_default() }, decoder.diagnostics.finish())
@@ -24,13 +29,13 @@ pub fn load_test_file(path: &str, root_dir: &str, dialect: Dialect, files: &dyn 
 
 impl Decoder {
     /// `None` is a file that cannot be read or parsed.
-    pub(super) fn read(&mut self, path: &str, files: &dyn Files) -> Option<Body> {
+    pub(super) fn read(&mut self, path: &str, files: &dyn ConfigFiles) -> Option<Body> {
         let source = self.diagnostics.collect(read_source(files, path))?;
         let (body, diagnostics) = if path.ends_with(".json") { parse_json_file(&source) } else { parse_file(&source) };
         self.diagnostics.collect(diagnostics.into_result(body))
     }
 
-    fn test_file(&mut self, body: &Body, root_dir: &str, files: &dyn Files) -> TestFile {
+    fn test_file(&mut self, body: &Body, root_dir: &str, files: &dyn ConfigFiles) -> TestFile {
         let schema = ["run", "provider", "mock_provider", "variable"]
             .into_iter()
             .fold(BodySchema::new(), |schema, kind| schema.block(kind, &["name"]));

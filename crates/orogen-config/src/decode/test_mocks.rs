@@ -8,7 +8,7 @@ use orogen_value::Str;
 
 use super::Decoder;
 use super::test_file::STAGES;
-use crate::{Files, Mock, MockValues, Override, OverrideTarget, Stage, TestProvider, join_path};
+use crate::{ConfigFiles, Mock, MockValues, Override, OverrideTarget, Stage, TestProvider, join_path};
 
 /// Each kind of block, and the mode of its target; a module has none.
 const OVERRIDES: [(&str, Option<Mode>); 3] =
@@ -28,7 +28,7 @@ fn mock_data_schema() -> BodySchema {
 }
 
 impl Decoder {
-    pub(super) fn mock_provider(&mut self, block: &Block, root_dir: &str, files: &dyn Files) -> TestProvider {
+    pub(super) fn mock_provider(&mut self, block: &Block, root_dir: &str, files: &dyn ConfigFiles) -> TestProvider {
         let content = self.content(&block.body, &mock_data_schema().optionals(&["alias", "for_each", "source"]));
         let mut mock = Mock { during: self.during(&content), ..Mock::default() };
         self.add_mock_data(&mut mock, &content);
@@ -44,7 +44,7 @@ impl Decoder {
         TestProvider { block: self.provider(&Block { body, ..block.clone() }), mock: Some(mock) }
     }
 
-    fn mock_directory(&mut self, dir: &str, named_at: &Span, files: &dyn Files) -> Mock {
+    fn mock_directory(&mut self, dir: &str, named_at: &Span, files: &dyn ConfigFiles) -> Mock {
         let mut names = files.list(dir).unwrap_or_else(|cause| {
             self.error(named_at, "Cannot read mock data", format!("The directory {dir} could not be read: {cause}."));
             Vec::new()

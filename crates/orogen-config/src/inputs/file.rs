@@ -2,9 +2,9 @@
 
 use orogen_syntax::{Attribute, Diagnostic, Diagnostics, parse_file, parse_json_file};
 
-use crate::{Files, read_source};
+use crate::{ConfigFiles, read_source};
 
-pub(super) fn read_assignments(path: &str, files: &dyn Files) -> Result<Vec<Attribute>, Diagnostics> {
+pub(super) fn read_assignments(path: &str, files: &dyn ConfigFiles) -> Result<Vec<Attribute>, Diagnostics> {
     let source = read_source(files, path)?;
     // A pipe has no extension to go by.
     let is_json = path.ends_with(".json") || (!path.ends_with(".tfvars") && source.text.trim_start().starts_with('{'));

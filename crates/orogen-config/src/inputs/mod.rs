@@ -10,7 +10,7 @@ use orogen_expr::evaluate_constant;
 use orogen_syntax::{Attribute, Diagnostic, Diagnostics, SourceFile, Span, parse_expression, suggestion};
 use orogen_value::{Str, Value};
 
-use crate::{Files, Module, RootVariables, Variable, join_path};
+use crate::{ConfigFiles, Module, RootVariables, Variable, join_path};
 
 /// How many undeclared names in variable files get a warning of their own.
 const NAMED_WARNINGS: usize = 2;
@@ -69,7 +69,7 @@ impl Inputs {
     /// All sources, from the weakest: `TF_VAR_` variables, the automatic files of `dir`, then the flags in order.
     pub fn collect(
         dir: &str,
-        files: &dyn Files,
+        files: &dyn ConfigFiles,
         environment: impl IntoIterator<Item = (OsString, OsString)>,
         flags: &[Flag],
     ) -> (Inputs, Diagnostics) {
@@ -91,7 +91,7 @@ impl Inputs {
     }
 
     /// Adds `terraform.tfvars`, `terraform.tfvars.json`, and then the `*.auto.tfvars[.json]` files by name.
-    pub fn add_directory(&mut self, dir: &str, files: &dyn Files) -> Diagnostics {
+    pub fn add_directory(&mut self, dir: &str, files: &dyn ConfigFiles) -> Diagnostics {
         let rank = |name: &str| match name.strip_suffix(".json").unwrap_or(name) {
             "terraform.tfvars" => Some(0),
             base => base.ends_with(".auto.tfvars").then_some(1),
@@ -103,7 +103,7 @@ impl Inputs {
         chosen.iter().flat_map(|(_, name)| self.add_file(&join_path(dir, name), files, Origin::AutoFile)).collect()
     }
 
-    pub fn add_flags(&mut self, flags: &[Flag], files: &dyn Files) -> Diagnostics {
+    pub fn add_flags(&mut self, flags: &[Flag], files: &dyn ConfigFiles) -> Diagnostics {
         let mut diagnostics = Diagnostics::new();
         for flag in flags {
             match flag {
@@ -127,7 +127,7 @@ impl Inputs {
         self.0.extend(other.0);
     }
 
-    fn add_file(&mut self, path: &str, files: &dyn Files, origin: Origin) -> Diagnostics {
+    fn add_file(&mut self, path: &str, files: &dyn ConfigFiles, origin: Origin) -> Diagnostics {
         let mut diagnostics = Diagnostics::new();
         for assignment in diagnostics.collect(file::read_assignments(path, files)).unwrap_or_default() {
             self.0.insert(assignment.name.clone(), (Given::Assignment(assignment), origin));

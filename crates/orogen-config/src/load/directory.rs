@@ -7,7 +7,7 @@ use orogen_syntax::{Diagnostic, Diagnostics, SourceFile, parse_file, parse_json_
 use rayon::prelude::*;
 
 use crate::decode::{ParsedFile, decode_module};
-use crate::{Files, Module, join_path, read_source};
+use crate::{ConfigFiles, Module, join_path, read_source};
 
 /// Below this much text outside the largest file, starting threads costs more than it saves.
 const PARALLEL_BYTES: usize = 256 << 10;
@@ -16,14 +16,14 @@ const PARALLEL_BYTES: usize = 256 << 10;
 const PARSER_STACK_BYTES: usize = 256 << 20;
 
 /// The module in `dir`, without following its calls.
-pub fn load_module(dir: &str, dialect: Dialect, files: &dyn Files) -> (Arc<Module>, Diagnostics) {
+pub fn load_module(dir: &str, dialect: Dialect, files: &dyn ConfigFiles) -> (Arc<Module>, Diagnostics) {
     match read_directory(dir, dialect, files) {
         Ok(sources) => parse_module(&sources, dialect),
         Err(diagnostics) => (Arc::new(Module::empty(dialect)), diagnostics),
     }
 }
 
-fn read_directory(dir: &str, dialect: Dialect, files: &dyn Files) -> Result<Vec<Arc<SourceFile>>, Diagnostics> {
+fn read_directory(dir: &str, dialect: Dialect, files: &dyn ConfigFiles) -> Result<Vec<Arc<SourceFile>>, Diagnostics> {
     let mut names = files.list(dir).map_err(|error| {
         Diagnostic::error("Cannot read a module's directory", format!("{dir} could not be read: {error}."))
     })?;

@@ -9,14 +9,17 @@ use std::sync::Arc;
 
 use orogen_addr::{Dialect, VersionConstraints};
 use orogen_expr::{Environment, evaluate};
+use orogen_host::{Env, Files};
 use orogen_syntax::{Diagnostic, Diagnostics, Expr};
 use orogen_value::{Type, convert};
 
 pub use self::directory::load_module;
 pub use self::locator::{LocalModules, ModuleLocation, ModuleLocator, ModuleRequest};
-pub use self::snapshot::Snapshot;
+pub use self::snapshot::{SavedModule, Snapshot};
 use crate::inputs::Inputs;
-use crate::{Config, EarlyInputs, EarlyScope, Files, Module, ModuleCall, ModuleId, ModuleNode, ROOT_MODULE, check};
+use crate::{
+    Config, ConfigFiles, EarlyInputs, EarlyScope, Module, ModuleCall, ModuleId, ModuleNode, ROOT_MODULE, check,
+};
 
 /// How deeply module calls may nest.
 pub const MAX_MODULE_DEPTH: usize = 128;
@@ -27,7 +30,7 @@ pub const MAX_MODULES: usize = 100_000;
 #[derive(Clone, Copy)]
 pub struct LoadOptions<'a> {
     pub dialect: Dialect,
-    pub files: &'a dyn Files,
+    pub files: &'a dyn ConfigFiles,
     pub locator: &'a dyn ModuleLocator,
     pub early: EarlyInputs<'a>,
     /// For `init` and `get`, which must succeed despite mistakes that only matter to `validate` and `plan`.
@@ -75,8 +78,8 @@ pub fn load_with_root(dir: &str, root: Arc<Module>, options: &LoadOptions) -> (C
 
 impl Config {
     /// Loads the directory `.` of `files`, with local modules only and no variables set.
-    pub fn from_files(files: &dyn Files, dialect: Dialect) -> (Config, Diagnostics) {
-        let (variables, environment) = (Inputs::default(), Environment::new("."));
+    pub fn from_files(files: &dyn ConfigFiles, dialect: Dialect, env: &Env) -> (Config, Diagnostics) {
+        let (variables, environment) = (Inputs::default(), Environment::new(&Files::new(env)));
         let early = EarlyInputs { variables: &variables, workspace: "default", environment: &environment };
         load(".", &LoadOptions { dialect, files, locator: &LocalModules, early, installing: false })
     }

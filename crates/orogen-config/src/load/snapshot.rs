@@ -12,20 +12,20 @@ use crate::{Config, Module, ModuleNode};
 /// The text of every file, and where each call led. Restoring it reads no file and evaluates nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
-    dialect: Dialect,
+    pub dialect: Dialect,
     /// The path and text of each file, by directory.
-    directories: BTreeMap<String, Vec<(String, String)>>,
+    pub directories: BTreeMap<String, Vec<(String, String)>>,
     /// In the order of [`Config::modules`].
-    modules: Vec<SavedModule>,
+    pub modules: Vec<SavedModule>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct SavedModule {
-    path: ModulePath,
-    dir: String,
-    source: String,
-    version_constraint: Option<String>,
-    version: Option<Version>,
+pub struct SavedModule {
+    pub path: ModulePath,
+    pub dir: String,
+    pub source: String,
+    pub version_constraint: Option<String>,
+    pub version: Option<Version>,
 }
 
 impl Snapshot {

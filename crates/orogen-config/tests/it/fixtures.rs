@@ -20,7 +20,7 @@ fn mismatches(name: &str, text: &str) -> Vec<String> {
 
     let dialect = if name.starts_with("terraform:") { Dialect::Terraform } else { Dialect::OpenTofu };
     let mut wrong = Vec::new();
-    for diagnostic in Config::from_files(&files, dialect).1 {
+    for diagnostic in Config::from_files(&files, dialect, &crate::env()).1 {
         let place = diagnostic.span.as_ref().map(ToString::to_string).unwrap_or_default();
         let severity = if diagnostic.is_error() { "error " } else { "warning " };
         let message = format!("{}: {}", diagnostic.summary, diagnostic.detail);

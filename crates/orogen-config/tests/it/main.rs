@@ -8,6 +8,7 @@ mod typed;
 
 use orogen_addr::Dialect;
 use orogen_config::{Config, MemoryFiles};
+use orogen_host::Env;
 use orogen_syntax::Diagnostics;
 use orogen_value::{Value, json};
 
@@ -23,8 +24,12 @@ fn files(text: &str) -> MemoryFiles {
     files
 }
 
+fn env() -> Env {
+    Env::from_process().unwrap()
+}
+
 fn config_in(dialect: Dialect, text: &str) -> Config {
-    let (config, diagnostics) = Config::from_files(&files(text), dialect);
+    let (config, diagnostics) = Config::from_files(&files(text), dialect, &env());
     assert!(!diagnostics.has_errors(), "{diagnostics}");
     config
 }

@@ -51,7 +51,9 @@ fn body(text: &str) -> Body {
 
 fn evaluate_with(schema: &Block, text: &str) -> Result<Value, Vec<String>> {
     let (typed, diagnostics) = TypedBody::resolve(&body(text), schema);
-    let value = diagnostics.into_result(()).and_then(|()| typed.evaluate(schema, &TestScope(Environment::new("."))));
+    let value = diagnostics
+        .into_result(())
+        .and_then(|()| typed.evaluate(schema, &TestScope(Environment::new(&orogen_host::Files::new(&crate::env())))));
     value.inspect(|value| assert_eq!(value.type_ref(), schema.implied_type())).map_err(|errors| summaries(&errors))
 }
 

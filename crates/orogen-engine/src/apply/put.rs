@@ -134,7 +134,7 @@ impl<'r> Applier<'_, 'r> {
             }
             Some(Final::Unknown) => {}
             // A provider that is told to stop gives up on its request, which the service may have carried out.
-            _ if operation == Operation::Create && run.engine.host.interrupt.is_raised() => {}
+            _ if operation == Operation::Create && run.engine.host.cancel.is_raised() => {}
             _ => outcome = self.journal.record(intent, Vec::new()).and(outcome),
         }
         self.conclude(change, None, operation, &value, began, outcome).await.map(|()| value)

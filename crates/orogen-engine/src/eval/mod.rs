@@ -83,7 +83,7 @@ pub struct Evaluation<'r> {
 
 impl<'r> Evaluation<'r> {
     pub fn new(engine: &'r Engine<'r>, phase: Phase, inputs: &'r Inputs, observer: &'r mut dyn Observer) -> Self {
-        let mut environment = Environment::new(&engine.host.base_dir);
+        let mut environment = Environment::new(&engine.host.files);
         environment.pure = matches!(phase, Phase::Validate | Phase::Plan);
         let evaluation = Self {
             run: Run::new(engine, observer),

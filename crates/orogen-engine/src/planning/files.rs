@@ -1,6 +1,6 @@
 //! Chooses, among the files that planning read, those that its apply depends on.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use foldhash::HashSet;
 use orogen_addr::Mode;
@@ -48,11 +48,11 @@ pub fn files_read(eval: &Evaluation<'_>, plan: &Plan, validated: FilesSeen) -> F
     }
     reads.sort_by(|a, b| (&a.query, &a.expected, b.is_secret).cmp(&(&b.query, &b.expected, a.is_secret)));
     reads.dedup_by(|a, b| a.query == b.query && a.expected == b.expected);
-    let text = |path: PathBuf| path.into_os_string().into_string().ok();
+    let env = eval.environment.files.env();
     FilesRead {
         reads,
-        working_dir: std::path::absolute(&eval.environment.base_dir).ok().and_then(text),
-        home_dir: std::env::home_dir().and_then(text),
+        working_dir: env.dir().to_str().map(String::from),
+        home_dir: env.home().and_then(Path::to_str).map(String::from),
         own_file: None,
     }
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use orogen_addr::{Mode, ProviderSource};
-use orogen_config::{Config, ModuleId, ProviderRef, TypedBody};
+use orogen_config::{Config, Module, ModuleId, ProviderRef, ResolvedProvider, TypedBody};
 use orogen_expr::{Environment, Scope};
+use orogen_host::Files;
 use orogen_provider::{Schema, Schemas};
 use orogen_syntax::{Diagnostic, Diagnostics, Traversal, suggestion};
 use orogen_value::Value;
@@ -12,7 +13,14 @@ use orogen_value::Value;
 use super::{Binding, Kind, Program, Purpose};
 use crate::providers::Providers;
 
-pub fn bind(program: &mut Program<'_>, providers: &Providers, purpose: Purpose, builtin_only: bool) -> Diagnostics {
+pub fn bind(
+    program: &mut Program<'_>,
+    providers: &Providers,
+    files: &Files,
+    purpose: Purpose,
+    builtin_only: bool,
+) -> Diagnostics {
+    let constants = Constants(Environment::new(files));
     let mut diagnostics = Diagnostics::new();
     let config = program.config;
     for node in &mut program.nodes {
@@ -61,38 +69,48 @@ pub fn bind(program: &mut Program<'_>, providers: &Providers, purpose: Purpose, 
         if purpose != Purpose::Inspect || !node.is_resource(Mode::Managed) {
             diagnostics.extend(mistakes);
         }
-        node.binding =
-            Some(Box::new(binding(config, node.module, reference, body, schema, &*schemas, &mut diagnostics)));
+        let provider = diagnostics.absorb(resolve_provider(config, node.module, reference));
+        let provider_meta = diagnostics.absorb(provider_meta(
+            &config.modules[node.module].module,
+            &provider.addr.source,
+            &*schemas,
+            &constants,
+        ));
+        node.binding = Some(Box::new(Binding { schema, body, provider, provider_meta }));
         node.is_faulty |= diagnostics[reported..].iter().any(Diagnostic::is_error);
     }
     diagnostics
 }
 
-fn binding<'a>(
+fn resolve_provider<'a>(
     config: &'a Config,
     module: ModuleId,
     reference: &ProviderRef,
-    body: TypedBody,
-    schema: Arc<Schema>,
-    schemas: &dyn Schemas,
-    diagnostics: &mut Diagnostics,
-) -> Binding<'a> {
+) -> (ResolvedProvider<'a>, Diagnostics) {
+    let mut diagnostics = Diagnostics::new();
     let provider = config.resolve_provider(module, &reference.name, reference.alias.as_deref());
     if provider.block.is_none() && provider.addr.alias.is_some() && !declares_alias(config, provider.module, reference)
     {
         let detail = format!("No provider block has the name and alias {reference}, and no caller passes one.");
         diagnostics.push(Diagnostic::error("Provider configuration not present", detail).at(&reference.span));
     }
-    let provider_meta = config.modules[module].module.provider_meta(&provider.addr.source).and_then(|meta| {
-        let Some(schema) = schemas.provider_meta() else {
-            let detail = format!("The provider {} takes no provider_meta block.", provider.addr.source.for_display());
-            diagnostics.push(Diagnostic::error("Unsupported provider_meta", detail).at(&meta.header));
-            return None;
-        };
-        let body = diagnostics.absorb(TypedBody::resolve(&meta.body, &schema.block));
-        diagnostics.collect(body.evaluate(&schema.block, &Constants(Environment::new("."))))
-    });
-    Binding { schema, body, provider, provider_meta }
+    (provider, diagnostics)
+}
+
+fn provider_meta(
+    module: &Module,
+    source: &ProviderSource,
+    schemas: &dyn Schemas,
+    constants: &Constants,
+) -> (Option<Value>, Diagnostics) {
+    let Some(meta) = module.provider_meta(source) else { return (None, Diagnostics::new()) };
+    let Some(schema) = schemas.provider_meta() else {
+        let detail = format!("The provider {} takes no provider_meta block.", source.for_display());
+        return (None, Diagnostic::error("Unsupported provider_meta", detail).at(&meta.header).into());
+    };
+    let (body, mut diagnostics) = TypedBody::resolve(&meta.body, &schema.block);
+    let value = diagnostics.collect(body.evaluate(&schema.block, constants));
+    (value, diagnostics)
 }
 
 /// A module that is validated on its own declares aliases that only its future caller can give.

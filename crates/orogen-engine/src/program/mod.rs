@@ -19,6 +19,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use orogen_addr::{ConfigResource, InstanceKey, Mode, ModuleInstance, ProviderConfig, Reference};
 use orogen_config::{self as config, Config, ModuleId, ResolvedProvider, TypedBody};
+use orogen_host::Files;
 use orogen_plan::SchemaSet;
 use orogen_provider::Schema;
 use orogen_syntax::{Diagnostics, Span, Traversal};
@@ -145,7 +146,12 @@ pub struct Call<'a> {
 impl<'a> Program<'a> {
     /// Except to validate, mistakes that need no schema are reported without starting a plugin. A program that comes
     /// with errors is fit only to be validated, and one with a cycle is not given at all.
-    pub fn compile(config: &'a Config, providers: &Providers, purpose: Purpose) -> (Option<Self>, Diagnostics) {
+    pub fn compile(
+        config: &'a Config,
+        providers: &Providers,
+        files: &Files,
+        purpose: Purpose,
+    ) -> (Option<Self>, Diagnostics) {
         let (nodes, modules) = nodes::declare(config);
         let (schemas, order, text_rank) = Default::default();
         let mut program = Self { config, nodes, modules, schemas, order, text_rank };
@@ -154,7 +160,7 @@ impl<'a> Program<'a> {
         let is_acyclic = cycles.is_empty();
         diagnostics.extend(cycles);
         let builtin_only = diagnostics.has_errors() && purpose != Purpose::Validate;
-        diagnostics.extend(bind::bind(&mut program, providers, purpose, builtin_only));
+        diagnostics.extend(bind::bind(&mut program, providers, files, purpose, builtin_only));
         diagnostics.extend(traversal::check_all(&mut program));
         diagnostics.extend(deprecations::check(&program));
         (is_acyclic.then_some(program), diagnostics.finish())

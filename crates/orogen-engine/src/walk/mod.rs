@@ -112,7 +112,7 @@ impl<'r> Run<'r> {
 
     /// Fails once the walk is halted or interrupted. Work asks before it does anything with an outside effect.
     pub fn may_continue(&self) -> Outcome {
-        if self.engine.host.interrupt.is_raised() && !self.interrupted.replace(true) {
+        if self.engine.host.cancel.is_raised() && !self.interrupted.replace(true) {
             self.halt();
             self.emit(Event::Stopping);
             self.fail(Diagnostic::error(

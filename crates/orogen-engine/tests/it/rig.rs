@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use orogen_addr::Dialect;
 use orogen_config::{Config, MemoryFiles};
-use orogen_engine::{Engine, Host, Inputs, Interrupt, PlanOptions};
+use orogen_engine::{Engine, Host, Inputs, PlanOptions};
+use orogen_host::{Cancel, Env};
 use orogen_plan::{Event, Observer, Plan};
 use orogen_provider::fake::World;
 use orogen_state::{Intent, MemoryLedger, State};
@@ -21,7 +22,7 @@ pub struct Rig {
     pub world: World,
     pub state: State,
     pub options: PlanOptions,
-    pub interrupt: Interrupt,
+    pub cancel: Cancel,
 }
 
 /// What one apply did.
@@ -65,16 +66,16 @@ impl Rig {
         files: &Files,
         run: impl FnOnce(&Engine<'_>) -> Result<T, Diagnostics>,
     ) -> Result<T, Diagnostics> {
-        let (config, diagnostics) = Config::from_files(&MemoryFiles::from_iter(files.clone()), Dialect::OpenTofu);
+        let env = Env::from_process().unwrap();
+        let (config, diagnostics) = Config::from_files(&MemoryFiles::from_iter(files.clone()), Dialect::OpenTofu, &env);
         diagnostics.into_result(())?;
         let host = Host {
             providers: Arc::new(self.world.clone()),
             provisioners: Default::default(),
-            base_dir: ".".into(),
-            cwd: ".".into(),
+            files: orogen_host::Files::new(&env),
             workspace: "default".into(),
             parallelism: 4,
-            interrupt: self.interrupt.clone(),
+            cancel: self.cancel.clone(),
         };
         let (engine, diagnostics) = Engine::compile(&config, &host);
         run(&engine.ok_or(diagnostics)?)

@@ -102,11 +102,11 @@ fn an_ephemeral_resource_is_renewed_while_work_waits_and_closed_after_an_interru
          resource \"fake_object\" \"b\" {\nname = \"b\"\nvalue = fake_object.a.id\n}",
     );
     let mut rig = Rig::default();
-    let (interrupt, mut creating) = (rig.interrupt.clone(), false);
+    let (cancel, mut creating) = (rig.cancel.clone(), false);
     rig.world.script(move |call| {
         creating |= call.operation == Operation::Create;
         if creating && call.operation == Operation::Renew {
-            interrupt.raise();
+            cancel.raise();
         }
         (call.operation == Operation::Create).then_some(Fault::Hang)
     });

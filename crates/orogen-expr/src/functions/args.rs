@@ -63,13 +63,14 @@ impl<'a> Args<'a> {
         if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
             return Err(Failure::argument(index, "only the current user's home directory can be written with ~"));
         }
-        let home = std::env::home_dir().ok_or_else(|| Failure::argument(index, "the home directory is not known"))?;
-        Ok(if rest.is_empty() { home } else { home.join(rest.trim_start_matches(['/', '\\'])) })
+        let home = self.environment.files.env().home();
+        let home = home.ok_or_else(|| Failure::argument(index, "the home directory is not known"))?;
+        Ok(if rest.is_empty() { home.to_owned() } else { home.join(rest.trim_start_matches(['/', '\\'])) })
     }
 
-    /// The file that a path names, relative paths starting from the working directory.
+    /// The file that a path names.
     pub fn path(&self, index: usize) -> Result<PathBuf, Failure> {
-        Ok(super::text::clean(&self.environment.base_dir.join(self.home_expanded(index)?)))
+        Ok(super::text::clean(&self.home_expanded(index)?))
     }
 
     pub fn unreadable(&self, index: usize, error: &std::io::Error) -> Failure {
@@ -84,7 +85,7 @@ impl<'a> Args<'a> {
 
     pub fn read_file(&self, index: usize) -> Result<Vec<u8>, Failure> {
         let unreadable = |error| self.unreadable(index, &error);
-        let file = std::fs::File::open(self.path(index)?).map_err(unreadable)?;
+        let file = self.environment.files.open(self.path(index)?).map_err(unreadable)?;
         let length = usize::try_from(file.metadata().map_err(unreadable)?.len()).unwrap_or(usize::MAX);
         limits::check_string(length)?;
         let mut bytes = Vec::with_capacity(length);

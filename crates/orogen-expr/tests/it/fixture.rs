@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use orogen_expr::{Environment, Scope, TypeConstraint, evaluate};
+use orogen_host::{Env, Files};
 use orogen_syntax::{Diagnostic, Diagnostics, Expr, SourceFile, Traversal, parse_expression};
 use orogen_value::{Marks, Type, Value};
 
@@ -22,7 +23,8 @@ pub struct Fixture {
 impl Fixture {
     pub fn new() -> Fixture {
         let plan_timestamp = Some("2030-01-31T23:59:00Z".to_owned());
-        let environment = Environment { pure: true, plan_timestamp, ..Environment::new(tests_dir().join("fixture")) };
+        let files = Files::new(&Env::from_process().unwrap().in_dir(tests_dir().join("fixture")).unwrap());
+        let environment = Environment { pure: true, plan_timestamp, ..Environment::new(&files) };
         let empty = Fixture { environment, roots: Value::object([]) };
         let value = |source: &str| empty.evaluate(source).unwrap();
         let object_type = |more: &str| {
@@ -55,7 +57,7 @@ impl Fixture {
             ("secret", object_type("").convert(&secret).unwrap().marked(Marks::SENSITIVE)),
             ("nulls", Value::object(nulls)),
         ];
-        let (here, cwd) = (Value::string("."), Value::string(empty.environment.base_dir.to_str().unwrap()));
+        let (here, cwd) = (Value::string("."), Value::string(empty.environment.files.env().dir().to_str().unwrap()));
         let settings = value(r#"{ workspace = "default" }"#);
         let roots = vec![
             ("local", object(locals)),

@@ -4,7 +4,6 @@ pub mod go_flags;
 pub mod help;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use clap::FromArgMatches;
 use orogen_host::Env;
@@ -35,8 +34,7 @@ pub fn run(arguments: Vec<OsString>) -> Exit {
             return ui.finish(Exit::FAILURE);
         }
     };
-    let mut context =
-        Context { ui, env, identity: Identity::default(), user: UserEnv::from_process(), original_dir: PathBuf::new() };
+    let mut context = Context { ui, env, identity: Identity::default(), user: UserEnv::from_process() };
     let status = dispatch(&mut context, arguments).unwrap_or_else(|diagnostics| {
         context.ui.report(diagnostics);
         Exit::FAILURE
@@ -48,7 +46,6 @@ fn dispatch(context: &mut Context, arguments: Vec<OsString>) -> Outcome {
     refuse_garbled_variables(OWN_VARIABLES)?;
     let mut arguments = arguments.into_iter();
     context.identity = Identity::detect(&arguments.next().unwrap_or_default())?;
-    context.original_dir = std::env::current_dir().or_error("Cannot find the current directory")?;
     log::start()?;
     // The argument is not quoted, since it may be a secret.
     let garbled = |position| error("Invalid argument", format!("Argument {position} is not valid UTF-8."));

@@ -208,7 +208,7 @@ impl<'a> Operation<'a> {
     }
 
     fn note_interrupt(&self, diagnostics: &mut Diagnostics) {
-        if self.ui().interrupt.is_raised() && !diagnostics.has_errors() {
+        if self.ui().cancel.is_raised() && !diagnostics.has_errors() {
             diagnostics.extend(error("Interrupted", "A signal stopped the command."));
         }
     }

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use orogen_addr::{ConfigResource, Dialect};
-use orogen_config::{Config, Files, Module, ModuleId, ROOT_MODULE, join_path, load_module};
+use orogen_config::{Config, ConfigFiles, Module, ModuleId, ROOT_MODULE, join_path, load_module};
 use orogen_engine::fix::{Recovered, provisioner_text};
 use orogen_value::Str;
 
@@ -104,7 +104,7 @@ impl Revision<'_> {
     }
 }
 
-impl Files for Revision<'_> {
+impl ConfigFiles for Revision<'_> {
     fn list(&self, dir: &str) -> io::Result<Vec<String>> {
         let listed = git(self.dir, &["ls-tree", "-z", &self.name, "--", &format!("./{dir}/")])?;
         let name_of_file = |entry: &str| {

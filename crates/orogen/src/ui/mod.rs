@@ -12,7 +12,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anstream::{AutoStream, ColorChoice};
 use anstyle::AnsiColor;
 use orogen_addr::Dialect;
-use orogen_engine::Interrupt;
+use orogen_host::Cancel;
 use orogen_plan::{Observer, Plan, Silent};
 use orogen_render::{Both, Grouping, Log, Progress, Stream, Style};
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -34,7 +34,7 @@ pub struct Ui {
     /// How text on standard output looks.
     pub style: Style,
     /// Raised by the first signal after [`Ui::catch_signals`].
-    pub interrupt: Interrupt,
+    pub cancel: Cancel,
     color_on_stderr: bool,
     grouping: Grouping,
     deprecations: Deprecations,
@@ -54,7 +54,7 @@ impl Ui {
         let input = crate::context::variable("TF_INPUT").and_then(|text| crate::cli::go_flags::parse_bool(&text).ok());
         Ui {
             style: Style { color: false, ..Style::default() },
-            interrupt: Interrupt::default(),
+            cancel: Cancel::default(),
             color_on_stderr: false,
             grouping: Grouping::default(),
             deprecations: Deprecations::All,
@@ -244,7 +244,7 @@ impl Ui {
 
     /// While the guard lives, the first signal raises [`Ui::interrupt`] instead of ending the process.
     pub fn catch_signals(&self) -> signals::Interruptible {
-        let interrupt = self.interrupt.clone();
+        let interrupt = self.cancel.clone();
         signals::on_interrupt(move || {
             interrupt.raise();
             to_stderr("\nInterrupt received. Waiting for running operations; interrupt again to exit at once.\n");

@@ -64,7 +64,7 @@ impl Ui {
         loop {
             match receiver.recv_timeout(Duration::from_millis(50)) {
                 Ok(line) => return line.or_error("Cannot read the answer"),
-                Err(RecvTimeoutError::Timeout) if !self.interrupt.is_raised() => {}
+                Err(RecvTimeoutError::Timeout) if !self.cancel.is_raised() => {}
                 Err(_) => return Err(error("Interrupted", "The question was not answered.")),
             }
         }

@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 use orogen_addr::Dialect;
 use orogen_config::inputs::Inputs;
 use orogen_config::{
-    Config, DiskFiles, EarlyInputs, EarlyScope, LoadOptions, Module, ModuleLocation, ModuleLocator, ModuleRequest,
+    Config, EarlyInputs, EarlyScope, LoadOptions, Module, ModuleLocation, ModuleLocator, ModuleRequest,
 };
 use orogen_engine::Host;
 use orogen_expr::{Environment, Scope};
@@ -64,13 +64,18 @@ impl<'a> Workdir<'a> {
 
     /// For a command that takes `-state`: that file has a say in the dialect.
     pub fn open_with_state(context: &'a Context, flags: &VariableFlags, state: Option<&Path>) -> Fallible<Workdir<'a>> {
-        let variables = Variables::new(&context.ui, flags.clone());
+        let variables = Variables::new(&context.ui, &context.env, flags.clone());
         Ok(Workdir::new(context, context.dialect_with(state), selected_workspace()?, variables))
     }
 
     /// The same directory with other values for its variables.
     pub fn with_variables(&self, given: Inputs) -> Workdir<'a> {
-        Workdir::new(self.context, self.dialect, self.workspace.clone(), Variables::of(&self.context.ui, given))
+        Workdir::new(
+            self.context,
+            self.dialect,
+            self.workspace.clone(),
+            Variables::of(&self.context.ui, &self.context.env, given),
+        )
     }
 
     fn new(context: &'a Context, dialect: Dialect, workspace: String, variables: Variables<'a>) -> Workdir<'a> {
@@ -80,7 +85,7 @@ impl<'a> Workdir<'a> {
             workspace,
             root_dir: ".".into(),
             variables,
-            environment: Environment::new(PathBuf::from(".")),
+            environment: Environment::new(&orogen_host::Files::new(&context.env)),
             root: OnceLock::new(),
             cli_config: OnceLock::new(),
             providers: OnceLock::new(),
@@ -95,7 +100,7 @@ impl<'a> Workdir<'a> {
     }
 
     fn parsed_root(&self) -> &(Arc<Module>, Diagnostics) {
-        self.root.get_or_init(|| orogen_config::load_module(&self.root_dir, self.dialect, &DiskFiles))
+        self.root.get_or_init(|| orogen_config::load_module(&self.root_dir, self.dialect, &self.environment.files))
     }
 
     /// The root module and the modules that `init` installed for it.
@@ -124,7 +129,7 @@ impl<'a> Workdir<'a> {
     }
 
     pub fn load_options<'o>(&'o self, locator: &'o dyn ModuleLocator, installing: bool) -> LoadOptions<'o> {
-        LoadOptions { dialect: self.dialect, files: &DiskFiles, locator, early: self.early(), installing }
+        LoadOptions { dialect: self.dialect, files: &self.environment.files, locator, early: self.early(), installing }
     }
 
     fn early(&self) -> EarlyInputs<'_> {
@@ -176,11 +181,10 @@ impl<'a> Workdir<'a> {
         Ok(Host {
             providers,
             provisioners: orogen_provisioners::all(),
-            base_dir: PathBuf::from("."),
-            cwd: self.context.original_dir.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+            files: self.environment.files.clone(),
             workspace: self.workspace.clone(),
             parallelism,
-            interrupt: self.context.ui.interrupt.clone(),
+            cancel: self.context.ui.cancel.clone(),
         })
     }
 }

@@ -77,7 +77,7 @@ impl Workdir<'_> {
                 ui.line("Acquiring state lock. This may take a few moments...");
                 ui.flush();
             }
-            !ui.interrupt.is_raised()
+            !ui.cancel.is_raised()
         };
         let request = LockRequest { operation: purpose, timeout: flags.lock_timeout, keep_waiting: &keep_waiting };
         let session = open(backend, workspace, options.clone(), flags.lock.then_some(&request))?;
@@ -94,7 +94,7 @@ impl Workdir<'_> {
 
     pub fn state_options(&self) -> Fallible<Options> {
         let cipher = self.encryption()?.state.clone();
-        let interrupt = self.context.ui.interrupt.clone();
+        let interrupt = self.context.ui.cancel.clone();
         let mut options = Options {
             dialect: self.dialect,
             cipher,

@@ -3,8 +3,9 @@
 use std::sync::{Mutex, PoisonError};
 
 use orogen_config::inputs::Inputs as Given;
-use orogen_config::{DiskFiles, Module, RootVariables, Variable};
+use orogen_config::{Module, RootVariables, Variable};
 use orogen_engine::Inputs;
+use orogen_host::{Env, Files};
 use orogen_value::{Str, Value};
 
 use crate::flags::VariableFlags;
@@ -13,18 +14,19 @@ use crate::ui::{Question, Ui};
 
 pub struct Variables<'a> {
     ui: &'a Ui,
+    files: Files,
     flags: VariableFlags,
     given: Mutex<Option<Given>>,
 }
 
 impl<'a> Variables<'a> {
-    pub fn new(ui: &'a Ui, flags: VariableFlags) -> Variables<'a> {
-        Variables { ui, flags, given: Mutex::default() }
+    pub fn new(ui: &'a Ui, env: &Env, flags: VariableFlags) -> Variables<'a> {
+        Variables { ui, files: Files::new(env), flags, given: Mutex::default() }
     }
 
     /// Values that were collected elsewhere.
-    pub fn of(ui: &'a Ui, given: Given) -> Variables<'a> {
-        Variables { given: Mutex::new(Some(given)), ..Variables::new(ui, VariableFlags::default()) }
+    pub fn of(ui: &'a Ui, env: &Env, given: Given) -> Variables<'a> {
+        Variables { given: Mutex::new(Some(given)), ..Variables::new(ui, env, VariableFlags::default()) }
     }
 
     /// Reads the variable files and flags, only to report their mistakes.
@@ -70,7 +72,7 @@ impl<'a> Variables<'a> {
         let mut slot = self.given.lock().unwrap_or_else(PoisonError::into_inner);
         let given = match slot.take() {
             Some(given) => given,
-            None => self.ui.accept(Given::collect(".", &DiskFiles, std::env::vars_os(), &self.flags.0))?,
+            None => self.ui.accept(Given::collect(".", &self.files, std::env::vars_os(), &self.flags.0))?,
         };
         visit(slot.insert(given))
     }

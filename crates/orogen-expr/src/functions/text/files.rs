@@ -5,7 +5,6 @@ use std::path::{Path, is_separator};
 
 use globset::GlobBuilder;
 use orogen_value::{Type, Value};
-use walkdir::WalkDir;
 
 use super::PATH;
 use super::encodings::base64;
@@ -36,7 +35,7 @@ fn read_text(args: &Args) -> Result<Value, Failure> {
 }
 
 fn exists(args: &Args) -> Result<Value, Failure> {
-    match args.path(0)?.metadata() {
+    match args.environment.files.metadata(args.path(0)?) {
         Ok(found) if found.is_file() => Ok(Value::bool(true)),
         Ok(_) => Err(Failure::argument(0, "this exists, but is not a regular file").details(args.str(0))),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Value::bool(false)),
@@ -50,20 +49,22 @@ pub(crate) fn matching_files(args: &Args) -> Result<Value, Failure> {
     let wildcard = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
     let (fixed, varying) = pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
     let depth = if varying.contains("**") { usize::MAX } else { varying.split('/').count() };
-    let root = clean(&args.environment.base_dir.join(args.str(0)).join(fixed));
+    let root = clean(&Path::new(args.str(0)).join(fixed));
 
     let glob = GlobBuilder::new(varying).literal_separator(true).empty_alternates(true).build();
     let glob = glob.map_err(|error| Failure::argument(1, "the pattern is invalid").details(error.kind()))?;
     let glob = glob.compile_matcher();
 
-    // Unreadable directories and links that dangle or loop match nothing.
-    let entries = WalkDir::new(&root).min_depth(1).max_depth(depth).follow_links(true).into_iter().flatten();
-    let names = entries.filter(|entry| entry.file_type().is_file()).filter_map(|entry| {
-        let below: &Path = entry.path().strip_prefix(&root).ok()?;
-        (glob.is_match(below) && !is_unlisted(entry.path(), args))
-            .then(|| Value::string([fixed, &portable(below)].concat()))
-    });
-    Ok(Value::set(Type::String, names.collect()))
+    let files = &args.environment.files;
+    let root = files.env().path(root);
+    let mut names = Vec::new();
+    for path in files.below(&root, depth) {
+        let Ok(below) = path.strip_prefix(&root) else { continue };
+        if glob.is_match(below) && !is_unlisted(&path, args) {
+            names.push(Value::string([fixed, &portable(below)].concat()));
+        }
+    }
+    Ok(Value::set(Type::String, names))
 }
 
 fn is_unlisted(path: &Path, args: &Args) -> bool {

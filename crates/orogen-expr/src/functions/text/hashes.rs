@@ -1,6 +1,5 @@
 //! Digests of strings and files, password hashes and UUIDs.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader};
 
 use md5::Md5;
@@ -60,7 +59,8 @@ fn hex(bytes: &[u8]) -> Value {
 /// Streams the file, so that archives and images of any size can be hashed.
 pub(crate) fn file_digest<D: Digest>(args: &Args) -> Result<Vec<u8>, Failure> {
     let unreadable = |error| args.unreadable(0, &error);
-    let mut reader = BufReader::with_capacity(1 << 16, File::open(args.path(0)?).map_err(unreadable)?);
+    let file = args.environment.files.open(args.path(0)?).map_err(unreadable)?;
+    let mut reader = BufReader::with_capacity(1 << 16, file);
     let mut digest = D::new();
     loop {
         let chunk = reader.fill_buf().map_err(unreadable)?;

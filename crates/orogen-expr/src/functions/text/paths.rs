@@ -42,8 +42,7 @@ fn path_value(path: &Path) -> Value {
 }
 
 fn absolute(args: &Args) -> Result<Value, Failure> {
-    let path = std::path::absolute(clean(&args.environment.base_dir.join(args.str(0))))
-        .map_err(|error| Failure::new(format!("the working directory is not known: {error}")))?;
+    let path = args.environment.files.env().path(args.str(0));
     Ok(Value::string(portable(&clean(&path))))
 }
 

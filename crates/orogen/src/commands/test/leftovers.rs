@@ -62,7 +62,7 @@ fn advice(path: &str, program: &str) -> String {
 
 /// The first signal skips the tests that are left, and lets the clean-up run. The second saves the states and exits.
 pub fn catch_signals(ui: &Ui, states: &Arc<States>) -> signals::Interruptible {
-    let (interrupt, states, program) = (ui.interrupt.clone(), Arc::clone(states), ui.style.program);
+    let (interrupt, states, program) = (ui.cancel.clone(), Arc::clone(states), ui.style.program);
     let give_up = move || {
         for error in states.abandon().iter().map(|leftover| error(leftover, program)) {
             to_stderr(&format!("\nError: {}\n\n{}\n", error.summary, error.detail));

@@ -12,8 +12,9 @@ use std::sync::Arc;
 use clap::Args;
 use orogen_addr::Dialect;
 use orogen_config::inputs::Inputs;
-use orogen_config::{DiskFiles, join_path};
-use orogen_engine::{Host, Interrupt};
+use orogen_config::join_path;
+use orogen_engine::Host;
+use orogen_host::{Cancel, Files};
 use orogen_syntax::Diagnostic;
 use orogen_test::{Runner, States, Status, SuiteFile};
 
@@ -70,9 +71,9 @@ impl Run for Test {
             ui.check(providers.check(config))?;
             providers.adapt_to(config);
         }
-        let (beside_module, in_directory) = self.given(ui)?;
+        let (beside_module, in_directory) = self.given(ui, &Files::new(&context.env))?;
         let host = workdir.host(self.parallelism.get())?;
-        let cleanup_host = Host { interrupt: Interrupt::default(), ..workdir.host(self.parallelism.get())? };
+        let cleanup_host = Host { cancel: Cancel::default(), ..workdir.host(self.parallelism.get())? };
 
         let records = RecordFiles::new(&workdir, &suite, &in_directory);
         records.encrypt_earlier(ui);
@@ -93,7 +94,7 @@ impl Run for Test {
             std::fs::write(path, junit::report(&results, ui.style))
                 .or_error(format!("Cannot write {}", path.display()))?;
         }
-        Ok(if status <= Status::Pass && !ui.interrupt.is_raised() { Exit::SUCCESS } else { Exit::FAILURE })
+        Ok(if status <= Status::Pass && !ui.cancel.is_raised() { Exit::SUCCESS } else { Exit::FAILURE })
     }
 }
 
@@ -130,11 +131,11 @@ impl Test {
     }
 
     /// The variables from outside the test files: without the test directory's files, and with them.
-    fn given(&self, ui: &Ui) -> Fallible<(Inputs, Inputs)> {
-        let (mut beside_module, mut diagnostics) = Inputs::collect(".", &DiskFiles, std::env::vars_os(), &[]);
+    fn given(&self, ui: &Ui, files: &Files) -> Fallible<(Inputs, Inputs)> {
+        let (mut beside_module, mut diagnostics) = Inputs::collect(".", files, std::env::vars_os(), &[]);
         let (mut in_directory, mut flags) = (beside_module.clone(), Inputs::default());
-        diagnostics.extend(in_directory.add_directory(&self.tests.path(), &DiskFiles));
-        diagnostics.extend(flags.add_flags(&self.variables.0, &DiskFiles));
+        diagnostics.extend(in_directory.add_directory(&self.tests.path(), files));
+        diagnostics.extend(flags.add_flags(&self.variables.0, files));
         beside_module.add_all(flags.clone());
         in_directory.add_all(flags);
         ui.accept(((beside_module, in_directory), diagnostics))

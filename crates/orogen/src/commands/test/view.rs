@@ -55,7 +55,7 @@ impl<'a> View<'a> {
     pub fn finish(self) -> (Status, Vec<FileResults>) {
         let count = |status| self.results.iter().flat_map(|file| &file.runs).filter(|run| run.status == status).count();
         let [passed, failed, errored, skipped] = [Status::Pass, Status::Fail, Status::Error, Status::Skip].map(count);
-        let is_success = self.status == Status::Pass && !self.ui.interrupt.is_raised();
+        let is_success = self.status == Status::Pass && !self.ui.cancel.is_raised();
         let (verdict, style) = if is_success { ("Success!", SUCCESS) } else { ("Failure!", FAILURE) };
         let skips = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
         let totals = format!("{passed} passed, {} failed{skips}.", failed + errored);
