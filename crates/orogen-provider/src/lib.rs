@@ -3,8 +3,7 @@
 
 pub mod builtin;
 mod calls;
-pub mod fake;
-mod members;
+pub mod members;
 mod provider;
 mod provisioner;
 pub mod rules;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use orogen_provider::fake::Fault;
+use orogen_fake::Fault;
 
 use crate::model::Model;
 use crate::rig::{Files, Rig};

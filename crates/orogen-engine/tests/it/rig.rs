@@ -5,9 +5,9 @@ use std::sync::Arc;
 use orogen_addr::Dialect;
 use orogen_config::{Config, MemoryFiles};
 use orogen_engine::{Engine, Host, Inputs, PlanOptions};
+use orogen_fake::World;
 use orogen_host::{Cancel, Env};
 use orogen_plan::{Event, Observer, Plan};
-use orogen_provider::fake::World;
 use orogen_state::{Intent, MemoryLedger, State};
 use orogen_syntax::Diagnostics;
 

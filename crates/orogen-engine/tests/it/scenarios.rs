@@ -1,7 +1,7 @@
 //! Behaviour that needs a provider with a script: misbehaviour, secrets, and providers configured from resources.
 
+use orogen_fake::{Fault, Operation};
 use orogen_plan::{Action, PlanMode};
-use orogen_provider::fake::{Fault, Operation};
 use orogen_value::Value;
 
 use crate::rig::{Rig, main_tf};

@@ -1,5 +1,8 @@
 //! `cargo xtask`: the project's own chores.
 
+// This is not the product, so it may use the process's own directory and variables.
+#![allow(clippy::disallowed_methods)]
+
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};

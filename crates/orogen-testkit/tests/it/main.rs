@@ -1,6 +1,6 @@
 //! The plugin client, tested against the scriptable plugin and against real providers.
 
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::disallowed_methods, clippy::unwrap_used)]
 
 mod lifecycle;
 mod plugin_calls;

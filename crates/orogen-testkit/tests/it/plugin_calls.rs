@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::thread;
 
 use orogen_addr::Mode;
-use orogen_provider::{DataRequest, ImportKey, MoveRequest, RawState, UpgradeRequest, fake};
+use orogen_provider::{DataRequest, ImportKey, MoveRequest, RawState, UpgradeRequest};
 use orogen_testkit::wait_until;
 use orogen_value::{Value, format_path};
 
@@ -26,12 +26,12 @@ fn schemas_arrive_whole() {
     in_both_protocols(|_, driver| {
         assert_eq!(
             json(driver.schemas.resource(Mode::Managed, OBJECT)),
-            json(fake::schemas().managed.get(OBJECT).cloned())
+            json(orogen_fake::schemas().managed.get(OBJECT).cloned())
         );
-        assert_eq!(driver.schemas.capabilities(), fake::schemas().capabilities);
+        assert_eq!(driver.schemas.capabilities(), orogen_fake::schemas().capabilities);
     });
     let nested = Rig::new(&[]).driver().schemas.resource(Mode::Managed, "fake_nested");
-    assert_eq!(json(nested), json(fake::schemas().managed.get("fake_nested").cloned()));
+    assert_eq!(json(nested), json(orogen_fake::schemas().managed.get("fake_nested").cloned()));
 }
 
 #[test]

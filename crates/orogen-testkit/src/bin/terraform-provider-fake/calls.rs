@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
 use orogen_addr::{Dialect, Mode, ProviderSource};
+use orogen_fake::Fake;
 use orogen_plugin::wire::{self, DynamicValue, Method, Protocol};
-use orogen_provider::fake::{self, Fake};
 use orogen_provider::{
     Answer, ApplyRequest, DataRequest, ImportKey, MoveRequest, PlanRequest, Provider, RawState, ReadRequest,
     RemoteObject, Schema, Schemas, UpgradeRequest,
@@ -33,7 +33,7 @@ type Encoded = (Option<DynamicValue>, Vec<u8>, Option<wire::Identity>);
 
 impl Codec {
     fn resource(mode: Mode, type_name: &str) -> Result<Self> {
-        Ok(Self(fake::schemas().resource(mode, type_name).ok_or("no such resource type")?))
+        Ok(Self(orogen_fake::schemas().resource(mode, type_name).ok_or("no such resource type")?))
     }
 
     fn read(&self, sent: Option<DynamicValue>) -> Result<Value> {
@@ -76,7 +76,8 @@ fn stored_json(raw: Option<wire::RawState>) -> Result<String> {
 
 fn action_config(request: &[u8]) -> Result<(String, Value)> {
     let request = wire::TypedRequest::decode(request)?;
-    let config = Codec(fake::schemas().action(&request.type_name).ok_or("no such action")?).read(request.value)?;
+    let config =
+        Codec(orogen_fake::schemas().action(&request.type_name).ok_or("no such action")?).read(request.value)?;
     Ok((request.type_name, config))
 }
 
@@ -106,7 +107,7 @@ impl Plugin {
     }
 
     fn unary(&self, method: Method, request: &[u8]) -> Result<Vec<u8>> {
-        let (provider, set) = (&self.provider, fake::schemas());
+        let (provider, set) = (&self.provider, orogen_fake::schemas());
         Ok(match method {
             Method::GetProviderSchema => {
                 schemas::response(&set, self.protocol, !self.needs_schema_call).encode_to_vec()

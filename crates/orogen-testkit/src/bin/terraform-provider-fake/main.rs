@@ -1,4 +1,4 @@
-//! The scriptable provider of `orogen_provider::fake`, served as a real plugin. A fault that kills it ends
+//! The scriptable provider of `orogen_fake`, served as a real plugin. A fault that kills it ends
 //! the process with a Go-style panic. These variables script the plugin itself:
 //!
 //! | variable | effect |
@@ -8,6 +8,9 @@
 //! | `FAKE_LOG` | a file that gets `PID METHOD` for each call, and `PID Start` |
 //! | `FAKE_NEEDS_SCHEMA_CALL` | it refuses to work until it has been asked for its schema |
 //! | `FAKE_HANDSHAKE` | goes wrong: `exit`, `garbage`, `old`, `no-certificate` or `wrong-certificate` |
+
+// This is not the product, so it may use the process's own directory and variables.
+#![allow(clippy::disallowed_methods)]
 
 mod calls;
 mod schemas;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::{env, fs};
 
-use orogen_provider::fake::World;
+use orogen_fake::World;
 use orogen_value::{Type, Value, json};
 
 use crate::Result;

@@ -1,5 +1,5 @@
 //! A scriptable provider for tests. All its instances share a [`World`] of objects, which logs their calls
-//! and injects faults. It is its own [`ProviderFactory`](crate::ProviderFactory), for any source address.
+//! and injects faults. It is its own [`ProviderFactory`](orogen_provider::ProviderFactory), for any source address.
 //!
 //! | type | what it is for |
 //! |---|---|

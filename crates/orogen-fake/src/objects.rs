@@ -1,30 +1,30 @@
 //! How the fake provider's objects behave when nothing goes wrong.
 
+use orogen_provider::members::{member, with_members};
+use orogen_provider::{ApplyRequest, Block, PlanRequest, Planned, RawState, RemoteObject, rules};
 use orogen_syntax::Diagnostic;
 use orogen_value::{PathStep, Type, Value};
 
-use super::World;
-use crate::members::{member, with_members};
-use crate::{ApplyRequest, Block, PlanRequest, Planned, RawState, RemoteObject, rules};
+use crate::World;
 
-pub(super) fn text<'a>(object: &'a Value, name: &str) -> &'a str {
+pub(crate) fn text<'a>(object: &'a Value, name: &str) -> &'a str {
     member(object, name).as_str().unwrap_or_default()
 }
 
 /// An object with its identity, and its id as private data.
-pub(super) fn remote(state: Value) -> RemoteObject {
+pub(crate) fn remote(state: Value) -> RemoteObject {
     let id = member(&state, "id");
     let identity = id.as_str().map(|_| Value::object([("id".into(), id.clone())]));
     RemoteObject { private: text(&state, "id").into(), identity, state }
 }
 
 /// Fits an object of any of the fake's resource types to this one.
-pub(super) fn fit(block: &Block, object: &Value) -> Value {
+pub(crate) fn fit(block: &Block, object: &Value) -> Value {
     let members = object.fields().unwrap_or_default().iter().map(|(name, value)| (name.as_str(), value.clone()));
     rules::normalize_legacy(block, &with_members(&block.empty_value(), &members.collect::<Vec<_>>()))
 }
 
-pub(super) fn upgrade(block: &Block, version: u64, state: RawState) -> Result<Value, Diagnostic> {
+pub(crate) fn upgrade(block: &Block, version: u64, state: RawState) -> Result<Value, Diagnostic> {
     if version > 0 {
         return Ok(fit(block, &state.decode(block.implied_type())?));
     }
@@ -32,7 +32,7 @@ pub(super) fn upgrade(block: &Block, version: u64, state: RawState) -> Result<Va
     Ok(with_members(&fit(block, &old), &[("value", member(&old, "content").clone())]))
 }
 
-pub(super) fn plan(block: &Block, request: &PlanRequest) -> Planned {
+pub(crate) fn plan(block: &Block, request: &PlanRequest) -> Planned {
     let prior = request.prior;
     let mut planned = rules::null_write_only(block, request.proposed).transform(|_, value| {
         let unset = value.get("mode").is_some_and(Value::is_null);
@@ -49,7 +49,7 @@ pub(super) fn plan(block: &Block, request: &PlanRequest) -> Planned {
     Planned { object: remote(planned), requires_replace, legacy_type_system: false }
 }
 
-pub(super) fn apply(world: &World, request: &ApplyRequest, planned: &Value) -> Result<Value, Diagnostic> {
+pub(crate) fn apply(world: &World, request: &ApplyRequest, planned: &Value) -> Result<Value, Diagnostic> {
     let prior_id = text(request.prior, "id");
     if planned.is_null() {
         world.remove(prior_id);

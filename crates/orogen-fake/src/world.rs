@@ -53,7 +53,7 @@ pub enum Fault {
 
 impl Fault {
     /// The fault that a script such as `"create:error, delete:dieafter"` gives an operation.
-    pub(super) fn scripted(script: &str, operation: Operation) -> Option<Self> {
+    pub(crate) fn scripted(script: &str, operation: Operation) -> Option<Self> {
         use Fault::*;
         let operation = operation.to_string();
         let (_, name) =
@@ -153,14 +153,14 @@ impl World {
         self.lock().scripts.clear();
     }
 
-    pub(super) fn record(&self, call: Call) -> Option<Fault> {
+    pub(crate) fn record(&self, call: Call) -> Option<Fault> {
         let mut inner = self.lock();
         let fault = inner.scripts.iter_mut().find_map(|script| script(&call));
         inner.calls.push(call);
         fault
     }
 
-    pub(super) fn new_id(&self, name: &str) -> String {
+    pub(crate) fn new_id(&self, name: &str) -> String {
         let mut inner = self.lock();
         inner.created += 1;
         format!("{name}-{}", inner.created)

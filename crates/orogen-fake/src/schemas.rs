@@ -3,11 +3,10 @@
 use std::sync::{Arc, LazyLock};
 
 use orogen_addr::Mode;
-use orogen_value::Type;
-
-use crate::{
+use orogen_provider::{
     Attribute, Block, Capabilities, Description, Function, IdentitySchema, Nesting, Parameter, Schema, SchemaSet,
 };
+use orogen_value::Type;
 
 /// The fake provider's schemas. Its objects are at version 1; version 0 called `value` `content`.
 pub fn schemas() -> Arc<SchemaSet> {

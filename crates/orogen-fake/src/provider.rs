@@ -5,16 +5,16 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use orogen_addr::{Mode, ProviderSource};
-use orogen_syntax::{Diagnostic, Diagnostics};
-use orogen_value::{Type, Value};
-
-use super::objects::{self, remote, text};
-use super::{Call, Fault, Operation, World, schemas};
-use crate::members::{member, with_members};
-use crate::{
+use orogen_provider::members::{member, with_members};
+use orogen_provider::{
     Answer, Applied, ApplyRequest, DataRequest, FunctionError, ImportKey, Imported, Lease, MoveRequest, Opened,
     PlanRequest, Planned, Provider, ProviderFactory, ReadRequest, RemoteObject, Schema, Schemas, UpgradeRequest, blame,
 };
+use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_value::{Type, Value};
+
+use crate::objects::{self, remote, text};
+use crate::{Call, Fault, Operation, World, schemas};
 
 /// One instance of the fake provider, standing for one process.
 pub struct Fake {
@@ -194,10 +194,13 @@ impl Provider for Fake {
         if self.is_dead() {
             return Answer::failed(self.die());
         }
-        self.try_apply(request).unwrap_or_else(|error| match self.is_dead() {
-            true => Applied::lost(request, error),
-            false => Answer { value: Some(Applied::new(remote(request.prior.clone()))), diagnostics: error.into() },
-        })
+        match self.try_apply(request) {
+            Ok(answer) => answer,
+            Err(error) if self.is_dead() => Applied::lost(request, error),
+            Err(error) => {
+                Answer { value: Some(Applied::new(remote(request.prior.clone()))), diagnostics: error.into() }
+            }
+        }
     }
 
     fn import(&self, type_name: &str, key: ImportKey) -> Answer<Vec<Imported>> {
