@@ -2,13 +2,12 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::process::Command;
 
 use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};
 use crate::installed::find_program;
-use crate::{CliConfig, Platform, files, normalize_host, program};
+use crate::{CliConfig, Platform, files, normalize_host, program, user};
 
 /// Where `login` keeps a token.
 #[derive(Debug, PartialEq)]
@@ -26,8 +25,9 @@ impl CliConfig {
                 .and_then(|encoded| normalize_host(&encoded.replace("__", "-").replace('_', ".")))
                 .is_some_and(|named| named == host)
         };
+        let mut variables = self.env.vars().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)));
         let from_environment =
-            self.env.vars().find(|(name, token)| !token.is_empty() && is_for_host(name)).map(|(_, token)| token);
+            variables.find(|(name, token)| !token.is_empty() && is_for_host(name)).map(|(_, token)| token);
         if let Some(token) = from_environment.or(self.tokens.get(host).map(|(token, _)| token.as_str())) {
             return Ok(Some(token.to_owned()));
         }
@@ -42,7 +42,7 @@ impl CliConfig {
 
     /// Where a token for this host would be kept. One that the user wrote into a file by hand is not ours to change.
     pub fn token_store(&self, host: &str) -> Result<TokenStore> {
-        let file = self.env.config_dir().map(|dir| dir.join("credentials.tfrc.json"));
+        let file = user::config_dir(&self.env).map(|dir| dir.join("credentials.tfrc.json"));
         match (self.tokens.get(host), &self.credentials_helper) {
             (Some((_, origin)), _) if Some(origin) != file.as_ref() => Err(Error::Unavailable(format!(
                 "{} has a credentials block for {host}; remove that block first",
@@ -75,12 +75,12 @@ impl CliConfig {
         let (name, arguments) = self.credentials_helper.clone().unwrap_or_default();
         let stem = format!("terraform-credentials-{name}");
         let mut dirs =
-            self.env.plugin_dirs().into_iter().flat_map(|dir| [dir.join(Platform::current().to_string()), dir]);
+            user::plugin_dirs(&self.env).into_iter().flat_map(|dir| [dir.join(Platform::current().to_string()), dir]);
         let helper = dirs.find_map(|dir| find_program(&dir, &stem));
         let helper = helper.ok_or_else(|| {
             Error::Unavailable(format!("the credentials helper {stem} is not in any of the plugin directories"))
         })?;
-        program::run(Command::new(helper).args(arguments).args([verb, host]), input)
+        program::run(self.env.command(helper).args(arguments).args([verb, host]), input)
     }
 }
 

@@ -1,6 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use orogen_host::Env;
 use url::Url;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -27,6 +28,14 @@ pub enum Error {
 impl Error {
     pub(crate) fn answer(url: &Url, problem: impl ToString) -> Error {
         Error::Answer { url: url.clone(), problem: problem.to_string() }
+    }
+
+    /// The same, with a path in the root module's directory as the user knows it.
+    pub(crate) fn shown_in(self, env: &Env) -> Error {
+        match self {
+            Error::Io { action, path, source } => Error::Io { action, path: env.shown(&path).to_owned(), source },
+            other => other,
+        }
     }
 }
 

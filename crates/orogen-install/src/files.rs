@@ -1,4 +1,4 @@
-//! File operations that leave either the old state or the new one.
+//! File operations that leave either the old state or the new one. Every path here is absolute.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -26,7 +26,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
 
 /// Creates the directory that will hold `path`.
 pub fn create_parent(path: &Path) -> Result<&Path> {
-    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let parent = path.parent().unwrap_or(path);
     fs::create_dir_all(parent).doing("create", parent)?;
     Ok(parent)
 }
@@ -96,7 +96,8 @@ pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
 
 /// Makes `link` show the directory `target`: by a link where the system allows one, else by a copy.
 pub fn link_or_copy(target: &Path, link: &Path) -> Result<()> {
-    let target = std::path::absolute(target).doing("find", target)?;
+    // Without any `.` in it.
+    let target: PathBuf = target.components().collect();
     sys::symlink(&target, link).or_else(|_| copy_tree(&target, link))
 }
 
@@ -127,7 +128,7 @@ pub fn scratch_dir(parent: &Path) -> Result<tempfile::TempDir> {
     tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempdir_in(parent).doing("write in", parent)
 }
 
-/// Waits for sole use of `dir` among Orogen's processes, then clears what a killed one left there.
+/// Waits for sole use of `dir` among Orogen's processes and threads, then clears what a killed one left there.
 /// Where the file system has no locks, work may be done twice, but each directory still appears whole.
 pub fn lock_dir(dir: &Path) -> Result<Option<File>> {
     fs::create_dir_all(dir).doing("create", dir)?;

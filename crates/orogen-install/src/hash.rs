@@ -8,10 +8,11 @@ use std::time::{Duration, UNIX_EPOCH};
 use aws_lc_rs::digest::{self, SHA256};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use orogen_host::Env;
 
 use crate::error::{IoContext, Result};
 use crate::sys::{self, FileIdentity};
-use crate::{UserEnv, files};
+use crate::{files, user};
 
 /// Below this size, hashing a file costs about as much as looking it up.
 const SMALL_FILE: u64 = 64 << 10;
@@ -54,8 +55,8 @@ pub struct Hasher {
 }
 
 impl Hasher {
-    pub fn new(env: &UserEnv) -> Hasher {
-        Hasher { records: env.cache_dir().map(|dir| dir.join("hashes-v1")) }
+    pub fn new(env: &Env) -> Hasher {
+        Hasher { records: user::cache_dir(env).map(|dir| dir.join("hashes-v1")) }
     }
 
     /// The `h1:` hash of an unpacked package.

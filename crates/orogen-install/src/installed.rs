@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use orogen_addr::{ProviderSource, Version, VersionConstraints};
+use orogen_host::Env;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::hash::Hasher;
@@ -16,6 +17,7 @@ pub type Requirements = BTreeMap<ProviderSource, VersionConstraints>;
 /// A provider that may be run.
 #[derive(Clone, Debug)]
 pub struct ProviderPackage {
+    /// A relative path starts from the root module's directory.
     pub executable: PathBuf,
     /// The `h1:` hash of the package. A development override has neither this nor a version.
     pub hash: Option<String>,
@@ -23,6 +25,8 @@ pub struct ProviderPackage {
 }
 
 pub struct InstalledProviders {
+    env: Env,
+    /// As the user knows it.
     root: PathBuf,
     lock: LockFile,
     overrides: BTreeMap<ProviderSource, PathBuf>,
@@ -34,6 +38,7 @@ impl InstalledProviders {
     /// Touches no file: each package is verified when it is first asked for.
     pub fn new(data_dir: impl AsRef<Path>, lock: LockFile, config: &CliConfig) -> InstalledProviders {
         InstalledProviders {
+            env: config.env.clone(),
             root: providers_dir(data_dir.as_ref()),
             verified: lock.providers.keys().map(|source| (source.clone(), OnceLock::new())).collect(),
             lock,
@@ -55,7 +60,7 @@ impl InstalledProviders {
     /// A provider's executable, once its package has been checked against the lock file.
     pub fn package(&self, source: &ProviderSource) -> Result<ProviderPackage, Diagnostic> {
         if let Some(dir) = self.overrides.get(source) {
-            let executable = find_executable(dir, source).ok_or_else(|| {
+            let executable = self.executable_in(dir, source).ok_or_else(|| {
                 let detail = format!(
                     "The development override for {source} names {}, which holds no file called terraform-provider-{}.",
                     dir.display(),
@@ -103,15 +108,20 @@ impl InstalledProviders {
         override_warning(&self.overrides)
     }
 
+    fn executable_in(&self, dir: &Path, source: &ProviderSource) -> Option<PathBuf> {
+        let found = find_executable(&self.env.path(dir), source)?;
+        Some(dir.join(found.file_name()?))
+    }
+
     fn verify(&self, source: &ProviderSource, entry: &ProviderLock) -> Result<ProviderPackage, Diagnostic> {
         let version = &entry.version;
         let dir = package_dir(&self.root, source, version, &Platform::current());
-        let executable = find_executable(&dir, source)
+        let executable = self
+            .executable_in(&dir, source)
             .ok_or_else(|| not_installed(format!("{source} {version} is not installed in {}.", self.root.display())))?;
-        let hash = self
-            .hasher
-            .directory(&dir)
-            .map_err(|error| not_installed(format!("To verify {source} {version}, Orogen {error}.")))?;
+        let hash = self.hasher.directory(&self.env.path(&dir)).map_err(|error| {
+            not_installed(format!("To verify {source} {version}, Orogen {}.", error.shown_in(&self.env)))
+        })?;
         if !entry.accepts([&hash].into_iter()) {
             return Err(not_installed(format!(
                 "The installed package of {source} {version} does not match any of the checksums in {LOCK_FILE_NAME}, so it will not be run."

@@ -2,6 +2,9 @@
 //!
 //! This crate knows registries, mirrors and the files under `.terraform`. It has never heard of
 //! the engine, does not load configurations, and prints nothing.
+//!
+//! A relative path that it is given starts from the directory of an `Env`: the one that is passed along, or else the
+//! one that the [`CliConfig`] was loaded with. Paths are made absolute on the way in, and relative again in messages.
 
 mod archive;
 mod cli_config;
@@ -35,4 +38,4 @@ pub use net::Network;
 pub use platform::Platform;
 pub use providers::{Catalog, Installation, install_providers, lock_providers, mirror_providers};
 pub use report::{Event, Reporter, Trust};
-pub use user::UserEnv;
+pub use user::cache_dir;

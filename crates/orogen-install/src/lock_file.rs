@@ -1,9 +1,9 @@
 //! The dependency lock file, in the form that both peers read and write.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use orogen_addr::{Dialect, ProviderSource, Version};
+use orogen_host::Env;
 use orogen_syntax::{Block, BodySchema, Diagnostic, Diagnostics, Expr, SourceFile, Span};
 
 use crate::error::Result;
@@ -32,11 +32,11 @@ impl ProviderLock {
 }
 
 impl LockFile {
-    /// Reads a lock file. One that does not exist is empty.
-    pub fn read(path: &Path) -> Result<LockFile, Diagnostics> {
-        match files::read_text(path) {
+    /// Reads a root module's lock file. One that does not exist is empty.
+    pub fn read(env: &Env) -> Result<LockFile, Diagnostics> {
+        match files::read_text(&env.path(LOCK_FILE_NAME)).map_err(|error| error.shown_in(env)) {
             Ok(None) => Ok(LockFile::default()),
-            Ok(Some(text)) => LockFile::parse(&path.strip_prefix(".").unwrap_or(path).to_string_lossy(), text),
+            Ok(Some(text)) => LockFile::parse(LOCK_FILE_NAME, text),
             Err(error) => Err(Diagnostic::error("Unreadable dependency lock file", format!("Orogen {error}.")).into()),
         }
     }
@@ -91,8 +91,9 @@ impl LockFile {
         text
     }
 
-    pub fn write(&self, path: &Path, dialect: Dialect) -> Result<()> {
-        files::write_atomically(path, self.render(dialect).as_bytes(), files::PUBLIC)
+    pub fn write(&self, env: &Env, dialect: Dialect) -> Result<()> {
+        files::write_atomically(&env.path(LOCK_FILE_NAME), self.render(dialect).as_bytes(), files::PUBLIC)
+            .map_err(|error| error.shown_in(env))
     }
 }
 

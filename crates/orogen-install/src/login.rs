@@ -8,6 +8,7 @@ use std::time::Duration;
 use aws_lc_rs::digest::{SHA256, digest};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use orogen_host::Env;
 use serde::Deserialize;
 use url::Url;
 
@@ -109,8 +110,8 @@ impl Login {
     }
 
     /// Returns whether a browser could be started.
-    pub fn open_browser(&self) -> bool {
-        sys::browser()
+    pub fn open_browser(&self, env: &Env) -> bool {
+        sys::browser(env)
             .arg(self.page().as_str())
             .stdin(Stdio::null())
             .stdout(Stdio::null())

@@ -5,7 +5,7 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use bytes::Bytes;
 use prost::Message;
@@ -18,7 +18,7 @@ const HEADER: &[u8] = b"orogen schemas 1\n";
 
 /// The place of one package's schemas.
 pub(crate) struct Entry<'a> {
-    pub dir: &'a Path,
+    pub dir: PathBuf,
     pub package_hash: &'a str,
 }
 
@@ -35,8 +35,8 @@ impl Entry<'_> {
 
     /// Replaces the file atomically. It is not synced, as a torn file fails its checksum.
     pub fn store(&self, body: &[u8]) -> io::Result<()> {
-        fs::create_dir_all(self.dir)?;
-        let mut file = NamedTempFile::new_in(self.dir)?;
+        fs::create_dir_all(&self.dir)?;
+        let mut file = NamedTempFile::new_in(&self.dir)?;
         [HEADER, &self.checksum(body), body].into_iter().try_for_each(|part| file.write_all(part))?;
         file.persist(self.path())?;
         Ok(())
@@ -61,7 +61,7 @@ mod tests {
     #[test]
     fn every_cut_and_every_flipped_bit_is_a_miss() {
         let dir = tempfile::tempdir().unwrap();
-        let entry = Entry { dir: dir.path(), package_hash: "h1:a/b=" };
+        let entry = Entry { dir: dir.path().into(), package_hash: "h1:a/b=" };
         let sent = Sent { protocol: 6, ..Sent::default() };
         entry.store(&sent.encode_to_vec()).unwrap();
         assert_eq!(entry.load(), Some(sent));

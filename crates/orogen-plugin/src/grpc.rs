@@ -1,7 +1,4 @@
-//! gRPC over one HTTP/2 connection, and the thread that drives all such connections.
-
-use std::io;
-use std::sync::LazyLock;
+//! gRPC over one HTTP/2 connection.
 
 use http::Uri;
 use http::uri::PathAndQuery;
@@ -9,7 +6,6 @@ use hyper::client::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use prost::Message;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::runtime::{Builder, Runtime};
 use tonic::body::Body;
 use tonic::client::Grpc;
 use tonic::{Request, Status, Streaming};
@@ -17,13 +13,6 @@ use tonic_prost::ProstCodec;
 
 /// Large enough that a schema arrives without waiting for acknowledgements.
 const WINDOW: u32 = 64 << 20;
-
-/// The runtime of the I/O thread, made on first use and never shut down.
-pub(crate) fn runtime() -> Result<&'static Runtime, String> {
-    static RUNTIME: LazyLock<io::Result<Runtime>> =
-        LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).thread_name("plugin-io").enable_all().build());
-    RUNTIME.as_ref().map_err(|error| format!("no thread could be started to talk to it: {error}"))
-}
 
 /// A connection that is never made again: a plugin that hangs up has lost its configuration.
 #[derive(Clone)]

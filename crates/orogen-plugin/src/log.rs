@@ -1,10 +1,10 @@
 //! Providers' logs: how they are asked for, and how their lines are read.
 
-use std::env;
 use std::fmt;
 use std::sync::Arc;
 
 use orogen_addr::ProviderSource;
+use orogen_host::Env;
 use serde_json::{Map, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,10 +20,9 @@ impl LogLevel {
     const ALL: [Self; 5] = [Self::Trace, Self::Debug, Self::Info, Self::Warn, Self::Error];
 
     /// The level that `TF_LOG_PROVIDER` or `TF_LOG` asks for. Any word but a level or `off` means everything.
-    pub fn for_providers() -> Option<Self> {
-        let asked =
-            ["TF_LOG_PROVIDER", "TF_LOG"].into_iter().filter_map(|name| env::var(name).ok()).find(|v| !v.is_empty())?;
-        (!asked.eq_ignore_ascii_case("off")).then(|| Self::parse(&asked).unwrap_or(Self::Trace))
+    pub fn for_providers(env: &Env) -> Option<Self> {
+        let asked = env.var("TF_LOG_PROVIDER").or(env.var("TF_LOG"))?;
+        (!asked.eq_ignore_ascii_case("off")).then(|| Self::parse(asked).unwrap_or(Self::Trace))
     }
 
     pub fn name(self) -> &'static str {

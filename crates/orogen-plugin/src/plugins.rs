@@ -2,19 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use orogen_addr::ProviderSource;
 use orogen_provider::{Provider, ProviderFactory, Schemas};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use prost::Message;
-use tokio::task::JoinHandle;
 
 use crate::client::Client;
 use crate::connection::Connection;
+use crate::host::lock;
+use crate::launch::{Launch, Origin};
 use crate::schemas::{PluginSchemas, Sent};
 use crate::wire::{self, Method};
-use crate::{Reattach, Settings, cache, grpc};
+use crate::{PluginHost, Settings, cache};
 
 /// An installed provider.
 #[derive(Clone, Debug)]
@@ -24,16 +25,13 @@ pub struct Package {
     pub hash: Option<String>,
 }
 
-/// Opens the providers that are installed or already running.
+/// Opens the providers of one root module, which are installed or already running.
+///
+/// A provider's process ends when the provider is dropped. Those that nobody opened end when this is.
 pub struct Plugins {
     slots: BTreeMap<ProviderSource, Slot>,
     settings: Arc<Settings>,
-}
-
-#[derive(Clone)]
-enum Origin {
-    Package(Package),
-    Running(Reattach),
+    host: PluginHost,
 }
 
 struct Slot {
@@ -45,19 +43,19 @@ struct Slot {
 
 /// A process that nobody has opened yet.
 enum Spare {
-    Starting(JoinHandle<Result<Connection, String>>),
+    Starting(Launch),
     /// It has been asked for its schemas.
     Asked(Box<Connection>),
 }
 
 impl Plugins {
-    pub fn new(packages: BTreeMap<ProviderSource, Package>, settings: Settings) -> Self {
+    pub fn new(host: &PluginHost, packages: BTreeMap<ProviderSource, Package>, settings: Settings) -> Self {
         let installed = packages.into_iter().map(|(source, package)| (source, Origin::Package(package)));
         let running = settings.reattach.iter().map(|(source, at)| (source.clone(), Origin::Running(at.clone())));
         let slot = |(source, origin): (ProviderSource, _)| {
             (source.clone(), Slot { source, origin, schemas: OnceLock::new(), spare: Mutex::new(None) })
         };
-        Self { slots: installed.chain(running).map(slot).collect(), settings: Arc::new(settings) }
+        Self { slots: installed.chain(running).map(slot).collect(), settings: Arc::new(settings), host: host.clone() }
     }
 
     /// The providers that it can open.
@@ -68,7 +66,7 @@ impl Plugins {
     /// Starts a provider in the background, for the next `open`. A failure is reported then.
     pub fn prelaunch(&self, source: &ProviderSource) {
         if let Some(slot) = self.slots.get(source) {
-            let mut spare = slot.spare();
+            let mut spare = lock(&slot.spare);
             if spare.is_none() {
                 *spare = self.start(slot).ok().map(Spare::Starting);
             }
@@ -77,24 +75,19 @@ impl Plugins {
 
     /// Starts a provider in the background only if `schemas` would have to.
     pub fn prelaunch_for_schemas(&self, source: &ProviderSource) {
-        let cached =
-            |slot: &Slot| slot.schemas.get().is_some() || self.cache_entry(slot).is_some_and(|entry| entry.exists());
-        if !self.slots.get(source).is_some_and(cached) {
+        let Some(slot) = self.slots.get(source) else { return };
+        let is_cached = slot.schemas.get().is_some()
+            || slot.hash().is_some_and(|hash| self.host.knows_package(hash))
+            || self.cache_entry(slot).is_some_and(|entry| entry.exists());
+        if !is_cached {
             self.prelaunch(source);
         }
     }
 
     /// Ends the processes that were started but never opened. Dropping does the same.
     pub fn discard_spares(&self) {
-        for spare in self.slots.values().filter_map(|slot| slot.spare().take()) {
-            let connection = match spare {
-                Spare::Asked(connection) => Ok(*connection),
-                Spare::Starting(task) => {
-                    task.abort();
-                    finish(task)
-                }
-            };
-            connection.iter().for_each(Connection::shut_down);
+        for slot in self.slots.values() {
+            slot.replace_spare(None);
         }
     }
 
@@ -107,23 +100,17 @@ impl Plugins {
         })
     }
 
-    fn start(&self, slot: &Slot) -> Result<JoinHandle<Result<Connection, String>>, String> {
-        let (source, origin, settings) = (slot.source.clone(), slot.origin.clone(), self.settings.clone());
-        Ok(grpc::runtime()?.spawn(async move {
-            match origin {
-                Origin::Package(package) => Connection::launch(source, &package.executable, &settings).await,
-                Origin::Running(running) => Connection::attach(source, &running).await,
-            }
-        }))
+    fn start(&self, slot: &Slot) -> Result<Launch, String> {
+        Launch::begin(&self.host, &slot.source, slot.origin.clone(), self.settings.clone())
     }
 
     /// The spare process or a new one, and whether it has been asked for its schemas.
     fn connect(&self, slot: &Slot) -> Result<(Connection, bool), Diagnostic> {
-        let spare = slot.spare().take();
+        let spare = lock(&slot.spare).take();
         let started = match spare {
             Some(Spare::Asked(connection)) => return Ok((*connection, true)),
-            Some(Spare::Starting(task)) => finish(task),
-            None => self.start(slot).and_then(finish),
+            Some(Spare::Starting(launch)) => launch.finish(),
+            None => self.start(slot).and_then(Launch::finish),
         };
         started.map(|connection| (connection, false)).map_err(|cause| {
             Diagnostic::error("Failed to load plugin", format!("Provider {} did not start, as {cause}", slot.source))
@@ -131,16 +118,25 @@ impl Plugins {
     }
 
     fn cache_entry<'a>(&'a self, slot: &'a Slot) -> Option<cache::Entry<'a>> {
-        let Origin::Package(package) = &slot.origin else { return None };
-        Some(cache::Entry { dir: self.settings.cache_dir.as_deref()?, package_hash: package.hash.as_deref()? })
+        let dir = self.settings.env.path(self.settings.cache_dir.as_ref()?);
+        Some(cache::Entry { dir, package_hash: slot.hash()? })
     }
 
     fn schemas_of(&self, slot: &Slot) -> Result<Arc<PluginSchemas>, Diagnostics> {
-        let load = || {
-            let cached = self.cache_entry(slot).and_then(|entry| PluginSchemas::new(entry.load()?).ok());
-            cached.map_or_else(|| self.fetch_schemas(slot), Ok).map(Arc::new)
+        let find = || match slot.hash() {
+            Some(hash) => self.host.schemas(hash, || self.load_schemas(slot)),
+            None => self.load_schemas(slot),
         };
-        slot.schemas.get_or_init(load).clone()
+        slot.schemas.get_or_init(find).clone()
+    }
+
+    /// From the disk, or else from the plugin.
+    fn load_schemas(&self, slot: &Slot) -> Result<Arc<PluginSchemas>, Diagnostics> {
+        let cached = self.cache_entry(slot).and_then(|entry| PluginSchemas::new(entry.load()?).ok());
+        match cached {
+            Some(schemas) => Ok(Arc::new(schemas)),
+            None => self.fetch_schemas(slot).map(Arc::new),
+        }
     }
 
     fn fetch_schemas(&self, slot: &Slot) -> Result<PluginSchemas, Diagnostics> {
@@ -157,22 +153,28 @@ impl Plugins {
             // A cache that cannot be written only makes the next command slower.
             let _ = entry.store(&sent.encode_to_vec());
         }
-        let displaced = slot.spare().replace(Spare::Asked(Box::new(connection)));
-        if let Some(Spare::Starting(task)) = displaced {
-            task.abort();
-        }
+        slot.replace_spare(Some(Spare::Asked(Box::new(connection))));
         Ok(schemas)
     }
 }
 
 impl Slot {
-    fn spare(&self) -> MutexGuard<'_, Option<Spare>> {
-        self.spare.lock().unwrap_or_else(PoisonError::into_inner)
+    fn hash(&self) -> Option<&str> {
+        match &self.origin {
+            Origin::Package(package) => package.hash.as_deref(),
+            Origin::Running(_) => None,
+        }
     }
-}
 
-fn finish(task: JoinHandle<Result<Connection, String>>) -> Result<Connection, String> {
-    grpc::runtime()?.block_on(task).unwrap_or_else(|error| Err(format!("{error}.")))
+    /// Ends the process that was spare until now.
+    fn replace_spare(&self, new: Option<Spare>) {
+        let old = std::mem::replace(&mut *lock(&self.spare), new);
+        match old {
+            Some(Spare::Starting(launch)) => launch.abandon(),
+            Some(Spare::Asked(connection)) => drop(connection),
+            None => {}
+        }
+    }
 }
 
 impl ProviderFactory for Plugins {

@@ -1,10 +1,10 @@
 //! How plugins are run, as the command line and the environment decide.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::path::PathBuf;
 
 use orogen_addr::{Dialect, ProviderSource};
+use orogen_host::Env;
 use orogen_syntax::Diagnostic;
 use serde::Deserialize;
 
@@ -13,6 +13,8 @@ use crate::{Address, Log};
 
 #[derive(Clone)]
 pub struct Settings {
+    /// Each plugin's directory and variables. Relative paths start from there.
+    pub env: Env,
     /// The release that providers are told they are talking to.
     pub release: String,
     /// Where schemas are kept between commands.
@@ -22,8 +24,6 @@ pub struct Settings {
     pub tls: bool,
     /// Providers that are already running, and need no package.
     pub reattach: BTreeMap<ProviderSource, Reattach>,
-    /// Variables to add to each plugin's environment.
-    pub environment: Vec<(String, String)>,
 }
 
 /// A provider that someone else has started, under a debugger or in its own tests. It is never shut down.
@@ -35,28 +35,26 @@ pub struct Reattach {
 
 impl Settings {
     /// Settings with mutual TLS, no cache and no log.
-    pub fn new(dialect: Dialect) -> Self {
+    pub fn new(env: &Env, dialect: Dialect) -> Self {
         Self {
+            env: env.clone(),
             release: dialect.release().to_string(),
             cache_dir: None,
             log: None,
             tls: true,
             reattach: BTreeMap::new(),
-            environment: Vec::new(),
         }
     }
 
     /// Reads `TF_DISABLE_PLUGIN_TLS` and `TF_REATTACH_PROVIDERS`.
-    pub fn from_env(dialect: Dialect) -> Result<Self, Diagnostic> {
-        let set = |name| env::var(name).ok().filter(|value| !value.is_empty());
-        let reattach = set("TF_REATTACH_PROVIDERS").map(|text| parse_reattach(&text, dialect)).transpose();
-        Ok(Self {
-            tls: set("TF_DISABLE_PLUGIN_TLS").is_none(),
-            reattach: reattach
-                .map_err(|cause| Diagnostic::error("Invalid TF_REATTACH_PROVIDERS", cause))?
-                .unwrap_or_default(),
-            ..Self::new(dialect)
-        })
+    pub fn from_env(env: &Env, dialect: Dialect) -> Result<Self, Diagnostic> {
+        let mut settings = Self::new(env, dialect);
+        settings.tls = env.var("TF_DISABLE_PLUGIN_TLS").is_none();
+        if let Some(text) = env.var("TF_REATTACH_PROVIDERS") {
+            settings.reattach = parse_reattach(text, dialect)
+                .map_err(|cause| Diagnostic::error("Invalid TF_REATTACH_PROVIDERS", cause))?;
+        }
+        Ok(settings)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Mutual TLS with a plugin: each side makes a certificate and trusts exactly the other's.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
@@ -12,31 +12,37 @@ use tokio_rustls::client::TlsStream;
 
 const HOST: &str = "localhost";
 
-type Identity = rcgen::CertifiedKey<rcgen::KeyPair>;
+type CertifiedKey = rcgen::CertifiedKey<rcgen::KeyPair>;
 
-fn identity() -> Result<&'static Identity, String> {
-    static IDENTITY: LazyLock<Result<Identity, rcgen::Error>> =
-        LazyLock::new(|| rcgen::generate_simple_self_signed([HOST.to_owned()]));
-    IDENTITY.as_ref().map_err(|error| format!("no certificate could be made for it: {error}"))
+/// Orogen's own key and certificate, made on first use.
+#[derive(Default)]
+pub(crate) struct Identity(OnceLock<Result<CertifiedKey, rcgen::Error>>);
+
+impl Identity {
+    /// The certificate, for a plugin to trust.
+    pub fn certificate_pem(&self) -> Result<String, String> {
+        Ok(self.key()?.cert.pem())
+    }
+
+    /// Secures a stream to the plugin that has this certificate.
+    pub async fn connect<S: AsyncRead + AsyncWrite + Unpin>(
+        &self,
+        stream: S,
+        certificate: Vec<u8>,
+    ) -> Result<TlsStream<S>, String> {
+        let failed = |error: &dyn std::error::Error| format!("TLS with it failed: {error}");
+        let config = client_config(self.key()?, certificate).map_err(|error| failed(&error))?;
+        let host = ServerName::try_from(HOST).map_err(|error| failed(&error))?;
+        TlsConnector::from(Arc::new(config)).connect(host, stream).await.map_err(|error| failed(&error))
+    }
+
+    fn key(&self) -> Result<&CertifiedKey, String> {
+        let key = self.0.get_or_init(|| rcgen::generate_simple_self_signed([HOST.to_owned()]));
+        key.as_ref().map_err(|error| format!("no certificate could be made for it: {error}"))
+    }
 }
 
-/// This process's certificate, for a plugin to trust.
-pub(crate) fn certificate_pem() -> Result<String, String> {
-    Ok(identity()?.cert.pem())
-}
-
-/// Secures a stream to the plugin that has this certificate.
-pub(crate) async fn connect<S: AsyncRead + AsyncWrite + Unpin>(
-    stream: S,
-    certificate: Vec<u8>,
-) -> Result<TlsStream<S>, String> {
-    let failed = |error: &dyn std::error::Error| format!("TLS with it failed: {error}");
-    let config = client_config(identity()?, certificate).map_err(|error| failed(&error))?;
-    let host = ServerName::try_from(HOST).map_err(|error| failed(&error))?;
-    TlsConnector::from(Arc::new(config)).connect(host, stream).await.map_err(|error| failed(&error))
-}
-
-fn client_config(identity: &Identity, certificate: Vec<u8>) -> Result<ClientConfig, rustls::Error> {
+fn client_config(identity: &CertifiedKey, certificate: Vec<u8>) -> Result<ClientConfig, rustls::Error> {
     let provider = crypto::aws_lc_rs::default_provider();
     let verifier = Pinned { certificate, algorithms: provider.signature_verification_algorithms };
     let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());

@@ -1,7 +1,8 @@
 //! Copies text, a file or a directory to another machine.
 
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 
+use orogen_host::Env;
 use orogen_provider::{Attribute, Block};
 use orogen_value::Type;
 
@@ -29,12 +30,15 @@ impl Kind for File {
     async fn run(job: Job<'_>) -> Result<()> {
         let destination = text(job.config, "destination").filter(|destination| !destination.is_empty());
         let destination = destination.ok_or_else(|| Failure::new("The destination must not be empty"))?;
-        let source =
-            text(job.config, "source").map(|source| Ok((locate(source)?, source.ends_with(path::is_separator))));
-        let source: Option<(PathBuf, bool)> = source.transpose()?;
+        let source = match text(job.config, "source") {
+            Some(source) => Some((locate(job.env, source)?, source.ends_with(path::is_separator))),
+            None => None,
+        };
         let session = Session::open(&Settings::read(job)?, job).await?;
         match source {
-            Some((path, contents_only)) => scp::upload_path(&session, destination, &path, contents_only).await?,
+            Some((path, contents_only)) => {
+                scp::upload_path(&session, destination, job.env, &path, contents_only).await?
+            }
             None => {
                 let content = text(job.config, "content").unwrap_or_default();
                 scp::upload_bytes(&session, destination, CONTENT_NAME, content.as_bytes()).await?
@@ -46,10 +50,10 @@ impl Kind for File {
 }
 
 /// Finds the source before anyone waits for a connection.
-fn locate(source: &str) -> Result<PathBuf> {
-    let path = match (source.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => Path::new(source).to_owned(),
+fn locate(env: &Env, source: &str) -> Result<PathBuf> {
+    let path = match (source.strip_prefix("~/"), env.home()) {
+        (Some(rest), Some(home)) => env.path(home.join(rest)),
+        _ => env.path(source),
     };
     path.metadata().map_err(|error| format!("{source}: {error}")).context("The source cannot be read")?;
     Ok(path)

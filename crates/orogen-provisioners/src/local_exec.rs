@@ -1,9 +1,9 @@
 //! Runs a command on this machine.
 
 use std::io::{self, PipeReader, Read};
-use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
+use orogen_host::Env;
 use orogen_provider::{Attribute, Block};
 use orogen_value::{Type, Value};
 use tokio::process::Command;
@@ -14,6 +14,7 @@ use crate::lines::Lines;
 use crate::runner::{Job, Kind, text, texts};
 
 const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["/bin/sh", "-c"] };
+const NOT_STARTED: &str = "The command could not be started";
 
 pub(crate) struct LocalExec;
 
@@ -31,12 +32,12 @@ impl Kind for LocalExec {
         ])
     }
 
-    async fn run(Job { config, output, conceal, .. }: Job<'_>) -> Result<()> {
+    async fn run(Job { env, config, output, conceal, .. }: Job<'_>) -> Result<()> {
         let script = text(config, "command").filter(|script| !script.is_empty());
         let script = script.ok_or_else(|| Failure::new("The command must not be empty"))?;
         let mut words = texts(config, "interpreter").filter(|words| !words.is_empty()).unwrap_or(SHELL.into());
         words.push(script);
-        let command = prepare(&words, config)?;
+        let command = prepare(env, &words, config)?;
 
         let quiet = config.get("quiet").and_then(Value::as_bool) == Some(true);
         if quiet {
@@ -49,7 +50,7 @@ impl Kind for LocalExec {
         }
         let mut lines = Lines::new(output);
         let status = execute(command, &mut lines).await.map_err(|error| format!("{}: {error}", words[0]));
-        let status = status.context("The command could not be started")?;
+        let status = status.context(NOT_STARTED)?;
         let tail = lines.finish();
         if status.success() {
             return Ok(());
@@ -61,17 +62,19 @@ impl Kind for LocalExec {
     }
 }
 
-fn prepare(words: &[&str], config: &Value) -> Result<Command> {
-    let mut command = Command::new(words[0]);
+fn prepare(env: &Env, words: &[&str], config: &Value) -> Result<Command> {
+    // A relative interpreter starts from the working_dir too.
+    let env = match text(config, "working_dir").filter(|dir| !dir.is_empty()) {
+        Some(dir) if !env.path(dir).is_dir() => {
+            return Err(Failure::new("The working_dir is not a directory").with(dir));
+        }
+        Some(dir) => env.in_dir(dir).map_err(|error| format!("{}: {error}", words[0])).context(NOT_STARTED)?,
+        None => env.clone(),
+    };
+    let mut command = Command::from(env.command(words[0]));
     add_arguments(&mut command, words);
     let environment = config.get("environment").and_then(Value::fields).unwrap_or_default();
     command.envs(environment.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_str()?))));
-    if let Some(dir) = text(config, "working_dir").filter(|dir| !dir.is_empty()) {
-        if !Path::new(dir).is_dir() {
-            return Err(Failure::new("The working_dir is not a directory").with(dir));
-        }
-        command.current_dir(dir);
-    }
     Ok(command)
 }
 

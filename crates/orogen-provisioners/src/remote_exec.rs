@@ -1,5 +1,6 @@
 //! Copies scripts to another machine and runs them there.
 
+use orogen_host::Env;
 use orogen_provider::{Attribute, Block};
 use orogen_value::{Type, Value};
 
@@ -23,7 +24,7 @@ impl Kind for RemoteExec {
     }
 
     async fn run(job: Job<'_>) -> Result<()> {
-        let scripts = scripts(job.config)?;
+        let scripts = scripts(job.env, job.config)?;
         let settings = Settings::read(job)?;
         let session = Session::open(&settings, job).await?;
         for script in scripts {
@@ -34,14 +35,13 @@ impl Kind for RemoteExec {
     }
 }
 
-fn scripts(config: &Value) -> Result<Vec<Vec<u8>>> {
+fn scripts(env: &Env, config: &Value) -> Result<Vec<Vec<u8>>> {
     if let Some(commands) = texts(config, "inline") {
         return Ok(vec![(commands.join("\n") + "\n").into()]);
     }
     let paths = texts(config, "scripts").unwrap_or_default().into_iter().chain(text(config, "script"));
-    paths
-        .map(|path| std::fs::read(path).map_err(|error| format!("{path}: {error}")).context("A script cannot be read"))
-        .collect()
+    let read = |path| std::fs::read(env.path(path)).map_err(|error| format!("{path}: {error}"));
+    paths.map(|path| read(path).context("A script cannot be read")).collect()
 }
 
 async fn run_script(session: &Session, settings: &Settings<'_>, mut script: Vec<u8>, job: Job<'_>) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::OnceLock;
 
+use orogen_host::Env;
 use orogen_provider::{Block, Provisioner};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::Value;
@@ -25,6 +26,7 @@ pub(crate) trait Kind: Send + Sync + 'static {
 /// One run of a provisioner.
 #[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
+    pub env: &'a Env,
     pub config: &'a Value,
     pub connection: &'a Value,
     pub output: &'a (dyn Fn(&str) + Sync),
@@ -42,14 +44,15 @@ pub(crate) fn texts<'a>(object: &'a Value, name: &str) -> Option<Vec<&'a str>> {
 }
 
 pub(crate) struct Runner<K> {
+    env: Env,
     schema: OnceLock<Block>,
     stopped: watch::Sender<bool>,
     kind: PhantomData<K>,
 }
 
 impl<K: Kind> Runner<K> {
-    pub fn new() -> Self {
-        Self { schema: OnceLock::new(), stopped: watch::Sender::new(false), kind: PhantomData }
+    pub fn new(env: &Env) -> Self {
+        Self { env: env.clone(), schema: OnceLock::new(), stopped: watch::Sender::new(false), kind: PhantomData }
     }
 
     fn run_until_stopped(&self, job: Job) -> Result<()> {
@@ -89,7 +92,7 @@ impl<K: Kind> Provisioner for Runner<K> {
     fn run(&self, config: &Value, connection: &Value, output: &(dyn Fn(&str) + Sync), conceal: bool) -> Diagnostics {
         let mut diagnostics = self.validate(config);
         if !diagnostics.has_errors()
-            && let Err(failure) = self.run_until_stopped(Job { config, connection, output, conceal })
+            && let Err(failure) = self.run_until_stopped(Job { env: &self.env, config, connection, output, conceal })
         {
             diagnostics.push(Diagnostic::error(format!("{} provisioner error", K::NAME), failure.message(conceal)));
         }

@@ -1,7 +1,6 @@
 //! What every command is given.
 
 use orogen_host::Env;
-use orogen_install::UserEnv;
 
 use crate::identity::Identity;
 use crate::outcome::{Fallible, error};
@@ -12,7 +11,11 @@ pub struct Context {
     pub ui: Ui,
     pub identity: Identity,
     pub env: Env,
-    pub user: UserEnv,
+}
+
+/// For code that is not yet given an [`Env`].
+pub fn process_env() -> Env {
+    Env::from_process().expect("the directory was found at the start")
 }
 
 /// An environment variable. Empty counts as unset. [`refuse_garbled_variables`] has seen that it is text.

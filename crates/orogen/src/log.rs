@@ -23,7 +23,7 @@ static LOG: OnceLock<Log> = OnceLock::new();
 pub fn start() -> Fallible<()> {
     let general = variable("TF_LOG");
     let core = variable("TF_LOG_CORE").or_else(|| general.clone()).as_deref().and_then(parse_level);
-    if core.is_none() && Level::for_providers().is_none() {
+    if core.is_none() && Level::for_providers(&crate::context::process_env()).is_none() {
         return Ok(());
     }
     let open = |path: String| append_private(path.as_ref()).or_error(format!("Cannot open the log file {path}"));
@@ -39,7 +39,7 @@ pub fn for_providers() -> Option<orogen_plugin::Log> {
     let sink = |record: &LogRecord| {
         log.write(record.level, &format!("provider.{}", record.provider.name), format_args!("{}", record.message));
     };
-    Some(orogen_plugin::Log { level: Level::for_providers()?, sink: Arc::new(sink) })
+    Some(orogen_plugin::Log { level: Level::for_providers(&crate::context::process_env())?, sink: Arc::new(sink) })
 }
 
 /// Any word but a level or `off` means everything, so `TF_LOG=1` works.

@@ -262,14 +262,18 @@ impl StateStore for Store {
 
     /// The server names the holder only to someone who asks for the lock.
     fn lock_holder(&mut self) -> Result<Option<LockInfo>> {
-        match self.lock(&LockInfo::new("lock-info", Dialect::default())) {
+        match self.lock(&LockInfo::new(&process_env()?, "lock-info", Dialect::default())) {
             Err(Error::Locked(holder)) => Ok(Some(*holder.unwrap_or_default())),
             taken => taken.and_then(|()| self.unlock()).map(|()| None),
         }
     }
 
     fn force_unlock(&mut self, id: &str) -> Result<()> {
-        let info = LockInfo { id: id.to_owned(), ..LockInfo::new("force-unlock", Dialect::default()) };
+        let info = LockInfo { id: id.to_owned(), ..LockInfo::new(&process_env()?, "force-unlock", Dialect::default()) };
         self.release(&info).map_err(|error| Error::Unlock(error.to_string()))
     }
+}
+
+fn process_env() -> Result<orogen_host::Env> {
+    orogen_host::Env::from_process().map_err(Error::io("find", ".".as_ref()))
 }

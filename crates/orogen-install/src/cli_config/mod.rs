@@ -9,17 +9,19 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use orogen_addr::{Dialect, ProviderSource};
+use orogen_host::Env;
 use orogen_syntax::{Diagnostic, Diagnostics, SourceFile};
 
 pub(crate) use self::methods::fill_template;
 pub use self::methods::{Location, Method};
 pub(crate) use self::oci::{OciCredential, OciSettings};
 use self::syntax::Item;
-use crate::{UserEnv, files};
+use crate::{files, user};
 
-#[derive(Clone, Default)]
+/// A user's settings, as they apply to one root module.
+#[derive(Clone)]
 pub struct CliConfig {
-    pub(crate) env: UserEnv,
+    pub(crate) env: Env,
     /// `None` without a `provider_installation` block.
     pub(crate) methods: Option<Vec<Method>>,
     pub(crate) dev_overrides: BTreeMap<ProviderSource, PathBuf>,
@@ -37,10 +39,10 @@ pub struct CliConfig {
 
 impl CliConfig {
     /// Reads the user's files. The dialect decides between the peers' files when both exist.
-    pub fn load(env: &UserEnv, dialect: Dialect) -> (CliConfig, Diagnostics) {
-        let mut config = CliConfig { env: env.clone(), ..CliConfig::default() };
+    pub fn load(env: &Env, dialect: Dialect) -> (CliConfig, Diagnostics) {
+        let mut config = CliConfig::empty(env);
         let mut diagnostics = Diagnostics::default();
-        let explicit = env.path("TF_CLI_CONFIG_FILE").or_else(|| env.path("TERRAFORM_CONFIG"));
+        let explicit = user::path_in(env, "TF_CLI_CONFIG_FILE").or_else(|| user::path_in(env, "TERRAFORM_CONFIG"));
         if let Some(path) = explicit.as_ref().filter(|path| !path.exists()) {
             diagnostics.push(Diagnostic::warning(
                 "CLI configuration file not found",
@@ -54,8 +56,20 @@ impl CliConfig {
         (config, diagnostics)
     }
 
-    pub fn env(&self) -> &UserEnv {
-        &self.env
+    fn empty(env: &Env) -> CliConfig {
+        CliConfig {
+            env: env.clone(),
+            methods: None,
+            dev_overrides: BTreeMap::new(),
+            plugin_cache_dir: None,
+            cache_may_break_lock_file: false,
+            tokens: BTreeMap::new(),
+            credentials_helper: None,
+            services: BTreeMap::new(),
+            oci: OciSettings::default(),
+            registry_retries: None,
+            registry_timeout: None,
+        }
     }
 
     fn read_file(&mut self, path: &Path, dialect: Dialect) -> Result<(), Diagnostic> {
@@ -69,8 +83,9 @@ impl CliConfig {
     fn decode(&mut self, item: &Item, path: &Path, dialect: Dialect) -> Result<(), Diagnostic> {
         match item.key.as_str() {
             "plugin_cache_dir" => {
-                self.plugin_cache_dir =
-                    Some(self.env.expand(item.text()?)).filter(|dir| !dir.is_empty()).map(|dir| self.env.resolve(dir))
+                self.plugin_cache_dir = Some(user::expand(&self.env, item.text()?))
+                    .filter(|dir| !dir.is_empty())
+                    .map(|dir| self.env.launch_dir().join(dir))
             }
             "plugin_cache_may_break_dependency_lock_file" => {
                 self.cache_may_break_lock_file = item.parsed("true or false")?
@@ -135,8 +150,8 @@ impl CliConfig {
     fn read_environment(&mut self) {
         let env = &self.env;
         let number = |name: &str| env.var(name)?.parse::<u32>().ok();
-        self.plugin_cache_dir = env.path("TF_PLUGIN_CACHE_DIR").or(self.plugin_cache_dir.take());
-        self.cache_may_break_lock_file |= env.is_enabled("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE");
+        self.plugin_cache_dir = user::path_in(env, "TF_PLUGIN_CACHE_DIR").or(self.plugin_cache_dir.take());
+        self.cache_may_break_lock_file |= user::is_enabled(env, "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE");
         self.registry_retries = number("TF_REGISTRY_DISCOVERY_RETRY").or(self.registry_retries);
         self.registry_timeout = number("TF_REGISTRY_CLIENT_TIMEOUT")
             .map(|seconds| Duration::from_secs(seconds.into()))
@@ -144,16 +159,16 @@ impl CliConfig {
     }
 }
 
-fn default_files(env: &UserEnv, dialect: Dialect) -> Vec<PathBuf> {
+fn default_files(env: &Env, dialect: Dialect) -> Vec<PathBuf> {
     let (dir, [tofu, terraform]) = if cfg!(windows) {
-        (env.path("APPDATA"), ["tofu.rc", "terraform.rc"])
+        (user::path_in(env, "APPDATA"), ["tofu.rc", "terraform.rc"])
     } else {
-        (env.home(), [".tofurc", ".terraformrc"])
+        (user::home(env), [".tofurc", ".terraformrc"])
     };
     let names = if dialect == Dialect::Terraform { [terraform, tofu] } else { [tofu, terraform] };
-    let xdg = env.path("XDG_CONFIG_HOME").map(|dir| dir.join("opentofu/tofurc"));
+    let xdg = user::path_in(env, "XDG_CONFIG_HOME").map(|dir| dir.join("opentofu/tofurc"));
     let main = dir.iter().flat_map(|dir| names.map(|name| dir.join(name))).chain(xdg).find(|path| path.exists());
-    let further = env.config_dir().map(|dir| files::entries(&dir)).unwrap_or_default();
+    let further = user::config_dir(env).map(|dir| files::entries(&dir)).unwrap_or_default();
     let further = further.into_iter().filter(|(name, _)| name.ends_with(".tfrc") || name.ends_with(".tfrc.json"));
     main.into_iter().chain(further.map(|(_, path)| path)).collect()
 }

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::Path;
 
+use orogen_host::Env;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use url::Url;
@@ -12,7 +13,7 @@ use url::Url;
 use super::address::Address;
 use crate::error::{Error, IoContext, Result};
 use crate::net::{Network, Request};
-use crate::{UserEnv, archive, files};
+use crate::{archive, files};
 
 /// What needs the clouds' credential chains, which the caller owns.
 pub trait CloudAccess: Sync {
@@ -36,12 +37,7 @@ const S3_ARGUMENTS: [(&str, &str); 5] = [
     ("aws_access_token", "token"),
 ];
 
-pub(super) fn download_s3(
-    env: &UserEnv,
-    cloud: &dyn CloudAccess,
-    mut address: Address,
-    scratch: &Path,
-) -> Result<File> {
+pub(super) fn download_s3(env: &Env, cloud: &dyn CloudAccess, mut address: Address, scratch: &Path) -> Result<File> {
     let mut settings: BTreeMap<_, _> =
         S3_ARGUMENTS.iter().filter_map(|(argument, name)| Some((*name, address.take(argument)?))).collect();
     let region = settings.entry("region").or_insert("us-east-1".into());

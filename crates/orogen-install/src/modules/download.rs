@@ -87,12 +87,13 @@ impl<'a> Downloader<'a> {
         self.packages.fill(destinations.keys().cloned(), |package| {
             files::install_dir(destinations[package], |staged| fetcher.fetch(package, staged))
                 .map(|()| destinations[package].clone())
+                .map_err(|error| error.shown_in(fetcher.env()))
         });
         let place = |(call, source): (&Wanted, Result<(RemoteSource, Option<Version>), String>)| {
             let (source, version) = source?;
             let subdir = share(self.packages.get(&source.package)?, &call.destination)
                 .and_then(|()| find_subdir(&call.destination, &source.subdir));
-            Ok(Downloaded { version, subdir: subdir.map_err(|error| error.to_string())? })
+            Ok(Downloaded { version, subdir: subdir.map_err(|error| error.shown_in(fetcher.env()).to_string())? })
         };
         wanted.iter().zip(sources).map(place).collect()
     }

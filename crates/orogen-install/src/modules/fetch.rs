@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use aws_lc_rs::digest;
 use md5::Digest;
+use orogen_host::Env;
 
 use super::address::Address;
 use super::buckets::{self, CloudAccess, GcsLocation};
@@ -25,7 +26,11 @@ pub struct Fetcher<'a> {
     pub cloud: &'a dyn CloudAccess,
 }
 
-impl Fetcher<'_> {
+impl<'a> Fetcher<'a> {
+    pub(super) fn env(&self) -> &'a Env {
+        &self.network.config.env
+    }
+
     /// Creates `destination`. The directory above it is the caller's to clear afterwards.
     pub(super) fn fetch(&self, package: &str, destination: &Path) -> Result<()> {
         self.fetch_within(package, destination, MAX_INDIRECTIONS)
@@ -34,8 +39,8 @@ impl Fetcher<'_> {
     fn fetch_within(&self, package: &str, destination: &Path, indirections: usize) -> Result<()> {
         let mut address = Address::parse(package)?;
         match address.kind.as_str() {
-            "git" => return vcs::git(address, &self.network.config.env, destination),
-            "hg" => return vcs::mercurial(address, destination),
+            "git" => return vcs::git(address, self.env(), destination),
+            "hg" => return vcs::mercurial(address, self.env(), destination),
             "oci" => return self.fetch_oci(address, destination),
             _ => {}
         }
@@ -60,15 +65,9 @@ impl Fetcher<'_> {
                     "an S3 source must name an archive, such as a .zip or .tar.gz object".into(),
                 ));
             }
-            ("s3", Some(format)) => (
-                buckets::download_s3(
-                    &self.network.config.env,
-                    self.cloud,
-                    address,
-                    files::create_parent(destination)?,
-                )?,
-                format,
-            ),
+            ("s3", Some(format)) => {
+                (buckets::download_s3(self.env(), self.cloud, address, files::create_parent(destination)?)?, format)
+            }
             ("gcs", None) => {
                 return GcsLocation::new(self.network, self.cloud, &address.url)?
                     .download_all(self.network, destination);

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use orogen_addr::{Dialect, VersionConstraints};
+use orogen_host::Env;
 use orogen_syntax::{Diagnostic, Span};
 
 use super::download::{Downloader, Origin, Wanted};
@@ -53,7 +54,7 @@ struct Located {
 impl<'a> ModuleInstaller<'a> {
     pub fn new(fetcher: Fetcher<'a>, data_dir: &Path, dialect: Dialect, upgrade: bool) -> ModuleInstaller<'a> {
         // A damaged manifest is repaired by installing everything again.
-        let manifest = ModuleManifest::read(data_dir).unwrap_or_default();
+        let manifest = ModuleManifest::read(fetcher.env(), data_dir).unwrap_or_default();
         ModuleInstaller {
             fetcher,
             downloader: Downloader::new(fetcher),
@@ -81,7 +82,9 @@ impl<'a> ModuleInstaller<'a> {
         if self.queue.is_empty() {
             return Ok(false);
         }
-        let _exclusive = files::lock_dir(&modules_dir(&self.data_dir))?;
+        let env = self.fetcher.env();
+        let _exclusive =
+            files::lock_dir(&env.path(modules_dir(&self.data_dir))).map_err(|error| error.shown_in(env))?;
         // First, so that no record ever describes a directory that has been replaced.
         self.save()?;
         let (wanted, sources): (Vec<_>, Vec<_>) = std::mem::take(&mut self.queue).into_iter().unzip();
@@ -111,7 +114,7 @@ impl<'a> ModuleInstaller<'a> {
                 version: None,
                 dir: ".".into(),
             });
-            self.manifest.write(&self.data_dir)?;
+            self.manifest.write(self.fetcher.env(), &self.data_dir)?;
             self.on_disk = self.manifest.clone();
         }
         Ok(())
@@ -121,7 +124,8 @@ impl<'a> ModuleInstaller<'a> {
         let (source, origin) =
             parse_source(call.source, call.constraints, self.dialect).map_err(|error| error.at(call.source_span))?;
         let installed = self.manifest.locate(call.key, call.source, call.constraints, self.dialect).ok();
-        let installed = installed.filter(|record| !self.upgrade && Path::new(&record.dir).is_dir()).cloned();
+        let env = self.fetcher.env();
+        let installed = installed.filter(|record| !self.upgrade && env.path(&record.dir).is_dir()).cloned();
         let Some(origin) = origin else {
             let (dir, in_package) = self.local_dir(call, &source)?;
             if let Some(record) = installed.filter(|record| record.dir == dir) {
@@ -138,7 +142,7 @@ impl<'a> ModuleInstaller<'a> {
             return Ok(Some(Located { record, in_package }));
         }
         self.forget(call.key);
-        self.queue.push((Wanted { key: call.key.to_owned(), origin, destination: package_dir.into() }, source));
+        self.queue.push((Wanted { key: call.key.to_owned(), origin, destination: env.path(package_dir) }, source));
         Ok(None)
     }
 
@@ -153,7 +157,8 @@ impl<'a> ModuleInstaller<'a> {
             return Err(Diagnostic::error("Local module path escapes module package", detail));
         }
         let dir = clean_path(&format!("{}/{path}", call.parent_dir));
-        match resolve_links(&dir).filter(|dir| Path::new(dir).is_dir()) {
+        let env = self.fetcher.env();
+        match resolve_links(env, &dir).filter(|dir| env.path(dir).is_dir()) {
             Some(dir) => Ok((dir, in_package)),
             None => Err(Diagnostic::error(
                 "Unreadable module directory",
@@ -186,9 +191,11 @@ impl<'a> ModuleInstaller<'a> {
 /// Copies one module's files into `destination`, for `init -from-module`.
 pub fn copy_module(fetcher: Fetcher, source: &str, dialect: Dialect, destination: &Path) -> Result<(), Diagnostic> {
     let (normalised, origin) = parse_source(source, None, dialect)?;
+    let env = fetcher.env();
+    let destination = &env.path(destination);
     let copy = || {
-        let Some(origin) = origin else { return files::copy_tree(Path::new(&normalised), destination) };
-        let scratch = files::scratch_dir(&std::env::temp_dir())?;
+        let Some(origin) = origin else { return files::copy_tree(&env.path(&normalised), destination) };
+        let scratch = files::scratch_dir(&env.temp_dir())?;
         let package = scratch.path().join("package");
         let mut results = Downloader::new(fetcher)
             .download(&[Wanted { key: "the root module".into(), origin, destination: package.clone() }])
@@ -198,6 +205,7 @@ pub fn copy_module(fetcher: Fetcher, source: &str, dialect: Dialect, destination
         })
     };
     copy().map_err(|error| {
+        let error = error.shown_in(env);
         Diagnostic::error("Failed to copy the module", format!("Could not copy {:?}: {error}.", redact(&normalised)))
     })
 }
@@ -236,13 +244,13 @@ fn download_failure(key: &str, source: &str, problem: &str) -> Diagnostic {
 }
 
 /// Follows symbolic links but keeps a relative path relative, as the peers do for `path.module`.
-fn resolve_links(path: &str) -> Option<String> {
+fn resolve_links(env: &Env, path: &str) -> Option<String> {
     let mut pending: Vec<String> = path.rsplit('/').map(str::to_owned).collect();
     let mut resolved = String::from(if path.starts_with('/') { "/" } else { "." });
     let mut links = 0;
     while let Some(part) = pending.pop() {
         let next = clean_path(&format!("{resolved}/{part}"));
-        let Ok(target) = fs::read_link(&next) else {
+        let Ok(target) = fs::read_link(env.path(&next)) else {
             resolved = next;
             continue;
         };

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use orogen_addr::{Dialect, Version, VersionConstraints};
+use orogen_host::Env;
 use orogen_syntax::{Diagnostic, Span};
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +54,7 @@ struct StoredRecord {
 
 impl ModuleManifest {
     /// Reads a working directory's manifest. One that does not exist is empty.
-    pub fn read(data_dir: impl AsRef<Path>) -> Result<ModuleManifest, Diagnostic> {
+    pub fn read(env: &Env, data_dir: impl AsRef<Path>) -> Result<ModuleManifest, Diagnostic> {
         let path = manifest_path(data_dir.as_ref());
         let unreadable = |problem: String| {
             Diagnostic::error(
@@ -61,7 +62,8 @@ impl ModuleManifest {
                 format!("{problem}.\n\nRun \"orogen init\" to install the modules again."),
             )
         };
-        let text = files::read_text(&path).map_err(|error| unreadable(format!("Orogen {error}")))?;
+        let text = files::read_text(&env.path(&path))
+            .map_err(|error| unreadable(format!("Orogen {}", error.shown_in(env))))?;
         let Some(text) = text.filter(|text| !text.is_empty()) else { return Ok(ModuleManifest::default()) };
         let stored: Stored = serde_json::from_str(&text)
             .map_err(|error| unreadable(format!("{} is damaged: {error}", path.display())))?;
@@ -71,14 +73,16 @@ impl ModuleManifest {
         Ok(ModuleManifest { records: records.collect() })
     }
 
-    pub fn write(&self, data_dir: &Path) -> Result<()> {
+    pub(super) fn write(&self, env: &Env, data_dir: &Path) -> Result<()> {
         let records = self.records.values().cloned().map(|ModuleRecord { key, source, version, dir }| StoredRecord {
             key,
             source,
             version: version.map(|version| version.to_string()).unwrap_or_default(),
             dir,
         });
-        files::write_json(&manifest_path(data_dir), &Stored { modules: Some(records.collect()) }, files::PUBLIC)
+        let stored = Stored { modules: Some(records.collect()) };
+        files::write_json(&env.path(manifest_path(data_dir)), &stored, files::PUBLIC)
+            .map_err(|error| error.shown_in(env))
     }
 
     /// The installed module for a call, provided that it is still the one the call asks for.

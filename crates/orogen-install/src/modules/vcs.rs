@@ -5,12 +5,13 @@ use std::process::Command;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use orogen_host::Env;
 
 use super::address::Address;
 use crate::error::{Error, IoContext, Result};
-use crate::{UserEnv, files, program};
+use crate::{files, program};
 
-pub fn git(mut address: Address, env: &UserEnv, destination: &Path) -> Result<()> {
+pub fn git(mut address: Address, env: &Env, destination: &Path) -> Result<()> {
     let reference = address.take("ref").map(not_an_option).transpose()?;
     let depth = address.take("depth").map(|depth| depth.parse::<u32>()).transpose();
     let depth = depth
@@ -20,7 +21,7 @@ pub fn git(mut address: Address, env: &UserEnv, destination: &Path) -> Result<()
     let key = address.take("sshkey").map(|key| SshKey::save(&key, env)).transpose()?;
     let url = repository_url(&address)?;
     let git = || {
-        let mut command = Command::new("git");
+        let mut command = env.command("git");
         // The ext transport runs its URL as a command.
         command.args(["-c", "protocol.ext.allow=never"]);
         // Set when Orogen runs in a hook of another repository.
@@ -47,10 +48,10 @@ pub fn git(mut address: Address, env: &UserEnv, destination: &Path) -> Result<()
     Ok(())
 }
 
-pub fn mercurial(mut address: Address, destination: &Path) -> Result<()> {
+pub fn mercurial(mut address: Address, env: &Env, destination: &Path) -> Result<()> {
     let revision =
         address.take("ref").or_else(|| address.take("rev")).map(|revision| format!("--updaterev={revision}"));
-    let mut command = Command::new("hg");
+    let mut command = env.command("hg");
     command
         .args(["clone", "--noninteractive"])
         .args(revision)
@@ -89,12 +90,12 @@ struct SshKey {
 }
 
 impl SshKey {
-    fn save(encoded: &str, env: &UserEnv) -> Result<SshKey> {
+    fn save(encoded: &str, env: &Env) -> Result<SshKey> {
         // In a query, an unescaped plus sign reads as a space.
         let key = STANDARD
             .decode(encoded.replace(' ', "+"))
             .map_err(|_| Error::Unavailable("its sshkey is not in base64".into()))?;
-        let dir = tempfile::tempdir().doing("write in", std::env::temp_dir())?;
+        let dir = tempfile::tempdir_in(env.temp_dir()).doing("write in", env.temp_dir())?;
         let path = dir.path().join("key");
         files::write_atomically(&path, &key, files::PRIVATE)?;
         let quoted = path.to_string_lossy().replace('\'', r"'\''");

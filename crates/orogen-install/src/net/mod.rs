@@ -21,7 +21,7 @@ use url::{Host, Url};
 
 pub(crate) use self::request::{Answer, Request};
 use crate::error::{Error, IoContext, Result};
-use crate::{CliConfig, Reporter, hash};
+use crate::{CliConfig, Reporter, hash, user};
 
 const DEFAULT_RETRIES: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
@@ -171,7 +171,7 @@ impl<'a> Network<'a> {
         };
         let client = self.clients[usize::from(is_local)].get_or_init(|| {
             let extra_authorities =
-                self.config.env.path("SSL_CERT_FILE").and_then(|path| std::fs::read_to_string(path).ok());
+                user::path_in(&self.config.env, "SSL_CERT_FILE").and_then(|path| std::fs::read_to_string(path).ok());
             let mut tls = Tls { extra_authorities, ..Tls::default() }.config()?;
             tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
             let builder = Client::builder()

@@ -4,15 +4,15 @@ use url::Url;
 
 use super::{Network, Request};
 use crate::error::Result;
-use crate::files;
 use crate::host::host_of;
+use crate::{files, user};
 
 impl Network<'_> {
     /// A request with the login that `.netrc` holds for the URL's host, unless the URL has its own.
     pub(crate) fn netrc_request(&self, url: Url) -> Result<Request> {
         let env = &self.config.env;
-        let path =
-            env.path("NETRC").or_else(|| Some(env.home()?.join(if cfg!(windows) { "_netrc" } else { ".netrc" })));
+        let path = user::path_in(env, "NETRC")
+            .or_else(|| Some(user::home(env)?.join(if cfg!(windows) { "_netrc" } else { ".netrc" })));
         let text = path.map(|path| files::read_text(&path)).transpose()?.flatten().unwrap_or_default();
         let login = find_login(&text, [&host_of(&url), url.host_str().unwrap_or_default()])
             .filter(|_| url.username().is_empty());

@@ -2,23 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::process::Command;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use orogen_host::Env;
 use serde::Deserialize;
 
 use super::{Answer, Network, Request};
 use crate::cli_config::OciCredential;
 use crate::error::{Error, Result};
-use crate::{CliConfig, UserEnv, files, program};
+use crate::{CliConfig, files, program, user};
 
 /// The refused request again, authorised as the registry's challenge asks.
 pub fn meet_challenge(network: &Network, registry: &str, repository: &str, refusal: &Answer) -> Result<Request> {
     let request = Request::new(refusal.url.clone());
     let challenge = refusal.header("www-authenticate").unwrap_or_default();
     let credential = match find_credential(network.config, registry, repository)? {
-        Some(OciCredential::Helper(name)) => ask_helper(&name, registry)?,
+        Some(OciCredential::Helper(name)) => ask_helper(&network.config.env, &name, registry)?,
         other => other,
     };
     let Some(realm) = parameter(challenge, "realm").filter(|_| challenge.to_ascii_lowercase().starts_with("bearer"))
@@ -85,10 +85,10 @@ fn find_credential(config: &CliConfig, registry: &str, repository: &str) -> Resu
     Ok(candidates.into_iter().rev().max_by_key(|(prefix, _)| prefix.len()).map(|(_, credential)| credential))
 }
 
-fn docker_files(env: &UserEnv) -> Vec<PathBuf> {
-    let in_home = |path: &str| Some(env.home()?.join(path));
-    let first = if cfg!(target_os = "linux") { env.path("XDG_RUNTIME_DIR") } else { in_home(".config") };
-    let containers = [first, env.path("XDG_CONFIG_HOME").or_else(|| in_home(".config"))];
+fn docker_files(env: &Env) -> Vec<PathBuf> {
+    let in_home = |path: &str| Some(user::home(env)?.join(path));
+    let first = if cfg!(target_os = "linux") { user::path_in(env, "XDG_RUNTIME_DIR") } else { in_home(".config") };
+    let containers = [first, user::path_in(env, "XDG_CONFIG_HOME").or_else(|| in_home(".config"))];
     let containers = containers.into_iter().flatten().map(|dir| dir.join("containers/auth.json"));
     containers.chain(in_home(".docker/config.json")).chain(in_home(".dockercfg")).collect()
 }
@@ -135,7 +135,7 @@ impl DockerLogin {
     }
 }
 
-fn ask_helper(name: &str, registry: &str) -> Result<Option<OciCredential>> {
+fn ask_helper(env: &Env, name: &str, registry: &str) -> Result<Option<OciCredential>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Stored {
@@ -143,7 +143,7 @@ fn ask_helper(name: &str, registry: &str) -> Result<Option<OciCredential>> {
         secret: String,
     }
     let output = match program::run(
-        Command::new(format!("docker-credential-{name}")).arg("get"),
+        env.command(format!("docker-credential-{name}")).arg("get"),
         format!("https://{registry}").as_bytes(),
     ) {
         Err(error) if error.to_string().contains("credentials not found") => return Ok(None),

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use orogen_addr::{ProviderSource, Version, VersionConstraints};
+use orogen_host::Env;
 use orogen_syntax::Diagnostic;
 
 use super::package::{Listing, Offer, PackageId};
 use super::{fs_mirror, net_mirror, oci_mirror, registry};
 use crate::error::{Error, Result};
 use crate::installed::allows;
-use crate::{Event, LOCK_FILE_NAME, Location, Method, Network, ProviderLock};
+use crate::{Event, LOCK_FILE_NAME, Location, Method, Network, ProviderLock, user};
 
 pub struct Catalog<'a> {
     pub(super) network: &'a Network<'a>,
@@ -24,7 +25,7 @@ impl<'a> Catalog<'a> {
         if let Some(methods) = network.config.methods.clone() {
             return Catalog { network, methods, implied_mirrors: Vec::new() };
         }
-        let implied_mirrors = network.config.env.plugin_dirs();
+        let implied_mirrors = user::plugin_dirs(&network.config.env);
         let locations = implied_mirrors.iter().cloned().map(Location::FilesystemMirror).chain([Location::Direct]);
         Catalog { implied_mirrors: implied_mirrors.clone(), ..Catalog::of(network, locations) }
     }
@@ -32,6 +33,10 @@ impl<'a> Catalog<'a> {
     /// These places and no others.
     pub fn of(network: &'a Network<'a>, locations: impl IntoIterator<Item = Location>) -> Catalog<'a> {
         Catalog { network, methods: locations.into_iter().map(Method::from).collect(), implied_mirrors: Vec::new() }
+    }
+
+    pub(super) fn env(&self) -> &Env {
+        &self.network.config.env
     }
 
     fn methods_for(&self, source: &ProviderSource) -> Vec<&Method> {
@@ -106,7 +111,7 @@ impl<'a> Catalog<'a> {
         for method in &methods {
             let listing = match &method.location {
                 Location::Direct => registry::versions(self.network, source)?,
-                Location::FilesystemMirror(root) => fs_mirror::versions(root, source),
+                Location::FilesystemMirror(root) => fs_mirror::versions(&self.env().path(root), source),
                 Location::NetworkMirror { url, .. } => net_mirror::versions(self.network, url, source)?,
                 Location::OciMirror { repository_template } => {
                     oci_mirror::versions(self.network, repository_template, source)?
@@ -132,7 +137,7 @@ impl<'a> Catalog<'a> {
         for method in self.methods_for(id.source) {
             let offer = match &method.location {
                 Location::Direct => registry::offer(self.network, id)?.map(Offer::Packed),
-                Location::FilesystemMirror(root) => fs_mirror::offer(root, id),
+                Location::FilesystemMirror(root) => fs_mirror::offer(&self.env().path(root), id),
                 Location::NetworkMirror { url, trust_all_hashes } => {
                     net_mirror::offer(self.network, url, *trust_all_hashes, id)?.map(Offer::Packed)
                 }
@@ -142,9 +147,8 @@ impl<'a> Catalog<'a> {
             };
             if let Some(mut offer) = offer {
                 if let Offer::Packed(zip) = &mut offer {
-                    zip.retries = method
-                        .download_retries
-                        .or_else(|| self.network.config.env.var("TF_PROVIDER_DOWNLOAD_RETRY")?.parse().ok());
+                    zip.retries =
+                        method.download_retries.or_else(|| self.env().var("TF_PROVIDER_DOWNLOAD_RETRY")?.parse().ok());
                 }
                 return Ok(offer);
             }

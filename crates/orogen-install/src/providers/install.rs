@@ -38,7 +38,7 @@ pub fn install_providers(
     if wanted.is_empty() {
         return installation;
     }
-    let root = providers_dir(data_dir);
+    let root = providers_dir(&catalog.env().path(data_dir));
     let installer = Installer {
         catalog,
         store: Store::choose(catalog.network.config, &root),
@@ -111,7 +111,7 @@ impl Installer<'_> {
         let mut hashes =
             locked.filter(|entry| entry.version == version).map(|entry| entry.hashes.clone()).unwrap_or_default();
         let id = PackageId { source, version: &version, platform: &self.platform };
-        let learned = self.place(id, &hashes, remote);
+        let learned = self.place(id, &hashes, remote).map_err(|error| error.shown_in(self.catalog.env()));
         hashes.extend(learned.map_err(|error| {
             Diagnostic::error("Failed to install provider", format!("Could not install {id}: {error}."))
         })?);

@@ -29,11 +29,9 @@ pub fn lock_providers(
 
 fn hash_package(catalog: &Catalog, id: PackageId) -> Result<(Hashes, Trust)> {
     match catalog.offer(id)? {
-        Offer::Unpacked(dir) => {
-            Ok(([Hasher::new(&catalog.network.config.env).directory(&dir)?].into(), Trust::Unauthenticated))
-        }
+        Offer::Unpacked(dir) => Ok(([Hasher::new(catalog.env()).directory(&dir)?].into(), Trust::Unauthenticated)),
         Offer::Packed(mut offer) => {
-            let (_, h1) = offer.fetch_verified(catalog.network, id, &std::env::temp_dir())?;
+            let (_, h1) = offer.fetch_verified(catalog.network, id, &catalog.env().temp_dir())?;
             offer.vouched.insert(h1);
             Ok((offer.vouched, offer.trust))
         }
@@ -63,6 +61,7 @@ pub(super) fn for_each_package<'a, T: Send>(
     let results = parallel::map(&packages, |&(source, ref version, platform)| {
         let id = PackageId { source, version, platform };
         let (result, trust) = retrieve(id).map_err(|error| {
+            let error = error.shown_in(catalog.env());
             Diagnostic::error(
                 "Failed to retrieve provider",
                 format!("Could not retrieve {id} for {platform}: {error}."),

@@ -25,10 +25,12 @@ pub fn mirror_providers(
     platforms: &[Platform],
     root: &Path,
 ) -> Diagnostics {
+    let root = &catalog.env().path(root);
     let (added, mut diagnostics) =
         for_each_package(catalog, requirements, lock, platforms, |id| Ok(((), add_package(catalog, id, lock, root)?)));
     for source in added.into_iter().map(|(source, ..)| source).collect::<BTreeSet<_>>() {
-        let failure = |error| {
+        let failure = |error: Error| {
+            let error = error.shown_in(catalog.env());
             Diagnostic::error("Failed to update the mirror's index", format!("Could not index {source}: {error}."))
         };
         diagnostics.extend(write_indexes(root, source).map_err(failure).err());

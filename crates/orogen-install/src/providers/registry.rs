@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use super::package::{Hashes, Listing, PackageId, ZipLocation, ZipOffer, known_hashes, zh};
 use super::signature;
-use crate::Trust;
 use crate::error::{Error, Result};
 use crate::net::{Answer, Network, Request};
+use crate::{Trust, user};
 
 const PLUGIN_PROTOCOLS: [&str; 2] = ["5", "6"];
 
@@ -137,7 +137,8 @@ fn authenticate(
         .collect();
     if keys.is_empty() {
         // OpenTofu's own registry lacks the keys of many providers, and documents this exception.
-        let excused = source.dialect() == Some(Dialect::OpenTofu) && !env.is_enabled("OPENTOFU_ENFORCE_GPG_VALIDATION");
+        let excused =
+            source.dialect() == Some(Dialect::OpenTofu) && !user::is_enabled(env, "OPENTOFU_ENFORCE_GPG_VALIDATION");
         return if excused {
             Ok(Trust::Unsigned)
         } else {
@@ -146,7 +147,7 @@ fn authenticate(
     }
     let signature = fetch_linked(network, answer, package.shasums_signature_url.as_deref().unwrap_or_default())?;
     match signature::verify(sums, &signature, &keys)? {
-        Trust::Signed { key_id, expired: true } if env.is_enabled("OPENTOFU_ENFORCE_GPG_EXPIRATION") => {
+        Trust::Signed { key_id, expired: true } if user::is_enabled(env, "OPENTOFU_ENFORCE_GPG_EXPIRATION") => {
             Err(Error::Untrusted(format!(
                 "the key {key_id} that signed it has expired, and OPENTOFU_ENFORCE_GPG_EXPIRATION is set"
             )))

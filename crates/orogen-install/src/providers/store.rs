@@ -8,7 +8,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::hash::Hasher;
 use crate::installed::find_executable;
 use crate::net::Download;
-use crate::{CliConfig, archive, files, sys};
+use crate::{CliConfig, archive, files, sys, user};
 
 pub struct Store {
     layout: Layout,
@@ -36,11 +36,10 @@ impl Store {
     /// The configured plugin cache, or else the per-user cache, or else the working directory itself.
     pub fn choose(config: &CliConfig, working_dir: &Path) -> Store {
         let per_user = || {
-            let root = config
-                .env
-                .cache_dir()
-                .filter(|_| !config.env.is_enabled("OROGEN_NO_PACKAGE_CACHE"))?
-                .join("providers-v1");
+            if user::is_enabled(&config.env, "OROGEN_NO_PACKAGE_CACHE") {
+                return None;
+            }
+            let root = user::cache_dir(&config.env)?.join("providers-v1");
             fs::create_dir_all(&root)
                 .and_then(|()| tempfile::tempfile_in(&root))
                 .ok()

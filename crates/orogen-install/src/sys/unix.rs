@@ -5,6 +5,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 
+use orogen_host::Env;
+
 use super::FileIdentity;
 
 /// The status change time is part of the identity because no program can set it back.
@@ -34,6 +36,6 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
-pub fn browser() -> Command {
-    Command::new(if cfg!(target_os = "macos") { "open" } else { "xdg-open" })
+pub fn browser(env: &Env) -> Command {
+    env.command(if cfg!(target_os = "macos") { "open" } else { "xdg-open" })
 }

@@ -4,6 +4,8 @@ use std::os::windows::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
 
+use orogen_host::Env;
+
 use super::FileIdentity;
 
 /// The standard library offers no file index here, so the real path names the file.
@@ -38,8 +40,8 @@ pub fn set_mode(_path: &Path, _mode: u32) -> io::Result<()> {
     Ok(())
 }
 
-pub fn browser() -> Command {
-    let mut command = Command::new("rundll32");
+pub fn browser(env: &Env) -> Command {
+    let mut command = env.command("rundll32");
     command.arg("url.dll,FileProtocolHandler");
     command
 }

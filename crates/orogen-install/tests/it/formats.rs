@@ -28,7 +28,8 @@ provider "registry.terraform.io/hashicorp/time" {
 fn a_lock_file_is_written_as_it_was_read() {
     let user = User::new();
     let as_saved_on_windows = format!("\u{feff}{}", LOCK_FILE.replace('\n', "\r\n"));
-    let lock = LockFile::read(&user.write("lock", as_saved_on_windows)).unwrap();
+    user.write(".terraform.lock.hcl", as_saved_on_windows);
+    let lock = LockFile::read(&user.env()).unwrap();
     assert_eq!(lock.render(Dialect::Terraform), LOCK_FILE);
 }
 
@@ -109,7 +110,7 @@ fn a_manifest_from_either_peer_is_usable() {
         "data/modules/modules.json",
         r#"{"Modules":[{"Key":"a","Source":"registry.terraform.io/acme/vpc/aws","Version":"1.2.0","Dir":"d"}]}"#,
     );
-    let manifest = ModuleManifest::read(user.path("data")).unwrap();
+    let manifest = ModuleManifest::read(&user.env(), "data").unwrap();
     let locate = |key, source, constraints: &str| {
         manifest
             .locate(key, source, Some(&constraints.parse().unwrap()), Dialect::OpenTofu)

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use orogen_addr::{Dialect, ProviderSource};
+use orogen_host::Env;
 use orogen_install::*;
 use orogen_syntax::{Diagnostics, Span};
 use orogen_testkit::registry::{Registry, authority_pem, zip_of};
@@ -37,6 +38,7 @@ impl User {
         let mut user = User { home: tempfile::tempdir().unwrap(), vars: Vec::new(), events: Mutex::default() };
         user.write("authority.pem", authority_pem());
         user.set("HOME", ".")
+            .set("PATH", env!("PATH"))
             .set("SSL_CERT_FILE", "authority.pem")
             .set("OROGEN_CACHE_DIR", "cache")
             .set("XDG_DATA_DIRS", "nowhere");
@@ -59,8 +61,13 @@ impl User {
         path
     }
 
+    /// The home directory as the root module's, which it never is for this process.
+    pub fn env(&self) -> Env {
+        Env::new(self.path(""), self.vars.clone())
+    }
+
     pub fn load_config(&self) -> (CliConfig, Diagnostics) {
-        CliConfig::load(&UserEnv::new(self.vars.clone(), self.path("")), Dialect::OpenTofu)
+        CliConfig::load(&self.env(), Dialect::OpenTofu)
     }
 
     pub fn config(&self) -> CliConfig {
@@ -94,7 +101,7 @@ impl User {
         let config = self.config();
         let installation = install_providers(
             &Catalog::configured(&Network::new(&config, self)),
-            &self.path(dir),
+            Path::new(dir),
             requirements,
             lock,
             upgrade,
@@ -109,8 +116,8 @@ impl User {
 
     /// The contents of the executable that a command in `dir` would run.
     pub fn runnable(&self, dir: &str, lock: &LockFile, source: &ProviderSource) -> Result<String, String> {
-        let package = InstalledProviders::new(self.path(dir), lock.clone(), &self.config()).package(source);
-        package.map(|package| fs::read_to_string(package.executable).unwrap()).map_err(|error| error.detail)
+        let package = InstalledProviders::new(dir, lock.clone(), &self.config()).package(source);
+        package.map(|package| fs::read_to_string(self.path(package.executable)).unwrap()).map_err(|error| error.detail)
     }
 
     /// Installs module calls, each given as a key, a source and a version constraint.

@@ -385,9 +385,3 @@ impl Provider for Client {
         self.connection.notify(Method::StopProvider);
     }
 }
-
-impl Drop for Client {
-    fn drop(&mut self) {
-        self.connection.shut_down();
-    }
-}

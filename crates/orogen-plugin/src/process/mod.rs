@@ -5,21 +5,22 @@ mod output;
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
-use std::env;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use orogen_addr::ProviderSource;
+use orogen_host::Env;
 use tempfile::TempDir;
 use tokio::io::BufReader;
 use tokio::process::{Child, Command};
-use tokio::task::JoinHandle;
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::handshake::{Address, Handshake, MAGIC_COOKIE};
-use crate::{Settings, log, tls};
+use crate::tls::Identity;
+use crate::{Settings, log};
 
 pub(crate) use output::Output;
 pub(crate) use platform::connect_socket;
@@ -27,28 +28,35 @@ pub(crate) use platform::connect_socket;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a plugin that has hung up gets to finish dying and printing.
 const LAST_WORDS_TIMEOUT: Duration = Duration::from_secs(1);
+/// How long to go on reading after a plugin has ended, if a program that it started holds its pipes open.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(20);
 /// Lets a Go heap triple between collections, not double. Higher settings cost memory and save little more time.
 const GO_COLLECTOR: (&str, &str) = ("GOGC", "200");
 
 pub(crate) struct Process {
     child: Child,
     output: Arc<Output>,
-    stderr: Option<JoinHandle<()>>,
+    /// They pass what it prints to `output`, and stop when dropped.
+    readers: JoinSet<()>,
     socket_dir: Option<TempDir>,
-    _leash: platform::Leash,
+    /// Kills the plugin if this process dies, where the system does not.
+    watchdog: Option<Child>,
 }
 
 impl Process {
-    /// Starts a plugin. It dies with the calling thread, so this runs only on the I/O thread, which never ends.
+    /// Starts a plugin. It dies with the calling thread, so this runs only on the I/O thread, which outlives it.
     pub fn spawn(
         source: &ProviderSource,
         executable: &Path,
         settings: &Settings,
+        identity: &Identity,
         output: Arc<Output>,
     ) -> Result<Self, String> {
-        let socket_dir = tempfile::Builder::new().prefix("orogen").tempdir_in(platform::socket_parent());
+        let env = &settings.env;
+        let is_unset = |name: &str| env.var_os(name).is_none();
+        let socket_dir = tempfile::Builder::new().prefix("orogen").tempdir_in(platform::socket_parent(env));
         let socket_dir = socket_dir.map_err(|error| format!("no directory could be made for its socket: {error}"))?;
-        let mut command = Command::new(executable);
+        let mut command = Command::from(env.command(executable));
         command
             .envs([
                 MAGIC_COOKIE,
@@ -59,28 +67,30 @@ impl Process {
             .env("PLUGIN_UNIX_SOCKET_DIR", socket_dir.path())
             .envs(log::environment(source, settings.log.as_ref()).into_iter().filter(|(name, _)| is_unset(name)))
             .envs((is_unset("GOGC") && is_unset("GOMEMLIMIT")).then_some(GO_COLLECTOR))
-            .envs(settings.environment.iter().cloned())
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .kill_on_drop(true);
         if settings.tls {
-            command.env("PLUGIN_CLIENT_CERT", tls::certificate_pem()?);
+            command.env("PLUGIN_CLIENT_CERT", identity.certificate_pem()?);
         } else {
             command.env_remove("PLUGIN_CLIENT_CERT");
         }
-        let (mut child, _leash) = platform::spawn(&mut command)
+        let (mut child, watchdog) = platform::spawn(env, &mut command)
             .map_err(|error| format!("{} cannot be run: {error}", executable.display()))?;
-        let reader = output.clone();
-        let stderr = child.stderr.take().map(|stderr| tokio::spawn(async move { reader.drain(stderr).await }));
-        Ok(Self { child, output, stderr, socket_dir: Some(socket_dir), _leash })
+        let mut readers = JoinSet::new();
+        if let Some(stderr) = child.stderr.take() {
+            let output = output.clone();
+            readers.spawn(async move { output.drain(stderr).await });
+        }
+        Ok(Self { child, output, readers, socket_dir: Some(socket_dir), watchdog })
     }
 
     pub async fn handshake(&mut self) -> Result<Handshake, String> {
         let mut stdout = BufReader::new(self.child.stdout.take().ok_or("it has no output")?);
         let line = timeout(HANDSHAKE_TIMEOUT, output::read_line(&mut stdout)).await;
         let output = self.output.clone();
-        tokio::spawn(async move { output.drain(stdout).await });
+        self.readers.spawn(async move { output.drain(stdout).await });
         match line {
             Ok(Some(line)) => Handshake::parse(&line),
             Ok(None) => Err("it ended before its handshake".into()),
@@ -89,9 +99,9 @@ impl Process {
     }
 
     /// Removes the socket's file. Done as soon as the one connection is made, it cannot be left behind by a kill.
-    pub fn remove_socket(&mut self, address: &Address) {
+    pub fn remove_socket(&mut self, env: &Env, address: &Address) {
         if let Address::Unix(path) = address {
-            platform::remove_socket(path);
+            platform::remove_socket(&env.path(path));
         }
         self.socket_dir = None;
     }
@@ -100,9 +110,7 @@ impl Process {
     pub async fn post_mortem(&mut self) -> String {
         let mut report = String::new();
         if let Ok(Ok(status)) = timeout(LAST_WORDS_TIMEOUT, self.child.wait()).await {
-            if let Some(stderr) = self.stderr.take() {
-                let _ = timeout(LAST_WORDS_TIMEOUT, stderr).await;
-            }
+            self.read_rest(LAST_WORDS_TIMEOUT).await;
             report += &format!(" The plugin has ended ({status}).");
         }
         let lines = self.output.last_lines();
@@ -117,9 +125,13 @@ impl Process {
         if timeout(grace, self.child.wait()).await.is_err() {
             let _ = self.child.kill().await;
         }
+        if let Some(watchdog) = &mut self.watchdog {
+            let _ = watchdog.kill().await;
+        }
+        self.read_rest(DRAIN_TIMEOUT).await;
     }
-}
 
-fn is_unset(name: &str) -> bool {
-    env::var_os(name).is_none()
+    async fn read_rest(&mut self, limit: Duration) {
+        let _ = timeout(limit, async { while self.readers.join_next().await.is_some() {} }).await;
+    }
 }

@@ -5,20 +5,22 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use orogen_host::Env;
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 
-/// Whatever must be held for as long as the plugin may run.
-pub(super) type Leash = Option<Child>;
-
 /// Starts a plugin that dies with this process, in a group of its own so that Ctrl-C does not reach it.
-pub(super) fn spawn(command: &mut Command) -> io::Result<(Child, Leash)> {
+/// Also gives its watchdog, on a system that needs one.
+pub(super) fn spawn(env: &Env, command: &mut Command) -> io::Result<(Child, Option<Child>)> {
     command.process_group(0);
     #[cfg(target_os = "linux")]
     die_with_this_thread(command);
     let child = command.spawn()?;
-    let leash = child.id().filter(|_| !cfg!(target_os = "linux")).map(watchdog).transpose()?;
-    Ok((child, leash))
+    let watchdog = match child.id() {
+        Some(plugin) if !cfg!(target_os = "linux") => Some(watchdog(env, plugin)?),
+        _ => None,
+    };
+    Ok((child, watchdog))
 }
 
 #[cfg(target_os = "linux")]
@@ -36,8 +38,8 @@ fn die_with_this_thread(command: &mut Command) {
 }
 
 /// A shell that kills the plugin once its input closes, as it does when this process dies.
-fn watchdog(plugin: u32) -> io::Result<Child> {
-    Command::new("/bin/sh")
+fn watchdog(env: &Env, plugin: u32) -> io::Result<Child> {
+    Command::from(env.command("/bin/sh"))
         .args(["-c", "read -r line; kill -KILL \"$0\"", &plugin.to_string()])
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
@@ -48,8 +50,8 @@ fn watchdog(plugin: u32) -> io::Result<Child> {
 }
 
 /// Where to make a socket's directory. A socket's whole path must fit in about 100 bytes.
-pub(super) fn socket_parent() -> PathBuf {
-    let preferred = std::env::var_os("PLUGIN_UNIX_SOCKET_DIR").map_or_else(std::env::temp_dir, PathBuf::from);
+pub(super) fn socket_parent(env: &Env) -> PathBuf {
+    let preferred = env.var("PLUGIN_UNIX_SOCKET_DIR").map_or_else(|| env.temp_dir(), |dir| env.path(dir));
     if preferred.as_os_str().len() <= 64 && preferred.is_dir() { preferred } else { "/tmp".into() }
 }
 
@@ -72,8 +74,9 @@ mod tests {
 
     #[tokio::test]
     async fn the_watchdog_kills_its_charge_when_its_input_closes() {
-        let mut charge = Command::new("sleep").arg("60").kill_on_drop(true).spawn().unwrap();
-        let mut watchdog = watchdog(charge.id().unwrap()).unwrap();
+        let env = Env::new("/", [("PATH", env!("PATH"))]);
+        let mut charge = Command::from(env.command("sleep")).arg("60").kill_on_drop(true).spawn().unwrap();
+        let mut watchdog = watchdog(&env, charge.id().unwrap()).unwrap();
         drop(watchdog.stdin.take());
         assert_eq!(charge.wait().await.unwrap().signal(), Some(9));
     }

@@ -3,20 +3,19 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use orogen_host::Env;
 use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
 
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
 
-pub(super) type Leash = ();
-
 /// Starts a plugin in a group of its own, so that Ctrl-C does not reach it.
-pub(super) fn spawn(command: &mut Command) -> io::Result<(Child, Leash)> {
-    Ok((command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?, ()))
+pub(super) fn spawn(_env: &Env, command: &mut Command) -> io::Result<(Child, Option<Child>)> {
+    Ok((command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?, None))
 }
 
-pub(super) fn socket_parent() -> PathBuf {
-    std::env::temp_dir()
+pub(super) fn socket_parent(env: &Env) -> PathBuf {
+    env.temp_dir()
 }
 
 pub(crate) async fn connect_socket(_path: &Path) -> io::Result<TcpStream> {

@@ -62,13 +62,13 @@ async fn with_agent(handle: &mut Handle, hop: &Hop<'_>) -> Result<bool> {
     if !hop.agent {
         return Ok(false);
     }
-    let mut agent = agent::connect().await?;
+    let mut agent = agent::connect(hop.env).await?;
     let mut identities = agent.request_identities().await.context("The SSH agent did not list its keys")?;
     if let Some(wanted) = hop.agent_identity {
         // Servers allow few attempts, so the wanted key goes first.
         let on_disk = [wanted.to_owned(), format!("{wanted}.pub")]
             .into_iter()
-            .find_map(|path| PublicKey::read_openssh_file(path).ok());
+            .find_map(|path| PublicKey::read_openssh_file(hop.env.path(path)).ok());
         identities.sort_by_key(|identity| {
             let same_key = on_disk.as_ref().is_some_and(|key| key.key_data() == identity.public_key().key_data());
             !(same_key || identity.comment().ends_with(wanted))

@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use orogen_host::Env;
 use russh::client::Msg;
 use russh::{Channel, ChannelMsg};
 use walkdir::WalkDir;
@@ -37,6 +38,7 @@ pub(crate) async fn upload_bytes(session: &Session, destination: &str, name: &st
 pub(crate) async fn upload_path(
     session: &Session,
     destination: &str,
+    env: &Env,
     source: &Path,
     contents_only: bool,
 ) -> Result<()> {
@@ -49,15 +51,15 @@ pub(crate) async fn upload_path(
         let entry = entry.context(UNREADABLE)?;
         sink.leave(depth - entry.depth()).await?;
         depth = entry.depth();
-        let unfit = |cause| Failure::new(UNREADABLE).with(format!("{:?} {cause}", entry.path()));
+        let shown = env.shown(entry.path());
+        let unfit = |cause| Failure::new(UNREADABLE).with(format!("{shown:?} {cause}"));
         let name = entry.file_name().to_str().filter(|name| !name.contains('\n'));
         let name = name.ok_or_else(|| unfit("has a name that scp cannot carry"))?;
         if entry.file_type().is_dir() {
             sink.send(&format!("D0755 0 {name}\n")).await?;
             depth += 1;
         } else if entry.file_type().is_file() {
-            let file =
-                File::open(entry.path()).map_err(|error| format!("{:?}: {error}", entry.path())).context(UNREADABLE)?;
+            let file = File::open(entry.path()).map_err(|error| format!("{shown:?}: {error}")).context(UNREADABLE)?;
             sink.file(FILE_MODE, name, file.metadata().context(UNREADABLE)?.len(), file).await?;
         } else {
             return Err(unfit("is neither a file nor a directory"));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use orogen_host::Env;
 use russh::client::{self, ChannelOpenHandle, Config, Msg};
 use russh::keys::{PublicKey, PublicKeyOrCertificate};
 use russh::{Channel, ChannelMsg, Disconnect, Pty};
@@ -142,7 +143,8 @@ async fn log_in<S: Duplex + 'static>(
         config.preferred = host_key::algorithms(hop.host_key.as_ref(), proof);
         config.keepalive_interval = Some(KEEPALIVE_INTERVAL);
         config.keepalive_max = MISSED_KEEPALIVES;
-        let client = Client { host: hop.host.into(), host_key: hop.host_key.clone(), forwards_agent };
+        let client =
+            Client { env: hop.env.clone(), host: hop.host.into(), host_key: hop.host_key.clone(), forwards_agent };
         let connected = client::connect_stream(Arc::new(config), dial(hop).await?, client).await;
         if !matches!(connected, Err(russh::Error::UnknownKey)) {
             let mut handle = connected.context("The SSH handshake failed")?;
@@ -155,6 +157,7 @@ async fn log_in<S: Duplex + 'static>(
 
 /// Answers what a server asks of its client.
 pub(super) struct Client {
+    env: Env,
     host: String,
     host_key: Option<PublicKey>,
     forwards_agent: bool,
@@ -175,7 +178,7 @@ impl client::Handler for Client {
     ) -> std::result::Result<(), Self::Error> {
         // Dropping `reply` refuses the channel.
         if self.forwards_agent
-            && let Ok(agent) = agent::connect().await
+            && let Ok(agent) = agent::connect(&self.env).await
         {
             reply.accept().await;
             let (mut remote, mut local) = (channel.into_stream(), agent.into_inner());

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::SignedDuration;
+use orogen_host::Env;
 use orogen_value::Value;
 use russh::Preferred;
 use russh::keys::{Certificate, PrivateKey, PublicKey, decode_secret_key};
@@ -28,6 +29,8 @@ pub struct Settings<'a> {
 /// One SSH server, and how to log in to it.
 #[derive(Clone)]
 pub(super) struct Hop<'a> {
+    /// Where the agent and `agent_identity` are found.
+    pub env: &'a Env,
     pub host: &'a str,
     pub port: u16,
     pub user: &'a str,
@@ -148,6 +151,7 @@ impl<'a> Settings<'a> {
             Some(_) => return Err(invalid("target_platform", "unix or windows")),
         };
         let defaults = Hop {
+            env: job.env,
             host: arguments.host("host")?.ok_or_else(|| invalid("host", "set, and not empty"))?,
             port: 22,
             user: "root",
@@ -155,7 +159,11 @@ impl<'a> Settings<'a> {
             private_key: None,
             certificate: None,
             host_key: None,
-            agent: job.connection.get("agent").and_then(Value::as_bool).unwrap_or_else(agent::is_advertised),
+            agent: job
+                .connection
+                .get("agent")
+                .and_then(Value::as_bool)
+                .unwrap_or_else(|| agent::is_advertised(job.env)),
             agent_identity: arguments.text("agent_identity"),
         };
         let target = arguments.hop("", defaults)?;

@@ -49,7 +49,7 @@ fn a_concealed_failure_quotes_nothing() {
 
 #[test]
 fn stop_interrupts_a_command() {
-    let provisioner = &orogen_provisioners::all()["local-exec"];
+    let provisioner = &orogen_provisioners::all(&crate::env())["local-exec"];
     let config = decode(r#"{"command":"echo started; exec sleep 600"}"#, provisioner.schema().implied_type()).unwrap();
     let stop_when_started = |line: &str| {
         if line == "started" {

@@ -10,6 +10,7 @@ mod remote;
 
 use std::sync::Mutex;
 
+use orogen_host::Env;
 use orogen_provider::connection_schema;
 use orogen_testkit::sshd::Sshd;
 use orogen_value::json::decode;
@@ -36,12 +37,17 @@ impl Ran {
     }
 }
 
+/// A root module that shares neither its directory nor its variables with this process.
+fn env() -> Env {
+    Env::new("/", [("PATH", env!("PATH"))])
+}
+
 fn run(name: &str, config: Json, connection: &Json) -> Ran {
     run_concealing(name, config, connection, false)
 }
 
 fn run_concealing(name: &str, config: Json, connection: &Json, conceal: bool) -> Ran {
-    let provisioner = &orogen_provisioners::all()[name];
+    let provisioner = &orogen_provisioners::all(&env())[name];
     let config = decode(&config.to_string(), provisioner.schema().implied_type()).unwrap();
     let connection = decode(&connection.to_string(), connection_schema().implied_type()).unwrap();
     let output = Mutex::new(String::new());
@@ -72,7 +78,7 @@ fn log_in(connection: &Json) -> Ran {
 
 /// Why the first attempt to log in fails. Stopping there spares the test the connection's timeout.
 fn refusal(connection: &Json) -> String {
-    let provisioner = &orogen_provisioners::all()["remote-exec"];
+    let provisioner = &orogen_provisioners::all(&env())["remote-exec"];
     let config = decode(r#"{"scripts":[]}"#, provisioner.schema().implied_type()).unwrap();
     let connection = decode(&connection.to_string(), connection_schema().implied_type()).unwrap();
     let cause = Mutex::new(String::new());

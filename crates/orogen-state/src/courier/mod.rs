@@ -171,7 +171,7 @@ impl Courier {
     }
 
     fn check_time(&self, patience: Patience) -> Result<()> {
-        let (now, is_interrupted) = (self.options.runtime.now(), (self.options.is_interrupted)());
+        let (now, is_interrupted) = (self.options.runtime.now(), self.options.cancel.is_raised());
         match &self.phase {
             Phase::StoreGone => return Err(store_gone()),
             Phase::Idle(_) => return Ok(()),

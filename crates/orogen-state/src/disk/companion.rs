@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Disk, if_present, parent};
+use super::{Disk, OsDisk, if_present, parent};
 
 pub const ROOT: &str = ".orogen";
 const EXTENSION: &str = "runs";
@@ -37,11 +37,11 @@ pub fn keep_out_of_git(disk: &dyn Disk, root: &Path) {
 }
 
 /// Removes the directory of `state` if it is empty, and `.orogen` if that leaves it with no purpose.
-pub fn remove_if_unused(state: &Path) {
-    let Some(dir) = dir_of(state) else { return };
+pub fn remove_if_unused(disk: &OsDisk, state: &Path) {
+    let Some(dir) = dir_of(&disk.absolute(state)) else { return };
     let root = parent(&dir);
     let _ = std::fs::remove_dir(&dir);
-    let disk: &dyn Disk = &super::OsDisk;
+    let disk: &dyn Disk = disk;
     if disk.list(root).is_ok_and(|names| names == [IGNORE_FILE]) {
         disk.discard(&root.join(IGNORE_FILE));
         if std::fs::remove_dir(root).is_err() {

@@ -36,6 +36,8 @@ pub trait Disk: Send + Sync {
     fn sync_dir(&self, dir: &Path) -> io::Result<()>;
     /// Where `path` leads if it is a symbolic link, even one to a file that does not exist yet.
     fn resolve(&self, path: &Path) -> PathBuf;
+    /// `path` as it is named from any directory.
+    fn absolute(&self, path: &Path) -> PathBuf;
     /// Opens a file to those who may use `model`, and to no others, as far as this user may.
     fn share(&self, _path: &Path, _model: &Path) {}
     /// Brings the journals and the history of a state in line with its access, which may have changed.

@@ -3,6 +3,8 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
+use orogen_host::Env;
+
 pub fn private_file() -> OpenOptions {
     let mut options = File::options();
     options.mode(0o600);
@@ -27,28 +29,38 @@ pub fn sync_dir(dir: &Path) -> io::Result<()> {
     }
 }
 
-/// The other tools take a POSIX record lock. This kind conflicts with theirs, but belongs to the open
-/// file, so it survives when the configuration reads the state file and closes it again.
+/// The other tools take a POSIX record lock. This kind conflicts with theirs, but belongs to the open file and not to
+/// the process. So it keeps two root modules in one process apart, and survives when the file is read and closed again.
+#[cfg(target_os = "linux")]
+pub fn try_lock(file: &File) -> io::Result<bool> {
+    match set_lock(file, libc::F_WRLCK) {
+        Ok(()) => Ok(true),
+        Err(error) if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+#[cfg(target_os = "linux")]
+pub fn unlock(file: &File) -> io::Result<()> {
+    set_lock(file, libc::F_UNLCK)
+}
+
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-pub fn try_lock(file: &File) -> io::Result<bool> {
+fn set_lock(file: &File, kind: libc::c_int) -> io::Result<()> {
     use std::os::fd::AsRawFd;
 
     // SAFETY: `flock` holds only integers, so zeroes are valid (and mean the whole file). It outlives
     // the call, and so does the descriptor. No safe wrapper offers F_OFD_SETLK.
     let status = unsafe {
         let mut lock: libc::flock = std::mem::zeroed();
-        lock.l_type = libc::F_WRLCK as libc::c_short;
+        lock.l_type = kind as libc::c_short;
         libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &raw const lock)
     };
-    if status == 0 {
-        return Ok(true);
-    }
-    let error = io::Error::last_os_error();
-    if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) { Ok(false) } else { Err(error) }
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-/// On macOS and the BSDs `flock` conflicts with the record lock that the other tools take.
+/// On macOS and the BSDs `flock` conflicts with the record lock that the other tools take, and belongs to the open file.
 #[cfg(not(target_os = "linux"))]
 pub fn try_lock(file: &File) -> io::Result<bool> {
     match file.try_lock() {
@@ -58,7 +70,12 @@ pub fn try_lock(file: &File) -> io::Result<bool> {
     }
 }
 
-pub fn user_at_host() -> String {
-    let user = std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
+#[cfg(not(target_os = "linux"))]
+pub fn unlock(file: &File) -> io::Result<()> {
+    file.unlock()
+}
+
+pub fn user_at_host(env: &Env) -> String {
+    let user = env.var("USER").map_or_else(|| rustix::process::getuid().as_raw().to_string(), str::to_owned);
     format!("{user}@{}", rustix::system::uname().nodename().to_string_lossy())
 }

@@ -4,6 +4,8 @@ use std::fs::{DirBuilder, File, Metadata, OpenOptions, TryLockError};
 use std::io;
 use std::path::Path;
 
+use orogen_host::Env;
+
 pub fn private_file() -> OpenOptions {
     File::options()
 }
@@ -39,7 +41,11 @@ pub fn try_lock(file: &File) -> io::Result<bool> {
     }
 }
 
-pub fn user_at_host() -> String {
-    let variable = |name| std::env::var(name).unwrap_or_default();
+pub fn unlock(file: &File) -> io::Result<()> {
+    file.unlock()
+}
+
+pub fn user_at_host(env: &Env) -> String {
+    let variable = |name| env.var(name).unwrap_or_default();
     format!("{}@{}", variable("USERNAME"), variable("COMPUTERNAME"))
 }

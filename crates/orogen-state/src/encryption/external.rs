@@ -1,10 +1,11 @@
 //! Programs that supply keys or encrypt. Each prints a header line, reads JSON, and prints JSON.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
+use orogen_host::Env;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// A program and its arguments. No shell is involved.
 #[derive(Clone, Debug)]
 pub struct ExternalCommand {
+    env: Env,
     program: String,
     arguments: Vec<String>,
 }
@@ -29,9 +31,9 @@ struct Header {
 
 impl ExternalCommand {
     /// `None` if `words` is empty.
-    pub fn new(words: Vec<String>) -> Option<Self> {
+    pub fn new(env: &Env, words: Vec<String>) -> Option<Self> {
         let mut words = words.into_iter();
-        Some(Self { program: words.next()?, arguments: words.collect() })
+        Some(Self { env: env.clone(), program: words.next()?, arguments: words.collect() })
     }
 
     /// Runs the program as an encryption method.
@@ -50,7 +52,9 @@ impl ExternalCommand {
     fn exchange<T: DeserializeOwned>(&self, magic: &'static str, request: Vec<u8>) -> Result<T, String> {
         // Its name is not shown: it may be a whole command line from TF_ENCRYPTION, with a token in it.
         let program = "the external program";
-        let mut child = Command::new(&self.program)
+        let mut child = self
+            .env
+            .command(&self.program)
             .args(&self.arguments)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -48,7 +48,7 @@ impl Folders {
         }
         // People delete the data directory freely, so it is only the second choice.
         let name = format!("{place}-{:08x}", crc32fast::hash(store.login().as_bytes()));
-        let preferred = options.work_dir.join(companion::ROOT).join(name);
+        let preferred = Path::new(companion::ROOT).join(name);
         Self { disk, preferred, spare, family: Some(place), former: options.former_journals.clone() }
     }
 

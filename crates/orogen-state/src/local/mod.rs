@@ -9,9 +9,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use orogen_host::Env;
 pub use store::LocalStore;
 
-use crate::disk::{Disk, OsDisk, if_present};
+use crate::disk::{Disk, OsDisk, if_present, parent};
 use crate::{DEFAULT_WORKSPACE, Error, Result, StateStore, Workspaces, is_workspace_name};
 
 const STATE_FILE: &str = "terraform.tfstate";
@@ -53,31 +54,39 @@ impl Backup {
         }
     }
 
-    fn path_for(&self, state: &Path) -> Option<PathBuf> {
+    fn path_for(&self, disk: &dyn Disk, state: &Path) -> Option<PathBuf> {
         match self {
-            Self::Default => Some(state.with_added_extension("backup")),
-            // Several commands fit in one second.
-            Self::Timestamped => (jiff::Timestamp::now().as_second()..)
-                .map(|second| state.with_added_extension(format!("{second}.backup")))
-                .find(|path| !path.exists()),
+            Self::Default => Some(default_backup(state)),
+            Self::Timestamped => {
+                // Several commands fit in one second.
+                let names = disk.list(parent(state)).unwrap_or_default();
+                let is_free = |path: &PathBuf| !names.iter().any(|name| path.ends_with(name));
+                let seconds = jiff::Timestamp::now().as_second()..;
+                seconds.map(|second| state.with_added_extension(format!("{second}.backup"))).find(is_free)
+            }
             Self::Off => None,
             Self::Path(path) => Some(path.clone()),
         }
     }
 }
 
+fn default_backup(state: &Path) -> PathBuf {
+    state.with_added_extension("backup")
+}
+
 /// The local backend: one file for the default workspace, and a directory for each other one.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone)]
 pub struct LocalWorkspaces {
+    disk: Arc<dyn Disk>,
     paths: LocalPaths,
 }
 
 impl LocalWorkspaces {
-    pub fn new(paths: LocalPaths) -> Self {
-        Self { paths }
+    pub fn new(env: &Env, paths: LocalPaths) -> Self {
+        Self { disk: Arc::new(OsDisk::new(env)), paths }
     }
 
-    /// The file that a workspace's state is read from.
+    /// The file that a workspace's state is read from, as the user named it.
     pub fn state_path(&self, name: &str) -> Result<PathBuf> {
         match (&self.paths.state, name) {
             (Some(path), _) => Ok(path.clone()),
@@ -100,8 +109,8 @@ impl LocalWorkspaces {
 
 impl Workspaces for LocalWorkspaces {
     fn list(&self) -> Result<Vec<String>> {
-        let mut names = <dyn Disk>::names_in(&OsDisk, self.root())?;
-        names.retain(|name| name != DEFAULT_WORKSPACE && self.root().join(name).is_dir());
+        let mut names = self.disk.names_in(self.root())?;
+        names.retain(|name| name != DEFAULT_WORKSPACE && self.disk.absolute(self.root()).join(name).is_dir());
         names.insert(0, DEFAULT_WORKSPACE.to_owned());
         Ok(names)
     }
@@ -109,15 +118,15 @@ impl Workspaces for LocalWorkspaces {
     fn open(&self, name: &str) -> Result<Box<dyn StateStore>> {
         let path = self.state_path(name)?;
         let out = self.paths.state_out.as_ref().unwrap_or(&path);
-        Ok(Box::new(LocalStore::on(Arc::new(OsDisk), &path, out, &self.paths.backup)))
+        Ok(Box::new(LocalStore::on(Arc::clone(&self.disk), &path, out, &self.paths.backup)))
     }
 
     fn delete(&self, name: &str) -> Result<()> {
         let dir = self.dir_of(name)?;
-        if_present(fs::remove_dir_all(&dir)).map(drop).map_err(Error::io("remove", &dir))
+        if_present(fs::remove_dir_all(self.disk.absolute(&dir))).map(drop).map_err(Error::io("remove", &dir))
     }
 
     fn reserve(&self, name: &str) -> Result<bool> {
-        <dyn Disk>::ensure_dir(&OsDisk, &self.dir_of(name)?, false).map(|()| true)
+        self.disk.ensure_dir(&self.dir_of(name)?, false).map(|()| true)
     }
 }

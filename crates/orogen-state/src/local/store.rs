@@ -2,11 +2,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use orogen_host::Env;
 use serde::{Deserialize, Serialize};
 
 use super::guard::{WriteGuard, open_locked};
 use super::replace::replace;
-use super::{Backup, in_place};
+use super::{Backup, default_backup, in_place};
 use crate::disk::{Disk, DiskFile, OsDisk, companion, hidden_sibling, if_present, parent};
 use crate::{Error, LockInfo, Result, Revision, StateStore, Stored, ensure_unchanged};
 
@@ -36,19 +37,19 @@ struct InfoFile {
 }
 
 impl LocalStore {
-    pub fn new(path: impl AsRef<Path>, backup: &Backup) -> Self {
-        Self::on(Arc::new(OsDisk), path.as_ref(), path.as_ref(), backup)
+    pub fn new(env: &Env, path: impl AsRef<Path>, backup: &Backup) -> Self {
+        Self::on(Arc::new(OsDisk::new(env)), path.as_ref(), path.as_ref(), backup)
     }
 
     /// A store that reads `source` and writes `path`.
     pub fn on(disk: Arc<dyn Disk>, source: &Path, path: &Path, backup: &Backup) -> Self {
         let target = disk.resolve(path);
-        let absolute = |path: &Path| std::path::absolute(path).ok();
+        let is_redirected = disk.absolute(&disk.resolve(source)) != disk.absolute(&target);
         Self {
-            source: (absolute(&disk.resolve(source)) != absolute(&target)).then(|| source.to_owned()),
+            source: is_redirected.then(|| source.to_owned()),
             path: path.to_owned(),
             target,
-            backup: backup.path_for(path),
+            backup: backup.path_for(&*disk, path),
             locked: None,
             placeholder: false,
             disk,
@@ -98,9 +99,10 @@ impl LocalStore {
     }
 
     /// Deletes a state that was kept only for the length of a command, and has been saved.
-    pub fn erase(path: &Path) -> Result<()> {
-        if_present(OsDisk.remove(path)).map_err(Error::io("remove", path))?;
-        companion::remove_if_unused(path);
+    pub fn erase(env: &Env, path: &Path) -> Result<()> {
+        let disk = OsDisk::new(env);
+        if_present(disk.remove(path)).map_err(Error::io("remove", path))?;
+        companion::remove_if_unused(&disk, path);
         Ok(())
     }
 }
@@ -150,9 +152,7 @@ impl StateStore for LocalStore {
         self.locked = Some(file);
         self.placeholder = made || (self.is_marked_placeholder() && self.read_target()?.is_none());
         self.disk.discard_temporaries(&self.target);
-        if let Some(backup) = Backup::Default.path_for(&self.path) {
-            self.disk.discard_temporaries(&backup);
-        }
+        self.disk.discard_temporaries(&default_backup(&self.path));
         self.tend_companions();
         // The lock holds without its description, and a full disk must not keep a plan from running.
         let _ = self.write_info(info);
@@ -217,7 +217,7 @@ impl StateStore for LocalStore {
     }
 
     fn backup(&self) -> Option<(PathBuf, Vec<u8>)> {
-        let path = Backup::Default.path_for(self.source.as_ref().unwrap_or(&self.path))?;
+        let path = default_backup(self.source.as_ref().unwrap_or(&self.path));
         self.disk.read(&path).ok().map(|bytes| (path, bytes))
     }
 }

@@ -193,7 +193,7 @@ impl Session {
 
     fn take_lock(&mut self, request: &LockRequest<'_>) -> Result<()> {
         let attempt = |info| self.courier.run(Errand::Lock(Box::new(info)), Patience::Brief).map(drop);
-        match request.acquire(self.options.dialect, attempt) {
+        match request.acquire(&self.options.env, self.options.dialect, attempt) {
             Err(Error::Unreachable(cause)) => Err(warn_of_lock(&cause)),
             taken => taken.map(|()| self.locked = true),
         }

@@ -3,6 +3,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use orogen_addr::Dialect;
+use orogen_host::Env;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -29,12 +30,12 @@ pub struct LockInfo {
 }
 
 impl LockInfo {
-    pub fn new(operation: &str, dialect: Dialect) -> Self {
+    pub fn new(env: &Env, operation: &str, dialect: Dialect) -> Self {
         Self {
             id: uuid::Uuid::new_v4().to_string(),
             operation: operation.to_owned(),
             info: concat!("Orogen ", env!("CARGO_PKG_VERSION")).to_owned(),
-            who: crate::disk::user_at_host(),
+            who: crate::disk::user_at_host(env),
             version: dialect.release().to_string(),
             created: Timestamp::now().to_string(),
             path: String::new(),
@@ -88,11 +89,16 @@ impl<'a> LockRequest<'a> {
         Self { operation, timeout, keep_waiting: &|| true }
     }
 
-    pub(crate) fn acquire(&self, dialect: Dialect, mut attempt: impl FnMut(LockInfo) -> Result<()>) -> Result<()> {
+    pub(crate) fn acquire(
+        &self,
+        env: &Env,
+        dialect: Dialect,
+        mut attempt: impl FnMut(LockInfo) -> Result<()>,
+    ) -> Result<()> {
         let started = Instant::now();
         let mut pause = FIRST_RETRY;
         loop {
-            let outcome = attempt(LockInfo::new(self.operation, dialect));
+            let outcome = attempt(LockInfo::new(env, self.operation, dialect));
             let left = self.timeout.saturating_sub(started.elapsed());
             if !matches!(outcome, Err(Error::Locked(_))) || left.is_zero() || !(self.keep_waiting)() {
                 return outcome;

@@ -113,7 +113,7 @@ mod external {
 
     fn program(magic: &str, script: &str) -> ExternalCommand {
         let script = format!(r#"echo '{{"magic":"OpenTofu-External-{magic}","version":1}}'; {script}"#);
-        ExternalCommand::new(vec!["sh".into(), "-c".into(), script]).unwrap()
+        ExternalCommand::new(&crate::support::env_in("/"), vec!["sh".into(), "-c".into(), script]).unwrap()
     }
 
     fn with_keys(command: ExternalCommand) -> Cipher {

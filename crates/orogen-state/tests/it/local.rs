@@ -10,11 +10,13 @@ use orogen_state::{
 };
 
 use crate::simulated_disk::{Data, Fault, KILL, STATE, SimulatedDisk, Survives};
-use crate::support::{create, ids, lock};
+use crate::support::{create, env_in, ids, lock};
 
+/// Opens a state by its bare name, as the root module in its directory would.
 fn open(path: &Path) -> Result<Session> {
-    let options = Options { rescue_dirs: Vec::new(), ..Options::default() };
-    Session::open(Box::new(LocalStore::new(path, &Backup::Default)), options, Some(&lock()))
+    let env = env_in(path.parent().unwrap());
+    let store = LocalStore::new(&env, path.file_name().unwrap(), &Backup::Default);
+    Session::open(Box::new(store), Options { rescue_dirs: Vec::new(), ..Options::new(&env) }, Some(&lock()))
 }
 
 fn add(mut session: Session, name: &str) -> Session {
@@ -73,12 +75,12 @@ fn a_state_can_be_written_elsewhere_than_it_was_read() {
     let dir = tempfile::tempdir().unwrap();
     let (source, out) = (dir.path().join("in"), dir.path().join("new/out"));
     add(open(&source).unwrap(), "a");
-    let workspaces = LocalWorkspaces::new(LocalPaths {
-        state: Some(source.clone()),
-        state_out: Some(out.clone()),
-        ..LocalPaths::default()
-    });
-    let redirected = || Session::open(workspaces.open("default").unwrap(), Options::default(), Some(&lock())).unwrap();
+    let env = env_in(&dir);
+    let workspaces = LocalWorkspaces::new(
+        &env,
+        LocalPaths { state: Some("in".into()), state_out: Some("new/out".into()), ..LocalPaths::default() },
+    );
+    let redirected = || Session::open(workspaces.open("default").unwrap(), Options::new(&env), Some(&lock())).unwrap();
     redirected().save().unwrap();
     assert_eq!(ids_in(&out), ["a"]);
     add(redirected(), "b");
@@ -93,7 +95,7 @@ fn a_state_can_be_written_elsewhere_than_it_was_read() {
 fn workspaces_stay_inside_their_directory() {
     let dir = tempfile::tempdir().unwrap();
     let workspaces =
-        LocalWorkspaces::new(LocalPaths { workspace_dir: Some(dir.path().join("all")), ..LocalPaths::default() });
+        LocalWorkspaces::new(&env_in(&dir), LocalPaths { workspace_dir: Some("all".into()), ..LocalPaths::default() });
     for name in ["b", "a"] {
         workspaces.reserve(name).unwrap();
     }
@@ -143,12 +145,10 @@ fn what_lies_beside_a_state_follows_its_mode() {
 #[test]
 fn of_the_unlocked_writers_that_read_one_state_only_one_succeeds() {
     let dir = tempfile::tempdir().unwrap();
-    let path = dir.path().join("s");
+    let store = || LocalStore::new(&env_in(&dir), "s", &Backup::Off);
     for round in 0..20 {
-        let read = LocalStore::new(&path, &Backup::Off).read().unwrap().map(|stored| stored.revision);
-        let write = |writer| {
-            LocalStore::new(&path, &Backup::Off).write(format!("[{round},{writer}]").as_bytes(), read.as_ref()).is_ok()
-        };
+        let read = store().read().unwrap().map(|stored| stored.revision);
+        let write = |writer| store().write(format!("[{round},{writer}]").as_bytes(), read.as_ref()).is_ok();
         let succeeded = std::thread::scope(|threads| {
             let writers: Vec<_> = (0..4).map(|writer| threads.spawn(move || write(writer))).collect();
             writers.into_iter().map(|writer| usize::from(writer.join().unwrap())).sum::<usize>()

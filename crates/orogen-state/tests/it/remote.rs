@@ -160,7 +160,10 @@ fn a_stalled_backend_is_given_up_on_at_the_limit_or_soon_after_an_interrupt() {
         let (service, disk) = (Service::default(), machine());
         let clock = service.clock.clone();
         let runtime = SimulatedRuntime::new(&service.clock, move || 9999 * clock.elapsed());
-        let stalling = Options { runtime, is_interrupted: Arc::new(move || is_interrupted), ..disk.options() };
+        let stalling = Options { runtime, ..disk.options() };
+        if is_interrupted {
+            stalling.cancel.raise();
+        }
         let mut session = open_with(&service, &disk, Role::Full, stalling).unwrap();
         service.clock.advance(SECOND);
         session.record(None, vec![set("a", "a")]).unwrap();

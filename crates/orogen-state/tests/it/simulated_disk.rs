@@ -203,6 +203,7 @@ impl Disk for SimulatedDisk {
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
+        let path = &*self.absolute(path);
         let mut volume = self.operate(true)?;
         let file = volume.contents.len();
         volume.add(path, Some(file))?;
@@ -211,10 +212,13 @@ impl Disk for SimulatedDisk {
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
+        let path = &*self.absolute(path);
         self.volume().file(path).map(|file| self.handle(file))
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let from = &*self.absolute(from);
+        let to = &*self.absolute(to);
         let mut volume = self.operate(false)?;
         if volume.mount_point.as_deref() == Some(to) {
             return Err(ErrorKind::ResourceBusy.into());
@@ -226,26 +230,32 @@ impl Disk for SimulatedDisk {
     }
 
     fn link(&self, existing: &Path, new: &Path) -> io::Result<()> {
+        let existing = &*self.absolute(existing);
+        let new = &*self.absolute(new);
         let mut volume = self.operate(false)?;
         let file = volume.file(existing)?;
         volume.add(new, Some(file))
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
+        let path = &*self.absolute(path);
         self.operate(false)?.names.remove(path).map(drop).ok_or(ErrorKind::NotFound.into())
     }
 
     fn list(&self, dir: &Path) -> io::Result<Vec<String>> {
+        let dir = &*self.absolute(dir);
         let volume = self.volume();
         let inside = volume.names.keys().filter(|path| path.parent() == Some(dir));
         Ok(inside.map(|path| path.file_name().unwrap().to_str().unwrap().to_owned()).collect())
     }
 
     fn create_dir(&self, dir: &Path, _private: bool) -> io::Result<()> {
+        let dir = &*self.absolute(dir);
         self.operate(false)?.add(dir, None)
     }
 
     fn sync_dir(&self, dir: &Path) -> io::Result<()> {
+        let dir = &*self.absolute(dir);
         let volume = &mut *self.operate(false)?;
         volume.durable_names.retain(|path, _| path.parent() != Some(dir));
         volume.durable_names.extend(volume.names.clone().into_iter().filter(|(path, _)| path.parent() == Some(dir)));
@@ -254,6 +264,10 @@ impl Disk for SimulatedDisk {
 
     fn resolve(&self, path: &Path) -> PathBuf {
         path.to_owned()
+    }
+
+    fn absolute(&self, path: &Path) -> PathBuf {
+        Path::new("/project").join(path)
     }
 }
 
@@ -299,7 +313,7 @@ impl DiskFile for Handle {
     }
 
     fn is_at(&self, path: &Path) -> bool {
-        self.disk.volume().file(path).is_ok_and(|file| file == self.file)
+        self.disk.volume().file(&self.disk.absolute(path)).is_ok_and(|file| file == self.file)
     }
 }
 
@@ -313,10 +327,9 @@ impl SimulatedDisk {
         Options {
             disk: Arc::new(self.clone()),
             rescue_dirs: vec!["/project".into()],
-            work_dir: "/project".into(),
             data_dir: "/data".into(),
             runtime: SimulatedRuntime::immediate(&Clock::default()),
-            ..Default::default()
+            ..Options::new(&crate::support::env_in(env!("CARGO_TARGET_TMPDIR")))
         }
     }
 

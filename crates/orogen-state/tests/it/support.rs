@@ -1,9 +1,16 @@
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use orogen_addr::{InstanceKey, ProviderConfig, ProviderSource, ResourceInstance};
+use orogen_host::Env;
 use orogen_state::encryption::{Cipher, Key, KeyProvider, Method, NewKey};
 use orogen_state::{Intent, Ledger, LockRequest, Mutation, Object, Operation, Result, Session, State};
+
+/// A root module in `dir`, which is never this process's directory.
+pub fn env_in(dir: impl AsRef<Path>) -> Env {
+    Env::new(dir, [("PATH", env!("PATH")), ("USER", "tester"), ("USERNAME", "tester")])
+}
 
 pub fn addr(name: &str) -> ResourceInstance {
     format!("terraform_data.{name}").parse().unwrap()

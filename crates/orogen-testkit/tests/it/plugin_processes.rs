@@ -90,7 +90,8 @@ fn a_reattached_provider_is_used_and_left_running() {
     let mut rig = Rig::new(&[]);
     let mut running = Command::new(FAKE)
         .envs([MAGIC_COOKIE, ("FAKE_PROTOCOL", "5")])
-        .envs(rig.settings.environment.clone())
+        .current_dir(&rig.dir)
+        .envs(rig.settings.env.vars())
         .env("PLUGIN_UNIX_SOCKET_DIR", rig.dir.path())
         .stdout(Stdio::piped())
         .spawn()

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use orogen_addr::{Dialect, Mode, ProviderSource};
-use orogen_plugin::{Log, LogLevel, LogRecord, Package, Plugins, Settings};
+use orogen_host::Env;
+use orogen_plugin::{Log, LogLevel, LogRecord, Package, PluginHost, Plugins, Settings};
 use orogen_provider::{DataRequest, ImportKey, ProviderFactory};
 use orogen_testkit::require_providers;
 use orogen_testkit::testbed::Testbed;
@@ -11,6 +12,11 @@ use orogen_value::{Value, format_path};
 use walkdir::WalkDir;
 
 use crate::lifecycle::{Driver, clean, ok, text, value};
+
+fn settings() -> Settings {
+    let env = Env::from_process().unwrap().with_vars([("AWS_EC2_METADATA_DISABLED", "true")]);
+    Settings::new(&env, Dialect::OpenTofu)
+}
 
 fn installed(name: &str, settings: Settings) -> Option<(Plugins, ProviderSource)> {
     require_providers(&[name]).then(|| {
@@ -21,12 +27,12 @@ fn installed(name: &str, settings: Settings) -> Option<(Plugins, ProviderSource)
             .flatten()
             .find(|file| file.file_name().to_string_lossy().starts_with("terraform-provider-"));
         let package = Package { executable: program.unwrap().into_path(), hash: None };
-        (Plugins::new([(source.clone(), package)].into(), settings), source)
+        (Plugins::new(&PluginHost::default(), [(source.clone(), package)].into(), settings), source)
     })
 }
 
 fn configured(name: &str, config: &str) -> Option<Driver> {
-    let (plugins, source) = installed(name, Settings::new(Dialect::OpenTofu))?;
+    let (plugins, source) = installed(name, settings())?;
     Some(Driver::configured(&plugins, &source, config))
 }
 
@@ -35,7 +41,7 @@ fn null_manages_an_object_and_logs_on_request() {
     let lines = Arc::new(Mutex::new(String::new()));
     let seen = lines.clone();
     let sink = Arc::new(move |record: &LogRecord| *seen.lock().unwrap() += &format!("{record}\n"));
-    let settings = Settings { log: Some(Log { level: LogLevel::Trace, sink }), ..Settings::new(Dialect::OpenTofu) };
+    let settings = Settings { log: Some(Log { level: LogLevel::Trace, sink }), ..settings() };
     let Some((plugins, source)) = installed("null", settings) else { return };
     Driver::configured(&plugins, &source, "{}").round_trip("null_resource", r#"{"triggers":{"a":"b"}}"#);
     assert!(lines.lock().unwrap().contains("[TRACE] provider.null: Received request"));
@@ -78,9 +84,7 @@ fn restapi_plans_in_protocol_6() {
 fn aws_works_from_cached_schemas_without_being_asked_for_them() {
     let offline = r#"{"region":"eu-west-1","access_key":"test","secret_key":"test","skip_credentials_validation":true,
         "skip_metadata_api_check":"true","skip_requesting_account_id":true}"#;
-    let mut settings = Settings::new(Dialect::OpenTofu);
-    settings.environment.push(("AWS_EC2_METADATA_DISABLED".into(), "true".into()));
-    let Some((plugins, source)) = installed("aws", settings) else { return };
+    let Some((plugins, source)) = installed("aws", settings()) else { return };
     // This takes the process that gave the schemas, so the next one is never asked.
     drop(plugins.open(&source).unwrap());
     let driver = Driver::configured(&plugins, &source, offline);

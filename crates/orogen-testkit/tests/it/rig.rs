@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use orogen_addr::{Dialect, ProviderSource};
-use orogen_plugin::{Package, Plugins, Settings};
+use orogen_host::Env;
+use orogen_plugin::{Package, PluginHost, Plugins, Settings};
 use tempfile::TempDir;
 
 use crate::lifecycle::Driver;
@@ -24,18 +25,18 @@ pub fn source() -> ProviderSource {
 impl Rig {
     pub fn new(script: &[(&str, &str)]) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let mut settings = Settings::new(Dialect::OpenTofu);
-        settings.cache_dir = Some(dir.path().join("cache"));
-        let places = [("FAKE_LOG", "log"), ("FAKE_WORLD", "world")];
-        settings.environment =
-            places.iter().map(|(name, file)| (name.to_string(), dir.path().join(file).display().to_string())).collect();
-        settings.environment.extend(script.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+        let env = Env::new(&dir, [("FAKE_LOG", "log"), ("FAKE_WORLD", "world")]).with_vars(script.iter().copied());
+        let settings = Settings { cache_dir: Some("cache".into()), ..Settings::new(&env, Dialect::OpenTofu) };
         Self { dir, settings, package: Package { executable: FAKE.into(), hash: Some("h1:first".into()) } }
     }
 
     /// What one command would have.
     pub fn plugins(&self) -> Plugins {
-        Plugins::new([(source(), self.package.clone())].into(), self.settings.clone())
+        self.plugins_on(&PluginHost::default())
+    }
+
+    pub fn plugins_on(&self, host: &PluginHost) -> Plugins {
+        Plugins::new(host, [(source(), self.package.clone())].into(), self.settings.clone())
     }
 
     pub fn driver(&self) -> Driver {

@@ -64,14 +64,17 @@ pub fn local_state_path(settings: &Settings, workspace: &str) -> Option<std::pat
 
 fn local(config: &Value, files: &StateFlags) -> LocalWorkspaces {
     let argument = |name| config.get(name).and_then(Value::as_str).map(Into::into);
-    LocalWorkspaces::new(LocalPaths {
-        path: argument("path"),
-        workspace_dir: argument("workspace_dir"),
-        state: files.state.clone(),
-        state_out: files.state_out.clone(),
-        backup: match Backup::from_flag(files.backup.as_deref()) {
-            Backup::Default if files.timestamped_backup => Backup::Timestamped,
-            chosen => chosen,
+    LocalWorkspaces::new(
+        &crate::context::process_env(),
+        LocalPaths {
+            path: argument("path"),
+            workspace_dir: argument("workspace_dir"),
+            state: files.state.clone(),
+            state_out: files.state_out.clone(),
+            backup: match Backup::from_flag(files.backup.as_deref()) {
+                Backup::Default if files.timestamped_backup => Backup::Timestamped,
+                chosen => chosen,
+            },
         },
-    })
+    )
 }

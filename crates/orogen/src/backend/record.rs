@@ -70,7 +70,7 @@ impl Record {
         let document = Document { version: VERSION, terraform_version: Some(dialect.release().to_string()), backend };
         let bytes = serde_json::to_vec_pretty(&document).or_error("Cannot encode the backend settings")?;
         std::fs::create_dir_all(data_dir()).or_error(format!("Cannot create {}", data_dir().display()))?;
-        Ok((&OsDisk as &dyn Disk).write_atomically(&path(), &bytes)?)
+        Ok((&OsDisk::new(&crate::context::process_env()) as &dyn Disk).write_atomically(&path(), &bytes)?)
     }
 
     pub fn settings(&self) -> Fallible<Settings> {

@@ -7,7 +7,6 @@ use std::ffi::OsString;
 
 use clap::FromArgMatches;
 use orogen_host::Env;
-use orogen_install::UserEnv;
 use orogen_syntax::{Diagnostics, did_you_mean};
 
 use crate::commands::{COMMANDS, Entry};
@@ -34,7 +33,7 @@ pub fn run(arguments: Vec<OsString>) -> Exit {
             return ui.finish(Exit::FAILURE);
         }
     };
-    let mut context = Context { ui, env, identity: Identity::default(), user: UserEnv::from_process() };
+    let mut context = Context { ui, env, identity: Identity::default() };
     let status = dispatch(&mut context, arguments).unwrap_or_else(|diagnostics| {
         context.ui.report(diagnostics);
         Exit::FAILURE

@@ -176,7 +176,7 @@ impl Init {
             ));
             return Ok(());
         }
-        lock.write(Path::new(LOCK_FILE_NAME), workdir.dialect).or_error("Cannot write the dependency lock file")?;
+        lock.write(&workdir.context.env, workdir.dialect).or_error("Cannot write the dependency lock file")?;
         announce_lock_file(workdir, &previous, &single_platform);
         Ok(())
     }
@@ -208,7 +208,7 @@ fn requirements(workdir: &Workdir, project: &Project, state: Option<&State>) -> 
             format!("There is no built-in provider called {:?}.", unknown.name),
         ));
     }
-    let attached = orogen_plugin::Settings::from_env(workdir.dialect)?.reattach;
+    let attached = orogen_plugin::Settings::from_env(&workdir.context.env, workdir.dialect)?.reattach;
     requirements.retain(|source, _| !source.is_builtin() && !attached.contains_key(source));
     Ok(requirements)
 }

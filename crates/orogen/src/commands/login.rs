@@ -29,7 +29,7 @@ impl Host {
         })?;
         let host = orogen_install::normalize_host(given)
             .ok_or_else(|| error("Invalid hostname", format!("{given:?} is not a host name.")))?;
-        Ok((host, context.ui.accept(CliConfig::load(&context.user, dialect))?))
+        Ok((host, context.ui.accept(CliConfig::load(&context.env, dialect))?))
     }
 }
 
@@ -59,7 +59,8 @@ impl Run for Login {
         if !ui.confirm("Do you want to proceed?", &description, "In automation, set a TF_TOKEN_ variable instead.")? {
             return Err(error("Login cancelled", "No token was requested."));
         }
-        let invitation = if login.open_browser() { "If no browser opens, go to" } else { "In a browser, go to" };
+        let invitation =
+            if login.open_browser(&context.env) { "If no browser opens, go to" } else { "In a browser, go to" };
         ui.line(format_args!("{invitation}:\n    {}\n", login.page()));
         ui.flush();
 

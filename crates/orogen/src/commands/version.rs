@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use clap::Args;
 use orogen_addr::Dialect;
-use orogen_install::{LOCK_FILE_NAME, LockFile, Platform};
+use orogen_install::{LockFile, Platform};
 use serde::Serialize;
 use serde_json::json;
 
@@ -36,7 +36,7 @@ impl Run for Version {
     fn run(self, context: &Context) -> Outcome {
         let (ui, dialect, platform) = (&context.ui, context.dialect(), Platform::current());
         // Wrappers ask for the version first, so a damaged lock file must not stand in the way.
-        let lock = LockFile::read(LOCK_FILE_NAME.as_ref()).unwrap_or_default();
+        let lock = LockFile::read(&context.env).unwrap_or_default();
         if self.json {
             let document = Document {
                 terraform_version: dialect.release().to_string(),

@@ -236,7 +236,8 @@ fn command_line() -> Attribute {
 }
 
 fn command(arguments: Arguments, name: &str) -> Result<ExternalCommand, String> {
-    ExternalCommand::new(arguments.texts(name)).ok_or_else(|| format!("{name} must list a program and its arguments"))
+    ExternalCommand::new(&crate::context::process_env(), arguments.texts(name))
+        .ok_or_else(|| format!("{name} must list a program and its arguments"))
 }
 
 fn known(value: Value, place: &Span) -> Fallible<Value> {

@@ -43,7 +43,8 @@ pub fn open(path: &Path, options: &Options) -> orogen_state::Result<Session> {
     // An `errored.tfstate` here would be taken for the state of an apply.
     let options = Options { history_length: 0, rescue_dirs: vec![std::env::temp_dir()], ..options.clone() };
     let lock = LockRequest::new("OperationTypeTest", Duration::ZERO);
-    Session::open(Box::new(LocalStore::new(path, &Backup::Off)), options, Some(&lock))
+    let store = LocalStore::new(&options.env, path, &Backup::Off);
+    Session::open(Box::new(store), options, Some(&lock))
 }
 
 /// Encrypts them all as the state of `session` is. That state must be under the current key already, so that a

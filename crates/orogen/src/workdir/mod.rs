@@ -17,7 +17,7 @@ use orogen_config::{
 };
 use orogen_engine::Host;
 use orogen_expr::{Environment, Scope};
-use orogen_install::{CliConfig, LOCK_FILE_NAME, LockFile, ModuleManifest};
+use orogen_install::{CliConfig, LockFile, ModuleManifest};
 use orogen_state::encryption::Encryption;
 use orogen_state::{DEFAULT_WORKSPACE, is_workspace_name};
 use orogen_syntax::{Diagnostics, decode_text};
@@ -109,7 +109,7 @@ impl<'a> Workdir<'a> {
     }
 
     pub fn installed_modules(&self) -> Fallible<impl ModuleLocator> {
-        Ok(Installed { manifest: ModuleManifest::read(data_dir())?, dialect: self.dialect })
+        Ok(Installed { manifest: ModuleManifest::read(&self.context.env, data_dir())?, dialect: self.dialect })
     }
 
     /// `installing` leaves out the checks that `init` and `get` do not make.
@@ -145,12 +145,12 @@ impl<'a> Workdir<'a> {
         if let Some(config) = self.cli_config.get() {
             return Ok(config);
         }
-        let config = self.context.ui.accept(CliConfig::load(&self.context.user, self.dialect))?;
+        let config = self.context.ui.accept(CliConfig::load(&self.context.env, self.dialect))?;
         Ok(self.cli_config.get_or_init(|| config))
     }
 
     pub fn lock_file(&self) -> Fallible<LockFile> {
-        LockFile::read(Path::new(LOCK_FILE_NAME))
+        LockFile::read(&self.context.env)
     }
 
     /// The built-in provider and the installed plugins. None is launched until it is used or started.
@@ -180,7 +180,7 @@ impl<'a> Workdir<'a> {
         }
         Ok(Host {
             providers,
-            provisioners: orogen_provisioners::all(),
+            provisioners: orogen_provisioners::all(&self.context.env),
             files: self.environment.files.clone(),
             workspace: self.workspace.clone(),
             parallelism,

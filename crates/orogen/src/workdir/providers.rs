@@ -34,9 +34,9 @@ impl Providers {
         Ok(Providers {
             installed: InstalledProviders::new(data_dir(), workdir.lock_file()?, workdir.cli_config()?),
             settings: Settings {
-                cache_dir: workdir.context.user.cache_dir().map(|dir| dir.join("schemas")),
+                cache_dir: orogen_install::cache_dir(&workdir.context.env).map(|dir| dir.join("schemas")),
                 log: crate::log::for_providers(),
-                ..Settings::from_env(workdir.dialect)?
+                ..Settings::from_env(&workdir.context.env, workdir.dialect)?
             },
             plugins: OnceLock::new(),
             remote_states: Arc::new(RemoteStates::new(workdir.dialect)),
@@ -100,7 +100,7 @@ impl Providers {
         for resource in config.distinct_modules().flat_map(|module| module.resources.values()) {
             self.add_schema(&mut set, &resource.provider, resource.addr.mode, &resource.addr.type_name)?;
         }
-        for (name, provisioner) in orogen_provisioners::all() {
+        for (name, provisioner) in orogen_provisioners::all(&self.settings.env) {
             set.provisioners.insert(name, Arc::new(Schema::new(provisioner.schema().clone())));
         }
         Ok(set)
@@ -161,7 +161,7 @@ impl Providers {
                 let package = self.installed.package(&source).ok()?;
                 Some((source, Package { executable: package.executable, hash: package.hash }))
             });
-            Plugins::new(packages.collect(), self.settings.clone())
+            Plugins::new(&orogen_plugin::PluginHost::default(), packages.collect(), self.settings.clone())
         })
     }
 

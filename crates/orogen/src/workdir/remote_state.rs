@@ -48,7 +48,7 @@ impl RemoteStateReader for RemoteStates {
             cipher,
             data_dir: data_dir(),
             histories_to_encrypt: None,
-            ..Options::default()
+            ..Options::new(&crate::context::process_env())
         };
         let session =
             Session::open(backend.workspaces.open(request.workspace)?, options, None).map_err(|cause| match cause {

@@ -94,14 +94,13 @@ impl Workdir<'_> {
 
     pub fn state_options(&self) -> Fallible<Options> {
         let cipher = self.encryption()?.state.clone();
-        let interrupt = self.context.ui.cancel.clone();
         let mut options = Options {
             dialect: self.dialect,
             cipher,
             data_dir: data_dir(),
-            is_interrupted: Arc::new(move || interrupt.is_raised()),
+            cancel: self.context.ui.cancel.clone(),
             notify: Arc::new(|notice| to_stderr(&format!("\n{notice}\n"))),
-            ..Options::default()
+            ..Options::new(&self.context.env)
         };
         if options.cipher.encrypts() {
             options.histories_to_encrypt = Some(local_histories());
@@ -133,7 +132,7 @@ fn open(backend: &Backend, workspace: &str, mut options: Options, lock: Option<&
 
 /// Another tool's migration leaves the local state empty, and knows nothing of the journals beside it.
 fn journals_left_by_a_migration(workspace: &str) -> Option<PathBuf> {
-    let local = LocalWorkspaces::default();
+    let local = LocalWorkspaces::new(&crate::context::process_env(), Default::default());
     let dir = local.open(workspace).ok()?.companion_dir()?;
     let has_state = local.state_path(workspace).ok()?.metadata().is_ok_and(|file| file.len() > 0);
     // Until a backend is recorded, the local state is still the current one.
@@ -143,7 +142,7 @@ fn journals_left_by_a_migration(workspace: &str) -> Option<PathBuf> {
 
 /// Those of every local state in the working directory, and of its workspaces.
 fn local_histories() -> Vec<PathBuf> {
-    let local = LocalWorkspaces::default();
+    let local = LocalWorkspaces::new(&crate::context::process_env(), Default::default());
     let workspaces = local.list().unwrap_or_default();
     let own = workspaces.iter().filter_map(|name| local.open(name).ok()?.companion_dir());
     let roots = own.filter_map(|dir| dir.parent()?.read_dir().ok());

@@ -1,10 +1,10 @@
 //! `orogen providers lock` and `orogen providers mirror`, which fetch packages without installing them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use orogen_addr::ProviderSource;
-use orogen_install::{Catalog, LOCK_FILE_NAME, Location, LockFile, Network, Platform, Requirements};
+use orogen_install::{Catalog, Location, LockFile, Network, Platform, Requirements};
 
 use crate::commands::Run;
 use crate::context::Context;
@@ -92,7 +92,7 @@ impl Run for Lock {
         let outcome = if lock == previous {
             "has validated the lock file and found no need for changes."
         } else {
-            lock.write(Path::new(LOCK_FILE_NAME), workdir.dialect).or_error("Cannot write the dependency lock file")?;
+            lock.write(&workdir.context.env, workdir.dialect).or_error("Cannot write the dependency lock file")?;
             "has updated the lock file."
         };
         let text = format!("{} {outcome}", context.identity.product());

@@ -80,7 +80,7 @@ fn lock_for_edit(
     let backend = if state.is_some() {
         let paths =
             LocalPaths { state, backup: backup.map_or(Backup::Timestamped, Backup::Path), ..LocalPaths::default() };
-        Backend::from(LocalWorkspaces::new(paths))
+        Backend::from(LocalWorkspaces::new(&crate::context::process_env(), paths))
     } else {
         workdir.backend(&StateFlags { backup, timestamped_backup: true, ..StateFlags::default() })?
     };

@@ -74,7 +74,7 @@ impl Records for RecordFiles {
         session.save()?;
         let path = PathBuf::from(session.location());
         session.close()?;
-        Ok(LocalStore::erase(&path)?)
+        Ok(LocalStore::erase(&crate::context::process_env(), &path)?)
     }
 }
 
