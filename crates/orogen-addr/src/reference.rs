@@ -1,6 +1,6 @@
 use std::fmt;
 
-use orogen_syntax::{Diagnostic, Span, Step, Traversal};
+use orogen_syntax::{Code, Diagnostic, Span, Step, Traversal};
 use orogen_value::Str;
 
 use crate::{InstanceKey, Mode, Resource};
@@ -36,8 +36,9 @@ pub struct Reference {
 
 impl Reference {
     pub fn parse(traversal: &Traversal) -> Result<Self, Diagnostic> {
-        let (subject, consumed) = subject(traversal.root.as_str(), &traversal.steps)
-            .map_err(|detail| Diagnostic::error("Invalid reference", detail).at(&traversal.span))?;
+        let (subject, consumed) = subject(traversal.root.as_str(), &traversal.steps).map_err(|detail| {
+            Diagnostic::error("Invalid reference", detail).with_code(Code::InvalidReference).at(&traversal.span)
+        })?;
         let mut span = traversal.span.clone();
         if let Some(Step::Attr(_, last) | Step::Index(_, last)) = traversal.steps[..consumed].last() {
             span.end = last.end;

@@ -7,14 +7,15 @@ use orogen_config::{ROOT_MODULE, TypedBody};
 use orogen_expr::Scope;
 use orogen_plan::{Plan, Silent};
 use orogen_provider::{Block, Provider, Schema};
-use orogen_state::State;
+use orogen_state::{Ledger, State};
 use orogen_syntax::Diagnostics;
 use orogen_value::{Marks, Type, Value};
 
+use crate::engine::Parts;
 use crate::eval::{Evaluation, Frame, Phase};
 use crate::program::{Kind, NodeId};
 use crate::walk::Outcome;
-use crate::{Engine, Inputs, inspect};
+use crate::{Engine, Inputs, PlanOptions, inspect};
 
 /// What a test puts in place of the real thing. `None` leaves it real.
 pub trait Harness: Sync {
@@ -42,9 +43,24 @@ pub trait Harness: Sync {
     fn module_outputs(&self, module: &ModuleInstance) -> Option<Value>;
 }
 
-impl<'a> Engine<'a> {
-    pub fn with_harness(self, harness: &'a dyn Harness) -> Self {
-        Self { harness: Some(harness), ..self }
+/// An engine whose walks consult a [`Harness`].
+pub struct Harnessed<'e>(Parts<'e>);
+
+impl Engine {
+    pub fn with_harness<'e>(&'e self, harness: &'e dyn Harness) -> Harnessed<'e> {
+        Harnessed(Parts { harness: Some(harness), ..self.inspector().parts() })
+    }
+}
+
+impl Harnessed<'_> {
+    /// As [`Engine::plan`].
+    pub fn plan(&self, state: &State, inputs: &Inputs, options: &PlanOptions) -> (Option<Plan>, Diagnostics) {
+        self.0.plan(state, inputs, options, &mut Silent)
+    }
+
+    /// As [`Engine::apply`].
+    pub fn apply(&self, plan: &Plan, inputs: &Inputs, ledger: &mut dyn Ledger) -> Diagnostics {
+        self.0.apply(plan, inputs, ledger, &mut Silent)
     }
 
     /// Lends `visit` the root module's scope and an object with its outputs: as planned, or else as `state` gives
@@ -57,12 +73,12 @@ impl<'a> Engine<'a> {
         visit: impl FnOnce(&dyn Scope, Value) -> T,
     ) -> T {
         let mut silent = Silent;
-        let mut eval = Evaluation::new(self, Phase::Inspect, inputs, &mut silent);
+        let mut eval = Evaluation::new(self.0, Phase::Inspect, inputs, &mut silent);
         eval.environment.pure = plan.is_some();
         eval.environment.plan_timestamp = plan.map(|plan| plan.timestamp.clone());
         inspect::evaluate_all(&eval, state, plan);
         let root = eval.root();
-        let outputs = self.program.modules[ROOT_MODULE].outputs.iter();
+        let outputs = eval.program.modules[ROOT_MODULE].outputs.iter();
         let outputs = Value::object(outputs.map(|(name, &node)| (name.clone(), root.value(node))));
         visit(&eval.module_scope(&root), outputs)
     }
@@ -75,7 +91,7 @@ impl Evaluation<'_> {
         provider: &ProviderConfig,
         schema: &Arc<Schema>,
     ) -> Outcome<Option<Arc<dyn Provider>>> {
-        let Engine { harness: Some(harness), providers, .. } = self.run.engine else { return Ok(None) };
+        let Parts { harness: Some(harness), providers, .. } = self.run.engine else { return Ok(None) };
         self.run.check(harness.provider_for(addr, provider, schema, &|| providers.any(&provider.source).open()))
     }
 

@@ -1,7 +1,6 @@
 //! The providers of one command: opened on first use, one process for each configuration.
 
-use std::cell::RefCell;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 use orogen_addr::{InstanceKey, ProviderConfig, ProviderSource};
@@ -70,50 +69,50 @@ type Loaded = Result<Arc<dyn Schemas>, Diagnostics>;
 
 pub struct Providers {
     factory: Arc<dyn ProviderFactory>,
-    schemas: RefCell<HashMap<ProviderSource, Loaded>>,
+    schemas: Mutex<HashMap<ProviderSource, Loaded>>,
     /// Each provider's first process, and whether a configuration has claimed it.
-    first: RefCell<HashMap<ProviderSource, (Arc<Process>, bool)>>,
-    connections: RefCell<HashMap<(ProviderConfig, InstanceKey), Arc<Connection>>>,
+    first: Mutex<HashMap<ProviderSource, (Arc<Process>, bool)>>,
+    connections: Mutex<HashMap<(ProviderConfig, InstanceKey), Arc<Connection>>>,
 }
 
 impl Providers {
     pub fn new(factory: Arc<dyn ProviderFactory>) -> Self {
-        Self { factory, schemas: RefCell::default(), first: RefCell::default(), connections: RefCell::default() }
+        Self { factory, schemas: Mutex::default(), first: Mutex::default(), connections: Mutex::default() }
     }
 
     pub fn schemas(&self, source: &ProviderSource) -> Loaded {
-        if let Some(schemas) = self.schemas.borrow().get(source) {
+        if let Some(schemas) = locked(&self.schemas).get(source) {
             return schemas.clone();
         }
         let schemas = self.factory.schemas(source);
-        self.schemas.borrow_mut().insert(source.clone(), schemas.clone());
+        locked(&self.schemas).insert(source.clone(), schemas.clone());
         schemas
     }
 
     /// A process for the calls that need no configuration: validation and functions.
     pub fn any(&self, source: &ProviderSource) -> Arc<Process> {
-        let mut first = self.first.borrow_mut();
+        let mut first = locked(&self.first);
         Arc::clone(&first.entry(source.clone()).or_insert_with(|| (self.new_process(source), false)).0)
     }
 
     /// A provider is configured once, so a configuration that changes between plan and apply gets a new process.
     pub fn connection(&self, addr: &ProviderConfig, key: &InstanceKey, config: Value) -> Arc<Connection> {
         let id = (addr.clone(), key.clone());
-        if let Some(connection) = self.connections.borrow().get(&id).filter(|known| known.config == config) {
+        if let Some(connection) = locked(&self.connections).get(&id).filter(|known| known.config == config) {
             return Arc::clone(connection);
         }
         let first = self.any(&addr.source);
         let claimed =
-            self.first.borrow_mut().get_mut(&addr.source).is_none_or(|entry| std::mem::replace(&mut entry.1, true));
+            locked(&self.first).get_mut(&addr.source).is_none_or(|entry| std::mem::replace(&mut entry.1, true));
         let process = if claimed { self.new_process(&addr.source) } else { first };
         let connection = Arc::new(Connection { process, config, configured: OnceLock::new() });
-        self.connections.borrow_mut().insert(id, Arc::clone(&connection));
+        locked(&self.connections).insert(id, Arc::clone(&connection));
         connection
     }
 
     /// Asks every running provider to end its calls early.
     pub fn stop(&self) {
-        for connection in self.connections.borrow().values() {
+        for connection in locked(&self.connections).values() {
             if let Some(Ok(provider)) = connection.process.opened.get() {
                 provider.stop();
             }
@@ -128,4 +127,8 @@ impl Providers {
             checked: OnceLock::new(),
         })
     }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

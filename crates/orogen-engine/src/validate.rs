@@ -10,10 +10,11 @@ use orogen_provider::Provider;
 use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use orogen_value::{Marks, Type, Value};
 
+use crate::Inputs;
+use crate::engine::Parts;
 use crate::eval::{Evaluation, FilesSeen, Instance, OnFailure, Part, Phase, Repeat, locate, mark_sensitive};
 use crate::program::{Kind, NodeId};
 use crate::walk::{Failed, Outcome, Scheduler, Walk};
-use crate::{Engine, Inputs};
 
 pub struct Validator<'e, 'r> {
     evaluation: &'e Evaluation<'r>,
@@ -34,7 +35,7 @@ pub struct Review {
 }
 
 /// Also gives the values of the constant locals, so that a plan need not work them out again, and the files read.
-pub fn validate(engine: &Engine<'_>, before_plan: bool) -> (Diagnostics, HashMap<NodeId, Value>, FilesSeen) {
+pub fn validate(engine: Parts<'_>, before_plan: bool) -> (Diagnostics, HashMap<NodeId, Value>, FilesSeen) {
     let (inputs, mut silent) = (Inputs::new(), Silent);
     let evaluation = &Evaluation::new(engine, Phase::Validate, &inputs, &mut silent);
     if before_plan {

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use orogen_expr::FileQuery;
 use serde::{Deserialize, Serialize};
 
+use crate::BlockIndex;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct FilesRead {
     /// Sorted by query.
@@ -21,8 +23,8 @@ pub struct FilesRead {
 pub struct FileRead {
     pub query: FileQuery,
     pub expected: Expected,
-    /// The number of a block that reads it.
-    pub node: Option<u32>,
+    /// A block that reads it.
+    pub node: Option<BlockIndex>,
     /// No message may quote the path.
     pub is_secret: bool,
 }

@@ -1,5 +1,6 @@
 //! A plan as data, its file, and the events that planning and applying report.
 
+mod address;
 mod cause;
 mod change;
 mod event;
@@ -8,6 +9,7 @@ mod files_read;
 mod plan;
 mod steps;
 
+pub use address::{Addresses, BlockIndex, BlockName, DeferredAddr, ModuleIndex};
 pub use cause::{Cause, Link, LinkId, LinkKind, Place};
 pub use change::{Action, Change, Importing, OutputChange, Reason};
 pub use event::{EphemeralPhase, Event, Observer, Operation, Silent};

@@ -9,7 +9,7 @@ use orogen_state::{CheckResults, Pending, State};
 use orogen_value::{Path, Str, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Change, FilesRead, Group, Link, OutputChange, Place, Steps};
+use crate::{Action, Addresses, Change, DeferredAddr, FilesRead, Group, Link, OutputChange, Place, Steps};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PlanMode {
@@ -39,6 +39,12 @@ pub struct Plan {
     pub links: Vec<Link>,
     pub hints: Vec<Hint>,
     pub steps: Steps,
+    /// What the module and block indexes in `steps`, `invocations` and `files` stand for. Every new plan has it.
+    ///
+    /// A reader of format 1 leaves it `None` and keeps the numbers as they are stored: the engine then takes the
+    /// addresses from that format's frozen numbering of the configuration.
+    #[serde(default)]
+    pub addresses: Option<Addresses>,
     /// The state after upgrades, moves, imports and the refresh: what apply starts from.
     pub prior_state: State,
     /// The root module's variables as given or defaulted, unmarked, without the ephemeral ones.
@@ -125,8 +131,8 @@ pub struct RelevantAttribute {
 /// A block that `-allow-deferral` leaves for a later round.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Deferred {
-    /// The address of a resource or a module call.
-    pub addr: String,
+    /// Format 1 stores its text, which [`str::parse`] reads.
+    pub addr: DeferredAddr,
     /// A clause, such as "its for_each is not known yet".
     pub reason: String,
     pub place: Option<Place>,

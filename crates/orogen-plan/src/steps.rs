@@ -3,6 +3,8 @@
 use orogen_addr::InstanceKey;
 use serde::{Deserialize, Serialize};
 
+use crate::{BlockIndex, ModuleIndex};
+
 /// An index into [`Steps::steps`].
 pub type StepId = u32;
 /// An index into [`crate::Plan::changes`].
@@ -13,7 +15,7 @@ pub type FrameId = u32;
 /// One instance of a module. The root is first, and parents come before their children.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Frame {
-    pub module: u32,
+    pub module: ModuleIndex,
     pub parent: Option<FrameId>,
     pub key: InstanceKey,
 }
@@ -22,8 +24,7 @@ pub struct Frame {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Group {
     pub frame: FrameId,
-    /// The block's number in the program that the plan's configuration compiles to.
-    pub node: u32,
+    pub node: BlockIndex,
 }
 
 /// The instances that a resource or module call was planned with.

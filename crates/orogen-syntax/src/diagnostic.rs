@@ -14,9 +14,24 @@ pub enum Severity {
     Error,
 }
 
+/// What a diagnostic is about, for code that treats some kinds apart. The wording may change; this does not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Code {
+    /// A use of a module's deprecated variable or output.
+    ModuleDeprecation,
+    InvalidEncryption,
+    InvalidReference,
+    MissingArgument,
+    MissingTemplateVariable,
+    SelfReference,
+    /// An argument, block type or JSON property that the schema does not have.
+    UnsupportedName,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Diagnostic {
     pub severity: Severity,
+    pub code: Option<Code>,
     pub summary: String,
     pub detail: String,
     pub span: Option<Span>,
@@ -36,6 +51,7 @@ impl Diagnostic {
     pub fn new(severity: Severity, summary: impl Into<String>, detail: impl Into<String>) -> Self {
         Self {
             severity,
+            code: None,
             summary: summary.into(),
             detail: detail.into(),
             span: None,
@@ -53,6 +69,11 @@ impl Diagnostic {
 
     pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
         Self::new(Severity::Warning, summary, detail)
+    }
+
+    pub fn with_code(mut self, code: Code) -> Self {
+        self.code = Some(code);
+        self
     }
 
     pub fn at(mut self, span: &Span) -> Self {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use orogen_addr::{Dialect, Mode};
 use orogen_config::{Stage, TestRun};
 use orogen_engine::{Engine, Host, PlanOptions, Selector};
-use orogen_plan::{Plan, PlanMode, Silent};
+use orogen_plan::{Plan, PlanMode};
 use orogen_state::{Ledger, Mutation, State};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Marks, Str, Value};
@@ -37,10 +37,10 @@ impl<'a> Playing<'a> {
         let diagnostics = &mut report.diagnostics;
         let setup = Arc::new(Setup::new(self.values, run, self.suite_file.subject(run, root), root, diagnostics)?);
         let host = self.host_for(&setup, self.runner.host);
-        let engine = setup.compile(&host, diagnostics)?;
+        let engine = setup.compile(host, diagnostics)?;
         let expectations = Expectations::new(&setup.config, &run.expected_failures);
         let prior = self.runner.states.get(&run.state_key);
-        let (plan, planned) = engine.plan(&prior, &setup.inputs, &plan_options(run), &mut Silent);
+        let (plan, planned) = engine.with_harness(&*setup).plan(&prior, &setup.inputs, &plan_options(run));
         let judged = match (&plan, run.command) {
             (None, _) => planned,
             (_, Stage::Plan) => {
@@ -54,7 +54,7 @@ impl<'a> Playing<'a> {
 
         if run.command == Stage::Plan {
             let status = self.assert(&engine, &setup, &plan.prior_state, Some(&plan), diagnostics);
-            report.outcome = self.runner.verbose.then(|| Outcome::Plan(Box::new(plan), setup.config.clone()));
+            report.outcome = self.runner.verbose.then(|| Outcome::Plan(Box::new(plan), (*setup.config).clone()));
             return Some(status);
         }
         locked(&self.applied).insert(run.state_key.clone(), (index, Arc::clone(&setup)));
@@ -86,9 +86,9 @@ impl<'a> Playing<'a> {
             return diagnostics;
         }
         let host = self.host_for(setup, self.runner.cleanup_host);
-        let Some(engine) = setup.compile(&host, &mut diagnostics) else { return diagnostics };
+        let Some(engine) = setup.compile(host, &mut diagnostics) else { return diagnostics };
         let options = PlanOptions { mode: PlanMode::Destroy, ..PlanOptions::default() };
-        let plan = diagnostics.absorb(engine.plan(&state, &setup.inputs, &options, &mut Silent));
+        let plan = diagnostics.absorb(engine.with_harness(setup).plan(&state, &setup.inputs, &options));
         // The warnings so far are those that the run has shown.
         diagnostics.retain(Diagnostic::is_error);
         if let Some(mut plan) = plan.filter(|_| diagnostics.is_empty()) {
@@ -121,7 +121,7 @@ impl<'a> Playing<'a> {
             Ok(ledger) => ledger,
             Err(errors) => return errors,
         };
-        let mut diagnostics = engine.apply(plan, &setup.inputs, &mut ledger, &mut Silent);
+        let mut diagnostics = engine.with_harness(setup).apply(plan, &setup.inputs, &mut ledger);
         let ephemeral = setup.config.root().outputs.values().filter(|output| output.ephemeral);
         let erasures = ephemeral.map(|output| Mutation::SetOutput { name: output.name.clone(), output: None });
         diagnostics.collect(ledger.record(None, erasures.collect()));
@@ -138,7 +138,7 @@ impl<'a> Playing<'a> {
         plan: Option<&Plan>,
         diagnostics: &mut Diagnostics,
     ) -> Status {
-        engine.with_results(state, plan, &setup.inputs, |module, evaluated| {
+        engine.with_harness(setup).with_results(state, plan, &setup.inputs, |module, evaluated| {
             let outputs = if plan.is_some() { evaluated } else { applied_outputs(&evaluated, state) };
             let scope = setup.scope().with_results(module, &outputs);
             let verdicts =

@@ -22,7 +22,7 @@ use crate::stand_ins::{self, StandIns};
 /// It outlives its run, since a state is destroyed as it was last applied.
 pub struct Setup<'a> {
     pub run: &'a TestRun,
-    pub config: Config,
+    pub config: Arc<Config>,
     pub inputs: Inputs,
     pub providers: Chosen<'a>,
     values: &'a FileValues<'a>,
@@ -60,7 +60,16 @@ impl<'a> Setup<'a> {
         let stand_ins = diagnostics.collect(StandIns::new(values.file, run, &providers, &scope))?;
         diagnostics.extend(stand_ins.unknown_outputs(&config));
         diagnostics.extend(config.check_as_test_subject());
-        let setup = Setup { run, config, inputs, providers, values, variables, stand_ins, seeds: RandomState::new() };
+        let setup = Setup {
+            run,
+            config: Arc::new(config),
+            inputs,
+            providers,
+            values,
+            variables,
+            stand_ins,
+            seeds: RandomState::new(),
+        };
         (!diagnostics.has_errors()).then_some(setup)
     }
 
@@ -68,8 +77,8 @@ impl<'a> Setup<'a> {
         TestScope::new(self.values, self.config.root()).with_run_variables(&self.variables)
     }
 
-    pub fn compile<'e>(&'e self, host: &'e Host, diagnostics: &mut Diagnostics) -> Option<Engine<'e>> {
-        Some(diagnostics.absorb(Engine::compile(&self.config, host))?.with_harness(self))
+    pub fn compile(&self, host: Host, diagnostics: &mut Diagnostics) -> Option<Engine> {
+        diagnostics.absorb(Engine::compile(Arc::clone(&self.config), host))
     }
 }
 

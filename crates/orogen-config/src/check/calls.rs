@@ -1,6 +1,6 @@
 //! A call's arguments against the variables of the module it calls.
 
-use orogen_syntax::{Diagnostic, Diagnostics, Expr, did_you_mean, suggestion};
+use orogen_syntax::{Code, Diagnostic, Diagnostics, Expr, did_you_mean, suggestion};
 use orogen_value::Type;
 
 use crate::{Config, ModuleId};
@@ -20,7 +20,11 @@ pub(super) fn check_arguments(config: &Config, id: ModuleId, diagnostics: &mut D
             }
             Some(Some(message)) if !config.ignores_deprecations(parent) => {
                 let detail = format!("The module's author has deprecated {name:?}: {message}");
-                diagnostics.push(Diagnostic::warning("Deprecated variable", detail).at(argument.expr.span()));
+                diagnostics.push(
+                    Diagnostic::warning("Deprecated variable", detail)
+                        .with_code(Code::ModuleDeprecation)
+                        .at(argument.expr.span()),
+                );
             }
             Some(_) => {}
         }

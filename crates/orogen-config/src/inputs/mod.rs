@@ -7,7 +7,7 @@ use std::ffi::OsString;
 
 use orogen_addr::Dialect;
 use orogen_expr::evaluate_constant;
-use orogen_syntax::{Attribute, Diagnostic, Diagnostics, SourceFile, Span, parse_expression, suggestion};
+use orogen_syntax::{Attribute, Code, Diagnostic, Diagnostics, SourceFile, Span, parse_expression, suggestion};
 use orogen_value::{Str, Value};
 
 use crate::{ConfigFiles, Module, RootVariables, Variable, join_path};
@@ -184,7 +184,11 @@ impl Inputs {
             }
             if let Some(message) = &variable.deprecated {
                 let detail = format!("The module's author has deprecated var.{}: {message}", variable.name);
-                diagnostics.push(Diagnostic::warning("Deprecated variable", detail).at(&variable.header));
+                diagnostics.push(
+                    Diagnostic::warning("Deprecated variable", detail)
+                        .with_code(Code::ModuleDeprecation)
+                        .at(&variable.header),
+                );
             }
             values.insert(variable.name.clone(), input);
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use orogen_provider::{Attribute, Block, NestedBlock, Nesting};
-use orogen_syntax::{AttributeSchema, Body, BodySchema, Diagnostic, Diagnostics, Expr, suggestion};
+use orogen_syntax::{AttributeSchema, Body, BodySchema, Code, Diagnostic, Diagnostics, Expr, suggestion};
 use orogen_value::{Str, Type};
 
 use super::{BlockGroup, BlockItem, Dynamic, TypedBody};
@@ -29,7 +29,11 @@ fn resolve(body: &Body, schema: &Block, diagnostics: &mut Diagnostics) -> TypedB
             None => {
                 let hint = suggestion(name, schema.blocks.keys());
                 let detail = format!("There is no block type named {name:?} here.{hint}");
-                diagnostics.push(Diagnostic::error("Unsupported block type", detail).at(&block.header));
+                diagnostics.push(
+                    Diagnostic::error("Unsupported block type", detail)
+                        .with_code(Code::UnsupportedName)
+                        .at(&block.header),
+                );
                 None
             }
             Some(nested) if block.kind == DYNAMIC && !block.labels.is_empty() => {

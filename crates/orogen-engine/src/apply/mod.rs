@@ -5,6 +5,7 @@ mod groups;
 mod journal;
 mod provision;
 mod put;
+mod verify;
 
 use std::cell::RefCell;
 
@@ -43,10 +44,10 @@ pub enum Work<'r> {
 }
 
 pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Outcome {
-    refuse_unfit(eval, plan)?;
-    for frame in plan.steps.frames.iter().skip(1) {
-        eval.add_frame(frame.module as usize, frame.parent, frame.key.clone());
-    }
+    eval.run.check(verify::refuse_incomplete(plan))?;
+    let plan = &*eval.run.check(eval.program.renumber(plan))?;
+    eval.run.check(verify::restore_frames(eval, plan))?;
+    eval.run.check(verify::check_steps(eval, plan))?;
     eval.checks.borrow_mut().expect(&plan.checks);
     let late: HashSet<NodeId> = puts_and_checks(plan)
         .filter_map(|(change, node)| is_late(eval.program, change, node).then_some(node))
@@ -107,24 +108,6 @@ fn leads_to_work(program: &Program<'_>, plan: &Plan) -> Vec<bool> {
 
 fn is_late(program: &Program<'_>, change: &Change, node: NodeId) -> bool {
     change.action == Action::CreateThenDelete || program.node(node).asks_create_before_destroy()
-}
-
-fn refuse_unfit(eval: &Evaluation<'_>, plan: &Plan) -> Outcome {
-    let is_generated = |change: &&Change| {
-        change.action != Action::NoOp
-            && change.importing.as_ref().is_some_and(|importing| importing.generated_config.is_some())
-    };
-    let detail = if plan.errored {
-        "Planning failed, so the plan is incomplete.".to_owned()
-    } else if let Some(change) = plan.changes.iter().find(is_generated) {
-        format!(
-            "The configuration of {} was only just generated, and the object must change to fit it. Review it and plan again.",
-            change.addr
-        )
-    } else {
-        return Ok(());
-    };
-    Err(eval.run.fail(Diagnostic::error("Cannot apply this plan", detail)))
 }
 
 impl<'r> Walk for Applier<'_, 'r> {

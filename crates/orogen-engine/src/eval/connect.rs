@@ -105,7 +105,7 @@ impl<'r> Evaluation<'r> {
         key: &InstanceKey,
         user: &dyn std::fmt::Display,
     ) -> Outcome<Configuration> {
-        let providers = &self.run.engine.providers;
+        let providers = self.run.engine.providers;
         let block = self.provider_block(addr);
         let _reading = block.as_ref().map(|declared| self.files.read_for(declared.node, super::Part::Arguments));
         let scope = match &block {

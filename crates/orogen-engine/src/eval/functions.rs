@@ -41,7 +41,7 @@ impl Evaluation<'_> {
             }
             _ => return Ok(None),
         };
-        let providers = &self.run.engine.providers;
+        let providers = self.run.engine.providers;
         let schemas = providers
             .schemas(source)
             .map_err(|errors| Diagnostic::error("Provider function unavailable", errors.to_string()).at(span))?;

@@ -45,9 +45,10 @@ pub use repetition::Expanded;
 pub use resource::{Configured, Instance, id_of, refuse_unstorable};
 pub use scope::{BlockScope, Repeat};
 
+use crate::Inputs;
+use crate::engine::Parts;
 use crate::program::{NodeId, Program};
 use crate::walk::{Outcome, Run};
-use crate::{Engine, Inputs};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -82,15 +83,15 @@ pub struct Evaluation<'r> {
 }
 
 impl<'r> Evaluation<'r> {
-    pub fn new(engine: &'r Engine<'r>, phase: Phase, inputs: &'r Inputs, observer: &'r mut dyn Observer) -> Self {
+    pub fn new(engine: Parts<'r>, phase: Phase, inputs: &'r Inputs, observer: &'r mut dyn Observer) -> Self {
         let mut environment = Environment::new(&engine.host.files);
         environment.pure = matches!(phase, Phase::Validate | Phase::Plan);
         let evaluation = Self {
             run: Run::new(engine, observer),
-            program: &engine.program,
+            program: engine.program,
             phase,
             environment,
-            checks: RefCell::new(Checks::new(&engine.program)),
+            checks: RefCell::new(Checks::new(engine.program)),
             constants: RefCell::default(),
             inputs,
             files: FileLog::default(),

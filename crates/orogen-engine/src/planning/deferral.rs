@@ -6,7 +6,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use orogen_addr::{AbsResource, ConfigResource, InstanceKey, ProviderConfig, ResourceInstance};
 use orogen_config::Import;
-use orogen_plan::{Action, Change, Deferred, Place, PlanMode, Step, Steps};
+use orogen_plan::{Action, Change, Deferred, DeferredAddr, Place, PlanMode, Step, Steps};
 use orogen_syntax::{Expr, ExprKind};
 
 use super::{Planned, Planner};
@@ -47,7 +47,7 @@ impl<'r> Planner<'_, 'r> {
         if matches!(node.kind, Kind::Resource(_)) {
             let reason = format!("it depends on {}, which is deferred", program.name(origin));
             deferrals.listed.push(Deferred {
-                addr: program.name(id),
+                addr: self.in_every_instance(id),
                 reason,
                 place: program.span(id).map(Place::from),
             });
@@ -62,7 +62,7 @@ impl<'r> Planner<'_, 'r> {
         } else if self.options.allow_deferral {
             self.defer(
                 node,
-                self.eval.program.name_in(node, &frame.addr),
+                DeferredAddr::Block(frame.addr.clone(), self.eval.program.block_name(node)),
                 format!("its {argument} is not known yet"),
                 Some(expr.span().into()),
             );
@@ -79,7 +79,7 @@ impl<'r> Planner<'_, 'r> {
             return Ok(false);
         }
         let place = provider.block.map(|block| Place::from(&block.header));
-        self.defer(instance.node, instance.addr.to_string(), PROVIDER_UNKNOWN.into(), place);
+        self.defer(instance.node, DeferredAddr::Instance(instance.addr.clone()), PROVIDER_UNKNOWN.into(), place);
         Ok(true)
     }
 
@@ -94,7 +94,11 @@ impl<'r> Planner<'_, 'r> {
         if awaits {
             let (program, mut deferrals) = (self.eval.program, self.deferrals.borrow_mut());
             let place = program.find_provider(provider).and_then(|node| program.span(node)).map(Place::from);
-            deferrals.listed.push(Deferred { addr: addr.to_string(), reason: PROVIDER_UNKNOWN.into(), place });
+            deferrals.listed.push(Deferred {
+                addr: DeferredAddr::Instance(addr.clone()),
+                reason: PROVIDER_UNKNOWN.into(),
+                place,
+            });
             deferrals.orphans.insert(addr.resource.clone());
         }
         Ok(awaits)
@@ -116,7 +120,7 @@ impl<'r> Planner<'_, 'r> {
         if awaits {
             self.defer(
                 node,
-                program.name(node),
+                self.in_every_instance(node),
                 "what it imports is not known yet".into(),
                 Some((&import.header).into()),
             );
@@ -170,11 +174,20 @@ impl<'r> Planner<'_, 'r> {
             return false;
         };
         let reason = format!("its old object is kept while {dependent}, which is deferred, depends on it");
-        self.deferrals.borrow_mut().listed.push(Deferred { addr: change.addr.to_string(), reason, place: None });
+        self.deferrals.borrow_mut().listed.push(Deferred {
+            addr: DeferredAddr::Instance(change.addr.clone()),
+            reason,
+            place: None,
+        });
         true
     }
 
-    fn defer(&self, node: NodeId, addr: String, reason: String, place: Option<Place>) {
+    fn in_every_instance(&self, node: NodeId) -> DeferredAddr {
+        let program = self.eval.program;
+        DeferredAddr::Block(program.path_of(node).unkeyed(), program.block_name(node))
+    }
+
+    fn defer(&self, node: NodeId, addr: DeferredAddr, reason: String, place: Option<Place>) {
         let mut deferrals = self.deferrals.borrow_mut();
         deferrals.held.insert(node, node);
         deferrals.listed.push(Deferred { addr, reason, place });

@@ -97,7 +97,8 @@ impl Planner<'_, '_> {
             errored: eval.run.has_errors(),
             ..Plan::default()
         };
-        plan.deferred.sort_by(|a, b| a.addr.cmp(&b.addr));
+        plan.deferred.sort_by_cached_key(|deferred| deferred.addr.to_string());
+        plan.addresses = Some(eval.program.addresses());
         plan.prior_state.apply(Mutation::PruneEmpty);
         // An entry that a failed apply left empty outlives its block until an apply succeeds, as in the peers.
         for (resource, stored) in

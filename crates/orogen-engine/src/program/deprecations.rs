@@ -4,7 +4,7 @@
 //! the output, in a block that reads the whole call or a local value that does.
 
 use foldhash::{HashMap, HashSet};
-use orogen_syntax::{Body, Diagnostic, Diagnostics, Expr, ExprKind, Span, Step};
+use orogen_syntax::{Body, Code, Diagnostic, Diagnostics, Expr, ExprKind, Span, Step};
 use orogen_value::Str;
 
 use super::{Kind, NodeId, Program};
@@ -92,5 +92,9 @@ fn notice<'a>(program: &Program<'a>, output: NodeId) -> Option<(&'a Str, &'a str
 fn warning(program: &Program<'_>, output: NodeId, span: &Span) -> Option<Diagnostic> {
     let ((name, message), (_, call)) = (notice(program, output)?, program.config.call(program.node(output).module)?);
     let detail = format!("module.{}.{name} is deprecated: {message}", call.name);
-    Some(Diagnostic::warning("Value derived from a deprecated source", detail).at(span))
+    Some(
+        Diagnostic::warning("Value derived from a deprecated source", detail)
+            .with_code(Code::ModuleDeprecation)
+            .at(span),
+    )
 }

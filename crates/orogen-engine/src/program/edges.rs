@@ -7,12 +7,10 @@ use orogen_addr::{InstanceKey, Mode, Reference, Subject};
 use orogen_config::{
     self as config, Condition, Connection, ModuleId, ProviderRef, ProvisionWhen, Repetition, body_traversals,
 };
-use orogen_syntax::{Body, Diagnostic, Diagnostics, Expr, Span, Traversal};
+use orogen_syntax::{Body, Code, Diagnostic, Diagnostics, Expr, Span, Traversal};
 
 use super::deprecations::{Suspects, deprecated_names};
 use super::{Context, Dependency, Kind, NodeId, Program, Read};
-
-const SELF_REFERENCE: &str = "Self-referential block";
 
 pub fn connect(program: &mut Program<'_>) -> Diagnostics {
     let mut diagnostics = Diagnostics::new();
@@ -249,7 +247,7 @@ impl<'p, 'a> Links<'p, 'a> {
         // Without a schema, the iterators of dynamic blocks in JSON look like references. Evaluation finds the real mistakes.
         if body.as_native().is_none() {
             let found = self.diagnostics.split_off(reported);
-            self.diagnostics.extend(found.into_iter().filter(|mistake| mistake.summary == SELF_REFERENCE));
+            self.diagnostics.extend(found.into_iter().filter(|mistake| mistake.code == Some(Code::SelfReference)));
         }
     }
 
@@ -264,7 +262,9 @@ impl<'p, 'a> Links<'p, 'a> {
             self.depend(&reference, node);
         } else if !self.may_name_itself {
             let detail = format!("{} cannot refer to itself or to its other instances.", self.program.name(node));
-            self.diagnostics.push(Diagnostic::error(SELF_REFERENCE, detail).at(&reference.span));
+            self.diagnostics.push(
+                Diagnostic::error("Self-referential block", detail).with_code(Code::SelfReference).at(&reference.span),
+            );
         }
         self.reads.push(Read { node, reference, traversal: traversal.clone() });
     }

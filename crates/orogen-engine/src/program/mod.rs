@@ -3,21 +3,22 @@
 //! It never changes once compiled. Its graph alone decides cycles, targeting, forced `create_before_destroy`,
 //! the deferral of reads and the dependencies that are written to the state.
 
+mod addresses;
 mod analysis;
 mod bind;
 mod deprecations;
 mod edges;
+mod format1;
 mod nodes;
 mod reference;
 mod traversal;
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use orogen_addr::{ConfigResource, InstanceKey, Mode, ModuleInstance, ProviderConfig, Reference};
+use orogen_addr::{ConfigResource, InstanceKey, Mode, ProviderConfig, Reference};
 use orogen_config::{self as config, Config, ModuleId, ResolvedProvider, TypedBody};
 use orogen_host::Files;
 use orogen_plan::SchemaSet;
@@ -25,6 +26,7 @@ use orogen_provider::Schema;
 use orogen_syntax::{Diagnostics, Span, Traversal};
 use orogen_value::{Str, Value};
 
+pub use addresses::misfit;
 pub use analysis::Blockers;
 pub use bind::resource_schema;
 pub use reference::Context;
@@ -43,14 +45,14 @@ pub enum Purpose {
 
 pub struct Program<'a> {
     pub config: &'a Config,
-    /// Grouped by module, in an order that depends on the configuration alone: saved plans name nodes by number.
+    /// Grouped by module.
     pub nodes: Vec<Node<'a>>,
     pub modules: Vec<Names<'a>>,
     pub schemas: SchemaSet,
     /// Every node, each after those that it depends on.
     pub order: Vec<NodeId>,
     /// The place of each resource when addresses are sorted as text, as the state lists dependencies.
-    text_rank: OnceCell<Vec<u32>>,
+    text_rank: OnceLock<Vec<u32>>,
 }
 
 pub struct Node<'a> {
@@ -70,8 +72,8 @@ pub struct Node<'a> {
     pub is_faulty: bool,
     /// The attributes in its expressions that may be deprecated outputs.
     suspects: Vec<(Str, Span)>,
-    upstream: OnceCell<Arc<[NodeId]>>,
-    stored_dependencies: OnceCell<Arc<[ConfigResource]>>,
+    upstream: OnceLock<Arc<[NodeId]>>,
+    stored_dependencies: OnceLock<Arc<[ConfigResource]>>,
 }
 
 #[derive(Clone, Copy)]
@@ -196,36 +198,6 @@ impl<'a> Program<'a> {
     pub fn config_resource(&self, id: NodeId) -> Option<ConfigResource> {
         let node = self.node(id);
         Some(node.resource()?.addr.in_module(&self.config.modules[node.module].path))
-    }
-
-    /// The node's address, without module keys.
-    pub fn name(&self, id: NodeId) -> String {
-        self.name_in(id, &self.config.modules[self.node(id).module].path.unkeyed())
-    }
-
-    /// The node's address within one instance of its module.
-    pub fn name_in(&self, id: NodeId, module: &ModuleInstance) -> String {
-        let call = |child| self.config.call(child).map_or("", |(_, call)| call.name.as_str());
-        let local = match self.node(id).kind {
-            Kind::Variable(variable) => format!("var.{}", variable.name),
-            Kind::Local(local) => format!("local.{}", local.name),
-            Kind::Output(output) => format!("output.{}", output.name),
-            Kind::Resource(resource) => resource.addr.to_string(),
-            Kind::Provider(block) => match &block.alias {
-                Some(alias) => format!("provider.{}.{alias}", block.name),
-                None => format!("provider.{}", block.name),
-            },
-            Kind::Check(check) => format!("check.{}", check.name),
-            Kind::Import(import) => format!("import to {}", import.to.span.text()),
-            Kind::Action(action) => format!("action.{}.{}", action.type_name, action.name),
-            Kind::Expand { child, .. } => format!("module.{}", call(child)),
-            Kind::Close { child } => format!("module.{} (all of it)", call(child)),
-            Kind::Export { child, output } => match self.node(output).kind {
-                Kind::Output(output) => format!("module.{}.{}", call(child), output.name),
-                _ => format!("module.{}", call(child)),
-            },
-        };
-        if module.is_root() { local } else { format!("{module}.{local}") }
     }
 
     /// Where the node's block is declared.

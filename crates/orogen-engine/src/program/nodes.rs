@@ -1,6 +1,6 @@
 //! Numbers the blocks of a configuration.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use orogen_addr::ProviderConfig;
 use orogen_config::{Config, ModuleId};
@@ -36,8 +36,8 @@ fn declare_module<'a>(config: &'a Config, id: ModuleId, modules: &[Names<'a>], n
             binding: None,
             is_faulty: false,
             suspects: Vec::new(),
-            upstream: OnceCell::new(),
-            stored_dependencies: OnceCell::new(),
+            upstream: OnceLock::new(),
+            stored_dependencies: OnceLock::new(),
         });
         nodes.len() as NodeId - 1
     };

@@ -18,7 +18,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 pub use scheduler::Scheduler;
 pub use workers::Workers;
 
-use crate::Engine;
+use crate::engine::Parts;
 
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
 
@@ -45,7 +45,7 @@ pub trait Walk {
 
 /// What all the steps of one walk share.
 pub struct Run<'r> {
-    pub engine: &'r Engine<'r>,
+    pub engine: Parts<'r>,
     pub workers: Workers,
     observer: RefCell<&'r mut dyn Observer>,
     diagnostics: RefCell<Diagnostics>,
@@ -54,7 +54,7 @@ pub struct Run<'r> {
 }
 
 impl<'r> Run<'r> {
-    pub fn new(engine: &'r Engine<'r>, observer: &'r mut dyn Observer) -> Self {
+    pub fn new(engine: Parts<'r>, observer: &'r mut dyn Observer) -> Self {
         Self {
             engine,
             workers: Workers::new(),

@@ -1,6 +1,7 @@
 //! The engine, driven through its public interface against the scriptable provider.
 #![allow(clippy::unwrap_used)]
 
+mod addresses;
 mod faults;
 mod model;
 mod properties;

@@ -61,10 +61,10 @@ impl Trace {
 }
 
 impl Rig {
-    fn with_engine<T>(
+    pub fn with_engine<T>(
         &self,
         files: &Files,
-        run: impl FnOnce(&Engine<'_>) -> Result<T, Diagnostics>,
+        run: impl FnOnce(&Engine) -> Result<T, Diagnostics>,
     ) -> Result<T, Diagnostics> {
         let env = Env::from_process().unwrap();
         let (config, diagnostics) = Config::from_files(&MemoryFiles::from_iter(files.clone()), Dialect::OpenTofu, &env);
@@ -77,7 +77,7 @@ impl Rig {
             parallelism: 4,
             cancel: self.cancel.clone(),
         };
-        let (engine, diagnostics) = Engine::compile(&config, &host);
+        let (engine, diagnostics) = Engine::compile(Arc::new(config), host);
         run(&engine.ok_or(diagnostics)?)
     }
 

@@ -1,14 +1,12 @@
 //! Rendering a template that a function has loaded, in a scope of its own.
 
-use orogen_syntax::{Diagnostic, Diagnostics, Expr, ExprKind, SourceFile, parse_template, suggestion};
+use orogen_syntax::{Code, Diagnostic, Diagnostics, Expr, ExprKind, SourceFile, parse_template, suggestion};
 use orogen_value::Value;
 
 use super::Evaluator;
 use crate::Environment;
 use crate::functions::Template;
 use crate::limits::Exceeded;
-
-const MISSING_VARIABLE: &str = "Missing template variable";
 
 impl Evaluator<'_> {
     pub(super) fn render(&mut self, call: &Expr, template: &Template, environment: &Environment) -> Value {
@@ -24,7 +22,8 @@ impl Evaluator<'_> {
         for error in self.errors.iter_mut().skip(shown).chain(&mut self.fatal[fatal..]) {
             if has_secret_source {
                 let detail = "The template is sensitive, so the details are not shown.";
-                *error = Diagnostic::error(error.summary.clone(), detail).at(call.span());
+                *error =
+                    Diagnostic { code: error.code, ..Diagnostic::error(error.summary.clone(), detail).at(call.span()) };
             } else if self.template_depth == 0 {
                 blame_call(error, call);
             }
@@ -61,13 +60,16 @@ fn parse(template: &Template, environment: &Environment) -> Result<Expr, Diagnos
     let given = template.variables.fields().filter(|_| !template.has_secret_variables).unwrap_or_default();
     let near = suggestion(&traversal.root, given.iter().map(|(name, _)| name));
     let detail = format!("The template refers to {:?}, which is not among the variables given.{near}", traversal.root);
-    Err(Diagnostic::error(MISSING_VARIABLE, detail).at(&traversal.prefix_span(0)).into())
+    Err(Diagnostic::error("Missing template variable", detail)
+        .with_code(Code::MissingTemplateVariable)
+        .at(&traversal.prefix_span(0))
+        .into())
 }
 
 /// Moves an error from inside a template to the call that rendered it, keeping the inner place as a note.
 fn blame_call(error: &mut Diagnostic, call: &Expr) {
     let blamed = match call.kind() {
-        ExprKind::Call(parts) if error.summary == MISSING_VARIABLE => parts.args.get(1).unwrap_or(call),
+        ExprKind::Call(parts) if error.code == Some(Code::MissingTemplateVariable) => parts.args.get(1).unwrap_or(call),
         _ => call,
     };
     if let Some(inner) = error.span.replace(blamed.span().clone()) {

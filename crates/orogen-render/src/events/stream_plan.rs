@@ -23,7 +23,7 @@ impl<W: Write> Stream<W> {
         for deferred in &plan.deferred {
             self.info("deferred_change", format_args!("{} is deferred: {}", deferred.addr, deferred.reason), |json| {
                 json.key("deferred").object(|json| {
-                    json.key("addr").string(&deferred.addr);
+                    json.key("addr").string(&deferred.addr.to_string());
                     json.key("reason").string(&deferred.reason);
                 });
             });

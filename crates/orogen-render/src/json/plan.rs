@@ -197,7 +197,7 @@ fn output_change(json: &mut Json, output: &OutputChange) {
 fn deferred(json: &mut Json, deferred: &Deferred) {
     json.object(|json| {
         json.key("reason").string("unknown");
-        json.key("resource_change").object(|json| json.key("address").string(&deferred.addr));
+        json.key("resource_change").object(|json| json.key("address").string(&deferred.addr.to_string()));
         json.key("orogen").object(|json| {
             json.key("reason").string(&deferred.reason);
             json.place(deferred.place.as_ref());

@@ -68,15 +68,20 @@ impl Explanation {
             stack.extend(next.iter().rev().map(|&item| (item, Some(steps.len()), next.len() > 1)));
             steps.push(Step { parent, depth, has_siblings, ..step });
         }
-        let overlaps = |addr: &str| {
-            addr.parse().is_ok_and(|other: Target| match (other.resource(), target.resource()) {
+        let overlaps = |addr: &orogen_plan::DeferredAddr| {
+            addr.target().is_some_and(|other: Target| match (other.resource(), target.resource()) {
                 (Some(resource), _) => target.may_touch(&resource.config()),
                 (None, Some(resource)) => other.may_touch(&resource.config()),
                 (None, None) => other.contains_module(target.module()) || target.contains_module(other.module()),
             })
         };
         for deferred in plan.deferred.iter().filter(|deferred| overlaps(&deferred.addr)) {
-            steps.push(step("deferred", &deferred.addr, format!("is deferred: {}", deferred.reason), &deferred.place));
+            steps.push(step(
+                "deferred",
+                &deferred.addr.to_string(),
+                format!("is deferred: {}", deferred.reason),
+                &deferred.place,
+            ));
         }
         let is_known = !steps.is_empty()
             || plan.changes.iter().any(|change| is_named(&change))

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use orogen_value::Str;
 
 use super::{Attribute, Block, BlockSchema, Body, BodySchema, Content, Unexpected, duplicate_argument};
-use crate::{Diagnostic, Diagnostics, Expr, ExprKind, ObjectItem, Span, suggestion};
+use crate::{Code, Diagnostic, Diagnostics, Expr, ExprKind, ObjectItem, Span, suggestion};
 
 /// A property with this name is a comment wherever a body is expected.
 const COMMENT: &str = "//";
@@ -46,7 +46,11 @@ impl JsonBody {
             } else if name != COMMENT {
                 let names = schema.attributes.iter().map(|a| &a.name).chain(schema.blocks.iter().map(|b| &b.kind));
                 let detail = format!("There is no argument or block named {name:?} here.{}", suggestion(&name, names));
-                diagnostics.push(Diagnostic::error("Extraneous JSON object property", detail).at(item.key.span()));
+                diagnostics.push(
+                    Diagnostic::error("Extraneous JSON object property", detail)
+                        .with_code(Code::UnsupportedName)
+                        .at(item.key.span()),
+                );
             }
         }
         let rest = (unexpected == Unexpected::Keep)

@@ -13,7 +13,7 @@ use self::json::JsonBody;
 use self::merge::{Merge, MergedBody};
 use self::native::NativeBody;
 pub use self::schema::{AttributeSchema, BlockSchema, BodySchema, Content};
-use crate::{Diagnostic, Diagnostics, Expr, Span};
+use crate::{Code, Diagnostic, Diagnostics, Expr, Span};
 
 #[derive(Clone, Debug)]
 pub struct Attribute {
@@ -142,7 +142,11 @@ impl Body {
         let missing = schema.attributes.iter().filter(|a| a.required && content.attribute(&a.name).is_none());
         for attribute in missing {
             let detail = format!("The argument {:?} is required here.", attribute.name);
-            diagnostics.push(Diagnostic::error("Missing required argument", detail).at(&self.missing_item_span()));
+            diagnostics.push(
+                Diagnostic::error("Missing required argument", detail)
+                    .with_code(Code::MissingArgument)
+                    .at(&self.missing_item_span()),
+            );
         }
         (content, rest, diagnostics)
     }

@@ -1,7 +1,7 @@
 //! Matching a native body against a schema.
 
 use super::{Attribute, Block, BlockSchema, Body, BodySchema, Content, Unexpected};
-use crate::{Diagnostic, Diagnostics, Span, suggestion};
+use crate::{Code, Diagnostic, Diagnostics, Span, suggestion};
 
 #[derive(Debug)]
 pub(super) struct NativeBody {
@@ -79,6 +79,7 @@ fn unsupported_argument(attribute: &Attribute, schema: &BodySchema) -> Diagnosti
         None => suggestion(name, schema.attributes.iter().map(|attribute| &attribute.name)),
     };
     Diagnostic::error("Unsupported argument", format!("There is no argument named {name:?} here.{hint}"))
+        .with_code(Code::UnsupportedName)
         .at(&attribute.name_span)
 }
 
@@ -90,5 +91,6 @@ fn unsupported_block(block: &Block, schema: &BodySchema) -> Diagnostic {
         suggestion(kind, schema.blocks.iter().map(|block| &block.kind))
     };
     Diagnostic::error("Unsupported block type", format!("There is no block type named {kind:?} here.{hint}"))
+        .with_code(Code::UnsupportedName)
         .at(&block.kind_span())
 }

@@ -51,19 +51,26 @@ impl Run for Console {
         let config = workdir.load_config_and_providers()?;
         let inputs = workdir.variables().given(config.root())?;
         let session = workdir.lock_state(&StateFlags::reading(self.state), &self.lock, "OperationTypePlan")?;
-        let compiler = if self.plan { Engine::compile } else { Engine::compile_unfinished };
-        let mut operation = Operation::new(&workdir, config, inputs, session, DEFAULT_PARALLELISM, compiler)?;
-        let plan = self.plan.then(|| operation.plan_quietly(&PlanOptions::default())).transpose()?;
-        // The session may last for hours, and nobody else should wait for it.
-        operation.session.unlock()?;
-        let state = &operation.state();
+        let (mut planning, mut inspecting);
+        let mut plan = None;
+        let (inspector, state, inputs) = if self.plan {
+            planning = Operation::new(&workdir, config, inputs, session, DEFAULT_PARALLELISM, Engine::compile)?;
+            plan = Some(planning.plan_quietly(&PlanOptions::default())?);
+            planning.session.unlock()?;
+            (planning.engine.inspector(), planning.state(), &planning.inputs)
+        } else {
+            let compiler = orogen_engine::Inspector::compile;
+            inspecting = Operation::new(&workdir, config, inputs, session, DEFAULT_PARALLELISM, compiler)?;
+            // The session may last for hours, and nobody else should wait for it.
+            inspecting.session.unlock()?;
+            (&inspecting.engine, inspecting.state(), &inspecting.inputs)
+        };
 
         // Terraform prints only the last result of piped input, and scripts rely on that.
         let last_only = workdir.dialect == Dialect::Terraform;
-        let (result, diagnostics) =
-            operation.engine.with_scope(state, plan.as_ref(), &operation.inputs, true, |scope| {
-                if interactive { converse(ui, scope) } else { read_piped(ui, scope, last_only) }
-            });
+        let (result, diagnostics) = inspector.with_scope(&state, plan.as_ref(), inputs, true, |scope| {
+            if interactive { converse(ui, scope) } else { read_piped(ui, scope, last_only) }
+        });
         // A value that failed is unknown in the console, and spoils no other.
         ui.data();
         ui.report(diagnostics);

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 use orogen_addr::{Mode, ResourceInstance};
-use orogen_engine::{Engine, ImportRequest};
+use orogen_engine::{ImportRequest, Inspector};
 use orogen_state::Ledger;
 
 use super::Run;
@@ -68,7 +68,7 @@ impl Run for Import {
         let inputs = workdir.variables().complete(config.root())?;
         let session = workdir.lock_state(&self.state, &self.lock, "OperationTypeImport")?;
         let mut operation =
-            Operation::new(&workdir, config, inputs, session, self.parallelism.get(), Engine::compile_unfinished)?;
+            Operation::new(&workdir, config, inputs, session, self.parallelism.get(), Inspector::compile)?;
 
         let request = ImportRequest { addr, id: self.id };
         let imported = ui.observe(None, |observer| {

@@ -10,7 +10,7 @@ use orogen_provider::{Attribute, Block as Schema};
 use orogen_state::encryption::{
     Cipher, Encryption, ExternalCommand, ExternalKeys, HashFunction, Key, KeyProvider, Method, Pbkdf2, Pbkdf2Settings,
 };
-use orogen_syntax::{Block, Diagnostic, Diagnostics, Expr, Span, Step, Traversal, suggestion};
+use orogen_syntax::{Block, Code, Diagnostic, Diagnostics, Expr, Span, Step, Traversal, suggestion};
 use orogen_value::{Type, Value, convert};
 
 use super::blocks::{Blocks, Target, type_of};
@@ -50,6 +50,7 @@ impl Scope for Addresses<'_> {
         match traversal.steps.iter().map(name).collect::<Option<Vec<_>>>().as_deref() {
             Some([kind, name]) => Ok((Value::string(format!("{root}.{kind}.{name}")), 2)),
             _ => Err(Diagnostic::error("Invalid reference", format!("Write {root}.TYPE.NAME, and nothing after it."))
+                .with_code(Code::InvalidReference)
                 .at(&traversal.span)),
         }
     }
@@ -249,5 +250,8 @@ fn known(value: Value, place: &Span) -> Fallible<Value> {
 }
 
 fn invalid(place: &Span, problem: &str) -> Diagnostics {
-    Diagnostic::error(INVALID, format!("Encryption cannot be set up: {problem}.")).at(place).into()
+    Diagnostic::error(INVALID, format!("Encryption cannot be set up: {problem}."))
+        .with_code(Code::InvalidEncryption)
+        .at(place)
+        .into()
 }

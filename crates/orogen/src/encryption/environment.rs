@@ -2,7 +2,7 @@
 
 use std::env::VarError;
 
-use orogen_syntax::{Body, Diagnostic, Diagnostics, SourceFile, Span};
+use orogen_syntax::{Body, Code, Diagnostic, Diagnostics, SourceFile, Span};
 
 use super::build::INVALID;
 use crate::outcome::{Fallible, error};
@@ -32,14 +32,12 @@ pub fn holds(span: &Span) -> bool {
 /// An error about encryption, fit to show. Any line or value of these blocks may be a passphrase.
 pub fn without_secrets(mut error: Diagnostic) -> Diagnostic {
     error.values.clear();
-    let quotes_nothing = [INVALID, "Missing required argument"].contains(&error.summary.as_str());
+    let quotes_nothing = matches!(error.code, Some(Code::InvalidEncryption | Code::MissingArgument));
     if let Some(span) = error.span.as_ref().filter(|span| holds(span) && !quotes_nothing) {
-        let hint = match error.summary.as_str() {
+        let hint = match error.code {
             // These suggest a name from the schema.
-            "Unsupported argument" | "Unsupported block type" | "Extraneous JSON object property" => {
-                error.detail.rfind(" Did you mean ").map_or("", |at| &error.detail[at..])
-            }
-            "Invalid reference" => " If this is meant as text, put it in double quotes.",
+            Some(Code::UnsupportedName) => error.detail.rfind(" Did you mean ").map_or("", |at| &error.detail[at..]),
+            Some(Code::InvalidReference) => " If this is meant as text, put it in double quotes.",
             _ => "",
         };
         let column = span.start_pos().column;

@@ -27,29 +27,30 @@ use registries::Registries;
 pub use saved::SavedPlan;
 
 /// A compiled configuration with its variables and its locked state. While it lives, a signal stops it gracefully.
-pub struct Operation<'a> {
+pub struct Operation<'a, E = Engine> {
     pub workdir: &'a Workdir<'a>,
     pub config: &'static Config,
     pub inputs: Inputs,
-    pub engine: Engine<'static>,
+    pub engine: E,
     pub session: Session,
     registries: Registries,
     _signals: Interruptible,
 }
 
-/// [`Engine::compile`] or [`Engine::compile_unfinished`].
-pub type Compiler = fn(&'static Config, &'static Host) -> (Option<Engine<'static>>, Diagnostics);
+/// [`Engine::compile`] or [`orogen_engine::Inspector::compile`].
+pub type Compiler<E> = fn(std::sync::Arc<Config>, Host) -> (Option<E>, Diagnostics);
 
 /// Compiles a configuration that is needed for the rest of the process.
-pub fn compile(
+pub fn compile<E>(
     workdir: &Workdir,
     config: Config,
     parallelism: usize,
-    compiler: Compiler,
-) -> Fallible<(&'static Config, Engine<'static>)> {
-    let (config, host) = (keep_until_exit(config), keep_until_exit(workdir.host(parallelism)?));
+    compiler: Compiler<E>,
+) -> Fallible<(&'static Config, E)> {
+    let (shared, host) = (keep_until_exit(std::sync::Arc::new(config)), workdir.host(parallelism)?);
+    let config: &'static Config = shared;
     log::debug(format_args!("compiling {} modules", config.modules.len()));
-    match compiler(config, host) {
+    match compiler(std::sync::Arc::clone(shared), host) {
         (Some(engine), diagnostics) => workdir.context.ui.accept(((config, engine), diagnostics)),
         (None, errors) => Err(errors),
     }
@@ -74,15 +75,17 @@ impl<'a> Operation<'a> {
         let session = workdir.lock_state(&flags.state, &flags.lock, purpose)?;
         Operation::new(workdir, config, inputs, session, flags.parallelism.get(), Engine::compile)
     }
+}
 
+impl<'a, E> Operation<'a, E> {
     pub fn new(
         workdir: &'a Workdir,
         config: Config,
         inputs: Inputs,
         session: Session,
         parallelism: usize,
-        compiler: Compiler,
-    ) -> Fallible<Operation<'a>> {
+        compiler: Compiler<E>,
+    ) -> Fallible<Self> {
         let _signals = workdir.context.ui.catch_signals();
         let (config, engine) = compile(workdir, config, parallelism, compiler)?;
         let registries = Registries::between(session.state(), config);
@@ -102,7 +105,9 @@ impl<'a> Operation<'a> {
     fn ui(&self) -> &'a Ui {
         &self.workdir.context.ui
     }
+}
 
+impl Operation<'_> {
     /// Plans, showing progress. A plan may come with errors; with none, there is a plan.
     pub fn plan(&self, options: &PlanOptions) -> (Option<Plan>, Diagnostics) {
         log::info(format_args!("planning in {:?} mode", options.mode));
@@ -189,7 +194,9 @@ impl<'a> Operation<'a> {
         }
         Ok(begun?)
     }
+}
 
+impl<E> Operation<'_, E> {
     pub fn save(&mut self) -> Fallible<()> {
         log::info(format_args!("saving the state"));
         let saved = self.session.save();

@@ -15,7 +15,7 @@ use orogen_addr::Dialect;
 use orogen_host::Cancel;
 use orogen_plan::{Observer, Plan, Silent};
 use orogen_render::{Both, Grouping, Log, Progress, Stream, Style};
-use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_syntax::{Code, Diagnostic, Diagnostics};
 
 use crate::flags::{Deprecations, DisplayFlags, JsonFlags};
 use crate::identity::Identity;
@@ -26,9 +26,6 @@ pub use prompt::Question;
 
 pub const BOLD: anstyle::Style = anstyle::Style::new().bold();
 pub const SUCCESS: anstyle::Style = AnsiColor::Green.on_default().bold();
-
-/// The warnings that `-deprecation` filters.
-const MODULE_DEPRECATIONS: [&str; 2] = ["Deprecated variable", "Value derived from a deprecated source"];
 
 pub struct Ui {
     /// How text on standard output looks.
@@ -206,7 +203,7 @@ impl Ui {
 
     /// Remote modules are the ones that `init` puts under the data directory.
     fn hides(&self, diagnostic: &Diagnostic) -> bool {
-        let is_deprecation = !diagnostic.is_error() && MODULE_DEPRECATIONS.contains(&diagnostic.summary.as_str());
+        let is_deprecation = !diagnostic.is_error() && diagnostic.code == Some(Code::ModuleDeprecation);
         let is_remote = || {
             diagnostic
                 .span

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use orogen_addr::Dialect;
-use orogen_engine::{BlockGraph, Engine};
+use orogen_engine::{BlockGraph, Inspector};
 use orogen_plan::{Plan, Step};
 
 use super::Run;
@@ -87,7 +87,7 @@ impl Run for Graph {
 
 fn blocks(workdir: &Workdir, saved: Option<&SavedPlan>) -> Fallible<BlockGraph> {
     let config = saved.map_or_else(|| workdir.load_config_and_providers(), SavedPlan::config)?;
-    Ok(operation::compile(workdir, config, DEFAULT_PARALLELISM, Engine::compile_unfinished)?.1.graph())
+    Ok(operation::compile(workdir, config, DEFAULT_PARALLELISM, Inspector::compile)?.1.graph())
 }
 
 /// The plan's steps. Those that act on an object count as resources.
