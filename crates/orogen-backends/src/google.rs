@@ -1,18 +1,18 @@
 //! OAuth tokens for Google Cloud, from its application default credentials.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use aws_lc_rs::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
-use reqwest::blocking::{Client, RequestBuilder};
+use orogen_host::http::{self, Client, RequestBuilder, Route, Settings};
+use orogen_host::{Env, Retry};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::arguments::environment;
-use crate::http::{self, Response, with_causes};
+use crate::error::{BackendError, ErrorKind, invalid, unexpected};
 
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 const TOKEN_ENDPOINT: &str = "https://oauth2.googleapis.com/token";
@@ -60,43 +60,49 @@ struct Subject {
 }
 
 /// A token from the environment, a credentials file or the instance's service account; `None` if there is none of these.
-pub fn default_token() -> Result<Option<String>, String> {
-    if let Some(token) = environment(&["GOOGLE_OAUTH_ACCESS_TOKEN"]) {
-        return Ok(Some(token));
+pub fn default_token(env: &Env) -> Result<Option<String>, BackendError> {
+    if let Some(token) = env.var("GOOGLE_OAUTH_ACCESS_TOKEN") {
+        return Ok(Some(token.to_owned()));
     }
-    let settings = if cfg!(windows) {
-        environment(&["APPDATA"]).map(PathBuf::from)
-    } else {
-        std::env::home_dir().map(|home| home.join(".config"))
-    };
-    let from_gcloud =
-        settings.map(|dir| dir.join("gcloud/application_default_credentials.json")).filter(|path| path.exists());
-    match environment(&["GOOGLE_APPLICATION_CREDENTIALS"]).map(PathBuf::from).or(from_gcloud) {
-        Some(path) => token_from(&read(&path)?).map(Some),
-        None => Ok(instance_token()),
+    match env.var("GOOGLE_APPLICATION_CREDENTIALS").map(PathBuf::from).or_else(|| gcloud_file(env)) {
+        Some(path) => token_from(env, &read(env, &path)?).map(Some),
+        None => Ok(instance_token(env)),
     }
+}
+
+/// The credentials that `gcloud auth application-default login` has left, if any.
+fn gcloud_file(env: &Env) -> Option<PathBuf> {
+    let settings = if cfg!(windows) { PathBuf::from(env.var("APPDATA")?) } else { env.home()?.join(".config") };
+    Some(settings.join("gcloud/application_default_credentials.json")).filter(|path| env.path(path).exists())
 }
 
 /// A token for the text of a credentials file.
-pub fn token_from(credentials: &str) -> Result<String, String> {
+pub(crate) fn token_from(env: &Env, credentials: &str) -> Result<String, BackendError> {
     // The parser's own message could quote the key.
-    let credentials: Credentials = serde_json::from_str(credentials)
-        .map_err(|_| "the Google credentials are not those of a service account, a user or an external account")?;
-    credentials.token(&http::client().build().map_err(|error| with_causes(&error))?)
+    let credentials: Credentials = serde_json::from_str(credentials).map_err(|_| {
+        invalid("the Google credentials are not those of a service account, a user or an external account")
+    })?;
+    credentials.token(env, &Client::new(env, Settings::default())?)
 }
 
 /// Trades a token for one of a service account, through a chain of delegates if there is one.
-pub(crate) fn impersonate(token: &str, account: &str, delegates: &[String], universe: &str) -> Result<String, String> {
+pub(crate) fn impersonate(
+    env: &Env,
+    token: &str,
+    account: &str,
+    delegates: &[String],
+    universe: &str,
+) -> Result<String, BackendError> {
     let name = |account: &str| format!("projects/-/serviceAccounts/{}", account.rsplit('/').next().unwrap_or(account));
     let url = format!("https://iamcredentials.{universe}/v1/{}:generateAccessToken", name(account));
     let body =
         json!({ "scope": [SCOPE], "delegates": delegates.iter().map(|account| name(account)).collect::<Vec<_>>() });
-    let client = http::build(http::client())?;
+    let client = Client::new(env, Settings::default())?;
     field(&call(|| client.post(&url).bearer_auth(token).json(&body))?, "accessToken")
 }
 
 impl Credentials {
-    fn token(&self, client: &Client) -> Result<String, String> {
+    fn token(&self, env: &Env, client: &Client) -> Result<String, BackendError> {
         let exchange = |url: &str, form: &[(&str, &str)]| field(&call(|| client.post(url).form(form))?, "access_token");
         let impersonate = |url: &str, token: String| {
             field(&call(|| client.post(url).bearer_auth(&token).json(&json!({ "scope": [SCOPE] })))?, "accessToken")
@@ -105,7 +111,7 @@ impl Credentials {
             Self::ServiceAccount { client_email, private_key, token_uri } => {
                 let url = token_uri.as_deref().unwrap_or(TOKEN_ENDPOINT);
                 let assertion = assertion(client_email, private_key, url)
-                    .ok_or("the service account's private key is not an RSA key in PEM form")?;
+                    .ok_or_else(|| invalid("the service account's private key is not an RSA key in PEM form"))?;
                 exchange(
                     url,
                     &[("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"), ("assertion", &assertion)],
@@ -121,7 +127,7 @@ impl Credentials {
                 ],
             ),
             Self::ImpersonatedServiceAccount { source_credentials, service_account_impersonation_url: url } => {
-                impersonate(url, source_credentials.token(client)?)
+                impersonate(url, source_credentials.token(env, client)?)
             }
             Self::ExternalAccount {
                 audience,
@@ -136,7 +142,7 @@ impl Credentials {
                     ("audience", audience),
                     ("scope", SCOPE),
                     ("subject_token_type", subject_token_type),
-                    ("subject_token", &credential_source.token(client)?),
+                    ("subject_token", &credential_source.token(env, client)?),
                 ];
                 let federated = exchange(token_url, &form)?;
                 match service_account_impersonation_url {
@@ -149,16 +155,16 @@ impl Credentials {
 }
 
 impl Subject {
-    fn token(&self, client: &Client) -> Result<String, String> {
+    fn token(&self, env: &Env, client: &Client) -> Result<String, BackendError> {
         let text = match (&self.file, &self.url, &self.environment_id) {
-            (Some(path), ..) => read(path)?,
+            (Some(path), ..) => read(env, path)?,
             (None, Some(url), None) => call(|| {
                 self.headers.iter().fold(client.get(url), |request, (name, value)| request.header(name, value))
             })?,
             _ => {
-                return Err(
-                    "a Google external account is supported only with a file or a URL as its credential source".into(),
-                );
+                return Err(invalid(
+                    "a Google external account is supported only with a file or a URL as its credential source",
+                ));
             }
         };
         match self.format["subject_token_field_name"].as_str() {
@@ -183,30 +189,34 @@ fn assertion(email: &str, pem: &str, audience: &str) -> Option<String> {
     Some(format!("{message}.{}", URL_SAFE_NO_PAD.encode(signature)))
 }
 
-fn instance_token() -> Option<String> {
-    let host = environment(&["GCE_METADATA_HOST"]).unwrap_or_else(|| "metadata.google.internal".into());
-    let client = http::client().no_proxy().timeout(METADATA_TIMEOUT).build().ok()?;
-    let request = client.get(format!("http://{host}/computeMetadata/v1/instance/service-accounts/default/token"));
-    field(&request.header("Metadata-Flavor", "Google").send().ok()?.text().ok()?, "access_token").ok()
+fn instance_token(env: &Env) -> Option<String> {
+    let host = env.var("GCE_METADATA_HOST").unwrap_or("metadata.google.internal");
+    let settings =
+        Settings { route: Some(Route::Direct), silence_timeout: Some(METADATA_TIMEOUT), ..Settings::default() };
+    let url = format!("http://{host}/computeMetadata/v1/instance/service-accounts/default/token");
+    let response = http::send(Client::new(env, settings).ok()?.get(url).header("Metadata-Flavor", "Google")).ok()?;
+    field(&String::from_utf8_lossy(&response.body), "access_token").ok()
 }
 
-fn call(request: impl Fn() -> RequestBuilder) -> Result<String, String> {
-    let response = http::send(RETRIES, Response::is_transient, || Ok(request()))?;
+fn call(request: impl Fn() -> RequestBuilder) -> Result<String, BackendError> {
+    let response = Retry::times(RETRIES).send::<BackendError>(|| Ok(request()))?;
     let text = String::from_utf8_lossy(&response.body).into_owned();
     if response.status.is_success() {
         return Ok(text);
     }
     let reason = field(&text, "error_description").map(|reason| format!(": {reason}")).unwrap_or_default();
-    Err(format!("the Google credentials were refused ({}{reason})", response.status))
+    let clause = format!("the Google credentials were refused ({}{reason})", response.status);
+    Err(BackendError::new(ErrorKind::of_token_service(response.status), clause))
 }
 
-fn field(document: &str, name: &str) -> Result<String, String> {
+fn field(document: &str, name: &str) -> Result<String, BackendError> {
     let value = serde_json::from_str::<Value>(document).unwrap_or_default();
-    value[name].as_str().map(str::to_owned).ok_or_else(|| format!("a token service's answer has no {name}"))
+    value[name].as_str().map(str::to_owned).ok_or_else(|| unexpected(format!("a token service's answer has no {name}")))
 }
 
-fn read(path: &std::path::Path) -> Result<String, String> {
-    std::fs::read_to_string(path).map_err(|error| format!("{} cannot be read ({error})", path.display()))
+fn read(env: &Env, path: &Path) -> Result<String, BackendError> {
+    std::fs::read_to_string(env.path(path))
+        .map_err(|error| invalid(format!("{} cannot be read ({error})", path.display())))
 }
 
 #[cfg(test)]
@@ -217,6 +227,7 @@ mod tests {
     use orogen_testkit::registry::{Reply, Server};
 
     use super::*;
+    use crate::bare_env;
 
     fn token_service() -> Server {
         let server = Server::plain();
@@ -238,7 +249,7 @@ mod tests {
             STANDARD.encode(key.as_der().unwrap().as_ref())
         );
         let file = json!({ "type": "service_account", "client_email": "ci@example.com", "private_key": pem, "token_uri": server.url("/token") });
-        assert_eq!(token_from(&file.to_string()).unwrap(), "granted");
+        assert_eq!(token_from(&bare_env(), &file.to_string()).unwrap(), "granted");
 
         let assertion = sent(&server, "assertion");
         let (message, signature) = assertion.rsplit_once('.').unwrap();
@@ -254,11 +265,11 @@ mod tests {
         let server = token_service();
         let file = json!({ "type": "authorized_user", "client_id": "i", "client_secret": "s", "refresh_token": "r", "token_uri": server.url("/token") });
         assert_eq!(
-            (token_from(&file.to_string()).unwrap(), sent(&server, "refresh_token")),
+            (token_from(&bare_env(), &file.to_string()).unwrap(), sent(&server, "refresh_token")),
             ("granted".into(), "r".into())
         );
         server.serve("/token", Reply::status(400));
-        assert!(token_from(&file.to_string()).unwrap_err().contains("refused"));
+        assert_eq!(token_from(&bare_env(), &file.to_string()).unwrap_err().kind(), ErrorKind::Denied);
     }
 
     #[test]
@@ -271,7 +282,7 @@ mod tests {
             "service_account_impersonation_url": server.url("/impersonate"),
         });
         assert_eq!(
-            (token_from(&file.to_string()).unwrap(), sent(&server, "subject_token")),
+            (token_from(&bare_env(), &file.to_string()).unwrap(), sent(&server, "subject_token")),
             ("impersonated".into(), "foreign".into())
         );
         assert_eq!(server.received("/impersonate")[0].authorization(), Some("Bearer granted"));

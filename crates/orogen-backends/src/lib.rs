@@ -1,10 +1,21 @@
 //! What the state needs from the network: remote stores, their locks, and key services.
+//!
+//! Variables, files and programs come from the [`orogen_host::Env`] that [`Arguments`] carries.
 
 mod arguments;
 pub mod aws;
+mod error;
+mod files;
 pub mod google;
-pub mod http;
+mod http;
 pub mod keys;
 pub mod remote;
 
 pub use arguments::Arguments;
+pub use error::{BackendError, ErrorKind};
+
+/// An environment with no variables and no home.
+#[cfg(test)]
+fn bare_env() -> orogen_host::Env {
+    orogen_host::Env::new(env!("CARGO_MANIFEST_DIR"), [("", ""); 0])
+}

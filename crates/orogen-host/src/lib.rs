@@ -7,7 +7,15 @@ mod cancel;
 mod command;
 mod env;
 mod files;
+#[cfg(feature = "network")]
+pub mod http;
+#[cfg(feature = "network")]
+mod retry;
+#[cfg(feature = "network")]
+pub mod tls;
 
 pub use cancel::Cancel;
 pub use env::Env;
 pub use files::Files;
+#[cfg(feature = "network")]
+pub use retry::{Attempt, Retry};

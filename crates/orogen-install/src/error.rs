@@ -2,6 +2,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use orogen_host::Env;
+use orogen_host::http::StatusCode;
 use url::Url;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -12,9 +13,9 @@ pub enum Error {
     #[error("cannot {action} {}: {source}", path.display())]
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error("the request to {} failed: {cause}", printable(url))]
-    Network { url: Url, cause: String },
+    Network { url: Url, cause: String, is_transient: bool },
     #[error("{} answered {status}{}", printable(url), status_hint(*status))]
-    Status { url: Url, status: reqwest::StatusCode },
+    Status { url: Url, status: StatusCode },
     #[error("the answer from {} is not valid: {problem}", printable(url))]
     Answer { url: Url, problem: String },
     /// A checksum or signature does not hold.
@@ -45,7 +46,7 @@ fn printable(url: &Url) -> String {
     format!("{}://{}{port}{}", url.scheme(), url.host_str().unwrap_or_default(), url.path())
 }
 
-fn status_hint(status: reqwest::StatusCode) -> &'static str {
+fn status_hint(status: StatusCode) -> &'static str {
     match status.as_u16() {
         401 | 403 => " (the credentials for this host are missing or were refused)",
         _ => "",

@@ -1,3 +1,5 @@
+//! Finds a service's endpoint, and signs and sends requests.
+
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, SystemTime};
 
@@ -7,34 +9,26 @@ use aws_sigv4::http_request::{
     sign,
 };
 use aws_sigv4::sign::v4;
-use reqwest::{Certificate, Method, NoProxy, Proxy};
+use orogen_host::Retry;
+use orogen_host::http::{self, Method, Response, Route};
+use orogen_host::tls::{Check, Tls};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Settings, credentials};
-use crate::http::{self, NoAnswer, Response, with_causes};
+use super::profiles::Profiles;
+use super::{Refusal, Settings};
+use crate::error::{BackendError, invalid, unexpected};
+use crate::files::read_certificates;
 
 /// Credentials are renewed this long before they expire.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(120);
-const TRANSIENT_CODES: [&str; 9] = [
-    "ConditionalRequestConflict",
-    "KMS.ThrottlingException",
-    "OperationAborted",
-    "Throttling",
-    "ThrottlingException",
-    "ProvisionedThroughputExceededException",
-    "RequestLimitExceeded",
-    "RequestTimeout",
-    "SlowDown",
-];
 
 /// Sends signed requests. It reads no file and reaches nothing until the first one.
-/// Its errors are clauses that hold no secret.
 pub struct Client {
     settings: Settings,
-    http: OnceLock<Result<reqwest::blocking::Client, String>>,
-    region: OnceLock<Result<String, String>>,
+    http: OnceLock<Result<http::Client, BackendError>>,
+    region: OnceLock<Result<String, BackendError>>,
     credentials: Mutex<Option<Credentials>>,
 }
 
@@ -47,57 +41,6 @@ pub struct Request<'a> {
     pub body: &'a [u8],
 }
 
-/// A refusal by a service, or with an empty code, a failure to reach it.
-#[derive(Debug, Default, Deserialize, thiserror::Error)]
-#[error("{code}{}{message}", if code.is_empty() || message.is_empty() { "" } else { ": " })]
-#[serde(default)]
-pub struct ServiceError {
-    #[serde(rename = "Code", alias = "__type")]
-    pub code: String,
-    #[serde(rename = "Message", alias = "message")]
-    pub message: String,
-    /// The same request may succeed later.
-    #[serde(skip)]
-    pub may_pass: bool,
-}
-
-impl ServiceError {
-    /// Reads the JSON or XML in which AWS services explain a failure.
-    pub fn of(response: &Response) -> Self {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Wrapped {
-            error: ServiceError,
-        }
-        let body = &response.body[..];
-        let xml = || {
-            quick_xml::de::from_reader(body)
-                .map(|wrapped: Wrapped| wrapped.error)
-                .or_else(|_| quick_xml::de::from_reader(body))
-        };
-        let Self { code, message, .. } = serde_json::from_slice(body).ok().or_else(|| xml().ok()).unwrap_or_default();
-        // JSON services may name the error in a header instead, as `namespace#Code:detail`.
-        let named = response.headers.get("x-amzn-errortype").and_then(|value| value.to_str().ok()).unwrap_or(&code);
-        let code = named.split(':').next().and_then(|name| name.rsplit('#').next());
-        let code = code.filter(|code| !code.is_empty()).map(str::to_owned);
-        let code = code.unwrap_or_else(|| format!("HTTP {}", response.status));
-        let may_pass = response.is_transient() || TRANSIENT_CODES.contains(&code.as_str());
-        Self { code, message, may_pass }
-    }
-}
-
-impl From<String> for ServiceError {
-    fn from(message: String) -> Self {
-        Self { code: String::new(), message, may_pass: false }
-    }
-}
-
-impl From<NoAnswer> for ServiceError {
-    fn from(NoAnswer { cause, may_pass }: NoAnswer) -> Self {
-        Self { code: String::new(), message: cause, may_pass }
-    }
-}
-
 impl Client {
     pub fn new(settings: Settings) -> Self {
         Self { settings, http: OnceLock::new(), region: OnceLock::new(), credentials: Mutex::default() }
@@ -107,18 +50,27 @@ impl Client {
         &self.settings
     }
 
-    pub fn region(&self) -> Result<&str, String> {
-        self.region.get_or_init(|| credentials::region(&self.settings)).as_deref().map_err(Clone::clone)
+    pub fn region(&self) -> Result<&str, BackendError> {
+        if let Some(region) = &self.settings.region {
+            return Ok(region);
+        }
+        self.region.get_or_init(|| Profiles::load(&self.settings)?.region()).as_deref().map_err(Clone::clone)
+    }
+
+    pub(super) fn http(&self) -> Result<&http::Client, BackendError> {
+        self.http.get_or_init(|| http_client(&self.settings)).as_ref().map_err(Clone::clone)
     }
 
     /// The base URL of a service whose host follows the common pattern, which S3's does not.
-    pub fn endpoint(&self, service: &str) -> Result<Url, String> {
+    pub fn endpoint(&self, service: &str) -> Result<Url, BackendError> {
         self.endpoint_in(service, self.region()?)
     }
 
-    pub(super) fn endpoint_in(&self, service: &str, region: &str) -> Result<Url, String> {
+    pub(super) fn endpoint_in(&self, service: &str, region: &str) -> Result<Url, BackendError> {
         if let Some(custom) = self.settings.custom_endpoint(service) {
-            return custom.parse().map_err(|error| format!("the endpoint for {service} is not a URL ({error})"));
+            return custom
+                .parse()
+                .map_err(|error| invalid(format!("the endpoint for {service} is not a URL ({error})")));
         }
         let domain = match (region.split('-').collect::<Vec<_>>().as_slice(), self.settings.use_dual_stack) {
             (["cn", ..], false) => "amazonaws.com.cn",
@@ -131,11 +83,11 @@ impl Client {
         // The region becomes part of a host name.
         let is_name = region.bytes().all(|byte| byte == b'-' || byte.is_ascii_alphanumeric());
         let url = format!("https://{service}{fips}.{region}.{domain}/").parse().ok().filter(|_| is_name);
-        url.ok_or_else(|| format!("{region:?} is not the name of a region"))
+        url.ok_or_else(|| invalid(format!("{region:?} is not the name of a region")))
     }
 
     /// Signs and sends a request, retrying throttling, server errors and broken connections.
-    pub fn send(&self, request: &Request<'_>) -> Result<Response, NoAnswer> {
+    pub fn send(&self, request: &Request<'_>) -> Result<Response, BackendError> {
         self.send_as(request, self.region()?, Some(&self.current_credentials()?))
     }
 
@@ -146,7 +98,7 @@ impl Client {
         version: &str,
         target: &str,
         input: &impl Serialize,
-    ) -> Result<T, ServiceError> {
+    ) -> Result<T, BackendError> {
         let response = self.send(&Request {
             service,
             method: Method::POST,
@@ -155,13 +107,13 @@ impl Client {
                 ("content-type", format!("application/x-amz-json-{version}")),
                 ("x-amz-target", target.to_owned()),
             ],
-            body: &serde_json::to_vec(input).map_err(|error| error.to_string())?,
+            body: &serde_json::to_vec(input).map_err(invalid)?,
         })?;
         if !response.status.is_success() {
-            return Err(ServiceError::of(&response));
+            return Err(Refusal::of(&response).into());
         }
         serde_json::from_slice(&response.body)
-            .map_err(|_| format!("the answer to {target} is not what AWS sends").into())
+            .map_err(|_| unexpected(format!("the answer to {target} is not what AWS sends")))
     }
 
     pub(super) fn send_as(
@@ -169,30 +121,28 @@ impl Client {
         request: &Request<'_>,
         region: &str,
         signer: Option<&Credentials>,
-    ) -> Result<Response, NoAnswer> {
-        let client = self.http.get_or_init(|| http_client(&self.settings)).as_ref().map_err(Clone::clone)?;
-        let is_transient = |response: &Response| !response.status.is_success() && ServiceError::of(response).may_pass;
-        http::send(self.settings.max_retries, is_transient, || {
-            let signature = signer.map(|credentials| signature(request, region, credentials)).transpose();
-            let signature =
-                signature.map_err(|error| format!("the request cannot be signed ({error})"))?.unwrap_or_default();
+    ) -> Result<Response, BackendError> {
+        let client = self.http()?;
+        let is_transient = |response: &Response| !response.status.is_success() && Refusal::of(response).is_transient;
+        Retry::times(self.settings.max_retries).send_while(is_transient, || {
+            let mut headers = request.headers.clone();
+            if let Some(credentials) = signer {
+                let signed = signature(request, region, credentials);
+                headers.extend(signed.map_err(|error| invalid(format!("the request cannot be signed ({error})")))?);
+            }
             let builder = client.request(request.method.clone(), request.url.clone()).body(request.body.to_vec());
-            Ok(request
-                .headers
-                .iter()
-                .chain(&signature)
-                .fold(builder, |builder, (name, value)| builder.header(*name, value)))
+            Ok(headers.into_iter().fold(builder, |builder, (name, value)| builder.header(name, value)))
         })
     }
 
-    fn current_credentials(&self) -> Result<Credentials, String> {
+    fn current_credentials(&self) -> Result<Credentials, BackendError> {
         let mut cached = self.credentials.lock().unwrap_or_else(PoisonError::into_inner);
         let lasts = |credentials: &&Credentials| {
             credentials.expiry().is_none_or(|expiry| expiry > SystemTime::now() + RENEWAL_MARGIN)
         };
         match cached.as_ref().filter(lasts) {
             Some(credentials) => Ok(credentials.clone()),
-            None => Ok(cached.insert(self.fresh_credentials()?).clone()),
+            None => Ok(cached.insert(self.fresh_credentials().map_err(BackendError::at_sign_in)?).clone()),
         }
     }
 }
@@ -223,22 +173,13 @@ fn signature(
     Ok(headers.iter().map(|header| (header.name(), header.value().to_owned())).collect())
 }
 
-fn http_client(settings: &Settings) -> Result<reqwest::blocking::Client, String> {
-    let mut builder = http::client().tls_danger_accept_invalid_certs(settings.insecure).no_proxy();
-    if let Some(path) = &settings.ca_bundle {
-        let pem = std::fs::read(path).map_err(|error| format!("{path} cannot be read ({error})"))?;
-        builder = builder.tls_certs_merge(
-            Certificate::from_pem_bundle(&pem).map_err(|_| format!("{path} holds no valid certificates"))?,
-        );
-    }
-    // Go's tools never send loopback traffic through a proxy.
-    let direct = format!("localhost,127.0.0.0/8,::1,{}", settings.no_proxy.as_deref().unwrap_or_default());
-    for proxy in [settings.http_proxy.as_ref().map(Proxy::http), settings.https_proxy.as_ref().map(Proxy::https)]
-        .into_iter()
-        .flatten()
-    {
-        builder =
-            builder.proxy(proxy.map_err(|_| "a proxy's address is not a URL")?.no_proxy(NoProxy::from_string(&direct)));
-    }
-    builder.build().map_err(|error| with_causes(&error))
+fn http_client(settings: &Settings) -> Result<http::Client, BackendError> {
+    let bundle = settings.ca_bundle.as_ref().map(|path| read_certificates(&settings.env, path));
+    let tls = Tls {
+        check: if settings.insecure { Check::Nothing } else { Check::default() },
+        extra_authorities: bundle.transpose()?,
+        ..Tls::default()
+    };
+    let route = Some(Route::ByUrl(settings.proxies.clone()));
+    Ok(http::Client::new(&settings.env, http::Settings { tls, route, ..Default::default() })?)
 }

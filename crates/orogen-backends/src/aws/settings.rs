@@ -3,12 +3,16 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use aws_config::profile::Profile;
 use aws_credential_types::Credentials;
+use orogen_host::Env;
+use orogen_host::http::Proxies;
 use orogen_provider::{Attribute, Block, Nesting};
 use orogen_value::{Type, Value};
 
+use super::profiles::Profiles;
 use crate::Arguments;
-use crate::arguments::environment;
+use crate::error::{BackendError, invalid};
 
 const DEFAULT_RETRIES: u32 = 5;
 const SESSION_MINUTES: std::ops::RangeInclusive<u64> = 15..=720;
@@ -62,6 +66,7 @@ pub fn schema() -> Block {
 /// The arguments of [`schema`] and `endpoints`, with the environment's defaults.
 #[derive(Clone)]
 pub struct Settings {
+    pub env: Env,
     pub region: Option<String>,
     pub sts_region: Option<String>,
     /// By service, such as `sts`.
@@ -84,9 +89,7 @@ pub struct Settings {
 
     pub ca_bundle: Option<String>,
     pub insecure: bool,
-    pub http_proxy: Option<String>,
-    pub https_proxy: Option<String>,
-    pub no_proxy: Option<String>,
+    pub proxies: Proxies,
 }
 
 /// A role to assume, as the parameters of the STS call.
@@ -101,29 +104,31 @@ pub enum WebToken {
 }
 
 impl Settings {
-    /// An error is a clause that names the argument.
-    pub fn read(arguments: Arguments<'_>) -> Result<Self, String> {
+    pub fn read(arguments: Arguments<'_>) -> Result<Self, BackendError> {
         let flag = |name, variable| {
-            arguments.flag(name).or_else(|| Some(environment(&[variable])?.eq_ignore_ascii_case("true")))
+            arguments.flag(name).or_else(|| Some(arguments.env.var(variable)?.eq_ignore_ascii_case("true")))
         };
         let keys = match (arguments.text("access_key"), arguments.text("secret_key")) {
             (Some(id), Some(secret)) => {
                 Some(Credentials::new(id, secret, arguments.text("token"), None, "configuration"))
             }
             (None, None) => None,
-            _ => return Err("access_key and secret_key must be set together".into()),
+            _ => return Err(invalid("access_key and secret_key must be set together")),
         };
         if !matches!(arguments.text("retry_mode").as_deref(), None | Some("standard" | "adaptive")) {
-            return Err("retry_mode must be \"standard\" or \"adaptive\"".into());
+            return Err(invalid("retry_mode must be \"standard\" or \"adaptive\""));
         }
         // A token that only the environment names comes after every other explicit source.
-        let is_federated = environment(&["AWS_WEB_IDENTITY_TOKEN_FILE"]).is_some()
+        let is_federated = arguments.env.var("AWS_WEB_IDENTITY_TOKEN_FILE").is_some()
             && keys.is_none()
             && arguments.text_or("profile", &["AWS_ACCESS_KEY_ID"]).is_none();
         let no_arguments = Value::object([]);
-        let federation =
-            arguments.nested("assume_role_with_web_identity").or(is_federated.then_some(Arguments(&no_arguments)));
+        let mut federation = arguments.nested("assume_role_with_web_identity");
+        if federation.is_none() && is_federated {
+            federation = Some(Arguments::new(&no_arguments, arguments.env));
+        }
         let settings = Self {
+            env: arguments.env.clone(),
             region: arguments.text_or("region", &["AWS_REGION", "AWS_DEFAULT_REGION"]),
             sts_region: arguments.text("sts_region"),
             endpoints: arguments.pairs("endpoints"),
@@ -135,20 +140,20 @@ impl Settings {
             config_files: arguments.texts("shared_config_files"),
             credentials_files: arguments.texts("shared_credentials_files"),
             use_instance_metadata: flag("skip_metadata_api_check", "AWS_EC2_METADATA_DISABLED") != Some(true),
-            metadata_endpoint: arguments.text("ec2_metadata_service_endpoint"),
-            metadata_endpoint_mode: arguments.text("ec2_metadata_service_endpoint_mode"),
+            metadata_endpoint: arguments
+                .text_or("ec2_metadata_service_endpoint", &["AWS_EC2_METADATA_SERVICE_ENDPOINT"]),
+            metadata_endpoint_mode: arguments
+                .text_or("ec2_metadata_service_endpoint_mode", &["AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE"]),
             web_identity: federation.map(web_identity).transpose()?,
             assume_role: arguments.nested("assume_role").map(|role| Role::read(role, &[], &[])).transpose()?,
             allowed_accounts: arguments.texts("allowed_account_ids"),
             forbidden_accounts: arguments.texts("forbidden_account_ids"),
             ca_bundle: arguments.text_or("custom_ca_bundle", &["AWS_CA_BUNDLE"]),
             insecure: arguments.flag("insecure") == Some(true),
-            http_proxy: arguments.text_or("http_proxy", &["HTTP_PROXY", "http_proxy"]),
-            https_proxy: arguments.text_or("https_proxy", &["HTTPS_PROXY", "https_proxy"]),
-            no_proxy: arguments.text_or("no_proxy", &["NO_PROXY", "no_proxy"]),
+            proxies: proxies(arguments),
         };
         if !settings.allowed_accounts.is_empty() && !settings.forbidden_accounts.is_empty() {
-            return Err("only one of allowed_account_ids and forbidden_account_ids may be set".into());
+            return Err(invalid("only one of allowed_account_ids and forbidden_account_ids may be set"));
         }
         Ok(settings)
     }
@@ -156,30 +161,46 @@ impl Settings {
     /// The URL that an argument, the environment or the profile gives for a service, if any.
     pub fn custom_endpoint(&self, service: &str) -> Option<String> {
         let name = service.to_ascii_uppercase();
-        let from_environment =
-            || environment(&[&format!("AWS_ENDPOINT_URL_{name}"), &format!("AWS_{name}_ENDPOINT"), "AWS_ENDPOINT_URL"]);
-        let endpoint = self.endpoints.get(service).filter(|url| !url.is_empty()).cloned().or_else(from_environment);
-        let endpoint = endpoint.or_else(|| super::credentials::profile_endpoint(self, service))?;
+        let variables = [&format!("AWS_ENDPOINT_URL_{name}"), &format!("AWS_{name}_ENDPOINT"), "AWS_ENDPOINT_URL"];
+        let given = self.endpoints.get(service).map(String::as_str).filter(|url| !url.is_empty());
+        let endpoint = match given.or_else(|| variables.iter().find_map(|name| self.env.var(name))) {
+            Some(endpoint) => endpoint.to_owned(),
+            // A file that does not parse is reported when credentials are read from it.
+            None => Profiles::load(self).ok()?.endpoint(service)?,
+        };
         Some(if endpoint.contains("://") { endpoint } else { format!("https://{endpoint}") })
     }
 }
 
-fn web_identity(arguments: Arguments<'_>) -> Result<(Role, WebToken), String> {
+/// As in the peers, `ALL_PROXY` does not apply.
+fn proxies(arguments: Arguments<'_>) -> Proxies {
+    let variables = Proxies::from_env(arguments.env);
+    Proxies {
+        http: arguments.text("http_proxy").or(variables.http),
+        https: arguments.text("https_proxy").or(variables.https),
+        all: None,
+        except: arguments.text("no_proxy").or(variables.except),
+    }
+}
+
+fn web_identity(arguments: Arguments<'_>) -> Result<(Role, WebToken), BackendError> {
     let file = || arguments.text_or("web_identity_token_file", &["AWS_WEB_IDENTITY_TOKEN_FILE"]).map(WebToken::File);
     let token = arguments.text("web_identity_token").map(WebToken::Text).or_else(file);
     let role = Role::read(arguments, &["AWS_ROLE_ARN"], &["AWS_ROLE_SESSION_NAME"])?;
-    Ok((role, token.ok_or("web_identity_token or web_identity_token_file is required")?))
+    Ok((role, token.ok_or_else(|| invalid("web_identity_token or web_identity_token_file is required"))?))
 }
 
 impl Role {
-    fn read(arguments: Arguments<'_>, arn_variables: &[&str], name_variables: &[&str]) -> Result<Self, String> {
-        let session = arguments
-            .text_or("session_name", name_variables)
-            .unwrap_or_else(|| format!("orogen-{}", fastrand::u32(..)));
+    fn read(arguments: Arguments<'_>, arn_variables: &[&str], name_variables: &[&str]) -> Result<Self, BackendError> {
+        let session = arguments.text_or("session_name", name_variables).unwrap_or_else(new_session_name);
         let single = [
             (
                 "RoleArn",
-                Some(arguments.text_or("role_arn", arn_variables).ok_or("role_arn is required to assume a role")?),
+                Some(
+                    arguments
+                        .text_or("role_arn", arn_variables)
+                        .ok_or_else(|| invalid("role_arn is required to assume a role"))?,
+                ),
             ),
             ("RoleSessionName", Some(session)),
             ("DurationSeconds", arguments.text("duration").as_deref().map(session_seconds).transpose()?),
@@ -202,11 +223,26 @@ impl Role {
         }
         Ok(Self(parameters))
     }
+
+    /// The role that a profile names, if any. `extra` pairs further parameters with the properties that give them.
+    pub fn in_profile(profile: &Profile, extra: &[(&str, &str)]) -> Option<Self> {
+        let session = profile.get("role_session_name").map_or_else(new_session_name, str::to_owned);
+        let mut parameters =
+            vec![("RoleArn".into(), profile.get("role_arn")?.into()), ("RoleSessionName".into(), session)];
+        for (parameter, property) in extra {
+            parameters.extend(profile.get(property).map(|value| (parameter.to_string(), value.to_owned())));
+        }
+        Some(Self(parameters))
+    }
 }
 
-fn session_seconds(text: &str) -> Result<String, String> {
+fn new_session_name() -> String {
+    format!("orogen-{}", fastrand::u32(..))
+}
+
+fn session_seconds(text: &str) -> Result<String, BackendError> {
     let duration = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
     let seconds =
         duration.map(|duration| duration.as_secs()).filter(|seconds| SESSION_MINUTES.contains(&(seconds / 60)));
-    seconds.map(|seconds| seconds.to_string()).ok_or_else(|| "a role's duration must be between 15m and 12h".into())
+    seconds.map(|seconds| seconds.to_string()).ok_or_else(|| invalid("a role's duration must be between 15m and 12h"))
 }

@@ -1,14 +1,15 @@
 //! Assumes roles, and checks whose account the credentials belong to.
 
-use std::time::{Duration, UNIX_EPOCH};
-
 use aws_credential_types::Credentials;
-use reqwest::Method;
+use orogen_host::http::Method;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::settings::WebToken;
-use super::{Client, Request, ServiceError, credentials};
+use super::credentials::parse_expiry;
+use super::settings::{Role, WebToken};
+use super::{Client, Refusal, Request};
+use crate::error::{BackendError, ErrorKind, unexpected};
+use crate::files::read_file;
 
 #[derive(Deserialize)]
 struct Answer<T> {
@@ -39,32 +40,38 @@ struct Caller {
 
 impl Client {
     /// The credentials to sign with, after every role that the settings name.
-    pub(super) fn fresh_credentials(&self) -> Result<Credentials, String> {
+    pub(super) fn fresh_credentials(&self) -> Result<Credentials, BackendError> {
         let settings = self.settings();
         let mut credentials = match &settings.web_identity {
-            None => credentials::find(settings, self.region()?)?,
-            Some((role, token)) => {
-                let token = match token {
-                    WebToken::Text(text) => text.clone(),
-                    WebToken::File(path) => {
-                        std::fs::read_to_string(path).map_err(|error| format!("{path} cannot be read ({error})"))?
-                    }
-                };
-                let parameters = [&role.0[..], &[("WebIdentityToken".to_owned(), token.trim().to_owned())]].concat();
-                self.assume("AssumeRoleWithWebIdentity", &parameters, None)?
-            }
+            Some((role, token)) => self.assume_role_with_token(role, token)?,
+            None => self.first_credentials()?,
         };
         if let Some(role) = &settings.assume_role {
-            credentials = self.assume("AssumeRole", &role.0, Some(&credentials))?;
+            credentials = self.assume_role(role, &credentials)?;
         }
         let (allowed, forbidden) = (&settings.allowed_accounts, &settings.forbidden_accounts);
         if !allowed.is_empty() || !forbidden.is_empty() {
             let Caller { account } = self.call_sts("GetCallerIdentity", &[], Some(&credentials))?;
             if forbidden.contains(&account) || !(allowed.is_empty() || allowed.contains(&account)) {
-                return Err(format!("the configuration does not allow the AWS account {account}"));
+                let clause = format!("the configuration does not allow the AWS account {account}");
+                return Err(BackendError::new(ErrorKind::Denied, clause));
             }
         }
         Ok(credentials)
+    }
+
+    pub(super) fn assume_role(&self, role: &Role, signer: &Credentials) -> Result<Credentials, BackendError> {
+        self.assume("AssumeRole", &role.0, Some(signer))
+    }
+
+    pub(super) fn assume_role_with_token(&self, role: &Role, token: &WebToken) -> Result<Credentials, BackendError> {
+        let token = match token {
+            WebToken::Text(text) => text.clone(),
+            WebToken::File(path) => read_file(&self.settings().env, path)?,
+        };
+        let mut parameters = role.0.clone();
+        parameters.push(("WebIdentityToken".to_owned(), token.trim().to_owned()));
+        self.assume("AssumeRoleWithWebIdentity", &parameters, None)
     }
 
     fn assume(
@@ -72,11 +79,10 @@ impl Client {
         action: &str,
         parameters: &[(String, String)],
         signer: Option<&Credentials>,
-    ) -> Result<Credentials, String> {
+    ) -> Result<Credentials, BackendError> {
         let Assumed { credentials: issued } = self.call_sts(action, parameters, signer)?;
-        let seconds =
-            issued.expiration.parse().ok().and_then(|expiry: jiff::Timestamp| u64::try_from(expiry.as_second()).ok());
-        let expiry = UNIX_EPOCH + Duration::from_secs(seconds.ok_or_else(|| format!("{action} gave no valid expiry"))?);
+        let expiry =
+            parse_expiry(&issued.expiration).ok_or_else(|| unexpected(format!("{action} gave no valid expiry")))?;
         Ok(Credentials::new(
             issued.access_key_id,
             issued.secret_access_key,
@@ -91,7 +97,7 @@ impl Client {
         action: &str,
         parameters: &[(String, String)],
         signer: Option<&Credentials>,
-    ) -> Result<T, String> {
+    ) -> Result<T, BackendError> {
         let region = self.settings().sts_region.as_deref().map_or_else(|| self.region(), Ok)?;
         let mut form = url::form_urlencoded::Serializer::new(String::new());
         let body = form.extend_pairs([("Action", action), ("Version", "2011-06-15")]).extend_pairs(parameters).finish();
@@ -102,12 +108,14 @@ impl Client {
             headers: vec![("content-type", "application/x-www-form-urlencoded".into())],
             body: body.as_bytes(),
         };
-        let response =
-            self.send_as(&request, region, signer).map_err(|problem| format!("{action} failed: {problem}"))?;
+        let failed = |error: BackendError| error.context(format!("{action} failed"));
+        let response = self.send_as(&request, region, signer).map_err(failed)?;
         if !response.status.is_success() {
-            return Err(format!("{action} failed: {}", ServiceError::of(&response)));
+            return Err(failed(Refusal::of(&response).into()));
         }
         let answer = quick_xml::de::from_reader::<_, Answer<T>>(&response.body[..]);
-        answer.map(|answer| answer.result).map_err(|_| format!("the answer to {action} is not what STS sends"))
+        answer
+            .map(|answer| answer.result)
+            .map_err(|_| unexpected(format!("the answer to {action} is not what STS sends")))
     }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{decode_meta, encode_meta};
+use crate::error::{BackendError, invalid};
 use crate::{Arguments, aws};
 
 pub fn schema() -> Block {
@@ -20,10 +21,10 @@ pub fn schema() -> Block {
         .with_block("endpoints", Nesting::Single, endpoints)
 }
 
-pub fn build(arguments: Arguments<'_>) -> Result<Box<dyn KeyProvider>, String> {
+pub fn build(arguments: Arguments<'_>) -> Result<Box<dyn KeyProvider>, BackendError> {
     let key_spec = arguments.required("key_spec")?;
     if !matches!(key_spec.as_str(), "AES_128" | "AES_256") {
-        return Err("key_spec must be \"AES_128\" or \"AES_256\"".into());
+        return Err(invalid("key_spec must be \"AES_128\" or \"AES_256\""));
     }
     Ok(Box::new(Kms {
         client: aws::Client::new(aws::Settings::read(arguments)?),

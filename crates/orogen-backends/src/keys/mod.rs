@@ -6,7 +6,7 @@ mod openbao;
 use orogen_provider::Block;
 use orogen_state::encryption::KeyProvider;
 
-use crate::Arguments;
+use crate::{Arguments, BackendError};
 
 /// A type of `key_provider` block.
 pub struct Kind {
@@ -14,8 +14,8 @@ pub struct Kind {
     pub build: Build,
 }
 
-/// Checks the arguments and reaches nothing. An error is a clause that names the argument.
-pub type Build = fn(Arguments<'_>) -> Result<Box<dyn KeyProvider>, String>;
+/// Checks the arguments and reaches nothing.
+pub type Build = fn(Arguments<'_>) -> Result<Box<dyn KeyProvider>, BackendError>;
 
 pub fn kind(name: &str) -> Option<Kind> {
     match name {

@@ -8,6 +8,8 @@ use md5::{Digest, Md5};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::Sha256;
 
+use crate::error::{BackendError, invalid};
+
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// Text as one segment of a URL's path, or one value of its query.
@@ -21,9 +23,9 @@ pub fn escape_path(name: &str) -> String {
 }
 
 /// Refuses a name that a URL would resolve to another one.
-pub fn check_path(argument: &str, name: &str) -> Result<(), String> {
+pub fn check_path(argument: &str, name: &str) -> Result<(), BackendError> {
     if name.split('/').any(|segment| matches!(segment, "." | "..")) {
-        return Err(format!("{argument} cannot have \".\" or \"..\" between its slashes"));
+        return Err(invalid(format!("{argument} cannot have \".\" or \"..\" between its slashes")));
     }
     Ok(())
 }
@@ -41,9 +43,9 @@ pub fn sha256_base64(bytes: &[u8]) -> String {
 }
 
 /// An AES-256 key that is sent with each request, from its Base64 form.
-pub fn customer_key(argument: &str, text: &str) -> Result<Vec<u8>, String> {
+pub fn customer_key(argument: &str, text: &str) -> Result<Vec<u8>, BackendError> {
     let key = STANDARD.decode(text.trim()).ok().filter(|key| key.len() == 32);
-    key.ok_or_else(|| format!("{argument} must be 32 bytes in Base64"))
+    key.ok_or_else(|| invalid(format!("{argument} must be 32 bytes in Base64")))
 }
 
 pub fn gzip(bytes: &[u8]) -> std::io::Result<Vec<u8>> {

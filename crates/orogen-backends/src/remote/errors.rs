@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 
+use orogen_host::http::Response;
 use orogen_state::Error;
 
-use crate::http::{NoAnswer, Response};
+use crate::{BackendError, ErrorKind};
 
 pub fn describe(action: &str, place: impl Display, cause: impl Display) -> String {
     format!("Could not {action} {place}: {}.", cause.to_string().trim_end().trim_end_matches('.'))
@@ -15,19 +16,22 @@ pub fn failure(action: &str, place: impl Display, cause: impl Display) -> Error 
     Error::Backend(describe(action, place, cause))
 }
 
-pub fn unanswered(action: &str, place: impl Display, failure: NoAnswer) -> Error {
-    let text = describe(action, place, &failure);
-    if failure.may_pass { Error::Unreachable(text) } else { Error::NotSent(text) }
-}
-
 /// The service answered with an error status.
 pub fn refused(response: &Response, action: &str, place: impl Display, cause: impl Display) -> Error {
-    let text = describe(action, place, cause);
-    match response.status.as_u16() {
-        // A service that lacks the operation will not allow it to anyone.
-        401 | 403 | 405 | 501 => Error::Denied(text),
-        404 => Error::Missing(text),
-        _ if response.is_transient() => Error::Unreachable(text),
-        _ => Error::Backend(text),
+    store_error(action, place, BackendError::new(ErrorKind::of(response.status), cause))
+}
+
+pub fn store_error(action: &str, place: impl Display, error: BackendError) -> Error {
+    let text = describe(action, place, &error);
+    if error.is_from_sign_in() {
+        return Error::NotSent(text);
+    }
+    match error.kind() {
+        ErrorKind::Invalid => Error::NotSent(text),
+        ErrorKind::Denied => Error::Denied(text),
+        ErrorKind::NotFound => Error::Missing(text),
+        ErrorKind::Unreachable => Error::Unreachable(text),
+        // Only a caller that set a condition knows whether the state has changed.
+        ErrorKind::Conflict | ErrorKind::Unexpected => Error::Backend(text),
     }
 }

@@ -20,8 +20,9 @@ use orogen_provider::{Attribute, Block};
 use orogen_state::{DEFAULT_WORKSPACE, Workspaces, is_workspace_name};
 use orogen_value::Type;
 
-use self::errors::{describe, failure, refused, unanswered};
+use self::errors::{describe, failure, refused, store_error};
 use crate::Arguments;
+use crate::BackendError;
 
 /// A type of `backend` block.
 pub struct Kind {
@@ -33,8 +34,8 @@ pub struct Kind {
     pub connect: Connect,
 }
 
-/// Checks the arguments and reaches nothing. An error is a clause that names the argument.
-pub type Connect = fn(Arguments<'_>) -> Result<Remote, String>;
+/// Checks the arguments and reaches nothing.
+pub type Connect = fn(Arguments<'_>) -> Result<Remote, BackendError>;
 
 /// A configured backend.
 pub struct Remote {

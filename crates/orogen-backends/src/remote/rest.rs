@@ -4,22 +4,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use orogen_addr::Dialect;
+use orogen_host::Retry;
+use orogen_host::http::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use orogen_host::http::{Client, Method, Response, Settings};
+use orogen_host::tls::{Check, Tls};
 use orogen_provider::Block;
 use orogen_state::{
     DEFAULT_WORKSPACE, Error, LockInfo, Result, Revision, StateStore, Stored, Workspaces, ensure_unchanged,
 };
-use orogen_tls::{Check, Tls};
 use orogen_value::Type;
-use reqwest::Method;
-use reqwest::blocking::Client;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::encoding::md5_base64;
 use super::store::not_released;
-use super::{Kind, Remote, optional, refused, unanswered, workspace_list};
+use super::{Kind, Remote, optional, refused, store_error, workspace_list};
 use crate::Arguments;
-use crate::http::{self, Response, Retry};
+use crate::error::{BackendError, invalid};
+use crate::http;
 
 pub const KIND: Kind = Kind {
     name: "http",
@@ -67,17 +68,18 @@ struct Server {
     unlock: Option<Endpoint>,
 }
 
-fn connect(arguments: Arguments<'_>) -> Result<Remote, String> {
+fn connect(arguments: Arguments<'_>) -> Result<Remote, BackendError> {
     let variable = |name: &str| format!("TF_HTTP_{}", name.to_ascii_uppercase());
     let text = |name| arguments.text_or(name, &[&variable(name)]);
     let number = |name, default: u32| arguments.number_or(name, &variable(name)).map(|found| found.unwrap_or(default));
-    let endpoint = |address, method, default: &str| -> Result<Option<Endpoint>, String> {
+    let endpoint = |address, method, default: &str| -> Result<Option<Endpoint>, BackendError> {
         let Some(url) = text(address) else { return Ok(None) };
         let verb = text(method).as_deref().unwrap_or(default).parse();
-        let method = verb.map_err(|_| format!("{method} is not an HTTP method"))?;
+        let method = verb.map_err(|_| invalid(format!("{method} is not an HTTP method")))?;
         Ok(Some(Endpoint { method, url: http::parse_url(address, &url)? }))
     };
-    let update = endpoint("address", "update_method", "POST")?.ok_or("address or TF_HTTP_ADDRESS is required")?;
+    let update = endpoint("address", "update_method", "POST")?
+        .ok_or_else(|| invalid("address or TF_HTTP_ADDRESS is required"))?;
     let tls = Tls {
         check: if arguments.flag("skip_cert_verification") == Some(true) { Check::Nothing } else { Check::default() },
         authorities: text("client_ca_certificate_pem"),
@@ -86,36 +88,37 @@ fn connect(arguments: Arguments<'_>) -> Result<Remote, String> {
         ..Tls::default()
     };
     let server = Server {
-        client: http::build(http::client_for(&update.url, &tls)?)?,
+        client: Client::new(arguments.env, Settings { tls, ..Settings::default() })?,
         headers: headers(arguments)?,
         login: text("username").map(|name| (name, text("password"))),
         retry: Retry {
             times: number("retry_max", 2)?,
             first_pause: Duration::from_secs(number("retry_wait_min", 1)?.into()),
             longest_pause: Duration::from_secs(number("retry_wait_max", 30)?.into()),
+            ..Retry::default()
         },
         lock: endpoint("lock_address", "lock_method", "LOCK")?,
         unlock: endpoint("unlock_address", "unlock_method", "UNLOCK")?,
         update,
     };
     if server.login.is_some() && server.headers.contains_key(AUTHORIZATION) {
-        return Err("headers cannot hold Authorization when username is set".into());
+        return Err(invalid("headers cannot hold Authorization when username is set"));
     }
     Ok(Remote::new(Backend(Arc::new(server))))
 }
 
-fn headers(arguments: Arguments<'_>) -> Result<HeaderMap, String> {
+fn headers(arguments: Arguments<'_>) -> Result<HeaderMap, BackendError> {
     let header = |(name, value): (String, String)| {
         let parsed = name.parse::<HeaderName>().ok().zip(value.parse::<HeaderValue>().ok());
         let allowed = parsed.filter(|(name, _)| name != CONTENT_TYPE && name != "content-md5");
-        allowed.ok_or_else(|| format!("the entry {name:?} of headers is reserved or is not a valid header"))
+        allowed.ok_or_else(|| invalid(format!("the entry {name:?} of headers is reserved or is not a valid header")))
     };
     arguments.pairs("headers").into_iter().map(header).collect()
 }
 
 impl Server {
     fn send(&self, action: &str, endpoint: &Endpoint, body: &[u8]) -> Result<Response> {
-        let sent = self.retry.send(Response::is_transient, || {
+        let sent = self.retry.send(|| {
             let mut request = self.client.request(endpoint.method.clone(), endpoint.url.clone());
             if let Some((name, password)) = &self.login {
                 request = request.basic_auth(name, password.as_ref());
@@ -126,7 +129,7 @@ impl Server {
             }
             Ok(request.headers(self.headers.clone()))
         });
-        sent.map_err(|cause| unanswered(action, http::public(&endpoint.url), cause))
+        sent.map_err(|cause| store_error(action, http::public(&endpoint.url), cause))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use reqwest::StatusCode;
+use orogen_host::http::StatusCode;
 use serde::Deserialize;
 use url::Url;
 

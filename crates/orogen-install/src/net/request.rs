@@ -1,7 +1,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use reqwest::StatusCode;
-use reqwest::header::HeaderMap;
+use orogen_host::http::StatusCode;
+use orogen_host::http::header::HeaderMap;
 use serde::de::DeserializeOwned;
 use url::Url;
 

@@ -8,7 +8,8 @@ use base64::engine::general_purpose::STANDARD;
 use hyper::Request;
 use hyper::header::{HOST, PROXY_AUTHORIZATION};
 use hyper_util::rt::TokioIo;
-use orogen_tls::Tls;
+use orogen_host::Env;
+use orogen_host::tls::Tls;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
@@ -33,13 +34,13 @@ pub(super) struct Proxy<'a> {
 }
 
 impl Proxy<'_> {
-    pub async fn tunnel(&self, host: &str, port: u16) -> Result<Box<dyn Duplex>> {
+    pub async fn tunnel(&self, env: &Env, host: &str, port: u16) -> Result<Box<dyn Duplex>> {
         let stream = TcpStream::connect((self.host, self.port)).await?;
         stream.set_nodelay(true)?;
         match self.scheme {
             Scheme::Http => self.http_connect(stream, host, port).await,
             Scheme::Https => {
-                let secured = TlsConnector::from(Arc::new(Tls::default().config()?))
+                let secured = TlsConnector::from(Arc::new(Tls::default().config(env)?))
                     .connect(self.host.to_owned().try_into()?, stream)
                     .await?;
                 self.http_connect(secured, host, port).await

@@ -125,7 +125,7 @@ impl Session {
 
 async fn dial(settings: &Settings<'_>, hop: &Hop<'_>) -> Result<Box<dyn Duplex>> {
     if let Some(proxy) = &settings.proxy {
-        return proxy.tunnel(hop.host, hop.port).await.context("The proxy gave no tunnel");
+        return proxy.tunnel(hop.env, hop.host, hop.port).await.context("The proxy gave no tunnel");
     }
     let stream = TcpStream::connect((hop.host, hop.port)).await;
     let stream = stream.and_then(|stream| stream.set_nodelay(true).map(|()| stream));

@@ -42,8 +42,10 @@ impl Backend {
             return Err(error("A test's record needs the local backend", detail));
         }
         crate::context::refuse_garbled_variables(kinds::variable_prefixes(kind))?;
-        let Remote { workspaces, warnings } = (kinds::remote(kind)?.connect)(Arguments(&settings.config))
-            .map_err(|cause| error("Invalid backend configuration", format!("In the {kind:?} backend, {cause}.")))?;
+        let Remote { workspaces, warnings } =
+            (kinds::remote(kind)?.connect)(Arguments::new(&settings.config, &crate::context::process_env())).map_err(
+                |cause| error("Invalid backend configuration", format!("In the {kind:?} backend, {cause}.")),
+            )?;
         Ok(Backend { workspaces, warnings })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use orogen_backends::{Arguments, keys};
+use orogen_backends::{Arguments, BackendError, keys};
 use orogen_config::TypedBody;
 use orogen_expr::{Environment, Scope};
 use orogen_provider::{Attribute, Block as Schema};
@@ -15,6 +15,7 @@ use orogen_value::{Type, Value, convert};
 
 use super::blocks::{Blocks, Target, type_of};
 use super::environment;
+use crate::context::process_env;
 use crate::outcome::Fallible;
 
 /// The summary of the errors below, which quote nothing that `TF_ENCRYPTION` may have given.
@@ -123,8 +124,10 @@ impl<'a> Builder<'a> {
                     ("keys", keys),
                 ]);
                 let (arguments, body) = self.arguments(block, &schema)?;
-                let command =
-                    |name| command(Arguments(&arguments), name).map_err(|problem| invalid(&block.header, &problem));
+                let command = |name| {
+                    command(Arguments::new(&arguments, &process_env()), name)
+                        .map_err(|problem| invalid(&block.header, &problem.to_string()))
+                };
                 let (encrypt, decrypt) = (command("encrypt_command")?, command("decrypt_command")?);
                 Ok(Method::External { encrypt, decrypt, key: self.key_in(&arguments, &body, "keys")? })
             }
@@ -134,7 +137,8 @@ impl<'a> Builder<'a> {
 
     /// The key provider that an argument refers to.
     fn key_in(&mut self, arguments: &Value, body: &TypedBody, name: &str) -> Fallible<Option<Arc<Key>>> {
-        let Some((address, argument)) = Arguments(arguments).text(name).zip(body.argument(name)) else {
+        let Some((address, argument)) = Arguments::new(arguments, &process_env()).text(name).zip(body.argument(name))
+        else {
             return Ok(None);
         };
         let block = self.find("key_provider", &address, argument.expr.span())?;
@@ -155,8 +159,9 @@ impl<'a> Builder<'a> {
         let kind = key_kind(type_of(block)).map_err(refuse)?;
         let (arguments, body) =
             self.arguments(block, &kind.schema.with_attribute(ALIAS, Attribute::optional(Type::String)))?;
-        let provider = (kind.build)(Arguments(&arguments)).map_err(refuse)?;
-        let label = Arguments(&arguments).text(ALIAS).unwrap_or_else(|| address.to_owned());
+        let provider =
+            (kind.build)(Arguments::new(&arguments, &process_env())).map_err(|error| refuse(error.to_string()))?;
+        let label = Arguments::new(&arguments, &process_env()).text(ALIAS).unwrap_or_else(|| address.to_owned());
         if let Some(other) = self.labels.insert(label.clone(), block.header.clone()) {
             return Err(refuse(format!("the key provider at {other} already stores its metadata under this name")));
         }
@@ -211,11 +216,11 @@ fn key_kind(name: &str) -> Result<keys::Kind, String> {
     }
 }
 
-fn pbkdf2(arguments: Arguments) -> Result<Box<dyn KeyProvider>, String> {
+fn pbkdf2(arguments: Arguments) -> Result<Box<dyn KeyProvider>, BackendError> {
     let defaults = Pbkdf2Settings::default();
     let passphrase = arguments.text("passphrase");
     if passphrase.is_some() == arguments.text("chain").is_some() {
-        return Err("exactly one of passphrase and chain is required".into());
+        return Err(BackendError::invalid("exactly one of passphrase and chain is required"));
     }
     let settings = Pbkdf2Settings {
         passphrase,
@@ -226,19 +231,19 @@ fn pbkdf2(arguments: Arguments) -> Result<Box<dyn KeyProvider>, String> {
             None => defaults.hash_function,
             Some("sha256") => HashFunction::Sha256,
             Some("sha512") => HashFunction::Sha512,
-            Some(_) => return Err("hash_function must be \"sha256\" or \"sha512\"".into()),
+            Some(_) => return Err(BackendError::invalid("hash_function must be \"sha256\" or \"sha512\"")),
         },
     };
-    Ok(Box::new(Pbkdf2::new(settings)?))
+    Ok(Box::new(Pbkdf2::new(settings).map_err(BackendError::invalid)?))
 }
 
 fn command_line() -> Attribute {
     Attribute::required(Type::list(Type::String))
 }
 
-fn command(arguments: Arguments, name: &str) -> Result<ExternalCommand, String> {
-    ExternalCommand::new(&crate::context::process_env(), arguments.texts(name))
-        .ok_or_else(|| format!("{name} must list a program and its arguments"))
+fn command(arguments: Arguments, name: &str) -> Result<ExternalCommand, BackendError> {
+    ExternalCommand::new(arguments.env, arguments.texts(name))
+        .ok_or_else(|| BackendError::invalid(format!("{name} must list a program and its arguments")))
 }
 
 fn known(value: Value, place: &Span) -> Fallible<Value> {

@@ -4,28 +4,18 @@ use orogen_backends::{Arguments, aws, google};
 use orogen_install::{CloudAccess, S3Object};
 use orogen_value::Value;
 
+use crate::context::process_env;
+
 pub struct Clouds;
 
 impl CloudAccess for Clouds {
     fn read_s3(&self, object: S3Object) -> Result<Vec<u8>, String> {
         let arguments =
             Value::object(object.settings.into_iter().map(|(name, text)| (name.into(), Value::string(text))));
-        let client = aws::Client::new(aws::Settings::read(Arguments(&arguments))?);
-        let response = client.send(&aws::Request {
-            service: "s3",
-            method: Default::default(),
-            url: object.url,
-            headers: Vec::new(),
-            body: &[],
-        })?;
-        if response.status.is_success() {
-            Ok(response.body)
-        } else {
-            Err(format!("S3 answered {}", aws::ServiceError::of(&response)))
-        }
+        aws::read_object(Arguments::new(&arguments, &process_env()), object.url).map_err(|error| error.to_string())
     }
 
     fn google_token(&self) -> Result<Option<String>, String> {
-        google::default_token()
+        google::default_token(&process_env()).map_err(|error| error.to_string())
     }
 }

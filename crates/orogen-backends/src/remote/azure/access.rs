@@ -6,13 +6,13 @@ use std::time::Duration;
 use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use reqwest::Method;
-use reqwest::blocking::{Client, RequestBuilder};
+use orogen_host::http::{Client, Method, RequestBuilder, Settings as HttpSettings};
 use url::Url;
 
 use super::Settings;
 use super::cloud::{Cloud, fetch, field};
 use super::identity::Identity;
+use crate::error::{BackendError, invalid};
 use crate::http;
 use crate::remote::encoding::escape;
 use crate::remote::token::Token;
@@ -55,28 +55,30 @@ enum Credential {
 }
 
 impl Credential {
-    fn shared_key(text: &str) -> Result<Self, String> {
-        STANDARD.decode(text.trim()).map(Self::SharedKey).map_err(|_| "access_key is not Base64".into())
+    fn shared_key(text: &str) -> Result<Self, BackendError> {
+        STANDARD.decode(text.trim()).map(Self::SharedKey).map_err(|_| invalid("access_key is not Base64"))
     }
 }
 
 impl Access {
     /// May ask the metadata host, Entra ID and the resource manager.
-    pub fn find(settings: Settings<'_>) -> Result<Self, String> {
-        let account = settings.0.required("storage_account_name")?;
+    pub fn find(settings: Settings<'_>) -> Result<Self, BackendError> {
+        let account = settings.arguments.required("storage_account_name")?;
         // The name becomes part of a host name.
         if !account.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-            return Err("storage_account_name can hold only letters and digits".into());
+            return Err(invalid("storage_account_name can hold only letters and digits"));
         }
         let seconds =
-            settings.0.number_or("timeout_seconds", "ARM_TIMEOUT_SECONDS")?.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
-        let client = http::build(http::client().timeout((seconds > 0).then(|| Duration::from_secs(seconds))))?;
+            settings.arguments.number_or("timeout_seconds", "ARM_TIMEOUT_SECONDS")?.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+        let silence_timeout = if seconds == 0 { None } else { Some(Duration::from_secs(seconds)) };
+        let client = Client::new(settings.arguments.env, HttpSettings { silence_timeout, ..HttpSettings::default() })?;
         let cloud = Cloud::find(settings, &client)?;
         let identity = || Identity::new(settings, &cloud, client.clone());
         let look_up = |method: Method, action: &str, pointer: &str| {
-            let group = settings.0.text("resource_group_name");
-            let group =
-                group.ok_or("resource_group_name is required to look up the storage account's key or endpoint")?;
+            let group = settings.arguments.text("resource_group_name");
+            let group = group.ok_or_else(|| {
+                invalid("resource_group_name is required to look up the storage account's key or endpoint")
+            })?;
             let identity = identity()?;
             let url = format!(
                 "{}/subscriptions/{}/resourceGroups/{}/providers/Microsoft.Storage/storageAccounts/{account}{action}?api-version=2023-05-01",
@@ -85,20 +87,20 @@ impl Access {
                 escape(&group),
             );
             let token = identity.token(&cloud.audience)?;
-            let request = || Ok(client.request(method.clone(), &url).bearer_auth(&token).header("content-length", "0"));
+            let request = || client.request(method.clone(), &url).bearer_auth(&token).header("content-length", "0");
             field(&fetch("Azure Resource Manager", request)?, pointer)
         };
         let credential = if let Some(key) = settings.text("access_key") {
             Credential::shared_key(&key)?
         } else if let Some(query) = settings.text("sas_token") {
             Credential::Signature(query.trim().trim_start_matches('?').to_owned())
-        } else if settings.0.flag_or("use_azuread_auth", "ARM_USE_AZUREAD")? == Some(true) {
+        } else if settings.arguments.flag_or("use_azuread_auth", "ARM_USE_AZUREAD")? == Some(true) {
             let identity = identity()?;
             Credential::Bearer(Token::new(move || identity.token(STORAGE_RESOURCE)))
         } else {
             Credential::shared_key(&look_up(Method::POST, "/listKeys", "/keys/0/value")?)?
         };
-        let endpoint = match settings.0.flag_or("lookup_blob_endpoint", "ARM_USE_DNS_ZONE_ENDPOINT")? {
+        let endpoint = match settings.arguments.flag_or("lookup_blob_endpoint", "ARM_USE_DNS_ZONE_ENDPOINT")? {
             Some(true) => look_up(Method::GET, "", "/properties/primaryEndpoints/blob")?.trim_end_matches('/').into(),
             _ => format!("https://{account}.blob.{}", cloud.storage_suffix),
         };
@@ -112,7 +114,7 @@ impl Access {
         target: &str,
         mut headers: Headers,
         body: &[u8],
-    ) -> Result<RequestBuilder, String> {
+    ) -> Result<RequestBuilder, BackendError> {
         let mut url = http::parse_url("the storage account's address", &format!("{}/{target}", self.endpoint))?;
         headers.insert("x-ms-version".into(), API_VERSION.into());
         headers.insert("x-ms-date".into(), jiff::Timestamp::now().strftime("%a, %d %b %Y %H:%M:%S GMT").to_string());

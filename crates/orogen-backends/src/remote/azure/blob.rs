@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use orogen_host::http::{Method, Response};
 use orogen_state::{Error, LockInfo, Result, Revision, Stored};
-use reqwest::Method;
 
 use super::access::Headers;
 use super::container::{Container, error_code, headers};
-use crate::http::Response;
 use crate::remote::objects::{Condition, Objects, Role};
 use crate::remote::store::{Lock, Slot, UNKNOWN_ID, holder_in};
 

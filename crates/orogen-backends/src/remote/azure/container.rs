@@ -4,25 +4,28 @@ use std::sync::OnceLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use orogen_host::http::{Method, Response};
+use orogen_host::{Env, Retry};
 use orogen_state::{Error, Result, Revision, Stored};
 use orogen_value::Value;
-use reqwest::Method;
 use serde::Deserialize;
 
 use super::Settings;
 use super::access::{Access, Headers};
 use crate::Arguments;
-use crate::http::{NoAnswer, Response, Retry};
+use crate::error::{BackendError, invalid};
+use crate::http;
 use crate::remote::encoding::{customer_key, escape, escape_path, md5_base64, sha256_base64};
 use crate::remote::objects::{Condition, Objects, Role};
-use crate::remote::{describe, failure, refused, unanswered};
+use crate::remote::{describe, failure, refused, store_error};
 
 pub struct Container {
     pub name: String,
     account: String,
     /// Kept to find `access` on first use.
     arguments: Value,
-    access: OnceLock<Result<Access, String>>,
+    env: Env,
+    access: OnceLock<Result<Access, BackendError>>,
     /// The customer's key, for every call that touches a blob's content or metadata.
     read_headers: Headers,
     /// That key, or the encryption scope.
@@ -39,11 +42,11 @@ pub fn error_code(response: &Response) -> &str {
 }
 
 impl Container {
-    pub fn new(settings: Settings<'_>) -> Result<Self, String> {
+    pub fn new(settings: Settings<'_>) -> Result<Self, BackendError> {
         let (read_headers, write_headers) =
             match (settings.text("customer_provided_key"), settings.text("encryption_scope")) {
                 (Some(_), Some(_)) => {
-                    return Err("only one of customer_provided_key and encryption_scope may be set".into());
+                    return Err(invalid("only one of customer_provided_key and encryption_scope may be set"));
                 }
                 (Some(text), None) => {
                     let key = customer_key("customer_provided_key", &text)?;
@@ -58,9 +61,10 @@ impl Container {
                 (None, None) => Default::default(),
             };
         Ok(Self {
-            name: settings.0.required("container_name")?,
-            account: settings.0.required("storage_account_name")?,
-            arguments: settings.0.0.clone(),
+            name: settings.arguments.required("container_name")?,
+            account: settings.arguments.required("storage_account_name")?,
+            arguments: settings.arguments.value.clone(),
+            env: settings.arguments.env.clone(),
             access: OnceLock::new(),
             read_headers,
             write_headers,
@@ -72,10 +76,12 @@ impl Container {
         format!("azurerm://{}/{}/{blob}", self.account, self.name)
     }
 
-    fn send(&self, method: Method, target: &str, headers: &Headers, body: &[u8]) -> Result<Response, NoAnswer> {
-        let access = self.access.get_or_init(|| Access::find(Settings(Arguments(&self.arguments))));
-        let (access, target) = (access.as_ref().map_err(Clone::clone)?, format!("{}{target}", escape(&self.name)));
-        Retry::default().send(Response::is_transient, || access.request(method.clone(), &target, headers.clone(), body))
+    fn send(&self, method: Method, target: &str, headers: &Headers, body: &[u8]) -> Result<Response, BackendError> {
+        let settings = Settings { arguments: Arguments::new(&self.arguments, &self.env) };
+        let access = self.access.get_or_init(|| Access::find(settings).map_err(BackendError::at_sign_in));
+        let access = access.as_ref().map_err(Clone::clone)?;
+        let target = format!("{}{target}", escape(&self.name));
+        Retry::default().send(|| access.request(method.clone(), &target, headers.clone(), body))
     }
 
     /// Calls an operation on a blob. `comp` is the query parameter that names it, if it has one.
@@ -93,7 +99,7 @@ impl Container {
             _ => {}
         }
         let target = format!("/{}{}", escape_path(blob), comp.map(|name| format!("?comp={name}")).unwrap_or_default());
-        self.send(method, &target, &headers, body).map_err(|cause| unanswered("reach", self.locate(blob), cause))
+        self.send(method, &target, &headers, body).map_err(|cause| store_error("reach", self.locate(blob), cause))
     }
 
     pub fn expect_success(&self, action: &str, blob: &str, response: Response) -> Result<Response> {
@@ -188,13 +194,13 @@ impl Objects for Container {
     }
 
     fn list(&self, prefix: &str) -> Result<Vec<String>> {
-        let failed = |cause: String| failure("list", self.locate(prefix), cause);
+        let failed = |cause: BackendError| failure("list", self.locate(prefix), cause);
         let (mut names, mut position) = (Vec::new(), String::new());
         loop {
             let target = format!("?restype=container&comp=list&prefix={}{position}", escape(prefix));
             let sent = self.send(Method::GET, &target, &Headers::new(), &[]);
-            let response = sent.map_err(|cause| unanswered("list", self.locate(prefix), cause))?;
-            let page: Page = self.expect_success("list", prefix, response)?.xml().map_err(failed)?;
+            let response = sent.map_err(|cause| store_error("list", self.locate(prefix), cause))?;
+            let page: Page = http::xml(&self.expect_success("list", prefix, response)?).map_err(failed)?;
             names.extend(page.blobs.list.into_iter().map(|entry| entry.name));
             match page.next_marker.filter(|marker| !marker.is_empty()) {
                 Some(marker) => position = format!("&marker={}", escape(&marker)),

@@ -20,6 +20,7 @@ use super::objects::{Condition, Journals, Objects, Role};
 use super::store::Store;
 use super::{Kind, Remote, optional, required, workspace_list};
 use crate::Arguments;
+use crate::BackendError;
 
 pub const KIND: Kind = Kind { name: "azurerm", schema, unknown_to, connect };
 
@@ -85,15 +86,17 @@ fn unknown_to(dialect: Dialect) -> &'static [&'static str] {
 
 /// Arguments whose environment variable is `ARM_` and the name in capitals.
 #[derive(Clone, Copy)]
-struct Settings<'a>(Arguments<'a>);
+struct Settings<'a> {
+    arguments: Arguments<'a>,
+}
 
 impl Settings<'_> {
     fn text(self, name: &str) -> Option<String> {
-        self.0.text_or(name, &[&format!("ARM_{}", name.to_ascii_uppercase())])
+        self.arguments.text_or(name, &[&format!("ARM_{}", name.to_ascii_uppercase())])
     }
 
-    fn flag(self, name: &str) -> Result<Option<bool>, String> {
-        self.0.flag_or(name, &format!("ARM_{}", name.to_ascii_uppercase()))
+    fn flag(self, name: &str) -> Result<Option<bool>, BackendError> {
+        self.arguments.flag_or(name, &format!("ARM_{}", name.to_ascii_uppercase()))
     }
 }
 
@@ -103,8 +106,8 @@ struct Backend {
     takes_snapshots: bool,
 }
 
-fn connect(arguments: Arguments<'_>) -> Result<Remote, String> {
-    let (settings, key) = (Settings(arguments), arguments.required("key")?);
+fn connect(arguments: Arguments<'_>) -> Result<Remote, BackendError> {
+    let (settings, key) = (Settings { arguments }, arguments.required("key")?);
     check_path("key", &key)?;
     let takes_snapshots = settings.flag("snapshot")? == Some(true);
     Ok(Remote::new(Backend { container: Arc::new(Container::new(settings)?), key, takes_snapshots }).warn_if(

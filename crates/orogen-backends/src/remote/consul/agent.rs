@@ -2,18 +2,19 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use orogen_host::Retry;
+use orogen_host::http::{Client, Method, Settings};
+use orogen_host::tls::{Check, Tls};
 use orogen_state::Result;
-use orogen_tls::{Check, Tls};
-use reqwest::Method;
-use reqwest::blocking::Client;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::Arguments;
-use crate::arguments::{environment, environment_flag, read_file};
-use crate::http::{self, Response, Retry};
+use crate::error::{BackendError, invalid};
+use crate::files::read_file;
+use crate::http;
 use crate::remote::encoding::escape_path;
-use crate::remote::{failure, refused, unanswered};
+use crate::remote::{failure, refused, store_error};
 
 pub type Query<'a> = &'a [(&'a str, &'a str)];
 
@@ -43,9 +44,9 @@ struct EncodedPair {
 }
 
 impl Agent {
-    pub fn new(arguments: Arguments<'_>) -> Result<Self, String> {
+    pub fn new(arguments: Arguments<'_>) -> Result<Self, BackendError> {
         let address = arguments.text_or("address", &["CONSUL_HTTP_ADDR"]).unwrap_or_else(|| "127.0.0.1:8500".into());
-        let usual = if environment_flag("CONSUL_HTTP_SSL")? == Some(true) { "https" } else { "http" };
+        let usual = if arguments.variable_flag("CONSUL_HTTP_SSL")? == Some(true) { "https" } else { "http" };
         let scheme = arguments.text("scheme").unwrap_or_else(|| usual.into());
         let address = match address.split_once("://") {
             Some(("http", host)) => format!("{scheme}://{host}"),
@@ -53,12 +54,14 @@ impl Agent {
             None => format!("{scheme}://{address}"),
         };
         let url = http::parse_url("address", &address)?;
-        if environment(&["CONSUL_CAPATH"]).is_some() {
-            return Err("CONSUL_CAPATH is not supported; put the certificates in ca_file".into());
+        if arguments.variable(&["CONSUL_CAPATH"]).is_some() {
+            return Err(invalid("CONSUL_CAPATH is not supported; put the certificates in ca_file"));
         }
-        let file = |name, variable| arguments.text_or(name, &[variable]).map(|path| read_file(&path)).transpose();
+        let file = |name, variable| {
+            arguments.text_or(name, &[variable]).map(|path| read_file(arguments.env, &path)).transpose()
+        };
         let tls = Tls {
-            check: if environment_flag("CONSUL_HTTP_SSL_VERIFY")? == Some(false) {
+            check: if arguments.variable_flag("CONSUL_HTTP_SSL_VERIFY")? == Some(false) {
                 Check::Nothing
             } else {
                 Check::default()
@@ -66,20 +69,20 @@ impl Agent {
             authorities: file("ca_file", "CONSUL_CACERT")?,
             certificate: file("cert_file", "CONSUL_CLIENT_CERT")?,
             key: file("key_file", "CONSUL_CLIENT_KEY")?,
-            server_name: environment(&["CONSUL_TLS_SERVER_NAME"]),
+            server_name: arguments.variable(&["CONSUL_TLS_SERVER_NAME"]),
             ..Tls::default()
         };
-        let token = match (arguments.text("access_token"), environment(&["CONSUL_HTTP_TOKEN_FILE"])) {
-            (None, Some(path)) => Some(read_file(&path)?.trim().to_owned()),
-            (given, _) => given.or_else(|| environment(&["CONSUL_HTTP_TOKEN"])),
+        let token = match (arguments.text("access_token"), arguments.variable(&["CONSUL_HTTP_TOKEN_FILE"])) {
+            (None, Some(path)) => Some(read_file(arguments.env, &path)?.trim().to_owned()),
+            (given, _) => given.or_else(|| arguments.variable(&["CONSUL_HTTP_TOKEN"])),
         };
         let scope = [
             ("dc", arguments.text("datacenter")),
-            ("ns", environment(&["CONSUL_NAMESPACE"])),
-            ("partition", environment(&["CONSUL_PARTITION"])),
+            ("ns", arguments.variable(&["CONSUL_NAMESPACE"])),
+            ("partition", arguments.variable(&["CONSUL_PARTITION"])),
         ];
         Ok(Self {
-            client: http::build(http::client_for(&url, &tls)?)?,
+            client: Client::new(arguments.env, Settings { tls, ..Settings::default() })?,
             base: http::public(&url).trim_end_matches('/').to_owned(),
             token,
             login: arguments.text_or("http_auth", &["CONSUL_HTTP_AUTH"]),
@@ -103,7 +106,7 @@ impl Agent {
         body: &[u8],
     ) -> Result<Option<T>> {
         let action = if api == "kv" { "use" } else { "use the session API for" };
-        let sent = Retry::default().send(Response::is_transient, || {
+        let sent = Retry::default().send(|| {
             let url = format!("{}/v1/{api}/{}", self.base, escape_path(name));
             let mut request = self.client.request(method.clone(), url).query(query).query(&self.scope);
             if let Some(token) = &self.token {
@@ -115,9 +118,9 @@ impl Agent {
             }
             Ok(request.body(body.to_vec()))
         });
-        match sent.map_err(|cause| unanswered(action, self.locate(name), cause))? {
+        match sent.map_err(|cause| store_error(action, self.locate(name), cause))? {
             response if response.status.is_success() => {
-                response.json().map(Some).map_err(|cause| failure(action, self.locate(name), cause))
+                http::json(&response).map(Some).map_err(|cause| failure(action, self.locate(name), cause))
             }
             response if response.status == 404 && (method == Method::GET || api != "kv") => Ok(None),
             response => {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
+use orogen_host::http::Method;
 use orogen_state::{LockInfo, Result};
-use reqwest::Method;
 use serde_json::Value;
 
 use super::agent::Agent;

@@ -17,6 +17,7 @@ use super::encoding::check_path;
 use super::store::Store;
 use super::{Kind, Remote, optional, required, workspace_list};
 use crate::Arguments;
+use crate::BackendError;
 
 pub const KIND: Kind = Kind { name: "consul", schema, unknown_to: |_| &[], connect };
 
@@ -32,7 +33,7 @@ struct Backend {
     locks: bool,
 }
 
-fn connect(arguments: Arguments<'_>) -> Result<Remote, String> {
+fn connect(arguments: Arguments<'_>) -> Result<Remote, BackendError> {
     let path = arguments.required("path")?.trim_start_matches('/').to_owned();
     check_path("path", &path)?;
     Ok(Remote::new(Backend {

@@ -2,19 +2,20 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use orogen_host::Retry;
+use orogen_host::http::{Client, Method, RequestBuilder, Response, Settings};
 use orogen_state::{Error, Result, Revision, Stored};
-use orogen_tls::Tls;
-use reqwest::blocking::{Client, RequestBuilder};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::file_or_text;
 use crate::Arguments;
-use crate::http::{self, Response, Retry};
+use crate::error::{BackendError, invalid};
+use crate::http;
 use crate::remote::encoding::{customer_key, escape, md5_base64, sha256_base64};
 use crate::remote::objects::{Condition, Objects, Role};
 use crate::remote::token::Token;
-use crate::remote::{describe, failure, refused, unanswered};
+use crate::remote::{describe, failure, refused, store_error};
 
 pub struct Bucket {
     name: String,
@@ -41,26 +42,28 @@ struct Entry {
 }
 
 impl Bucket {
-    pub fn new(arguments: Arguments<'_>, universe: &str, token: Token) -> Result<Self, String> {
+    pub fn new(arguments: Arguments<'_>, universe: &str, token: Token) -> Result<Self, BackendError> {
         let variables = ["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"];
         let url = match arguments.text_or("storage_custom_endpoint", &variables) {
             Some(endpoint) => http::parse_url("storage_custom_endpoint", &endpoint)?,
             None => http::parse_url("universe_domain", &format!("https://storage.{universe}"))?,
         };
         if !matches!(url.path().trim_end_matches('/'), "" | "/storage/v1" | "/storage/v1/b") {
-            return Err("the path of storage_custom_endpoint must be /storage/v1/".into());
+            return Err(invalid("the path of storage_custom_endpoint must be /storage/v1/"));
         }
         let key = arguments.text_or("encryption_key", &["GOOGLE_ENCRYPTION_KEY"]);
         let kms_key = arguments.text_or("kms_encryption_key", &["GOOGLE_KMS_ENCRYPTION_KEY"]);
         if key.is_some() && kms_key.is_some() {
-            return Err("only one of encryption_key and kms_encryption_key may be set".into());
+            return Err(invalid("only one of encryption_key and kms_encryption_key may be set"));
         }
         Ok(Self {
             name: arguments.required("bucket")?,
-            client: http::build(http::client_for(&url, &Tls::default())?)?,
+            client: Client::new(arguments.env, Settings::default())?,
             token,
             origin: url.origin().ascii_serialization(),
-            customer_key: key.map(|key| customer_key("encryption_key", &file_or_text(&key)?)).transpose()?,
+            customer_key: key
+                .map(|key| customer_key("encryption_key", &file_or_text(arguments.env, &key)?))
+                .transpose()?,
             kms_key,
         })
     }
@@ -89,13 +92,14 @@ impl Bucket {
 
     /// `None` if the object is not there.
     fn send(&self, action: &str, name: &str, request: impl Fn() -> RequestBuilder) -> Result<Option<Response>> {
-        let sent = Retry::default().send(Response::is_transient, || Ok(request().bearer_auth(self.token.get()?)));
-        let response = sent.map_err(|cause| unanswered(action, self.locate(name), cause))?;
+        let sent = Retry::default().send(|| Ok(request().bearer_auth(self.token.get()?)));
+        let response = sent.map_err(|cause| store_error(action, self.locate(name), cause))?;
         if response.status.is_success() {
             return Ok(Some(response));
         }
         // A download explains itself in plain text.
-        let (text, document) = (String::from_utf8_lossy(&response.body), response.json::<Value>().unwrap_or_default());
+        let (text, document) =
+            (String::from_utf8_lossy(&response.body), http::json::<Value>(&response).unwrap_or_default());
         let message = document["error"]["message"].as_str().unwrap_or_else(|| text.lines().next().unwrap_or_default());
         match response.status.as_u16() {
             404 if !message.contains("bucket does not exist") => Ok(None),
@@ -113,7 +117,7 @@ impl Bucket {
         let Some(response) = self.send(action, name, request)? else {
             return Err(Error::Missing(describe(action, self.locate(name), "the bucket does not exist")));
         };
-        response.json().map_err(|cause| failure(action, self.locate(name), cause))
+        http::json(&response).map_err(|cause| failure(action, self.locate(name), cause))
     }
 }
 
@@ -149,7 +153,10 @@ impl Objects for Bucket {
     }
 
     fn delete(&self, name: &str, _: Role, condition: Condition<'_>) -> Result<()> {
-        self.send("delete", name, || self.client.delete(self.object(name)).query(&precondition(condition))).map(drop)
+        self.send("delete", name, || {
+            self.client.request(Method::DELETE, self.object(name)).query(&precondition(condition))
+        })
+        .map(drop)
     }
 
     /// Leaves out what is in folders below the prefix.

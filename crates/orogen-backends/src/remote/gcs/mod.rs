@@ -5,6 +5,7 @@ mod bucket;
 use std::sync::Arc;
 
 use orogen_addr::Dialect;
+use orogen_host::Env;
 use orogen_provider::Block;
 use orogen_state::{Result, Revision, StateStore, Stored, Workspaces};
 use orogen_value::Type;
@@ -14,7 +15,8 @@ use super::objects::{Condition, Journals, LockFile, Objects, Role};
 use super::store::{Slot, Store};
 use super::token::Token;
 use super::{Kind, Remote, optional, required, workspace_list};
-use crate::arguments::{expand_home, read_file};
+use crate::error::{BackendError, invalid};
+use crate::files::{read_file, resolve};
 use crate::{Arguments, google};
 
 pub const KIND: Kind = Kind {
@@ -46,13 +48,13 @@ struct Backend {
     prefix: String,
 }
 
-fn connect(arguments: Arguments<'_>) -> Result<Remote, String> {
+fn connect(arguments: Arguments<'_>) -> Result<Remote, BackendError> {
     let universe = arguments
         .text_or("universe_domain", &["GOOGLE_BACKEND_UNIVERSE_DOMAIN", "GOOGLE_CLOUD_UNIVERSE_DOMAIN"])
         .unwrap_or_else(|| "googleapis.com".into());
     let prefix = arguments.text("prefix").unwrap_or_default();
     if prefix.split('/').any(|folder| folder == "..") {
-        return Err("prefix cannot have \"..\" between its slashes".into());
+        return Err(invalid("prefix cannot have \"..\" between its slashes"));
     }
     let folders = prefix.split('/').filter(|folder| !matches!(*folder, "" | "."));
     Ok(Remote::new(Backend {
@@ -61,7 +63,7 @@ fn connect(arguments: Arguments<'_>) -> Result<Remote, String> {
     }))
 }
 
-fn token(arguments: Arguments<'_>, universe: String) -> Result<Token, String> {
+fn token(arguments: Arguments<'_>, universe: String) -> Result<Token, BackendError> {
     let given = arguments.text_or("access_token", &["GOOGLE_OAUTH_ACCESS_TOKEN"]);
     let credentials = arguments.text_or("credentials", &["GOOGLE_BACKEND_CREDENTIALS", "GOOGLE_CREDENTIALS"]);
     let account = arguments.text_or(
@@ -70,25 +72,27 @@ fn token(arguments: Arguments<'_>, universe: String) -> Result<Token, String> {
     );
     let delegates = arguments.texts("impersonate_service_account_delegates");
     if account.is_none() && !delegates.is_empty() {
-        return Err("impersonate_service_account_delegates needs impersonate_service_account".into());
+        return Err(invalid("impersonate_service_account_delegates needs impersonate_service_account"));
     }
+    let env = arguments.env.clone();
     Ok(Token::new(move || {
         let own = match (&given, &credentials) {
             (Some(token), _) => token.clone(),
-            (None, Some(credentials)) => google::token_from(&file_or_text(credentials)?)?,
-            (None, None) => google::default_token()?
-                .ok_or("no Google credentials were found in credentials, access_token or the application defaults")?,
+            (None, Some(credentials)) => google::token_from(&env, &file_or_text(&env, credentials)?)?,
+            (None, None) => google::default_token(&env)?.ok_or_else(|| {
+                invalid("no Google credentials were found in credentials, access_token or the application defaults")
+            })?,
         };
         match &account {
-            Some(account) => google::impersonate(&own, account, &delegates, &universe),
+            Some(account) => google::impersonate(&env, &own, account, &delegates, &universe),
             None => Ok(own),
         }
     }))
 }
 
 /// Some arguments hold either a secret or the path of its file.
-fn file_or_text(text: &str) -> Result<String, String> {
-    if expand_home(text).is_file() { read_file(text) } else { Ok(text.to_owned()) }
+fn file_or_text(env: &Env, text: &str) -> Result<String, BackendError> {
+    if resolve(env, text).is_file() { read_file(env, text) } else { Ok(text.to_owned()) }
 }
 
 impl Backend {

@@ -2,18 +2,20 @@
 
 use std::sync::Mutex;
 
+use orogen_host::http::{Client, Method, Route, Settings};
+use orogen_host::{Env, Retry};
 use orogen_state::{Error, Result};
-use reqwest::blocking::Client;
-use reqwest::{Method, Proxy};
 use serde_json::{Value, json};
 
 use super::Labels;
 use super::access::{Access, Login};
-use crate::arguments::read_file;
-use crate::http::{self, Response, Retry};
+use super::exec::Exec;
+use crate::error::{BackendError, invalid};
+use crate::files::read_file;
+use crate::http;
 use crate::remote::encoding::escape;
 use crate::remote::token::Token;
-use crate::remote::{failure, refused, unanswered};
+use crate::remote::{failure, refused, store_error};
 
 const PAGE_SIZE: &str = "100";
 
@@ -40,35 +42,34 @@ pub struct Cluster {
 
 impl Cluster {
     /// Runs the credential plugin if there is one, since it may give a certificate.
-    pub fn new(Access { server, proxy, mut tls, login }: Access, namespace: String) -> Result<Self, String> {
-        let server =
-            server.ok_or("one of config_path, config_paths, in_cluster_config and host must name a cluster")?;
+    pub fn new(
+        env: &Env,
+        Access { server, proxy, mut tls, login }: Access,
+        namespace: String,
+    ) -> Result<Self, BackendError> {
+        let server = server.ok_or_else(|| {
+            invalid("one of config_path, config_paths, in_cluster_config and host must name a cluster")
+        })?;
         let url = http::parse_url("host", &if server.contains("://") { server } else { format!("https://{server}") })?;
         let (mut password, mut token) = (None, None);
         match login {
             Some(Login::Password(name, secret)) => password = Some((name, secret)),
             Some(Login::Token(text)) => token = Some(Token::new(move || Ok(text.clone()))),
-            Some(Login::TokenFile(path)) => token = Some(Token::new(move || Ok(read_file(&path)?.trim().to_owned()))),
+            Some(Login::TokenFile(path)) => {
+                let env = env.clone();
+                token = Some(Token::new(move || Ok(read_file(&env, &path)?.trim().to_owned())));
+            }
             Some(Login::Exec(plugin)) => {
-                let credential = plugin.run()?;
+                let credential = plugin.run(env)?;
                 tls.certificate = credential.client_certificate_data.or(tls.certificate);
                 tls.key = credential.client_key_data.or(tls.key);
-                token = credential.token.map(|first| {
-                    let unused = Mutex::new(Some(first));
-                    Token::new(move || match unused.lock().ok().and_then(|mut first| first.take()) {
-                        Some(first) => Ok(first),
-                        None => plugin.run()?.token.ok_or_else(|| "the credential plugin gave no token".into()),
-                    })
-                });
+                token = credential.token.map(|first| renewed_by(plugin, env.clone(), first));
             }
             None => {}
         }
-        let mut builder = http::client_for(&url, &tls)?;
-        if let Some(proxy) = proxy {
-            builder = builder.proxy(Proxy::all(proxy).map_err(|_| "the proxy's address is not a URL")?);
-        }
+        let client = Client::new(env, Settings { tls, route: proxy.map(Route::Through), ..Settings::default() })?;
         let server = http::public(&url).trim_end_matches('/').to_owned();
-        Ok(Self { client: http::build(builder)?, server, namespace, password, token })
+        Ok(Self { client, server, namespace, password, token })
     }
 
     /// Names an object in messages.
@@ -89,7 +90,7 @@ impl Cluster {
         let Resource { api, version, plural, .. } = resource;
         let url =
             format!("{}/{api}/{version}/namespaces/{}/{plural}/{}", self.server, escape(&self.namespace), escape(name));
-        let sent = Retry::default().send(Response::is_transient, || {
+        let sent = Retry::default().send(|| {
             let mut request = self.client.request(method.clone(), url.trim_end_matches('/')).query(query);
             if let Some((user, password)) = &self.password {
                 request = request.basic_auth(user, password.as_ref());
@@ -102,13 +103,13 @@ impl Cluster {
                 None => request,
             })
         });
-        let response = sent.map_err(|cause| unanswered("use", &place, cause))?;
+        let response = sent.map_err(|cause| store_error("use", &place, cause))?;
         match response.status.as_u16() {
-            200..300 => response.json().map(Some).map_err(|cause| failure("use", &place, cause)),
+            200..300 => http::json(&response).map(Some).map_err(|cause| failure("use", &place, cause)),
             404 if !name.is_empty() => Ok(None),
             409 => Err(Error::Conflict),
             _ => {
-                let status = response.json::<Value>().unwrap_or_default();
+                let status = http::json::<Value>(&response).unwrap_or_default();
                 let reason = status["message"].as_str().unwrap_or("no reason given");
                 Err(refused(&response, "use", &place, format!("{}: {reason}", response.status)))
             }
@@ -144,6 +145,15 @@ impl Cluster {
         };
         saved.as_ref().and_then(version_of).map(str::to_owned).ok_or(Error::Conflict)
     }
+}
+
+/// The token that a plugin has just given, and after it those that the plugin gives when asked again.
+fn renewed_by(plugin: Exec, env: Env, first: String) -> Token {
+    let unused = Mutex::new(Some(first));
+    Token::new(move || match unused.lock().ok().and_then(|mut first| first.take()) {
+        Some(first) => Ok(first),
+        None => plugin.run(&env)?.token.ok_or_else(|| invalid("the credential plugin gave no token")),
+    })
 }
 
 impl Resource {

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
+use orogen_host::Env;
 use serde::Deserialize;
 use serde_json::{Value, json};
+
+use crate::error::{BackendError, invalid};
 
 pub struct Exec {
     pub api_version: String,
@@ -30,21 +33,22 @@ pub struct Credential {
 }
 
 impl Exec {
-    pub fn run(&self) -> Result<Credential, String> {
+    pub fn run(&self, env: &Env) -> Result<Credential, BackendError> {
         let name = self.command.display();
         let spec = json!({ "interactive": false, "cluster": self.cluster });
         let request = json!({ "apiVersion": self.api_version, "kind": "ExecCredential", "spec": spec });
-        let mut command = Command::new(&self.command);
+        let mut command = env.command(&self.command);
         command.args(&self.arguments).envs(&self.variables).env("KUBERNETES_EXEC_INFO", request.to_string());
         // A plugin may tell the user to sign in with a browser.
         let output = command.stdin(Stdio::null()).stderr(Stdio::inherit()).output();
-        let output = output.map_err(|error| format!("the credential plugin {name} cannot be run ({error})"))?;
+        let output =
+            output.map_err(|error| invalid(format!("the credential plugin {name} cannot be run ({error})")))?;
         if !output.status.success() {
-            return Err(format!("the credential plugin {name} ended with {}", output.status));
+            return Err(invalid(format!("the credential plugin {name} ended with {}", output.status)));
         }
         let answer = serde_json::from_slice::<Answer>(&output.stdout);
         answer
             .map(|answer| answer.status)
-            .map_err(|_| format!("the credential plugin {name} printed no ExecCredential"))
+            .map_err(|_| invalid(format!("the credential plugin {name} printed no ExecCredential")))
     }
 }

@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use orogen_tls::{Check, Tls};
+use orogen_host::Env;
+use orogen_host::tls::{Check, Tls};
 use orogen_value::Value;
 
 use super::access::{Access, Login};
 use super::exec::Exec;
 use crate::Arguments;
-use crate::arguments::{expand_home, read_file};
+use crate::error::{BackendError, invalid};
+use crate::files::{expand_home, read_file, resolve};
 
 const UNSUPPORTED: [&str; 4] = ["auth-provider", "as", "as-uid", "as-groups"];
 
@@ -26,14 +28,15 @@ struct Entry<'a> {
     dir: &'a Path,
 }
 
-pub fn read(paths: &[String], arguments: Arguments<'_>) -> Result<Access, String> {
+pub fn read(paths: &[String], arguments: Arguments<'_>) -> Result<Access, BackendError> {
+    let env = arguments.env;
     // As in KUBECONFIG, a list may name files that are not there.
-    let present = paths.iter().filter(|path| paths.len() == 1 || expand_home(path).exists());
-    let files = present.map(|path| File::read(path)).collect::<Result<Vec<_>, _>>()?;
-    let current = || files.iter().find_map(|file| Arguments(&file.content).text("current-context"));
-    let context = find(&files, "context", arguments.text_or("config_context", &["KUBE_CTX"]).or_else(current))?;
+    let present = paths.iter().filter(|path| paths.len() == 1 || resolve(env, path).exists());
+    let files = present.map(|path| File::read(env, path)).collect::<Result<Vec<_>, _>>()?;
+    let current = || files.iter().find_map(|file| Arguments::new(&file.content, env).text("current-context"));
+    let context = find(env, &files, "context", arguments.text_or("config_context", &["KUBE_CTX"]).or_else(current))?;
     let chosen = |kind, argument, variable| {
-        find(&files, kind, arguments.text_or(argument, &[variable]).or_else(|| context?.fields.text(kind)))
+        find(env, &files, kind, arguments.text_or(argument, &[variable]).or_else(|| context?.fields.text(kind)))
     };
     let mut access = Access::default();
     if let Some(cluster) = chosen("cluster", "config_context_cluster", "KUBE_CTX_CLUSTER")? {
@@ -56,20 +59,26 @@ pub fn read(paths: &[String], arguments: Arguments<'_>) -> Result<Access, String
 }
 
 impl File {
-    fn read(path: &str) -> Result<Self, String> {
-        let content = orogen_expr::decode_yaml(&read_file(path)?).ok_or_else(|| format!("{path} is not valid YAML"))?;
-        Ok(Self { dir: expand_home(path).parent().map(Path::to_owned).unwrap_or_default(), content })
+    fn read(env: &Env, path: &str) -> Result<Self, BackendError> {
+        let content = orogen_expr::decode_yaml(&read_file(env, path)?)
+            .ok_or_else(|| invalid(format!("{path} is not valid YAML")))?;
+        Ok(Self { dir: expand_home(env, path).parent().map(Path::to_owned).unwrap_or_default(), content })
     }
 }
 
-fn find<'a>(files: &'a [File], kind: &str, name: Option<String>) -> Result<Option<Entry<'a>>, String> {
+fn find<'a>(
+    env: &'a Env,
+    files: &'a [File],
+    kind: &str,
+    name: Option<String>,
+) -> Result<Option<Entry<'a>>, BackendError> {
     let Some(name) = name else { return Ok(None) };
     let found = files.iter().find_map(|file| {
-        let entries = Arguments(&file.content).each(&format!("{kind}s"));
+        let entries = Arguments::new(&file.content, env).each(&format!("{kind}s"));
         let entry = entries.into_iter().find(|entry| entry.text("name").as_ref() == Some(&name))?;
         Some(Entry { fields: entry.nested(kind)?, dir: &file.dir })
     });
-    found.map(Some).ok_or_else(|| format!("the kubeconfig has no {kind} named {name:?}"))
+    found.map(Some).ok_or_else(|| invalid(format!("the kubeconfig has no {kind} named {name:?}")))
 }
 
 impl Entry<'_> {
@@ -78,20 +87,20 @@ impl Entry<'_> {
     }
 
     /// From `NAME-data`, or else from the file at `NAME`.
-    fn pem(self, name: &str) -> Result<Option<String>, String> {
+    fn pem(self, name: &str) -> Result<Option<String>, BackendError> {
         let Some(data) = self.fields.text(&format!("{name}-data")) else {
-            return self.path(name).map(|path| read_file(&path)).transpose();
+            return self.path(name).map(|path| read_file(self.fields.env, &path)).transpose();
         };
         let text = STANDARD
             .decode(data.split_whitespace().collect::<String>())
             .ok()
             .and_then(|pem| String::from_utf8(pem).ok());
-        text.map(Some).ok_or_else(|| format!("the kubeconfig's {name}-data is not PEM text in Base64"))
+        text.map(Some).ok_or_else(|| invalid(format!("the kubeconfig's {name}-data is not PEM text in Base64")))
     }
 
-    fn login(self, access: &Access) -> Result<Option<Login>, String> {
+    fn login(self, access: &Access) -> Result<Option<Login>, BackendError> {
         if let Some(name) = UNSUPPORTED.iter().find(|name| self.fields.nested(name).is_some()) {
-            return Err(format!("{name} is not supported for a kubeconfig's user"));
+            return Err(invalid(format!("{name} is not supported for a kubeconfig's user")));
         }
         let exec = self.fields.nested("exec").map(|fields| Entry { fields, ..self }.exec(access)).transpose()?;
         let password = self.fields.text("username").map(|name| Login::Password(name, self.fields.text("password")));
@@ -99,7 +108,7 @@ impl Entry<'_> {
         Ok(token.or(password).or(exec.map(Login::Exec)))
     }
 
-    fn exec(self, access: &Access) -> Result<Exec, String> {
+    fn exec(self, access: &Access) -> Result<Exec, BackendError> {
         let command = PathBuf::from(self.fields.required("command")?);
         let variables = self.fields.each("env").into_iter();
         let cluster = serde_json::json!({

@@ -21,6 +21,7 @@ use self::secret::Secret;
 use super::store::Store;
 use super::{Kind, Remote, optional, required, workspace_list};
 use crate::Arguments;
+use crate::error::{BackendError, invalid};
 
 pub const KIND: Kind = Kind {
     name: "kubernetes",
@@ -66,13 +67,13 @@ struct Backend {
     labels: Labels,
 }
 
-fn connect(arguments: Arguments<'_>) -> Result<Remote, String> {
+fn connect(arguments: Arguments<'_>) -> Result<Remote, BackendError> {
     let namespace = arguments.text_or("namespace", &["KUBE_NAMESPACE"]).unwrap_or_else(|| "default".into());
     let suffix = arguments.required("secret_suffix")?;
     if !suffix.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.')) {
-        return Err("secret_suffix can hold only small letters, digits, dashes and dots".into());
+        return Err(invalid("secret_suffix can hold only small letters, digits, dashes and dots"));
     }
-    let cluster = Arc::new(Cluster::new(access::find(arguments)?, namespace)?);
+    let cluster = Arc::new(Cluster::new(arguments.env, access::find(arguments)?, namespace)?);
     Ok(Remote::new(Backend { cluster, suffix, labels: arguments.pairs("labels") }))
 }
 

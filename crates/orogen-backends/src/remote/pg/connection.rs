@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use orogen_host::http::with_causes;
+use orogen_host::{Attempt, Retry, tls};
 use orogen_state::{Error, Result};
 use tokio::runtime::Runtime;
 use tokio_postgres::error::{Severity, SqlState};
@@ -10,7 +12,6 @@ use tokio_postgres::types::{FromSql, ToSql};
 use tokio_postgres::{Client, Config, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::http::{Retry, with_causes};
 use crate::remote;
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
@@ -36,22 +37,22 @@ enum Fault {
     Statement(tokio_postgres::Error),
     Connection {
         cause: String,
-        may_pass: bool,
+        is_transient: bool,
     },
 }
 
 impl From<tokio_postgres::Error> for Fault {
     fn from(error: tokio_postgres::Error) -> Self {
-        let may_pass = match error.as_db_error() {
+        let is_transient = match error.as_db_error() {
             Some(refusal) if refusal.parsed_severity() == Some(Severity::Error) => return Self::Statement(error),
             // The classes for a broken connection, a lack of resources, and a shutdown.
             Some(refusal) => ["08", "53", "57"].iter().any(|class| refusal.code().code().starts_with(class)),
-            None if orogen_tls::is_refusal(&error) => false,
+            None if tls::is_refusal(&error) => false,
             None => {
                 error.is_closed() || std::error::Error::source(&error).is_some_and(|cause| cause.is::<std::io::Error>())
             }
         };
-        Self::Connection { cause: describe(&error), may_pass }
+        Self::Connection { cause: describe(&error), is_transient }
     }
 }
 
@@ -77,29 +78,28 @@ impl Connection {
 
     /// Gives no rows in place of the `expected` errors.
     pub fn query_unless(&mut self, expected: &[SqlState], sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>> {
-        let mut pauses = Retry::default().pauses();
-        loop {
-            let explain = |database: &Database, cause: &str| remote::describe("use", &database.name, cause);
-            match self.attempt(sql, parameters) {
-                Ok(rows) => return Ok(rows),
-                Err(Fault::Statement(error)) => {
-                    let text = explain(&self.database, &describe(&error));
-                    return match error.code() {
-                        Some(code) if expected.contains(code) => Ok(Vec::new()),
-                        Some(&SqlState::INSUFFICIENT_PRIVILEGE) => Err(Error::Denied(text)),
-                        Some(&SqlState::UNDEFINED_TABLE | &SqlState::INVALID_SCHEMA_NAME) => Err(Error::Missing(text)),
-                        _ => Err(Error::Backend(text)),
-                    };
-                }
-                Err(Fault::Connection { cause, may_pass }) => {
-                    self.breaks += u32::from(self.open.take().is_some());
-                    match pauses.next() {
-                        _ if !may_pass => return Err(Error::Backend(explain(&self.database, &cause))),
-                        Some(pause) => std::thread::sleep(pause),
-                        None => return Err(Error::Unreachable(explain(&self.database, &cause))),
-                    }
+        let outcome = Retry::default().run(|| {
+            let outcome = self.attempt(sql, parameters);
+            let Err(Fault::Connection { is_transient, .. }) = outcome else { return Attempt::Final(outcome) };
+            if self.open.take().is_some() {
+                self.breaks += 1;
+            }
+            if is_transient { Attempt::transient(outcome) } else { Attempt::Final(outcome) }
+        });
+        let explain = |cause: &str| remote::describe("use", &self.database.name, cause);
+        match outcome {
+            Ok(rows) => Ok(rows),
+            Err(Fault::Statement(error)) => {
+                let text = explain(&describe(&error));
+                match error.code() {
+                    Some(code) if expected.contains(code) => Ok(Vec::new()),
+                    Some(&SqlState::INSUFFICIENT_PRIVILEGE) => Err(Error::Denied(text)),
+                    Some(&SqlState::UNDEFINED_TABLE | &SqlState::INVALID_SCHEMA_NAME) => Err(Error::Missing(text)),
+                    _ => Err(Error::Backend(text)),
                 }
             }
+            Err(Fault::Connection { cause, is_transient: true }) => Err(Error::Unreachable(explain(&cause))),
+            Err(Fault::Connection { cause, is_transient: false }) => Err(Error::Backend(explain(&cause))),
         }
     }
 
@@ -115,7 +115,7 @@ impl Connection {
 impl Database {
     fn open(&self) -> Result<(Client, Runtime), Fault> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| Fault::Connection { cause: error.to_string(), may_pass: false })?;
+        let runtime = runtime.map_err(|error| Fault::Connection { cause: error.to_string(), is_transient: false })?;
         let (client, traffic) = wait(&runtime, self.config.connect(self.tls.clone()))?;
         runtime.spawn(traffic);
         Ok((client, runtime))
@@ -124,7 +124,7 @@ impl Database {
 
 fn wait<T>(runtime: &Runtime, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T, Fault> {
     let outcome = runtime.block_on(async { tokio::time::timeout(QUERY_TIMEOUT, work).await });
-    Ok(outcome.map_err(|_| Fault::Connection { cause: "the server did not answer".into(), may_pass: true })??)
+    Ok(outcome.map_err(|_| Fault::Connection { cause: "the server did not answer".into(), is_transient: true })??)
 }
 
 /// A column of the first row, or `None` if there is no row or the value is null.

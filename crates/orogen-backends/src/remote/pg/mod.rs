@@ -17,6 +17,7 @@ use self::connection::{Connection, Database};
 use self::table::Table;
 use super::{Kind, Remote, optional, workspace_list};
 use crate::Arguments;
+use crate::BackendError;
 
 pub const KIND: Kind = Kind {
     name: "pg",
@@ -35,10 +36,10 @@ struct Backend {
     table: Arc<Table>,
 }
 
-fn connect(arguments: Arguments<'_>) -> Result<Remote, String> {
+fn connect(arguments: Arguments<'_>) -> Result<Remote, BackendError> {
     let text = arguments.text_or("conn_str", &["PG_CONN_STR"]).unwrap_or_default();
     Ok(Remote::new(Backend {
-        database: Arc::new(parameters::database(&text)?),
+        database: Arc::new(parameters::database(arguments.env, &text)?),
         table: Arc::new(Table::new(arguments)?),
     }))
 }

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use orogen_tls::{Check, Tls};
+use orogen_host::Env;
+use orogen_host::http::with_causes;
+use orogen_host::tls::{Check, Tls};
 use percent_encoding::percent_decode_str;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::connection::Database;
-use crate::arguments::{environment, expand_home, read_file};
-use crate::http::with_causes;
+use crate::error::{BackendError, invalid};
+use crate::files::{read_file, resolve};
 
 type Parameters = BTreeMap<String, String>;
 
@@ -76,28 +78,31 @@ const UNSUPPORTED: [&str; 9] = [
 ];
 
 /// No error quotes a value, since any part of a mistyped string may be the password.
-pub fn database(text: &str) -> Result<Database, String> {
-    let given = parse(text).ok_or("conn_str is neither a postgres:// URL nor a list of NAME=VALUE")?;
+pub fn database(env: &Env, text: &str) -> Result<Database, BackendError> {
+    let given = parse(text).ok_or_else(|| invalid("conn_str is neither a postgres:// URL nor a list of NAME=VALUE"))?;
     let defaults = [("host", "localhost"), ("port", "5432"), ("application_name", "Orogen"), ("connect_timeout", "15")];
     let mut parameters: Parameters = defaults.map(|(name, value)| (name.into(), value.into())).into();
-    parameters.extend(environment(&["USER", "USERNAME"]).map(|user| ("user".into(), user)));
-    parameters
-        .extend(VARIABLES.iter().filter_map(|(variable, name)| Some(((*name).into(), environment(&[variable])?))));
+    for (variable, name) in [("USERNAME", "user"), ("USER", "user")].iter().chain(&VARIABLES) {
+        if let Some(value) = env.var(variable) {
+            parameters.insert((*name).into(), value.into());
+        }
+    }
     parameters.extend(given.into_iter().filter(|(_, value)| !value.is_empty()));
     if let Some(name) = UNSUPPORTED.iter().find(|name| parameters.contains_key(**name)) {
-        return Err(format!("the connection parameter {name} is not supported"));
+        return Err(invalid(format!("the connection parameter {name} is not supported")));
     }
     let get = |name| parameters.get(name).cloned().unwrap_or_default();
     let database = parameters.get("dbname").cloned().unwrap_or_else(|| get("user"));
     let identity = [get("host"), get("port"), database, get("user")];
     let password_file = parameters.remove("passfile").unwrap_or_else(|| "~/.pgpass".into());
     if !parameters.contains_key("password") {
-        let stored = read_file(&password_file).ok().and_then(|file| password_in(&file, &identity));
+        let stored = read_file(env, &password_file).ok().and_then(|file| password_in(&file, &identity));
         parameters.extend(stored.map(|password| ("password".into(), password)));
     }
-    let tls = take_tls(&mut parameters)?;
-    let config =
-        for_the_driver(parameters).parse().map_err(|error| format!("conn_str is unsuitable ({})", with_causes(&error)));
+    let tls = take_tls(env, &mut parameters)?;
+    let config = for_the_driver(parameters)
+        .parse()
+        .map_err(|error| invalid(format!("conn_str is unsuitable ({})", with_causes(&error))));
     let [host, port, database, _] = identity;
     Ok(Database { config: config?, tls, name: format!("postgres://{host}:{port}/{database}") })
 }
@@ -179,13 +184,13 @@ fn password_in(file: &str, identity: &[String; 4]) -> Option<String> {
 }
 
 /// Leaves an `sslmode` that the driver knows. As in the peers, the default is `require`.
-fn take_tls(parameters: &mut Parameters) -> Result<MakeRustlsConnect, String> {
+fn take_tls(env: &Env, parameters: &mut Parameters) -> Result<MakeRustlsConnect, BackendError> {
     let is_inline = parameters.remove("sslinline").is_some_and(|flag| flag == "true");
     let mut pem = |name, usual: &str| match parameters.remove(name) {
         Some(text) if text == "system" => Ok(None),
         Some(text) if is_inline => Ok(Some(text)),
-        Some(path) => read_file(&path).map(Some),
-        None if expand_home(usual).exists() => read_file(usual).map(Some),
+        Some(path) => read_file(env, &path).map(Some),
+        None if resolve(env, usual).exists() => read_file(env, usual).map(Some),
         None => Ok(None),
     };
     let authorities = pem("sslrootcert", "~/.postgresql/root.crt")?;
@@ -199,10 +204,10 @@ fn take_tls(parameters: &mut Parameters) -> Result<MakeRustlsConnect, String> {
         "require" if authorities.is_none() => ("require", Check::Nothing),
         "require" | "verify-ca" => ("require", Check::Issuer),
         "verify-full" => ("require", Check::IssuerAndName),
-        _ => return Err("sslmode must be disable, allow, prefer, require, verify-ca or verify-full".into()),
+        _ => return Err(invalid("sslmode must be disable, allow, prefer, require, verify-ca or verify-full")),
     };
     parameters.insert("sslmode".into(), mode.into());
-    let mut config = Tls { check, authorities, certificate, key, ..Tls::default() }.config()?;
+    let mut config = Tls { check, authorities, certificate, key, ..Tls::default() }.config(env)?;
     config.enable_sni = parameters.remove("sslsni").is_none_or(|flag| flag != "0");
     config.alpn_protocols = vec![b"postgresql".to_vec()];
     Ok(MakeRustlsConnect::new(config))
@@ -222,6 +227,7 @@ fn for_the_driver(parameters: Parameters) -> String {
 #[allow(clippy::unwrap_used)]
 mod tests {
     use super::*;
+    use crate::bare_env;
 
     #[test]
     fn both_forms_give_the_same_connection() {
@@ -229,7 +235,7 @@ mod tests {
             "postgres://me:it%27s%20a%2F@[::1]:6543/db?search_path=a%20b&sslmode=disable",
             r"user=me password='it\'s a/' host = ::1 port=6543 dbname=db search_path=a\ b sslmode=disable",
         ] {
-            let Database { config, name, .. } = database(text).unwrap();
+            let Database { config, name, .. } = database(&bare_env(), text).unwrap();
             assert_eq!((config.get_user(), config.get_password()), (Some("me"), Some(&b"it's a/"[..])));
             assert!(config.get_options().unwrap().ends_with(r" -c search_path=a\ b"));
             assert_eq!(name, "postgres://::1:6543/db");
@@ -239,9 +245,12 @@ mod tests {
     #[test]
     fn a_mistyped_string_is_refused_and_not_quoted() {
         for text in ["postgres://me:hunter/2@host/db", "postgres://me:1?hunter@host", "password='hunter", "hunter"] {
-            assert_eq!(database(text).err().unwrap(), "conn_str is neither a postgres:// URL nor a list of NAME=VALUE");
+            assert_eq!(
+                database(&bare_env(), text).err().unwrap().to_string(),
+                "conn_str is neither a postgres:// URL nor a list of NAME=VALUE"
+            );
         }
-        assert!(database("service=main").err().unwrap().contains("service is not supported"));
+        assert!(database(&bare_env(), "service=main").err().unwrap().to_string().contains("service is not supported"));
     }
 
     #[test]

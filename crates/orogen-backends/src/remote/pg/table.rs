@@ -5,6 +5,7 @@ use tokio_postgres::error::SqlState;
 
 use super::connection::{Connection, column};
 use crate::Arguments;
+use crate::BackendError;
 
 pub struct Table {
     pub schema: String,
@@ -20,7 +21,7 @@ fn quoted(identifier: &str) -> String {
 }
 
 impl Table {
-    pub fn new(arguments: Arguments<'_>) -> Result<Self, String> {
+    pub fn new(arguments: Arguments<'_>) -> Result<Self, BackendError> {
         let variable = |name: &str| format!("PG_{}", name.to_ascii_uppercase());
         let text = |name, default: &str| arguments.text_or(name, &[&variable(name)]).unwrap_or_else(|| default.into());
         let unless = |name| arguments.flag_or(name, &variable(name)).map(|skips| skips != Some(true));

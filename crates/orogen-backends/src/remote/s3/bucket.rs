@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use orogen_host::http::{Method, Response};
 use orogen_state::{Error, Result, Revision, Stored};
-use reqwest::Method;
 use serde::Deserialize;
 use url::Url;
 
 use crate::Arguments;
-use crate::aws::{Client, Request, ServiceError};
-use crate::http::{self, NoAnswer, Response};
+use crate::aws::{Client, Refusal, Request};
+use crate::error::{BackendError, invalid};
+use crate::http;
 use crate::remote::encoding::{customer_key, escape, escape_path, md5_base64, sha256_base64};
 use crate::remote::objects::{Condition, Objects, Role};
-use crate::remote::{describe, failure, refused, unanswered};
+use crate::remote::{describe, failure, refused, store_error};
 
 type Headers = Vec<(&'static str, String)>;
 
@@ -34,7 +35,7 @@ pub struct Bucket {
 }
 
 impl Bucket {
-    pub fn new(client: Arc<Client>, arguments: Arguments<'_>) -> Result<Self, String> {
+    pub fn new(client: Arc<Client>, arguments: Arguments<'_>) -> Result<Self, BackendError> {
         let tags = |name| {
             let pairs = arguments.pairs(name).into_iter().map(|(key, value)| escape(&key) + "=" + &escape(&value));
             pairs.collect::<Vec<_>>().join("&")
@@ -57,9 +58,9 @@ impl Bucket {
         Ok(bucket)
     }
 
-    fn encrypt(&mut self, arguments: Arguments<'_>) -> Result<(), String> {
+    fn encrypt(&mut self, arguments: Arguments<'_>) -> Result<(), BackendError> {
         match (arguments.text("kms_key_id"), arguments.text_or("sse_customer_key", &["AWS_SSE_CUSTOMER_KEY"])) {
-            (Some(_), Some(_)) => return Err("only one of kms_key_id and sse_customer_key may be set".into()),
+            (Some(_), Some(_)) => return Err(invalid("only one of kms_key_id and sse_customer_key may be set")),
             (Some(id), None) => self.write_headers.extend([
                 ("x-amz-server-side-encryption", "aws:kms".into()),
                 ("x-amz-server-side-encryption-aws-kms-key-id", id),
@@ -83,7 +84,7 @@ impl Bucket {
         format!("s3://{}/{key}{}", self.name, service.unwrap_or_default())
     }
 
-    fn url(&self, key: &str, query: Option<&str>) -> Result<Url, String> {
+    fn url(&self, key: &str, query: Option<&str>) -> Result<Url, BackendError> {
         let mut url = self.client.endpoint("s3")?;
         let mut host = url.domain().map(str::to_owned);
         if self.custom_endpoint.is_none() && self.client.settings().use_dual_stack {
@@ -100,7 +101,8 @@ impl Bucket {
             _ => path = format!("{path}/{}", escape(&self.name)),
         }
         if host.is_some() {
-            url.set_host(host.as_deref()).map_err(|error| format!("the bucket has no valid host name ({error})"))?;
+            url.set_host(host.as_deref())
+                .map_err(|error| invalid(format!("the bucket has no valid host name ({error})")))?;
         }
         url.set_path(&format!("{path}/{}", escape_path(key)));
         url.set_query(query);
@@ -110,16 +112,15 @@ impl Bucket {
     fn send(&self, action: &str, method: Method, key: &str, headers: Headers, body: &[u8]) -> Result<Response> {
         let sent = self
             .url(key, None)
-            .map_err(NoAnswer::from)
             .and_then(|url| self.client.send(&Request { service: "s3", method, url, headers, body }));
-        sent.map_err(|cause| unanswered(action, self.locate(key), cause))
+        sent.map_err(|cause| store_error(action, self.locate(key), cause))
     }
 
     fn refusal(&self, action: &str, key: &str, response: &Response) -> Error {
         let elsewhere = response.header("x-amz-bucket-region").filter(|region| self.client.region() != Ok(region));
         let hint = elsewhere.map(|region| format!(" (the bucket is in {region})")).unwrap_or_default();
-        let error = ServiceError::of(response);
-        if error.may_pass {
+        let error = Refusal::of(response);
+        if error.is_transient {
             return Error::Unreachable(describe(action, self.locate(key), error));
         }
         refused(response, action, self.locate(key), format!("{error}{hint}"))
@@ -164,7 +165,7 @@ impl Bucket {
         let response = change(vec![header])?;
         match response.status.as_u16() {
             400 | 412 | 501 if may_fall_back && self.holds(key, condition)? => change(Vec::new()),
-            409 if ServiceError::of(&response).may_pass => Ok(response),
+            409 if Refusal::of(&response).is_transient => Ok(response),
             409 | 412 => Err(Error::Conflict),
             404 if is_missing_key(&response) => Err(Error::Conflict),
             _ => Ok(response),
@@ -173,7 +174,7 @@ impl Bucket {
 }
 
 fn is_missing_key(response: &Response) -> bool {
-    response.status == 404 && ServiceError::of(response).code != "NoSuchBucket"
+    response.status == 404 && Refusal::of(response).code != "NoSuchBucket"
 }
 
 #[derive(Deserialize)]
@@ -227,18 +228,18 @@ impl Objects for Bucket {
     }
 
     fn list(&self, prefix: &str) -> Result<Vec<String>> {
-        let failed = |cause: String| failure("list", self.locate(prefix), cause);
+        let failed = |cause: BackendError| failure("list", self.locate(prefix), cause);
         let (mut keys, mut position) = (Vec::new(), String::new());
         loop {
             let url =
                 self.url("", Some(&format!("list-type=2&prefix={}{position}", escape(prefix)))).map_err(failed)?;
             let request = Request { service: "s3", method: Method::GET, url, headers: Vec::new(), body: &[] };
             let response =
-                self.client.send(&request).map_err(|cause| unanswered("list", self.locate(prefix), cause))?;
+                self.client.send(&request).map_err(|cause| store_error("list", self.locate(prefix), cause))?;
             if !response.status.is_success() {
                 return Err(self.refusal("list", prefix, &response));
             }
-            let page: Page = response.xml().map_err(failed)?;
+            let page: Page = http::xml(&response).map_err(failed)?;
             keys.extend(page.contents.into_iter().map(|entry| entry.key));
             match page.next_continuation_token.filter(|token| !token.is_empty()) {
                 Some(token) => position = format!("&continuation-token={}", escape(&token)),
@@ -269,8 +270,8 @@ mod tests {
         ];
         for (arguments, expected) in table {
             let arguments = json::decode_implied(&format!(r#"{{"region": "eu-west-1", {arguments}}}"#)).unwrap();
-            let client = Client::new(Settings::read(Arguments(&arguments)).unwrap());
-            let bucket = Bucket::new(client.into(), Arguments(&arguments)).unwrap();
+            let client = Client::new(Settings::read(Arguments::new(&arguments, &crate::bare_env())).unwrap());
+            let bucket = Bucket::new(client.into(), Arguments::new(&arguments, &crate::bare_env())).unwrap();
             assert_eq!(bucket.url("env:/a b", None).unwrap().as_str(), expected);
         }
     }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use orogen_state::{Error, LockInfo, Result};
 use serde_json::{Value, json};
 
+use crate::ErrorKind;
 use crate::aws::Client;
-use crate::remote::describe;
 use crate::remote::store::{Lock, holder_in};
+use crate::remote::store_error;
 
 pub struct Item {
     pub client: Arc<Client>,
@@ -21,14 +22,9 @@ impl Item {
     fn call(&self, operation: &str, mut input: Value) -> Result<Value> {
         input["TableName"] = json!(self.table);
         self.client.call("dynamodb", "1.0", &format!("DynamoDB_20120810.{operation}"), &input).map_err(|error| {
-            let text = describe("use the DynamoDB table", &self.table, &error);
-            match error.code.as_str() {
-                "ConditionalCheckFailedException" => Error::Conflict,
-                "AccessDeniedException" => Error::Denied(text),
-                "ResourceNotFoundException" => Error::Missing(text),
-                _ if error.may_pass => Error::Unreachable(text),
-                "" => Error::NotSent(text),
-                _ => Error::Backend(text),
+            match error.kind() {
+                ErrorKind::Conflict if !error.is_from_sign_in() => Error::Conflict,
+                _ => store_error("use the DynamoDB table", &self.table, error),
             }
         })
     }

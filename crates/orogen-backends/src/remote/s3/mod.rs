@@ -6,6 +6,7 @@ mod settings;
 
 use std::sync::Arc;
 
+use orogen_host::{Attempt, Retry};
 use orogen_state::{DEFAULT_WORKSPACE, Result, Revision, StateStore, Stored, Workspaces};
 
 use self::bucket::Bucket;
@@ -14,7 +15,7 @@ use super::encoding::{check_path, md5_hex};
 use super::objects::{Condition, Journals, LockFile, Objects, Role};
 use super::store::{Slot, Store};
 use super::{Kind, Remote, failure, workspace_list};
-use crate::http::Retry;
+use crate::error::{BackendError, invalid};
 use crate::{Arguments, aws};
 
 pub const KIND: Kind = Kind { name: "s3", schema: settings::schema, unknown_to: settings::unknown_to, connect };
@@ -32,13 +33,13 @@ struct Backend {
     table: Option<String>,
 }
 
-fn connect(arguments: Arguments<'_>) -> Result<Remote, String> {
+fn connect(arguments: Arguments<'_>) -> Result<Remote, BackendError> {
     let key = arguments.required("key")?;
-    let prefix = arguments.0.get("workspace_key_prefix").and_then(|prefix| prefix.as_str()).unwrap_or("env:");
+    let prefix = arguments.value.get("workspace_key_prefix").and_then(|prefix| prefix.as_str()).unwrap_or("env:");
     for (argument, path) in [("key", key.as_str()), ("workspace_key_prefix", prefix)] {
         check_path(argument, path)?;
         if path.starts_with('/') || path.ends_with('/') {
-            return Err(format!("{argument} cannot start or end with a slash"));
+            return Err(invalid(format!("{argument} cannot start or end with a slash")));
         }
     }
     let client = Arc::new(aws::Client::new(settings::access(arguments)?));
@@ -105,28 +106,39 @@ struct Object {
     digest: Option<Item>,
 }
 
+impl Object {
+    /// The state, or why it does not match its digest.
+    fn read_and_check(&self) -> Result<Checked> {
+        let stored = self.bucket.get(&self.key, Role::State)?;
+        let Some(item) = &self.digest else { return Ok(Checked::Sound(stored)) };
+        let Some(recorded) = item.digest()? else { return Ok(Checked::Sound(stored)) };
+        let found = match stored.as_ref().map(|stored| md5_hex(&stored.bytes)) {
+            Some(actual) if actual == recorded => return Ok(Checked::Sound(stored)),
+            Some(actual) => format!("its MD5 is {actual}"),
+            None => "it is missing".into(),
+        };
+        Ok(Checked::Mismatch(format!(
+            "{found}, but the table {} expects {recorded:?}, so something changed it without the table. \
+             If the bucket is right, delete the item {:?}",
+            item.table, item.id
+        )))
+    }
+}
+
+enum Checked {
+    Sound(Option<Stored>),
+    Mismatch(String),
+}
+
 impl Slot for Object {
     fn read(&mut self) -> Result<Option<Stored>> {
-        let mut pauses = Retry::times(DIGEST_RETRIES).pauses();
-        loop {
-            let stored = self.bucket.get(&self.key, Role::State)?;
-            let Some(item) = &self.digest else { return Ok(stored) };
-            let Some(recorded) = item.digest()? else { return Ok(stored) };
-            let actual = stored.as_ref().map(|stored| md5_hex(&stored.bytes));
-            if actual.as_ref() == Some(&recorded) {
-                return Ok(stored);
+        Retry::times(DIGEST_RETRIES).run(|| match self.read_and_check() {
+            Ok(Checked::Sound(stored)) => Attempt::Final(Ok(stored)),
+            Ok(Checked::Mismatch(cause)) => {
+                Attempt::transient(Err(failure("trust", self.bucket.locate(&self.key), cause)))
             }
-            let Some(pause) = pauses.next() else {
-                let found = actual.map_or_else(|| "it is missing".into(), |actual| format!("its MD5 is {actual}"));
-                let cause = format!(
-                    "{found}, but the table {} expects {recorded:?}, so something changed it without the table. \
-                     If the bucket is right, delete the item {:?}",
-                    item.table, item.id
-                );
-                return Err(failure("trust", self.bucket.locate(&self.key), cause));
-            };
-            std::thread::sleep(pause);
-        }
+            Err(error) => Attempt::Final(Err(error)),
+        })
     }
 
     fn write(&mut self, bytes: &[u8], expected: Option<&Revision>, _: Option<&str>) -> Result<Revision> {

@@ -6,7 +6,7 @@ use orogen_addr::Dialect;
 use orogen_provider::{Attribute, Block, Nesting};
 use orogen_value::{Str, Type, Value};
 
-use crate::arguments::environment;
+use crate::error::{BackendError, invalid};
 use crate::remote::{optional, required};
 use crate::{Arguments, aws};
 
@@ -78,35 +78,36 @@ pub fn unknown_to(dialect: Dialect) -> &'static [&'static str] {
 }
 
 /// How to reach AWS.
-pub fn access(arguments: Arguments<'_>) -> Result<aws::Settings, String> {
-    let mut settings = aws::Settings::read(Arguments(&with_role_moved(arguments)?))?;
+pub fn access(arguments: Arguments<'_>) -> Result<aws::Settings, BackendError> {
+    let mut settings = aws::Settings::read(Arguments::new(&with_role_moved(arguments)?, arguments.env))?;
     for (old, service) in OLD_ENDPOINTS {
         if let Some(url) = arguments.text(old)
             && settings.endpoints.insert(service.into(), url).is_some()
         {
-            return Err(format!("only one of {old} and endpoints.{service} may be set"));
+            return Err(invalid(format!("only one of {old} and endpoints.{service} may be set")));
         }
     }
     settings.credentials_files.extend(arguments.text("shared_credentials_file"));
     if settings.config_files.is_empty() {
-        settings.config_files.extend(environment(&["AWS_SHARED_CONFIG_FILE"]));
+        settings.config_files.extend(arguments.variable(&["AWS_SHARED_CONFIG_FILE"]));
     }
     Ok(settings)
 }
 
-fn with_role_moved(arguments: Arguments<'_>) -> Result<Value, String> {
+fn with_role_moved(arguments: Arguments<'_>) -> Result<Value, BackendError> {
     let mut role = BTreeMap::<Str, Value>::new();
     for (old, new) in OLD_ROLE {
-        let Some(value) = arguments.0.get(old).filter(|value| !value.is_null() && value.as_str() != Some("")) else {
+        let Some(value) = arguments.value.get(old).filter(|value| !value.is_null() && value.as_str() != Some(""))
+        else {
             continue;
         };
         if arguments.nested("assume_role").is_some() {
-            return Err(format!("{old} cannot be set beside assume_role, where it is called {new}"));
+            return Err(invalid(format!("{old} cannot be set beside assume_role, where it is called {new}")));
         }
         let duration = value.as_i64().map(|seconds| Value::string(format!("{seconds}s")));
         role.insert(new.into(), duration.unwrap_or_else(|| value.clone()));
     }
-    let mut all: BTreeMap<Str, Value> = arguments.0.fields().unwrap_or_default().iter().cloned().collect();
+    let mut all: BTreeMap<Str, Value> = arguments.value.fields().unwrap_or_default().iter().cloned().collect();
     if !role.is_empty() {
         all.insert("assume_role".into(), Value::object(role));
     }

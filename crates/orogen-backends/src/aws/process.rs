@@ -1,0 +1,53 @@
+//! A profile's `credential_process`: a command line that prints credentials.
+
+use std::process::{Command, Stdio};
+
+use aws_credential_types::Credentials;
+use orogen_host::Env;
+use serde_json::{Map, Value};
+
+use super::credentials::{no_credentials, parse_expiry};
+use crate::BackendError;
+
+/// No error quotes the command line or what it printed, since either may hold a secret.
+pub fn run(env: &Env, command_line: &str) -> Result<Credentials, BackendError> {
+    // The program may ask for a one-time code.
+    let output = shell(env, command_line).stdin(Stdio::inherit()).output();
+    let output = output.map_err(|error| no_credentials(&format!("credential_process cannot be run: {error}")))?;
+    if !output.status.success() {
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        return Err(no_credentials(&format!("credential_process ended with {}: {}", output.status, complaint.trim())));
+    }
+    parse(&output.stdout).ok_or_else(|| no_credentials("credential_process did not print credentials of version 1"))
+}
+
+fn parse(printed: &[u8]) -> Option<Credentials> {
+    let fields: Map<String, Value> = serde_json::from_slice(printed).ok()?;
+    let field = |name: &str| fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value);
+    let text = |name| field(name)?.as_str();
+    if field("Version")?.as_u64()? != 1 {
+        return None;
+    }
+    let expiry = match text("Expiration") {
+        Some(time) => Some(parse_expiry(time)?),
+        None => None,
+    };
+    let token = text("SessionToken").map(str::to_owned);
+    Some(Credentials::new(text("AccessKeyId")?, text("SecretAccessKey")?, token, expiry, "process"))
+}
+
+#[cfg(not(windows))]
+fn shell(env: &Env, command_line: &str) -> Command {
+    let mut command = env.command("sh");
+    command.args(["-c", command_line]);
+    command
+}
+
+#[cfg(windows)]
+fn shell(env: &Env, command_line: &str) -> Command {
+    use std::os::windows::process::CommandExt;
+
+    let mut command = env.command("cmd.exe");
+    command.arg("/C").raw_arg(format!("\"{command_line}\""));
+    command
+}

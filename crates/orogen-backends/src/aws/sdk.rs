@@ -1,0 +1,166 @@
+//! The sign-ins that are left to the AWS SDK: single sign-on, and the roles of containers and instances.
+//!
+//! The SDK always tries its whole chain. It is shown only the variables and the profile of the source that is wanted,
+//! and it sends through our HTTP client.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use aws_config::imds::client::EndpointMode;
+use aws_config::profile::Profile;
+use aws_config::{BehaviorVersion, Region};
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::ProvideCredentials;
+use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
+use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn};
+use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
+use aws_smithy_runtime_api::client::result::ConnectorError;
+use orogen_host::http::{self, with_causes};
+use url::Url;
+
+use super::Client;
+use super::credentials::no_credentials;
+use super::profiles::Profiles;
+use crate::error::{BackendError, invalid};
+
+const CONTAINER_VARIABLES: [&str; 3] = [
+    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+    "AWS_CONTAINER_AUTHORIZATION_TOKEN",
+];
+const CONTAINER_TOKEN_FILE: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE";
+const METADATA_DISABLED: &str = "AWS_EC2_METADATA_DISABLED";
+const SSO_PROPERTIES: [&str; 6] =
+    ["sso_session", "sso_start_url", "sso_region", "sso_account_id", "sso_role_name", "login_session"];
+
+pub type Variables = HashMap<String, String>;
+
+/// Whose role is asked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Machine {
+    Container,
+    Instance,
+    /// The container's, if there is one.
+    Either,
+}
+
+pub fn role_of(machine: Machine, client: &Client, profiles: &Profiles) -> Result<Credentials, BackendError> {
+    let (settings, env) = (client.settings(), &client.settings().env);
+    let mut variables = Variables::new();
+    let mut set = |name: &str, value: Option<&str>| variables.extend(value.map(|value| (name.into(), value.into())));
+    if machine != Machine::Instance {
+        for name in CONTAINER_VARIABLES {
+            set(name, env.var(name));
+        }
+        let token_file = env.var(CONTAINER_TOKEN_FILE).map(|path| env.path(path));
+        set(CONTAINER_TOKEN_FILE, token_file.as_ref().and_then(|path| path.to_str()));
+    }
+    if machine == Machine::Container {
+        set(METADATA_DISABLED, Some("true"));
+    } else {
+        let endpoint = settings.metadata_endpoint.as_deref().or(profiles.0.get("ec2_metadata_service_endpoint"));
+        if endpoint.is_some_and(|endpoint| Url::parse(endpoint).is_err()) {
+            return Err(invalid("ec2_metadata_service_endpoint is not a URL"));
+        }
+        let mode = settings.metadata_endpoint_mode.as_deref().or(profiles.0.get("ec2_metadata_service_endpoint_mode"));
+        if mode.is_some_and(|mode| mode.parse::<EndpointMode>().is_err()) {
+            return Err(invalid("ec2_metadata_service_endpoint_mode must be IPv4 or IPv6"));
+        }
+        set("AWS_EC2_METADATA_SERVICE_ENDPOINT", endpoint);
+        set("AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE", mode);
+        set(METADATA_DISABLED, env.var(METADATA_DISABLED));
+    }
+    // A proxy that the arguments name would answer with a role of its own.
+    let http = http::Client::new(env, http::Settings::default())?;
+    ask(variables, String::new(), client.region()?, http)
+}
+
+/// Uses the session that `aws sso login` has left in the home directory, and renews it.
+pub fn single_sign_on(client: &Client, profiles: &Profiles, profile: &Profile) -> Result<Credentials, BackendError> {
+    let line = |name: &str, value: Option<&str>| value.map(|value| format!("{name} = {value}\n"));
+    let mut config = String::from("[default]\n");
+    config.extend(SSO_PROPERTIES.map(|name| line(name, profile.get(name))).into_iter().flatten());
+    if let Some(name) = profile.get("sso_session")
+        && let Some(session) = profiles.0.sso_session(name)
+    {
+        config.push_str(&format!("[sso-session {name}]\n"));
+        config.extend(SSO_PROPERTIES.map(|name| line(name, session.get(name))).into_iter().flatten());
+    }
+
+    let settings = client.settings();
+    let home = settings.env.home().map(|home| settings.env.path(home).display().to_string());
+    let variables = [
+        ("HOME", home),
+        ("AWS_ENDPOINT_URL_SSO", settings.custom_endpoint("sso")),
+        ("AWS_ENDPOINT_URL_SSO_OIDC", settings.custom_endpoint("sso_oidc")),
+        (METADATA_DISABLED, Some("true".into())),
+    ];
+    let variables = variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect();
+    ask(variables, config, client.region()?, client.http()?.clone())
+}
+
+/// `config` is the text of the only configuration file.
+fn ask(variables: Variables, config: String, region: &str, http: http::Client) -> Result<Credentials, BackendError> {
+    let loader = aws_config::defaults(BehaviorVersion::latest())
+        .env(variables.into())
+        .profile_files(EnvConfigFiles::builder().with_contents(EnvConfigFileKind::Config, config).build())
+        .region(Region::new(region.to_owned()))
+        .http_client(http_client_fn(move |settings, _| {
+            SharedHttpConnector::new(Connector { http: http.clone(), timeout: settings.read_timeout() })
+        }));
+    block_on(async {
+        let chain =
+            loader.load().await.credentials_provider().ok_or_else(|| no_credentials("the SDK has no source"))?;
+        chain.provide_credentials().await.map_err(|error| no_credentials(&with_causes(&error)))
+    })?
+}
+
+pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, BackendError> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    Ok(runtime.map_err(|error| invalid(with_causes(&error)))?.block_on(work))
+}
+
+/// Sends each of the SDK's requests once. It retries by itself.
+#[derive(Clone, Debug)]
+struct Connector {
+    http: http::Client,
+    /// Short for a metadata service, which most machines lack.
+    timeout: Option<Duration>,
+}
+
+impl HttpConnector for Connector {
+    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        let connector = self.clone();
+        let sending = tokio::task::spawn_blocking(move || connector.send(&request));
+        HttpConnectorFuture::new(async { sending.await.map_err(failed)? })
+    }
+}
+
+impl Connector {
+    fn send(&self, request: &HttpRequest) -> Result<HttpResponse, ConnectorError> {
+        let mut builder = self.http.request(request.method().parse().map_err(failed)?, request.uri());
+        for (name, value) in request.headers() {
+            builder = builder.header(name, value);
+        }
+        if let Some(timeout) = self.timeout {
+            builder = builder.timeout(timeout);
+        }
+        // The SDK's message would repeat the causes, which ours already holds.
+        let response = match http::send(builder.body(request.body().bytes().unwrap_or_default().to_vec())) {
+            Ok(response) => response,
+            Err(error) if error.is_transient() => return Err(ConnectorError::io(error.to_string().into())),
+            Err(error) => return Err(failed(error)),
+        };
+        let mut answer = HttpResponse::new(response.status.as_u16().try_into().map_err(failed)?, response.body.into());
+        for (name, value) in &response.headers {
+            if let Ok(value) = value.to_str() {
+                answer.headers_mut().append(name.to_string(), value.to_owned());
+            }
+        }
+        Ok(answer)
+    }
+}
+
+fn failed(error: impl ToString) -> ConnectorError {
+    ConnectorError::other(error.to_string().into(), None)
+}

@@ -1,0 +1,35 @@
+//! Files that arguments and variables name. A path may start with `~/`, or from the root module's directory.
+
+use std::path::PathBuf;
+
+use orogen_host::Env;
+
+use crate::error::{BackendError, invalid};
+
+/// A relative path stays relative.
+pub fn expand_home(env: &Env, path: &str) -> PathBuf {
+    match (path.strip_prefix("~/"), env.home()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
+}
+
+/// The path to hand to the system.
+pub fn resolve(env: &Env, path: &str) -> PathBuf {
+    env.path(expand_home(env, path))
+}
+
+pub fn read_file(env: &Env, path: &str) -> Result<String, BackendError> {
+    let bytes =
+        std::fs::read(resolve(env, path)).map_err(|error| invalid(format!("{path} cannot be read ({error})")))?;
+    orogen_syntax::decode_text(&bytes).map_err(|error| invalid(format!("{path} cannot be read ({error})")))
+}
+
+/// The PEM text of a file of authorities.
+pub fn read_certificates(env: &Env, path: &str) -> Result<String, BackendError> {
+    let pem = read_file(env, path)?;
+    match orogen_host::tls::certificates(&pem) {
+        Some(_) => Ok(pem),
+        None => Err(invalid(format!("{path} holds no valid certificates"))),
+    }
+}
