@@ -9,6 +9,7 @@ mod env;
 mod files;
 #[cfg(feature = "network")]
 pub mod http;
+mod private;
 #[cfg(feature = "network")]
 mod retry;
 #[cfg(feature = "network")]
@@ -17,5 +18,10 @@ pub mod tls;
 pub use cancel::Cancel;
 pub use env::Env;
 pub use files::Files;
+pub use private::{append_private, create_private};
 #[cfg(feature = "network")]
 pub use retry::{Attempt, Retry};
+
+/// The stack of a thread that parses or evaluates, which recurses up to the documented limits of nesting.
+/// What is never touched costs no memory.
+pub const STACK_BYTES: usize = 256 << 20;

@@ -5,57 +5,11 @@ use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use orogen_config::inputs::Flag;
+use orogen_project::{DEFAULT_TEST_DIR, LockOptions, RootOptions, StatePaths};
+use orogen_state::Backup;
 
-use crate::cli::go_flags::DISPLAY_HEADING;
 use crate::outcome::{Fallible, OrError};
 use crate::ui::{Output, Ui};
-
-/// Every command takes these.
-#[derive(Args, Clone, Debug)]
-#[command(next_help_heading = DISPLAY_HEADING)]
-pub struct DisplayFlags {
-    /// Write no colours, even to a terminal
-    #[arg(long)]
-    pub no_color: bool,
-    /// Leave out progress messages
-    #[arg(long)]
-    pub concise: bool,
-    /// Show sensitive values instead of hiding them
-    #[arg(long)]
-    pub show_sensitive: bool,
-    /// Show only the summaries of warnings, unless there are errors too
-    #[arg(long)]
-    pub compact_warnings: bool,
-    /// List every place of a repeated warning
-    #[arg(long, default_value_t = true)]
-    pub consolidate_warnings: bool,
-    /// Show a repeated error once
-    #[arg(long)]
-    pub consolidate_errors: bool,
-    /// Whose deprecation warnings to show: module:all, module:local or module:none
-    #[arg(long, value_name = "FILTER", default_value = "module:all", value_parser = parse_deprecations)]
-    pub deprecation: Deprecations,
-}
-
-/// Which modules' deprecated variables and outputs are warned about.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Deprecations {
-    #[default]
-    All,
-    Local,
-    None,
-}
-
-/// For commands that report progress. Pass it to [`crate::ui::Ui::start_json`].
-#[derive(Args, Clone, Debug, Default)]
-pub struct JsonFlags {
-    /// Write a stream of JSON messages instead of text, and ask no questions
-    #[arg(long)]
-    pub json: bool,
-    /// Write the JSON messages to FILE, as well as text to the terminal
-    #[arg(long, value_name = "FILE")]
-    pub json_into: Option<PathBuf>,
-}
 
 /// For commands whose JSON is one document.
 #[derive(Args, Clone, Debug)]
@@ -98,6 +52,12 @@ pub struct LockFlags {
     pub ignore_remote_version: bool,
 }
 
+impl LockFlags {
+    pub fn options(&self) -> LockOptions {
+        if self.lock { LockOptions::Wait(self.lock_timeout) } else { LockOptions::Skip }
+    }
+}
+
 /// The local backend's files.
 #[derive(Args, Clone, Debug, Default)]
 pub struct StateFlags {
@@ -110,21 +70,50 @@ pub struct StateFlags {
     /// Local backend only: where to keep the previous state, or - for nowhere
     #[arg(long, value_name = "FILE")]
     pub backup: Option<PathBuf>,
-    // Set by the commands whose default backup has the time in its name.
-    #[arg(skip)]
-    pub timestamped_backup: bool,
 }
 
 impl StateFlags {
-    /// For commands that take `-state` alone.
-    pub fn reading(state: Option<PathBuf>) -> StateFlags {
-        StateFlags { state, ..StateFlags::default() }
+    pub fn paths(&self) -> StatePaths {
+        let backup = Backup::from_flag(self.backup.as_deref());
+        StatePaths { state: self.state.clone(), state_out: self.state_out.clone(), backup }
     }
+}
+
+/// For commands that take `-state` alone.
+#[derive(Args, Clone, Debug)]
+pub struct StateFlag {
+    /// Local backend only: the state file to read
+    #[arg(long, value_name = "FILE")]
+    pub state: Option<PathBuf>,
+}
+
+impl StateFlag {
+    pub fn paths(&self) -> StatePaths {
+        state_at(self.state.clone())
+    }
+}
+
+pub fn state_at(state: Option<PathBuf>) -> StatePaths {
+    StatePaths { state, ..StatePaths::default() }
+}
+
+#[derive(Args)]
+pub struct TestDirectory {
+    /// Where test files are, besides the root module's directory
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_TEST_DIR)]
+    pub test_directory: String,
 }
 
 /// `-var` and `-var-file`, in the order they were typed, since the last value wins.
 #[derive(Clone, Default)]
 pub struct VariableFlags(pub Vec<Flag>);
+
+impl VariableFlags {
+    /// Options with these variables, and every other default.
+    pub fn options(&self) -> RootOptions {
+        RootOptions { variables: self.0.clone(), ..RootOptions::default() }
+    }
+}
 
 impl Args for VariableFlags {
     fn augment_args(command: Command) -> Command {
@@ -159,13 +148,4 @@ impl FromArgMatches for VariableFlags {
 pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     let parsed = if text == "0" { Some(jiff::SignedDuration::ZERO) } else { text.parse().ok() };
     parsed.and_then(|duration| Duration::try_from(duration).ok()).ok_or("expected a duration such as 30s or 5m")
-}
-
-fn parse_deprecations(text: &str) -> Result<Deprecations, &'static str> {
-    match text {
-        "module:all" => Ok(Deprecations::All),
-        "module:local" => Ok(Deprecations::Local),
-        "module:none" => Ok(Deprecations::None),
-        _ => Err("expected module:all, module:local or module:none"),
-    }
 }

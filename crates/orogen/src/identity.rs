@@ -4,9 +4,8 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use orogen_addr::Dialect;
-
-use crate::context::variable;
-use crate::outcome::{Fallible, error};
+use orogen_host::Env;
+use orogen_project::{Fallible, requested_dialect};
 
 /// The name that the process was started under, and any dialect asked for outright.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,22 +16,13 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn detect(program: &OsStr) -> Fallible<Identity> {
+    pub fn detect(program: &OsStr, env: &Env) -> Fallible<Identity> {
         let link = match Path::new(program).file_stem().and_then(OsStr::to_str) {
             Some("tofu") => Some(Dialect::OpenTofu),
             Some("terraform") => Some(Dialect::Terraform),
             _ => None,
         };
-        let requested = match variable("OROGEN_DIALECT").as_deref() {
-            None => None,
-            Some("opentofu") => Some(Dialect::OpenTofu),
-            Some("terraform") => Some(Dialect::Terraform),
-            Some(other) => {
-                let detail = format!("OROGEN_DIALECT is {other:?}, but must be \"opentofu\" or \"terraform\".");
-                return Err(error("Unknown dialect", detail));
-            }
-        };
-        Ok(Identity { link, requested })
+        Ok(Identity { link, requested: requested_dialect(env)? })
     }
 
     /// The product's name in prose.

@@ -1,24 +1,27 @@
-//! The `orogen` command: flags, environment, signals and the wiring between the other crates.
+//! The `orogen` command: flags, terminal, signals and exit status. All else is in `orogen-project`.
 
-mod backend;
 mod cli;
+mod command;
 mod commands;
 mod context;
-mod encryption;
 mod flags;
+mod go_flags;
 mod identity;
-mod install;
-mod log;
-mod operation;
 mod outcome;
-mod past_provisioners;
 mod process;
+mod run_flags;
 mod ui;
-mod workdir;
+
+use orogen_host::Env;
+use orogen_project::Runtime;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
-    process::run(|| cli::run(std::env::args_os().collect()))
+    let runtime = Runtime::for_one_command();
+    #[allow(clippy::disallowed_methods)]
+    let status = process::run(|| cli::run(&runtime, Env::from_process(), std::env::args_os().collect()));
+    // The runtime is never dropped: the system reclaims its memory much faster.
+    process::exit(status)
 }

@@ -3,10 +3,10 @@
 mod file;
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 
 use orogen_addr::Dialect;
 use orogen_expr::evaluate_constant;
+use orogen_host::Env;
 use orogen_syntax::{Attribute, Code, Diagnostic, Diagnostics, SourceFile, Span, parse_expression, suggestion};
 use orogen_value::{Str, Value};
 
@@ -67,24 +67,19 @@ enum Given {
 
 impl Inputs {
     /// All sources, from the weakest: `TF_VAR_` variables, the automatic files of `dir`, then the flags in order.
-    pub fn collect(
-        dir: &str,
-        files: &dyn ConfigFiles,
-        environment: impl IntoIterator<Item = (OsString, OsString)>,
-        flags: &[Flag],
-    ) -> (Inputs, Diagnostics) {
+    pub fn collect(dir: &str, files: &dyn ConfigFiles, env: &Env, flags: &[Flag]) -> (Inputs, Diagnostics) {
         let mut inputs = Inputs::default();
-        inputs.add_environment(environment);
+        inputs.add_environment(env);
         let mut diagnostics = inputs.add_directory(dir, files);
         diagnostics.extend(inputs.add_flags(flags, files));
         (inputs, diagnostics)
     }
 
     /// Each `add_` method overrides what was added before.
-    pub fn add_environment(&mut self, environment: impl IntoIterator<Item = (OsString, OsString)>) {
-        for (name, text) in environment {
+    pub fn add_environment(&mut self, env: &Env) {
+        for (name, text) in env.vars() {
             if let Some(name) = name.to_string_lossy().strip_prefix("TF_VAR_") {
-                let given = text.into_string().map_or(Given::NotText, Given::Text);
+                let given = text.to_str().map_or(Given::NotText, |text| Given::Text(text.to_owned()));
                 self.0.insert(name.into(), (given, Origin::Environment));
             }
         }

@@ -12,9 +12,6 @@ use crate::{ConfigFiles, Module, join_path, read_source};
 /// Below this much text outside the largest file, starting threads costs more than it saves.
 const PARALLEL_BYTES: usize = 256 << 10;
 
-/// Enough for the deepest nesting that the parser accepts.
-const PARSER_STACK_BYTES: usize = 256 << 20;
-
 /// The module in `dir`, without following its calls.
 pub fn load_module(dir: &str, dialect: Dialect, files: &dyn ConfigFiles) -> (Arc<Module>, Diagnostics) {
     match read_directory(dir, dialect, files) {
@@ -73,7 +70,7 @@ pub(crate) fn parse_module(sources: &[Arc<SourceFile>], dialect: Dialect) -> (Ar
 fn parse_all(sources: &[Arc<SourceFile>]) -> Vec<(ParsedFile, Diagnostics)> {
     let sizes = || sources.iter().map(|source| source.text.len());
     if sizes().sum::<usize>() - sizes().max().unwrap_or(0) >= PARALLEL_BYTES
-        && let Ok(pool) = rayon::ThreadPoolBuilder::new().stack_size(PARSER_STACK_BYTES).build()
+        && let Ok(pool) = rayon::ThreadPoolBuilder::new().stack_size(orogen_host::STACK_BYTES).build()
     {
         return pool.install(|| sources.par_iter().map(parse).collect());
     }

@@ -1,4 +1,5 @@
 use orogen_config::inputs::{Flag, Inputs};
+use orogen_host::Env;
 use orogen_syntax::Diagnostics;
 
 use crate::{config, files, summaries, to_json};
@@ -7,9 +8,9 @@ use crate::{config, files, summaries, to_json};
 fn resolve(text: &str, environment: &[(&str, &str)], arguments: &[&str]) -> (String, Diagnostics) {
     let flag =
         |text: &&str| if text.contains('=') { Flag::Var(text.to_string()) } else { Flag::VarFile(text.to_string()) };
-    let environment = environment.iter().map(|(name, value)| (name.into(), value.into()));
+    let env = Env::new(crate::env().dir(), environment.iter().copied());
     let (inputs, mut diagnostics) =
-        Inputs::collect(".", &files(text), environment, &Vec::from_iter(arguments.iter().map(flag)));
+        Inputs::collect(".", &files(text), &env, &Vec::from_iter(arguments.iter().map(flag)));
     let values = diagnostics.absorb(inputs.resolve(config(text).root()));
     (
         Vec::from_iter(values.iter().map(|(name, input)| format!("{name}={}", to_json(&input.value)))).join(" "),

@@ -3,7 +3,8 @@
 use clap::{Args, Command};
 use clap_complete::Shell;
 
-use super::{COMMANDS, Entry, Run, Section};
+use super::{COMMANDS, children};
+use crate::command::{Entry, Run, Section};
 use crate::context::Context;
 use crate::outcome::{Exit, Outcome};
 
@@ -29,6 +30,6 @@ impl Run for Completions {
 }
 
 fn tree(name: &'static str, entry: &Entry) -> Command {
-    let children = entry.children().map(|(name, child)| tree(name, child));
+    let children = children(entry).map(|(name, child)| tree(name, child));
     entry.definition().name(name).about(entry.summary).subcommands(children)
 }

@@ -1,23 +1,20 @@
 //! `orogen console`
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
 use orogen_addr::Dialect;
-use orogen_engine::{Engine, PlanOptions};
 use orogen_expr::Scope;
+use orogen_project::RootOptions;
 use orogen_syntax::{SourceFile, parse_expression};
 use rustyline::error::ReadlineError;
 
-use super::Run;
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::{JsonFlags, LockFlags, StateFlags, VariableFlags};
-use crate::operation::Operation;
+use crate::flags::{LockFlags, StateFlag, VariableFlags};
 use crate::outcome::{Exit, Fallible, OrError, Outcome};
-use crate::ui::Ui;
-use crate::workdir::{DEFAULT_PARALLELISM, Workdir};
+use crate::ui::{JsonFlags, Ui};
 
 const HELP: &str = "Type an expression to see its value, such as var.region or cidrsubnet(\"10.0.0.0/16\", 8, 2).
 An open bracket or a final backslash continues it on the next line. Type exit or press Control-D to leave.";
@@ -30,9 +27,8 @@ pub struct Console {
     /// Make a plan first, and give resources their planned values
     #[arg(long)]
     plan: bool,
-    /// Local backend only: the state file to read
-    #[arg(long, value_name = "FILE")]
-    state: Option<PathBuf>,
+    #[command(flatten)]
+    state: StateFlag,
     #[command(flatten)]
     variables: VariableFlags,
     #[command(flatten)]
@@ -44,33 +40,19 @@ pub struct Console {
 impl Run for Console {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let workdir = Workdir::open_with_state(context, &self.variables, self.state.as_deref())?;
+        let root = context.open(RootOptions {
+            state: self.state.paths(),
+            lock: self.lock.options(),
+            ..self.variables.options()
+        })?;
         let interactive = io::stdin().is_terminal();
-        ui.start_json(&self.json, workdir.dialect)?;
+        ui.start_json(&self.json, root.dialect())?;
         ui.allow_input(interactive);
-        let config = workdir.load_config_and_providers()?;
-        let inputs = workdir.variables().given(config.root())?;
-        let session = workdir.lock_state(&StateFlags::reading(self.state), &self.lock, "OperationTypePlan")?;
-        let (mut planning, mut inspecting);
-        let mut plan = None;
-        let (inspector, state, inputs) = if self.plan {
-            planning = Operation::new(&workdir, config, inputs, session, DEFAULT_PARALLELISM, Engine::compile)?;
-            plan = Some(planning.plan_quietly(&PlanOptions::default())?);
-            planning.session.unlock()?;
-            (planning.engine.inspector(), planning.state(), &planning.inputs)
-        } else {
-            let compiler = orogen_engine::Inspector::compile;
-            inspecting = Operation::new(&workdir, config, inputs, session, DEFAULT_PARALLELISM, compiler)?;
-            // The session may last for hours, and nobody else should wait for it.
-            inspecting.session.unlock()?;
-            (&inspecting.engine, inspecting.state(), &inspecting.inputs)
-        };
-
         // Terraform prints only the last result of piped input, and scripts rely on that.
-        let last_only = workdir.dialect == Dialect::Terraform;
-        let (result, diagnostics) = inspector.with_scope(&state, plan.as_ref(), inputs, true, |scope| {
+        let last_only = root.dialect() == Dialect::Terraform;
+        let (result, diagnostics) = root.with_scope(self.plan, |scope| {
             if interactive { converse(ui, scope) } else { read_piped(ui, scope, last_only) }
-        });
+        })?;
         // A value that failed is unknown in the console, and spoils no other.
         ui.data();
         ui.report(diagnostics);
@@ -119,8 +101,7 @@ fn converse(ui: &Ui, scope: &dyn Scope) -> Fallible<()> {
 }
 
 fn show(ui: &Ui, result: &str) {
-    ui.line(result);
-    ui.json(|stream| stream.log(result));
+    ui.say(result);
     ui.flush();
 }
 

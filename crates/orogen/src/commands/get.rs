@@ -1,14 +1,12 @@
 //! `orogen get`
 
 use clap::Args;
-use orogen_install::Network;
 
-use super::Run;
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::{JsonFlags, VariableFlags};
-use crate::install::{Progress, TestDirectory, install_modules};
+use crate::flags::{TestDirectory, VariableFlags};
 use crate::outcome::{Exit, Outcome};
-use crate::workdir::Workdir;
+use crate::ui::{InstallProgress, JsonFlags};
 
 /// Installs the modules that the configuration calls, as `init` does, and nothing else.
 #[derive(Args)]
@@ -26,10 +24,9 @@ pub struct Get {
 
 impl Run for Get {
     fn run(self, context: &Context) -> Outcome {
-        let workdir = Workdir::open(context, &self.variables)?;
-        context.ui.start_json(&self.json, workdir.dialect)?;
-        let progress = Progress::new(&context.ui);
-        install_modules(&workdir, &Network::new(workdir.cli_config()?, &progress), &self.tests, self.update, &|| ())?;
+        let mut root = context.open(self.variables.options())?;
+        context.ui.start_json(&self.json, root.dialect())?;
+        root.install_modules(&self.tests.test_directory, self.update, &InstallProgress::new(&context.ui))?;
         Ok(Exit::SUCCESS)
     }
 }

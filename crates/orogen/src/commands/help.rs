@@ -2,8 +2,8 @@
 
 use clap::Args;
 
-use super::{Entry, Run};
-use crate::cli::help;
+use super::{find, help_pages};
+use crate::command::Run;
 use crate::context::Context;
 use crate::outcome::{Exit, Outcome, error};
 
@@ -18,9 +18,9 @@ pub struct Help {
 impl Run for Help {
     fn run(self, context: &Context) -> Outcome {
         let program = context.identity.program();
-        context.ui.print(match Entry::find(&self.topic) {
-            Some((entry, [])) => help::command(program, entry, &entry.definition()),
-            _ if self.topic.is_empty() => help::overview(program),
+        context.ui.print(match find(&self.topic) {
+            Some((entry, [])) => help_pages::command(program, entry, &entry.definition()),
+            _ if self.topic.is_empty() => help_pages::overview(program),
             _ if self.topic == ["symbols"] => orogen_render::symbols_help(&context.ui.style),
             _ => {
                 let detail = format!("{:?} is neither a command nor \"symbols\".", self.topic.join(" "));

@@ -3,17 +3,14 @@
 use std::num::NonZeroUsize;
 
 use clap::Args;
-use orogen_addr::{Mode, ResourceInstance};
-use orogen_engine::{ImportRequest, Inspector};
-use orogen_state::Ledger;
+use orogen_addr::ResourceInstance;
+use orogen_project::RootOptions;
 
-use super::Run;
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::{InputFlag, JsonFlags, LockFlags, StateFlags, VariableFlags};
-use crate::operation::Operation;
-use crate::outcome::{Exit, OrError, Outcome, error};
-use crate::ui::SUCCESS;
-use crate::workdir::Workdir;
+use crate::flags::{InputFlag, LockFlags, StateFlags, VariableFlags};
+use crate::outcome::{Exit, OrError, Outcome};
+use crate::ui::{JsonFlags, SUCCESS};
 
 /// Adopts an existing object: records it in the state at an address that the configuration declares.
 ///
@@ -45,41 +42,18 @@ pub struct Import {
 impl Run for Import {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let mut workdir = Workdir::open_with_state(context, &self.variables, self.state.state.as_deref())?;
-        workdir.root_dir = self.config;
-        ui.start_json(&self.json, workdir.dialect)?;
+        let root = context.open(RootOptions {
+            module_dir: self.config,
+            state: self.state.paths(),
+            lock: self.lock.options(),
+            parallelism: self.parallelism.get(),
+            ..self.variables.options()
+        })?;
+        ui.start_json(&self.json, root.dialect())?;
         ui.allow_input(self.input.input);
         let addr: ResourceInstance = self.address.parse().or_error(format!("Invalid address {:?}", self.address))?;
-        if addr.mode() != Mode::Managed {
-            return Err(error(
-                "Invalid import address",
-                format!("Only managed resources are imported, and {addr} is not one."),
-            ));
-        }
-        let config = workdir.load_config_and_providers()?;
-        if config.resource(&addr.config()).is_none() {
-            let detail = format!(
-                "Declare it first, for example:\n\n  resource {:?} {:?} {{\n  }}",
-                addr.type_name(),
-                addr.name()
-            );
-            return Err(error(format!("resource address \"{addr}\" does not exist in the configuration"), detail));
-        }
-        let inputs = workdir.variables().complete(config.root())?;
-        let session = workdir.lock_state(&self.state, &self.lock, "OperationTypeImport")?;
-        let mut operation =
-            Operation::new(&workdir, config, inputs, session, self.parallelism.get(), Inspector::compile)?;
-
-        let request = ImportRequest { addr, id: self.id };
-        let imported = ui.observe(None, |observer| {
-            operation.engine.import(&operation.state(), &operation.inputs, &request, observer)
-        });
-        let Some(state) = ui.accept(imported)? else { return Ok(Exit::FAILURE) };
-        operation.rebase(state)?;
-        operation.session.imported(&request.addr)?;
-        operation.save()?;
-        operation.finish()?;
-        let message = format!("Import successful! {} is now in the state.", request.addr);
+        root.import(addr.clone(), self.id, &mut ui.observer(None))?;
+        let message = format!("Import successful! {addr} is now in the state.");
         ui.line(format_args!("\n{}", ui.paint(SUCCESS, &message)));
         ui.json(|stream| stream.log(&message));
         Ok(Exit::SUCCESS)

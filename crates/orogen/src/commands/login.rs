@@ -3,13 +3,13 @@
 use clap::Args;
 use orogen_addr::Dialect;
 use orogen_install::{CliConfig, Network, TokenStore};
+use orogen_project::Question;
 
-use super::Run;
+use crate::command::Run;
 use crate::context::Context;
 use crate::flags::InputFlag;
-use crate::install::Progress;
 use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
-use crate::ui::{Question, SUCCESS};
+use crate::ui::{InstallProgress, SUCCESS};
 
 const TERRAFORM_DEFAULT_HOST: &str = "app.terraform.io";
 
@@ -29,7 +29,9 @@ impl Host {
         })?;
         let host = orogen_install::normalize_host(given)
             .ok_or_else(|| error("Invalid hostname", format!("{given:?} is not a host name.")))?;
-        Ok((host, context.ui.accept(CliConfig::load(&context.env, dialect))?))
+        let (config, diagnostics) = CliConfig::load(&context.env, dialect);
+        context.ui.check(diagnostics)?;
+        Ok((host, config))
     }
 }
 
@@ -49,7 +51,7 @@ impl Run for Login {
         let (host, config) = self.host.open(context)?;
         let failure = format!("Cannot log in to {host}");
         let store = config.token_store(&host).or_error(&failure)?;
-        let progress = Progress::new(ui);
+        let progress = InstallProgress::new(ui);
         let network = Network::new(&config, &progress);
         let login = orogen_install::Login::start(&network, &host).or_error(&failure)?;
 

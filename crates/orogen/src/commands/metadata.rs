@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
-use super::Run;
+use crate::command::Run;
 use crate::context::Context;
 use crate::outcome::{Exit, Outcome, error};
 

@@ -1,7 +1,7 @@
-//! The commands. To add one, derive `clap::Args`, implement [`Run`] and add a line to [`COMMANDS`].
+//! The commands. To add one, derive `clap::Args`, implement [`Run`](crate::command::Run) and add a line to [`COMMANDS`].
 //!
 //! The struct's doc comment is the command's help. A `bool` is a switch (`default_value_t = true` makes it
-//! `-name=false`), and the [`DisplayFlags`] are added to every command.
+//! `-name=false`), and the [`DisplayFlags`](crate::ui::DisplayFlags) are added to every command.
 
 mod apply;
 mod completions;
@@ -11,6 +11,7 @@ mod fmt;
 mod get;
 mod graph;
 mod help;
+pub mod help_pages;
 mod import;
 mod init;
 mod login;
@@ -29,13 +30,8 @@ mod version;
 mod why;
 mod workspace;
 
-use clap::{ArgMatches, Args, Command};
-
-use crate::cli::go_flags;
-use crate::context::Context;
-use crate::flags::DisplayFlags;
-use crate::outcome::{OrError, Outcome};
-use Section::{Hidden, Main, Other};
+use crate::command::Section::{Hidden, Main, Other};
+use crate::command::{Entry, command, group};
 
 /// In the order of the help page. A subcommand's name has several words.
 pub static COMMANDS: &[Entry] = &[
@@ -105,63 +101,19 @@ pub static COMMANDS: &[Entry] = &[
     command::<unsupported::Stacks>(Hidden, "stacks", "Not supported"),
 ];
 
-pub trait Run: Args {
-    fn run(self, context: &Context) -> Outcome;
+/// The command with the longest name that `words` start with, and the words after that name.
+pub fn find(words: &[String]) -> Option<(&'static Entry, &[String])> {
+    let matched = |entry: &'static Entry| {
+        let (name, rest) = words.split_at_checked(entry.name.split(' ').count())?;
+        entry.name.split(' ').eq(name).then_some((entry, rest))
+    };
+    COMMANDS.iter().filter_map(matched).min_by_key(|(_, rest)| rest.len())
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Section {
-    Main,
-    Other,
-    Hidden,
-}
-
-pub struct Entry {
-    pub name: &'static str,
-    pub summary: &'static str,
-    pub section: Section,
-    /// `None` for a name that only groups subcommands.
-    pub run: Option<fn(&ArgMatches, &Context) -> Outcome>,
-    add_arguments: fn(Command) -> Command,
-}
-
-const fn command<C: Run>(section: Section, name: &'static str, summary: &'static str) -> Entry {
-    fn run<C: Run>(matches: &ArgMatches, context: &Context) -> Outcome {
-        C::from_arg_matches(matches).or_error("Invalid command line")?.run(context)
-    }
-    Entry { name, summary, section, run: Some(run::<C>), add_arguments: C::augment_args }
-}
-
-const fn group(section: Section, name: &'static str, summary: &'static str) -> Entry {
-    Entry { name, summary, section, run: None, add_arguments: std::convert::identity }
-}
-
-impl Entry {
-    /// The command with the longest name that `words` start with, and the words after that name.
-    pub fn find(words: &[String]) -> Option<(&'static Entry, &[String])> {
-        let matched = |entry: &'static Entry| {
-            let (name, rest) = words.split_at_checked(entry.name.split(' ').count())?;
-            entry.name.split(' ').eq(name).then_some((entry, rest))
-        };
-        COMMANDS.iter().filter_map(matched).min_by_key(|(_, rest)| rest.len())
-    }
-
-    pub fn is_group(&self) -> bool {
-        self.run.is_none()
-    }
-
-    /// The subcommands, each with its last word.
-    pub fn children(&self) -> impl Iterator<Item = (&'static str, &'static Entry)> {
-        COMMANDS.iter().filter_map(|entry| {
-            let (parent, name) = entry.name.rsplit_once(' ')?;
-            (parent == self.name).then_some((name, entry))
-        })
-    }
-
-    /// Built only for the command in use, which keeps start-up short.
-    pub fn definition(&self) -> Command {
-        let own = (self.add_arguments)(Command::new(self.name).about(self.summary));
-        let display = DisplayFlags::augment_args(Command::new("display"));
-        go_flags::adapt(own.args(display.get_arguments()))
-    }
+/// The subcommands, each with its last word.
+pub fn children(parent: &Entry) -> impl Iterator<Item = (&'static str, &'static Entry)> {
+    COMMANDS.iter().filter_map(|entry| {
+        let (prefix, name) = entry.name.rsplit_once(' ')?;
+        (prefix == parent.name).then_some((name, entry))
+    })
 }

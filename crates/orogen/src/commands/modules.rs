@@ -5,12 +5,11 @@ use orogen_config::{Config, ModuleId, ModuleNode, ROOT_MODULE};
 use orogen_install::ModuleSource;
 use serde_json::json;
 
-use super::Run;
 use super::tree::{self, Branch};
+use crate::command::Run;
 use crate::context::Context;
 use crate::flags::VariableFlags;
 use crate::outcome::{Exit, Outcome, error};
-use crate::workdir::Workdir;
 
 /// Lists the modules that the configuration calls, with their sources and installed versions.
 #[derive(Args)]
@@ -24,7 +23,7 @@ pub struct Modules {
 
 impl Run for Modules {
     fn run(self, context: &Context) -> Outcome {
-        let config = Workdir::open(context, &self.variables)?.load_config()?;
+        let config = context.open(self.variables.options())?.config()?;
         if config.root().files.is_empty() {
             return Err(error("No configuration files", "The directory holds no configuration."));
         }

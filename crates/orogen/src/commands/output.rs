@@ -1,19 +1,18 @@
 //! `orogen output`
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use clap::Args;
+use orogen_project::RootOptions;
 use orogen_state::OutputState;
 use orogen_syntax::{Diagnostic, suggestion};
 use orogen_value::{Str, Type};
 
-use super::Run;
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::{JsonDocumentFlags, StateFlags, VariableFlags};
+use crate::flags::{JsonDocumentFlags, StateFlag, VariableFlags};
 use crate::outcome::{Exit, Fallible, Outcome, error};
-use crate::process::keep_until_exit;
-use crate::workdir::Workdir;
+use crate::ui::Ui;
 
 type Outputs = BTreeMap<Str, OutputState>;
 
@@ -25,9 +24,8 @@ pub struct Output {
     /// Print a string, number or boolean as it is, with no quotes and no newline
     #[arg(long)]
     raw: bool,
-    /// Local backend only: the state file to read
-    #[arg(long, value_name = "FILE")]
-    state: Option<PathBuf>,
+    #[command(flatten)]
+    state: StateFlag,
     #[command(flatten)]
     format: JsonDocumentFlags,
     #[command(flatten)]
@@ -42,13 +40,19 @@ impl Run for Output {
                 "The -raw option needs the name of one output, and excludes -json.",
             ));
         }
-        let ui = &context.ui;
-        let workdir = Workdir::open(context, &self.variables)?;
-        let session = keep_until_exit(workdir.read_state(&StateFlags::reading(self.state.clone()))?);
-        let outputs = &session.state().outputs;
+        let root = context.open(RootOptions { state: self.state.paths(), ..self.variables.options() })?;
+        let session = root.read_state()?;
+        self.show(&context.ui, &session.state().outputs)?;
+        context.runtime.discard(session);
+        Ok(Exit::SUCCESS)
+    }
+}
+
+impl Output {
+    fn show(&self, ui: &Ui, outputs: &Outputs) -> Fallible<()> {
         self.format.write(ui, |out| self.json(outputs).map(|bytes| out.put(bytes)))?;
         if self.format.json {
-            return Ok(Exit::SUCCESS);
+            return Ok(());
         }
         let text = ui.data();
         match &self.name {
@@ -60,11 +64,9 @@ impl Run for Output {
             Some(name) if self.raw => text.put(raw(name, find(outputs, name)?)?.as_bytes()),
             Some(name) => text.put(orogen_expr::console_format(&find(outputs, name)?.value.unmarked_deep()) + "\n"),
         }
-        Ok(Exit::SUCCESS)
+        Ok(())
     }
-}
 
-impl Output {
     fn json(&self, outputs: &Outputs) -> Fallible<Vec<u8>> {
         let Some(name) = &self.name else { return Ok(orogen_render::outputs_json(outputs).into_bytes()) };
         let mut bytes = Vec::new();

@@ -4,15 +4,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use orogen_plan::PlanMode;
-use orogen_syntax::Diagnostic;
+use orogen_host::Env;
+use orogen_project::{Planned, Purpose};
+use orogen_syntax::{Diagnostic, Diagnostics};
 
-use super::Run;
+use crate::command::Run;
 use crate::context::Context;
-use crate::operation::{Operation, OperationFlags, PlanningFlags, SavedPlan};
 use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
-use crate::process::keep_until_exit;
-use crate::ui::{Ui, in_automation};
+use crate::run_flags::{OperationFlags, PlanningFlags};
+use crate::ui::Ui;
 
 /// Compares the configuration with the real objects, and shows what an apply would change. It changes nothing.
 ///
@@ -41,10 +41,10 @@ pub struct Plan {
 impl Run for Plan {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let workdir = self.common.open(context)?;
-        let mut options = self.planning.options()?;
+        let root = self.common.open(context)?;
+        let mut options = self.planning.options(&context.env)?;
         if let Some(path) = &self.generate_config_out {
-            if path.symlink_metadata().is_ok() {
+            if context.env.path(path).symlink_metadata().is_ok() {
                 return Err(error(
                     "Target generated file already exists",
                     format!("Remove {}, or choose another name.", path.display()),
@@ -52,32 +52,34 @@ impl Run for Plan {
             }
             options.generate_config = true;
         }
-        let operation =
-            Operation::start(&workdir, &self.common, options.mode != PlanMode::Destroy, "OperationTypePlan")?;
-        let (plan, mut diagnostics) = operation.plan(&options);
-        operation.warn_of_pending(plan.as_ref());
-        let Some(mut plan) = plan else { return Err(diagnostics) };
+        let locked = root.lock(Purpose::Plan(options.mode))?;
+        let planned = locked.plan(&options, &mut ui.observer(None));
+        locked.warn_of_pending(planned.as_ref().ok().map(|planned| &planned.plan));
+        let Planned { mut plan, mut diagnostics, .. } = planned?;
 
         // Configuration is generated even when the plan failed, since it is what the user must mend.
         if let Some(path) = &self.generate_config_out
-            && let Some(text) = orogen_render::generate_config(&mut plan, operation.config, &ui.style)
-            && diagnostics.collect(write_new(path, &text)).is_some()
+            && let Some(text) = orogen_render::generate_config(&mut plan, locked.config(), &ui.style)
+            && diagnostics.collect(write_new(&context.env, path, &text)).is_some()
         {
             let detail = format!("Review the blocks in {} before you apply them.", path.display());
             ui.warn(Diagnostic::warning("Configuration was generated", detail));
         }
-        let plan = keep_until_exit(plan);
         if let Some(path) = &self.out {
-            diagnostics.collect(SavedPlan::write(&operation, plan, path));
+            diagnostics.collect(locked.save_plan(&plan, path));
         }
-        operation.show_as(plan, if self.summary { orogen_render::plan_summary } else { orogen_render::plan_text });
-        diagnostics.collect(operation.finish());
+        ui.show_plan(&plan, if self.summary { orogen_render::plan_summary } else { orogen_render::plan_text });
+        ui.flush();
+        diagnostics.collect(locked.unlock());
+        let has_changes = plan.is_applyable();
+        context.runtime.discard(plan);
+
         ui.check(diagnostics)?;
-        ui.report(Default::default());
-        if plan.is_applyable() && !in_automation() {
+        ui.report(Diagnostics::new());
+        if has_changes && !ui.in_automation {
             self.suggest_next_step(ui);
         }
-        Ok(if self.detailed_exitcode && plan.is_applyable() { Exit::CHANGES } else { Exit::SUCCESS })
+        Ok(if self.detailed_exitcode && has_changes { Exit::CHANGES } else { Exit::SUCCESS })
     }
 }
 
@@ -96,7 +98,7 @@ impl Plan {
     }
 }
 
-fn write_new(path: &Path, text: &str) -> Fallible<()> {
-    let written = std::fs::File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
+fn write_new(env: &Env, path: &Path, text: &str) -> Fallible<()> {
+    let written = std::fs::File::create_new(env.path(path)).and_then(|mut file| file.write_all(text.as_bytes()));
     written.or_error(format!("Cannot write {}", path.display()))
 }

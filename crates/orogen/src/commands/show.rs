@@ -1,27 +1,20 @@
 //! `orogen show`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use orogen_config::Config;
 use orogen_plan::SchemaSet;
-use orogen_plan::file::is_plan;
+use orogen_project::{Root, RootOptions, SavedPlan, StoredFile};
 use orogen_render::RenderError;
-use orogen_state::encryption::is_encrypted;
-use orogen_state::{State, StateFile};
+use orogen_state::State;
 use orogen_syntax::Diagnostic;
 
-use super::Run;
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::{JsonDocumentFlags, StateFlags, VariableFlags};
-use crate::operation::{SavedPlan, pending};
-use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
-use crate::process::keep_until_exit;
+use crate::flags::{JsonDocumentFlags, VariableFlags};
+use crate::outcome::{Exit, Fallible, Outcome, error};
 use crate::ui::Ui;
-use crate::workdir::Workdir;
-
-/// The start of a plan that a peer saved, which deserves its own error.
-const ZIP_SIGNATURE: &[u8] = b"PK";
 
 /// Prints the current state, a state file, a saved plan or the configuration.
 ///
@@ -66,79 +59,70 @@ impl Run for Show {
             &[self.format.json, self.summary, self.markdown, self.html],
             "-json, -summary, -markdown and -html",
         )?;
-        let mut workdir = Workdir::open(context, &self.variables)?;
+        let ui = &context.ui;
+        let module_dir = self.module.clone().unwrap_or_else(|| ".".into());
+        let root = context.open(RootOptions { module_dir, ..self.variables.options() })?;
         if let Some(path) = &self.plan {
-            self.show_plan(&context.ui, SavedPlan::read(&workdir, path)?)?;
+            self.show_plan(context, root.read_plan(path)?)?;
         } else if let Some(path) = &self.file {
-            self.show_file(&workdir, path)?;
+            match root.read_plan_or_state(path)? {
+                StoredFile::Plan(saved) => self.show_plan(context, *saved)?,
+                StoredFile::State(file) => {
+                    self.show_state(ui, &root, Some(&file.state))?;
+                    context.runtime.discard(file);
+                }
+            }
         } else if let Some(dir) = &self.module {
-            workdir.root_dir.clone_from(dir);
-            self.show_config(&context.ui, &Config::with_root(dir, workdir.root_module()?), None)?;
+            self.show_config(ui, &Config::with_root(dir, root.module()?), None)?;
         } else if self.config {
-            let config = workdir.load_config()?;
-            self.show_config(&context.ui, &config, Some(&workdir.providers()?.schemas_of_config(&config)?))?;
+            self.show_config(ui, &*root.config()?, Some(&root.schemas_of_config()?))?;
         } else {
-            let session = keep_until_exit(workdir.read_state(&StateFlags::default())?);
-            self.show_state(&workdir, session.exists().then(|| session.state()))?;
+            let session = root.read_state()?;
+            self.show_state(ui, &root, session.exists().then(|| session.state()))?;
+            context.runtime.discard(session);
         }
         Ok(Exit::SUCCESS)
     }
 }
 
 impl Show {
-    fn show_file(&self, workdir: &Workdir, path: &Path) -> Fallible<()> {
-        let name = path.display().to_string();
-        let mut bytes = std::fs::read(path).or_error(format!("Cannot read {name}"))?;
-        if is_encrypted(&bytes) {
-            let encryption = workdir.encryption()?;
-            bytes = encryption
-                .plan
-                .decrypt(bytes.clone(), &name)
-                .or_else(|_| encryption.state.decrypt(bytes, &name))?
-                .bytes;
+    fn show_plan(&self, context: &Context, saved: SavedPlan) -> Fallible<()> {
+        let (ui, plan) = (&context.ui, &saved.plan);
+        self.format.write(ui, |out| {
+            let config = saved.config()?;
+            rendered(orogen_render::plan_json(out, plan, &config))?;
+            context.runtime.discard(config);
+            Ok(())
+        })?;
+        // The two documents hold the advice about pending operations themselves.
+        if self.markdown {
+            ui.data().put(orogen_render::plan_markdown(plan, &ui.style));
+        } else if self.html {
+            ui.data().put(orogen_render::plan_html(plan, &ui.style));
+        } else if !self.format.json {
+            let view = if self.summary { orogen_render::plan_summary } else { orogen_render::plan_text };
+            ui.data().put(view(plan, &ui.style));
+            if let Some(warning) = saved.pending_warning(ui.style.program) {
+                ui.warn(warning);
+            }
         }
-        if is_plan(&bytes) || bytes.starts_with(ZIP_SIGNATURE) {
-            return self.show_plan(&workdir.context.ui, SavedPlan::decode(path, &bytes)?);
-        }
-        let file = StateFile::read(bytes, &name).or_error(format!("{name} is neither a saved plan nor a state"))?;
-        self.show_state(workdir, Some(&keep_until_exit(file).state))
-    }
-
-    fn show_plan(&self, ui: &Ui, saved: SavedPlan) -> Fallible<()> {
-        let saved = keep_until_exit(saved);
-        self.format
-            .write(ui, |out| rendered(orogen_render::plan_json(out, &saved.plan, keep_until_exit(saved.config()?))))?;
-        let view = match (self.summary, self.markdown, self.html) {
-            _ if self.format.json => return Ok(()),
-            (true, _, _) => orogen_render::plan_summary,
-            (_, true, _) => orogen_render::plan_markdown,
-            (_, _, true) => orogen_render::plan_html,
-            _ => orogen_render::plan_text,
-        };
-        ui.data().put(view(&saved.plan, &ui.style));
-        // The two documents hold the advice themselves.
-        if !self.markdown && !self.html {
-            ui.check(pending::warning(&saved.plan.pending, Some(&saved.plan), ui.style.program).into_iter().collect())?;
-        }
+        context.runtime.discard(saved);
         Ok(())
     }
 
-    fn show_state(&self, workdir: &Workdir, state: Option<&State>) -> Fallible<()> {
+    fn show_state(&self, ui: &Ui, root: &Root, state: Option<&State>) -> Fallible<()> {
         if self.summary || self.markdown || self.html {
             return Err(error(
                 "A saved plan is required",
                 "The options -summary, -markdown and -html show a plan, not a state.",
             ));
         }
-        let ui = &workdir.context.ui;
         let (state, schemas) = match state {
-            Some(state) => {
-                workdir.providers()?.prepare_to_show(state).map(|(state, schemas)| (Some(state), schemas))?
-            }
+            Some(state) => root.schemas_of_state(state).map(|(state, schemas)| (Some(state), schemas))?,
             None => Default::default(),
         };
         self.format
-            .write(ui, |out| rendered(orogen_render::state_json(out, state.as_deref(), &schemas, workdir.dialect)))?;
+            .write(ui, |out| rendered(orogen_render::state_json(out, state.as_deref(), &schemas, root.dialect())))?;
         match state {
             _ if self.format.json => {}
             Some(state) => ui.data().put(rendered(orogen_render::state_text(&state, &schemas, &ui.style))?),

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::Run;
+use crate::command::Run;
 use crate::context::Context;
 use crate::outcome::{Outcome, error};
 

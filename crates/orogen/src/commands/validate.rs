@@ -1,20 +1,14 @@
 //! `orogen validate`
 
-use std::collections::BTreeSet;
-
 use clap::Args;
-use orogen_config::ROOT_MODULE;
-use orogen_engine::Engine;
+use orogen_project::RootOptions;
 use orogen_syntax::Diagnostics;
 
-use super::Run;
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::{JsonDocumentFlags, VariableFlags};
-use crate::install::TestDirectory;
+use crate::flags::{JsonDocumentFlags, TestDirectory, VariableFlags};
 use crate::outcome::{Exit, Fallible, Outcome, error};
-use crate::process::keep_until_exit;
 use crate::ui::SUCCESS;
-use crate::workdir::{DEFAULT_PARALLELISM, Workdir};
 
 /// Checks that the configuration is consistent, whatever the variables and the state may be.
 ///
@@ -63,27 +57,8 @@ impl Validate {
         if self.query {
             return Err(error("The -query option is not supported", "Orogen does not read .tfquery.hcl files."));
         }
-        let mut workdir = Workdir::open(context, &self.variables)?;
-        if let Some(dir) = &self.dir {
-            workdir.root_dir.clone_from(dir);
-        }
-        workdir.variables().check_syntax()?;
-        let config = keep_until_exit(workdir.load_config_and_providers()?);
-        let host = workdir.host(DEFAULT_PARALLELISM)?;
-        let mut diagnostics = Engine::validate(config, &host);
-        if self.no_tests {
-            return Ok(diagnostics);
-        }
-        let suite = diagnostics.absorb(self.tests.load(&workdir, &workdir.installed_modules()?));
-        diagnostics.extend(suite.iter().flat_map(|file| file.check(config)));
-        let mut seen = BTreeSet::from([&workdir.root_dir]);
-        for module in suite.iter().flat_map(|file| file.modules.values()) {
-            if seen.insert(&module.modules[ROOT_MODULE].dir) {
-                workdir.providers()?.adapt_to(module);
-                diagnostics.extend(module.check_as_test_subject());
-                diagnostics.extend(Engine::validate(module, &host));
-            }
-        }
-        Ok(diagnostics)
+        let module_dir = self.dir.clone().unwrap_or_else(|| ".".into());
+        let root = context.open(RootOptions { module_dir, ..self.variables.options() })?;
+        Ok(root.validate(if self.no_tests { None } else { Some(&self.tests.test_directory) }))
     }
 }

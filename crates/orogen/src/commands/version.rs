@@ -8,7 +8,7 @@ use orogen_install::{LockFile, Platform};
 use serde::Serialize;
 use serde_json::json;
 
-use super::Run;
+use crate::command::Run;
 use crate::context::Context;
 use crate::outcome::{Exit, OrError, Outcome};
 

@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use clap::Args;
 use orogen_addr::Target;
 use orogen_config::Config;
-use orogen_plan::{Plan, PlanMode};
+use orogen_plan::{Plan, Silent};
+use orogen_project::{Planned, Purpose};
 use orogen_render::Explanation;
 
-use super::Run;
+use crate::command::Run;
 use crate::context::Context;
 use crate::flags::JsonDocumentFlags;
-use crate::operation::{Operation, PlanningFlags, QuietFlags, SavedPlan};
 use crate::outcome::{Exit, OrError, Outcome, error};
-use crate::process::keep_until_exit;
+use crate::run_flags::{PlanningFlags, QuietFlags};
 use crate::ui::Ui;
 
 /// Prints the chain of causes behind a planned change, each with its file and line. It changes nothing.
@@ -39,8 +39,8 @@ pub struct Why {
 impl Run for Why {
     fn run(self, context: &Context) -> Outcome {
         let target: Target = self.address.parse().or_error(format!("Invalid address {:?}", self.address))?;
-        let (flags, options) = (self.common.into_operation_flags(), self.planning.options()?);
-        let workdir = flags.open(context)?;
+        let (flags, options) = (self.common.into_operation_flags(), self.planning.options(&context.env)?);
+        let root = flags.open(context)?;
         if let Some(path) = &self.plan {
             if self.planning.is_any_given() {
                 return Err(error(
@@ -48,19 +48,23 @@ impl Run for Why {
                     "A saved plan is explained as it is, with no planning options.",
                 ));
             }
-            let saved = keep_until_exit(SavedPlan::read(&workdir, path)?);
-            return explain(&context.ui, &self.format, &saved.plan, &saved.config()?, &target);
+            let saved = root.read_plan(path)?;
+            let config = saved.config()?;
+            let outcome = explain(&context.ui, &self.format, &saved.plan, &config, &target);
+            context.runtime.discard((saved, config));
+            return outcome;
         }
-        let operation = Operation::start(&workdir, &flags, options.mode != PlanMode::Destroy, "OperationTypePlan")?;
-        let (plan, diagnostics) = operation.plan_silently(&options);
-        let config = operation.config;
-        operation.finish()?;
+        let locked = root.lock(Purpose::Plan(options.mode))?;
+        let Planned { plan, diagnostics, .. } = locked.plan(&options, &mut Silent)?;
+        let config = locked.config().clone();
+        locked.unlock()?;
         // A failed plan may still tell why: prevent_destroy refuses a change that is fully planned.
-        let explained = plan.map(|plan| explain(&context.ui, &self.format, keep_until_exit(plan), config, &target));
-        match explained {
-            Some(outcome) if !diagnostics.has_errors() => outcome,
-            _ => Err(diagnostics),
+        let outcome = explain(&context.ui, &self.format, &plan, &config, &target);
+        context.runtime.discard(plan);
+        if diagnostics.has_errors() {
+            return Err(diagnostics);
         }
+        outcome
     }
 }
 

@@ -1,22 +1,16 @@
 //! `orogen workspace ...`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use orogen_addr::Mode;
-use orogen_state::{DEFAULT_WORKSPACE, Ledger, Session, State, StateFile};
-use orogen_syntax::Diagnostic;
+use orogen_project::{Selected, StatePaths};
 use serde_json::json;
 
-use super::Run;
 use super::state::{CommonFlags, done};
-use crate::backend::Backend;
-use crate::context::{Context, variable};
-use crate::flags::{LockFlags, StateFlags};
-use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
-use crate::workdir::{Workdir, check_workspace_name, data_dir, finish, workspace_file};
-
-const LISTED_WHEN_NOT_EMPTY: usize = 20;
+use crate::command::Run;
+use crate::context::Context;
+use crate::flags::LockFlags;
+use crate::outcome::{Exit, Outcome};
 
 /// Lists the workspaces, with a star at the selected one.
 #[derive(Args)]
@@ -28,13 +22,13 @@ pub struct List {
 impl Run for List {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let workdir = self.common.open(context)?;
-        let names = workdir.backend(&StateFlags::default())?.workspaces.list()?;
+        let root = self.common.open(context, StatePaths::default())?;
+        let names = root.workspaces()?;
         for name in &names {
-            ui.line(format_args!("{} {name}", if *name == workdir.workspace { '*' } else { ' ' }));
+            ui.line(format_args!("{} {name}", if *name == root.workspace() { '*' } else { ' ' }));
         }
         ui.line("");
-        let fields = json!({ "workspaces": names, "current": workdir.workspace });
+        let fields = json!({ "workspaces": names, "current": root.workspace() });
         ui.json(|stream| stream.message("info", "workspace_list", "Workspaces", fields));
         Ok(Exit::SUCCESS)
     }
@@ -49,7 +43,7 @@ pub struct Show {
 
 impl Run for Show {
     fn run(self, context: &Context) -> Outcome {
-        done(&context.ui, &self.common.open(context)?.workspace)
+        done(&context.ui, self.common.open(context, StatePaths::default())?.workspace())
     }
 }
 
@@ -70,19 +64,9 @@ pub struct New {
 
 impl Run for New {
     fn run(self, context: &Context) -> Outcome {
-        let workdir = self.common.open(context)?;
-        check_workspace_name(&self.name)?;
-        if variable("TF_WORKSPACE").is_some_and(|name| name != self.name) {
-            return Err(overridden());
-        }
-        let backend = workdir.backend(&StateFlags::default())?;
-        if backend.workspaces.list()?.contains(&self.name) {
-            return Err(error(
-                format!("Workspace {:?} already exists", self.name),
-                "Use \"workspace select\" to switch to it.",
-            ));
-        }
-        create(&workdir, &backend, &self.name, self.state.as_deref(), &self.lock)
+        let root = self.common.open_to_lock(context, StatePaths::default(), self.lock.options())?;
+        root.create_workspace(&self.name, self.state.as_deref())?;
+        created(context, &self.name)
     }
 }
 
@@ -103,18 +87,11 @@ pub struct Select {
 
 impl Run for Select {
     fn run(self, context: &Context) -> Outcome {
-        let workdir = self.common.open(context)?;
-        check_workspace_name(&self.name)?;
-        if variable("TF_WORKSPACE").is_some() {
-            return Err(overridden());
-        }
-        let backend = workdir.backend(&StateFlags::default())?;
-        match backend.workspaces.list()?.contains(&self.name) {
-            true if self.name == workdir.workspace => Ok(Exit::SUCCESS),
-            true => select(&self.name)
-                .and_then(|()| done(&context.ui, format_args!("Switched to workspace {:?}.", self.name))),
-            false if self.or_create => create(&workdir, &backend, &self.name, None, &self.lock),
-            false => Err(error(absent(&self.name), "Create it with \"workspace new\", or add -or-create.")),
+        let root = self.common.open_to_lock(context, StatePaths::default(), self.lock.options())?;
+        match root.select_workspace(&self.name, self.or_create)? {
+            Selected::Already => Ok(Exit::SUCCESS),
+            Selected::Existing => done(&context.ui, format_args!("Switched to workspace {:?}.", self.name)),
+            Selected::Created => created(context, &self.name),
         }
     }
 }
@@ -136,80 +113,12 @@ pub struct Delete {
 
 impl Run for Delete {
     fn run(self, context: &Context) -> Outcome {
-        let workdir = self.common.open(context)?;
-        let name = &self.name;
-        let backend = workdir.backend(&StateFlags::default())?;
-        if !backend.workspaces.list()?.contains(name) {
-            return Err(error(absent(name), "\"workspace list\" shows those that do."));
-        }
-        if *name == workdir.workspace {
-            return Err(error(format!("Workspace {name:?} is your active workspace"), "Select another one first."));
-        }
-        if name == DEFAULT_WORKSPACE {
-            return Err(error("Cannot delete the default workspace", "Every backend has it."));
-        }
-        let session = workdir.lock_state_in(&backend, name, &self.lock, "workspace-delete")?;
-        let tracked = tracked_objects(&session);
-        if !tracked.is_empty() {
-            let (count, examples) = (tracked.len(), tracked[..tracked.len().min(LISTED_WHEN_NOT_EMPTY)].join("\n  "));
-            let detail =
-                format!("Workspace {name:?} is the only record of {count} object(s), such as:\n\n  {examples}");
-            if !self.force {
-                return Err(error(
-                    "Workspace is not empty",
-                    format!("{detail}\n\nDestroy them first, or use -force to abandon them."),
-                ));
-            }
-            context.ui.warn(Diagnostic::warning("The deleted workspace was not empty", detail));
-        }
-        session.close()?;
-        backend.workspaces.delete(name)?;
-        done(&context.ui, format_args!("Deleted workspace {name:?}!"))
+        let root = self.common.open_to_lock(context, StatePaths::default(), self.lock.options())?;
+        root.delete_workspace(&self.name, self.force)?;
+        done(&context.ui, format_args!("Deleted workspace {:?}!", self.name))
     }
 }
 
-/// The addresses at which an object exists, or may.
-fn tracked_objects(session: &Session) -> Vec<String> {
-    let managed = session.state().instances().map(|(addr, ..)| addr).filter(|addr| addr.mode() == Mode::Managed);
-    let pending =
-        session.pending().iter().map(|entry| format!("{} ({} pending)", entry.intent.addr, entry.intent.operation));
-    let unreadable =
-        session.unreadable_journals().iter().map(|journal| format!("the unreadable journal {}", journal.name));
-    let journalled = session.foreign_journals().iter().flat_map(|journal| journal.contents()).chain(unreadable);
-    managed.map(|addr| addr.to_string()).chain(pending).chain(journalled).collect()
-}
-
-fn create(workdir: &Workdir, backend: &Backend, name: &str, source: Option<&Path>, lock: &LockFlags) -> Outcome {
-    let ui = &workdir.context.ui;
-    let initial = source.map(|path| read_state_file(workdir, path)).transpose()?;
-    if !backend.workspaces.reserve(name)? || initial.is_some() {
-        let mut session = workdir.lock_state_in(backend, name, lock, "workspace-new")?;
-        // Someone else may have created it since it was found missing.
-        if session.state().is_empty() {
-            let StateFile { state, pending, .. } = initial.unwrap_or_else(|| StateFile::new(State::default()));
-            session.rebase(state)?;
-            session.replace_pending([session.pending(), &pending].concat())?;
-        }
-        finish(ui, session, Session::save)?;
-    }
-    select(name)?;
-    done(ui, format_args!("Created and switched to workspace {name:?}!"))
-}
-
-fn read_state_file(workdir: &Workdir, path: &Path) -> Fallible<StateFile> {
-    let bytes = std::fs::read(path).or_error(format!("Cannot read {}", path.display()))?;
-    Ok(StateFile::read_supplied(bytes, &workdir.encryption()?.state, &path.display().to_string())?)
-}
-
-fn select(name: &str) -> Fallible<()> {
-    let written = std::fs::create_dir_all(data_dir()).and_then(|()| std::fs::write(workspace_file(), name));
-    written.or_error(format!("Cannot write {}", workspace_file().display()))
-}
-
-fn absent(name: &str) -> String {
-    format!("Workspace {name:?} doesn't exist")
-}
-
-fn overridden() -> orogen_syntax::Diagnostics {
-    error("The workspace is set by TF_WORKSPACE", "Unset that environment variable to select another workspace.")
+fn created(context: &Context, name: &str) -> Outcome {
+    done(&context.ui, format_args!("Created and switched to workspace {name:?}!"))
 }

@@ -1,5 +1,6 @@
 //! SIGINT, SIGTERM and SIGHUP: the first asks the running operation to stop, the second ends the process.
 
+use std::io::Write;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use crate::outcome::Exit;
@@ -18,7 +19,11 @@ pub struct Interruptible {
 pub fn on_interrupt(stop: impl FnOnce() + Send + 'static) -> Interruptible {
     static LISTENING: Once = Once::new();
     let outer = handler().replace(Box::new(stop));
-    LISTENING.call_once(platform::listen);
+    LISTENING.call_once(|| {
+        if let Err(cause) = platform::listen() {
+            let _ = writeln!(std::io::stderr(), "Warning: A signal will end the process at once: {cause}");
+        }
+    });
     Interruptible { outer }
 }
 
@@ -45,12 +50,11 @@ mod platform {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
     use signal_hook::iterator::Signals;
 
-    pub fn listen() {
+    pub fn listen() -> std::io::Result<()> {
         let hangup = (!is_hangup_ignored()).then_some(SIGHUP);
-        match Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup)) {
-            Ok(signals) => drop(std::thread::spawn(move || dispatch(signals))),
-            Err(cause) => crate::log::warn(format_args!("signals will end the process at once: {cause}")),
-        }
+        let signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup))?;
+        std::thread::spawn(move || dispatch(signals));
+        Ok(())
     }
 
     fn dispatch(mut signals: Signals) {
@@ -80,11 +84,9 @@ mod platform {
     use std::sync::atomic::{AtomicBool, Ordering};
     use std::time::Duration;
 
-    pub fn listen() {
+    pub fn listen() -> std::io::Result<()> {
         let raised = Arc::new(AtomicBool::new(false));
-        if let Err(cause) = signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::clone(&raised)) {
-            return crate::log::warn(format_args!("signals will end the process at once: {cause}"));
-        }
+        signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::clone(&raised))?;
         std::thread::spawn(move || {
             loop {
                 std::thread::sleep(Duration::from_millis(50));
@@ -93,5 +95,6 @@ mod platform {
                 }
             }
         });
+        Ok(())
     }
 }

@@ -1,28 +1,34 @@
 //! Everything that a command says or asks: text for people, the `-json` stream, diagnostics and prompts.
 
+mod flags;
+mod frontend;
+mod install;
+mod observer;
 mod output;
 mod prompt;
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::AnsiColor;
 use orogen_addr::Dialect;
-use orogen_host::Cancel;
-use orogen_plan::{Observer, Plan, Silent};
-use orogen_render::{Both, Grouping, Log, Progress, Stream, Style};
+use orogen_host::{Cancel, Env, create_private};
+use orogen_project::data_dir;
+use orogen_render::{Grouping, Stream, Style};
 use orogen_syntax::{Code, Diagnostic, Diagnostics};
 
-use crate::flags::{Deprecations, DisplayFlags, JsonFlags};
+use crate::go_flags::parse_bool;
 use crate::identity::Identity;
-use crate::outcome::{Exit, Fallible, OrError, error};
-use crate::process::{self, signals};
+use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
+use crate::process::signals;
+use flags::Deprecations;
+pub use flags::{DisplayFlags, JsonFlags};
+pub use install::InstallProgress;
 pub use output::Output;
-pub use prompt::Question;
 
 pub const BOLD: anstyle::Style = anstyle::Style::new().bold();
 pub const SUCCESS: anstyle::Style = AnsiColor::Green.on_default().bold();
@@ -32,6 +38,12 @@ pub struct Ui {
     pub style: Style,
     /// Raised by the first signal after [`Ui::catch_signals`].
     pub cancel: Cancel,
+    /// `TF_IN_AUTOMATION`: nobody will type the next command, so none is suggested.
+    pub in_automation: bool,
+    /// The root module's directory, where `-json-into` starts from.
+    dir: PathBuf,
+    /// As the names of the files of downloaded modules start.
+    data_dir: PathBuf,
     color_on_stderr: bool,
     grouping: Grouping,
     deprecations: Deprecations,
@@ -47,11 +59,14 @@ pub struct Ui {
 }
 
 impl Ui {
-    pub fn new() -> Ui {
-        let input = crate::context::variable("TF_INPUT").and_then(|text| crate::cli::go_flags::parse_bool(&text).ok());
+    /// For what is said before the command line is understood: help pages, and its mistakes.
+    pub fn plain() -> Ui {
         Ui {
             style: Style { color: false, ..Style::default() },
             cancel: Cancel::default(),
+            in_automation: false,
+            dir: PathBuf::new(),
+            data_dir: PathBuf::new(),
             color_on_stderr: false,
             grouping: Grouping::default(),
             deprecations: Deprecations::All,
@@ -60,26 +75,34 @@ impl Ui {
             warnings: Mutex::default(),
             json_only: AtomicBool::new(false),
             data_only: AtomicBool::new(false),
-            input: AtomicBool::new(input.unwrap_or(true)),
+            input: AtomicBool::new(false),
         }
     }
 
-    pub fn configure(&mut self, identity: Identity, flags: DisplayFlags) {
-        self.style = Style {
-            color: !flags.no_color && AutoStream::auto(io::stdout()).current_choice() != ColorChoice::Never,
-            product: identity.product(),
-            program: identity.program(),
-            show_sensitive: flags.show_sensitive,
-            concise: flags.concise,
-            ..Style::default()
-        };
-        self.color_on_stderr = !flags.no_color && AutoStream::auto(io::stderr()).current_choice() != ColorChoice::Never;
-        self.grouping = Grouping {
-            compact_warnings: flags.compact_warnings,
-            consolidate_warnings: flags.consolidate_warnings,
-            consolidate_errors: flags.consolidate_errors,
-        };
-        self.deprecations = flags.deprecation;
+    pub fn new(env: &Env, identity: Identity, flags: DisplayFlags) -> Ui {
+        let allows_input = env.var("TF_INPUT").and_then(|text| parse_bool(text).ok()).unwrap_or(true);
+        Ui {
+            style: Style {
+                color: !flags.no_color && AutoStream::auto(io::stdout()).current_choice() != ColorChoice::Never,
+                product: identity.product(),
+                program: identity.program(),
+                show_sensitive: flags.show_sensitive,
+                concise: flags.concise,
+                ..Style::default()
+            },
+            in_automation: env.var("TF_IN_AUTOMATION").is_some(),
+            dir: env.dir().to_owned(),
+            data_dir: data_dir(env),
+            color_on_stderr: !flags.no_color && AutoStream::auto(io::stderr()).current_choice() != ColorChoice::Never,
+            grouping: Grouping {
+                compact_warnings: flags.compact_warnings,
+                consolidate_warnings: flags.consolidate_warnings,
+                consolidate_errors: flags.consolidate_errors,
+            },
+            deprecations: flags.deprecation,
+            input: AtomicBool::new(allows_input),
+            ..Ui::plain()
+        }
     }
 
     /// Starts the stream of JSON messages, if the flags ask for one.
@@ -99,7 +122,7 @@ impl Ui {
             (None, _) => Ok(json.then(|| self.data())),
             (Some(_), true) => Err(error("Incompatible options", "Give either -json or -json-into.")),
             (Some(path), false) => {
-                let file = process::create_private(path);
+                let file = create_private(&self.dir.join(path));
                 file.map(|file| Some(Output::new(file))).or_error(format!("Cannot create {}", path.display()))
             }
         }
@@ -119,6 +142,13 @@ impl Ui {
 
     pub fn line(&self, text: impl Display) {
         self.print(format!("{text}\n"));
+    }
+
+    /// A line of text, which is also a message in the JSON stream.
+    pub fn say(&self, text: impl Display) {
+        let text = text.to_string();
+        self.line(&text);
+        self.json(|stream| stream.log(&text));
     }
 
     /// `text` in a style such as [`BOLD`], if colour is on.
@@ -157,11 +187,6 @@ impl Ui {
         }
         locked(&self.warnings).extend(diagnostics);
         Ok(())
-    }
-
-    /// [`Ui::check`] for a value that comes with diagnostics.
-    pub fn accept<T>(&self, (value, diagnostics): (T, Diagnostics)) -> Fallible<T> {
-        self.check(diagnostics).map(|()| value)
     }
 
     /// The kept warnings together with `diagnostics`, for a command that shows them in a form of its own.
@@ -204,12 +229,8 @@ impl Ui {
     /// Remote modules are the ones that `init` puts under the data directory.
     fn hides(&self, diagnostic: &Diagnostic) -> bool {
         let is_deprecation = !diagnostic.is_error() && diagnostic.code == Some(Code::ModuleDeprecation);
-        let is_remote = || {
-            diagnostic
-                .span
-                .as_ref()
-                .is_some_and(|span| Path::new(&span.file.name).starts_with(crate::workdir::data_dir()))
-        };
+        let is_remote =
+            || diagnostic.span.as_ref().is_some_and(|span| Path::new(&span.file.name).starts_with(&self.data_dir));
         match self.deprecations {
             Deprecations::All => false,
             Deprecations::Local => is_deprecation && is_remote(),
@@ -217,40 +238,22 @@ impl Ui {
         }
     }
 
-    /// Lends `work` an observer that shows the engine's events. Applying `plan` on a terminal shows a progress bar.
-    pub fn observe<T>(&self, plan: Option<&Plan>, work: impl FnOnce(&mut dyn Observer) -> T) -> T {
-        self.flush();
-        let mut taken = locked(&self.stream).take();
-        let stream: &mut dyn Observer = match &mut taken {
-            Some((stream, _)) => stream,
-            None => &mut Silent,
-        };
-        let result = match plan.filter(|_| self.style.color && io::stdout().is_terminal() && !in_automation()) {
-            _ if !self.shows_text() => work(stream),
-            Some(plan) => {
-                let mut progress = Progress::new(plan, self.style);
-                let result = work(&mut Both(&mut progress, stream));
-                progress.finish();
-                result
-            }
-            None => work(&mut Both(&mut Log::new(self.stdout.clone(), self.style), stream)),
-        };
-        *locked(&self.stream) = taken;
-        result
-    }
-
-    /// While the guard lives, the first signal raises [`Ui::interrupt`] instead of ending the process.
+    /// While the guard lives, the first signal raises [`Ui::cancel`] instead of ending the process.
     pub fn catch_signals(&self) -> signals::Interruptible {
-        let interrupt = self.cancel.clone();
+        let cancel = self.cancel.clone();
         signals::on_interrupt(move || {
-            interrupt.raise();
+            cancel.raise();
             to_stderr("\nInterrupt received. Waiting for running operations; interrupt again to exit at once.\n");
         })
     }
 
     /// Shows what is left to show. Output that could not be written fails the command.
-    pub fn finish(&self, status: Exit) -> Exit {
-        self.report(Diagnostics::new());
+    pub fn finish(&self, outcome: Outcome) -> Exit {
+        let (status, errors) = match outcome {
+            Ok(status) => (status, Diagnostics::new()),
+            Err(errors) => (Exit::FAILURE, errors),
+        };
+        self.report(errors);
         self.flush();
         let stream = locked(&self.stream).take().map_or(Ok(()), |(_, output)| output.close());
         match stream.and(self.stdout.close()) {
@@ -261,11 +264,6 @@ impl Ui {
             }
         }
     }
-}
-
-/// `TF_IN_AUTOMATION`: nobody will type the next command, so none is suggested.
-pub fn in_automation() -> bool {
-    crate::context::variable("TF_IN_AUTOMATION").is_some()
 }
 
 pub fn to_stderr(text: &str) {

@@ -5,16 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use orogen_project::Question;
+
 use super::{BOLD, Ui};
 use crate::outcome::{Fallible, OrError, error};
-
-#[derive(Clone, Copy, Default)]
-pub struct Question<'a> {
-    pub title: &'a str,
-    pub description: &'a str,
-    /// The terminal does not show the answer.
-    pub secret: bool,
-}
 
 impl Ui {
     /// Input stays on only if the flags and `TF_INPUT` all allow it.

@@ -145,6 +145,21 @@ fn a_destroy_that_leaves_objects_fails_unless_told_not_to() {
     sandbox.run(&["destroy", "-auto-approve"]).exits(1).says("  - terraform_data.kept");
     sandbox.run(&["apply", "-auto-approve"]).succeeds().says("1 added");
     sandbox.run(&["destroy", "-auto-approve", "-suppress-forget-errors"]).succeeds();
+
+    for (apply, status) in [(&["apply", "saved"][..], 1), (&["apply", "-suppress-forget-errors", "saved"], 0)] {
+        sandbox.run(&["apply", "-auto-approve"]).succeeds().says("1 added");
+        sandbox.run(&["plan", "-destroy", "-out=saved"]).succeeds();
+        sandbox.run(apply).exits(status);
+    }
+}
+
+#[test]
+fn a_state_with_a_store_block_can_be_shown() {
+    let sandbox = configured("resource \"terraform_data\" \"a\" {\n  store {\n    input = \"kept\"\n  }\n}\n");
+    sandbox.run(&["apply", "-auto-approve"]).succeeds();
+    for command in [&["show"][..], &["show", "-json"], &["state", "show", "terraform_data.a"]] {
+        sandbox.run(command).succeeds().says("\"kept\"");
+    }
 }
 
 #[cfg(unix)]

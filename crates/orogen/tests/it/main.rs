@@ -7,6 +7,7 @@ mod command_line;
 mod dialects;
 mod encryption;
 mod example;
+mod imports;
 mod install;
 #[cfg(unix)]
 mod interruptions;

@@ -4,18 +4,17 @@ mod draw;
 mod edges;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 use orogen_addr::Dialect;
-use orogen_engine::{BlockGraph, Inspector};
+use orogen_engine::BlockGraph;
 use orogen_plan::{Plan, Step};
 
-use super::Run;
+use crate::command::Run;
 use crate::context::Context;
 use crate::flags::VariableFlags;
-use crate::operation::{self, SavedPlan};
-use crate::outcome::{Exit, Fallible, Outcome, error};
-use crate::workdir::{DEFAULT_PARALLELISM, Workdir};
+use crate::outcome::{Exit, Outcome, error};
 
 /// Prints which block waits for which, for Graphviz or Mermaid to draw.
 ///
@@ -57,10 +56,10 @@ enum Kind {
 
 impl Run for Graph {
     fn run(self, context: &Context) -> Outcome {
-        let workdir = Workdir::open(context, &self.variables)?;
-        let saved = self.plan.as_ref().map(|path| SavedPlan::read(&workdir, path)).transpose()?;
+        let root = context.open(self.variables.options())?;
+        let saved = self.plan.as_ref().map(|path| root.read_plan(path)).transpose()?;
         let kind = self.kind.or(saved.as_ref().map(|_| Kind::Apply));
-        let is_brief = kind.is_none() && (self.format == Format::Mermaid || workdir.dialect == Dialect::Terraform);
+        let is_brief = kind.is_none() && (self.format == Format::Mermaid || root.dialect() == Dialect::Terraform);
         let mut graph = match (kind, &saved) {
             (Some(Kind::Apply), Some(saved)) => edges::resources_only(&operations(&saved.plan)),
             (Some(Kind::Apply), None) => {
@@ -69,8 +68,9 @@ impl Run for Graph {
                     "Save one with \"plan -out=FILE\", and add -plan=FILE.",
                 ));
             }
-            _ if is_brief => edges::resources_only(&blocks(&workdir, None)?),
-            _ => blocks(&workdir, saved.as_ref())?,
+            _ if is_brief => edges::resources_only(&root.graph(None)?),
+            (_, Some(saved)) => root.graph(Some(Arc::new(saved.config()?)))?,
+            (_, None) => root.graph(None)?,
         };
         if kind == Some(Kind::PlanDestroy) {
             graph.edges.iter_mut().for_each(|(from, to)| std::mem::swap(from, to));
@@ -83,11 +83,6 @@ impl Run for Graph {
         });
         Ok(Exit::SUCCESS)
     }
-}
-
-fn blocks(workdir: &Workdir, saved: Option<&SavedPlan>) -> Fallible<BlockGraph> {
-    let config = saved.map_or_else(|| workdir.load_config_and_providers(), SavedPlan::config)?;
-    Ok(operation::compile(workdir, config, DEFAULT_PARALLELISM, Inspector::compile)?.1.graph())
 }
 
 /// The plan's steps. Those that act on an object count as resources.

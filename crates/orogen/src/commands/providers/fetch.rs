@@ -3,16 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use orogen_addr::ProviderSource;
-use orogen_install::{Catalog, Location, LockFile, Network, Platform, Requirements};
+use orogen_install::{Location, Platform};
+use orogen_project::{Root, Suite};
 
-use crate::commands::Run;
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::{JsonFlags, VariableFlags};
-use crate::install::{Progress, Project, TestDirectory};
-use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
-use crate::ui::SUCCESS;
-use crate::workdir::Workdir;
+use crate::flags::{TestDirectory, VariableFlags};
+use crate::outcome::{Exit, Fallible, OrError, Outcome};
+use crate::ui::{InstallProgress, JsonFlags, SUCCESS};
 
 #[derive(Args)]
 struct Selection {
@@ -28,11 +26,11 @@ struct Selection {
 }
 
 impl Selection {
-    fn open<'a>(&self, context: &'a Context) -> Fallible<(Workdir<'a>, Requirements)> {
-        let workdir = Workdir::open(context, &self.variables)?;
-        context.ui.start_json(&self.json, workdir.dialect)?;
-        let requirements = Project::load(&workdir, &self.tests)?.provider_requirements();
-        Ok((workdir, requirements))
+    fn open(&self, context: &Context) -> Fallible<(Root, Suite)> {
+        let root = context.open(self.variables.options())?;
+        context.ui.start_json(&self.json, root.dialect())?;
+        let suite = root.suite(&self.tests.test_directory)?;
+        Ok((root, suite))
     }
 
     fn platforms(&self) -> Vec<Platform> {
@@ -64,36 +62,18 @@ pub struct Lock {
 impl Run for Lock {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let (workdir, mut requirements) = self.selection.open(context)?;
-        if !self.providers.is_empty() {
-            requirements = self.providers.iter().try_fold(Requirements::new(), |mut named, name| {
-                let source = ProviderSource::parse(name, workdir.dialect).or_error("Invalid provider argument")?;
-                let constraints = requirements.get(&source).ok_or_else(|| {
-                    error("Invalid provider argument", format!("The configuration does not require {source}."))
-                })?;
-                named.insert(source, constraints.clone());
-                Fallible::Ok(named)
-            })?;
-        }
+        let (root, suite) = self.selection.open(context)?;
+        let requirements = suite.requirements_named(&self.providers)?;
         let location = match (self.fs_mirror, self.net_mirror) {
             (Some(dir), _) => Location::FilesystemMirror(dir),
             (None, Some(url)) => Location::network_mirror(&url, false).or_error("Invalid network mirror URL")?,
             (None, None) => Location::Direct,
         };
-        let progress = Progress::new(ui);
-        let network = Network::new(workdir.cli_config()?, &progress);
-        let previous = workdir.lock_file()?;
-        let lock = ui.accept(orogen_install::lock_providers(
-            &Catalog::of(&network, [location]),
-            &requirements,
-            &previous,
-            &self.selection.platforms(),
-        ))?;
-        let outcome = if lock == previous {
-            "has validated the lock file and found no need for changes."
-        } else {
-            lock.write(&workdir.context.env, workdir.dialect).or_error("Cannot write the dependency lock file")?;
+        let platforms = self.selection.platforms();
+        let outcome = if root.lock_providers(&requirements, &platforms, location, &InstallProgress::new(ui))? {
             "has updated the lock file."
+        } else {
+            "has validated the lock file and found no need for changes."
         };
         let text = format!("{} {outcome}", context.identity.product());
         ui.line(format_args!("\n{} {text}", ui.paint(SUCCESS, "Success!")));
@@ -117,18 +97,10 @@ pub struct Mirror {
 
 impl Run for Mirror {
     fn run(self, context: &Context) -> Outcome {
-        let (workdir, requirements) = self.selection.open(context)?;
-        let lock = if self.lock_file { workdir.lock_file()? } else { LockFile::default() };
-        let progress = Progress::new(&context.ui);
-        let network = Network::new(workdir.cli_config()?, &progress);
-        let catalog = Catalog::of(&network, [Location::Direct]);
-        context.ui.check(orogen_install::mirror_providers(
-            &catalog,
-            &requirements,
-            &lock,
-            &self.selection.platforms(),
-            &self.dir,
-        ))?;
+        let (root, suite) = self.selection.open(context)?;
+        let (requirements, platforms) = (suite.provider_requirements(), self.selection.platforms());
+        let progress = InstallProgress::new(&context.ui);
+        root.mirror_providers(&requirements, &platforms, &self.dir, !self.lock_file, &progress)?;
         Ok(Exit::SUCCESS)
     }
 }

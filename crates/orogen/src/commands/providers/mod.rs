@@ -3,22 +3,19 @@
 mod fetch;
 mod schema;
 
-use std::collections::BTreeSet;
-
 use clap::Args;
 use orogen_addr::{ProviderSource, VersionConstraints};
 use orogen_config::{Config, ModuleId, ROOT_MODULE};
+use orogen_project::{Suite, providers_of};
 
 pub use fetch::{Lock, Mirror};
 pub use schema::Schema;
 
-use super::Run;
 use super::tree::{self, Branch};
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::{StateFlags, VariableFlags};
-use crate::install::{Project, TestDirectory, providers_of};
-use crate::outcome::{Exit, Fallible, Outcome, error};
-use crate::workdir::Workdir;
+use crate::flags::{TestDirectory, VariableFlags};
+use crate::outcome::{Exit, Outcome, error};
 
 /// Shows which providers each module requires, and which the state does.
 #[derive(Args)]
@@ -31,12 +28,12 @@ pub struct Providers {
 
 impl Run for Providers {
     fn run(self, context: &Context) -> Outcome {
-        let workdir = Workdir::open(context, &self.variables)?;
-        let Project { config, tests } = Project::load(&workdir, &self.tests)?;
+        let root = context.open(self.variables.options())?;
+        let Suite { config, tests } = root.suite(&self.tests.test_directory)?;
         if config.root().files.is_empty() {
             return Err(error("No configuration files", "The directory holds no configuration."));
         }
-        let in_state = state_providers(&workdir)?;
+        let in_state = root.providers_in_state()?;
         let mut branches = required_by(&config, ROOT_MODULE);
         branches.extend(tests.iter().map(|file| test_branch(file, &config)));
         branches.extend(called_by(&config, ROOT_MODULE));
@@ -47,11 +44,6 @@ impl Run for Providers {
         }
         Ok(Exit::SUCCESS)
     }
-}
-
-fn state_providers(workdir: &Workdir) -> Fallible<BTreeSet<ProviderSource>> {
-    let session = workdir.read_state(&StateFlags::default())?;
-    Ok(session.state().resources.values().map(|resource| resource.provider.source.clone()).collect())
 }
 
 fn provider_branch(source: &ProviderSource, constraints: &VersionConstraints) -> Branch {

@@ -1,14 +1,11 @@
 //! `orogen providers schema`
 
 use clap::Args;
-use orogen_provider::ProviderFactory;
 
-use super::state_providers;
-use crate::commands::Run;
+use crate::command::Run;
 use crate::context::Context;
 use crate::flags::VariableFlags;
-use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
-use crate::workdir::Workdir;
+use crate::outcome::{Exit, OrError, Outcome, error};
 
 /// Prints the schemas of the providers that the configuration and the state use.
 #[derive(Args)]
@@ -26,14 +23,8 @@ impl Run for Schema {
             return Err(error("The -json option is required", "JSON is the only format of this command."));
         }
         let mut out = context.ui.data();
-        let workdir = Workdir::open(context, &self.variables)?;
-        let config = workdir.load_config_and_providers()?;
-        let mut sources = state_providers(&workdir)?;
-        sources.extend(config.provider_requirements().into_keys());
-        let providers = workdir.providers()?;
-        let schemas = sources.into_iter().map(|source| providers.schemas(&source).map(|schemas| (source, schemas)));
-        orogen_render::schemas_json(&mut out, &schemas.collect::<Fallible<Vec<_>>>()?)
-            .or_error("Cannot print the schemas")?;
+        let schemas = context.open(self.variables.options())?.provider_schemas()?;
+        orogen_render::schemas_json(&mut out, &schemas).or_error("Cannot print the schemas")?;
         Ok(Exit::SUCCESS)
     }
 }

@@ -1,19 +1,16 @@
 //! `orogen state history` and `orogen state restore`
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
 use orogen_state::Session;
 use serde_json::json;
 
-use super::{CommonFlags, done, finish, open_even_if_damaged};
-use crate::commands::Run;
+use super::{CommonFlags, done};
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::LockFlags;
+use crate::flags::{LockFlags, state_at};
 use crate::outcome::{Exit, Fallible, Outcome, error};
-
-const NO_LOCK: LockFlags = LockFlags { lock: false, lock_timeout: Duration::ZERO, ignore_remote_version: false };
 
 /// Lists the last snapshots of a local state, newest first.
 #[derive(Args)]
@@ -28,8 +25,8 @@ pub struct History {
 impl Run for History {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let workdir = self.common.open(context)?;
-        let session = with_history(open_even_if_damaged(&workdir, self.state, &NO_LOCK, "state-history")?)?;
+        let root = self.common.open(context, state_at(self.state))?;
+        let session = with_history(root.lock_state_even_if_damaged("state-history")?)?;
         let history = session.history()?;
         if history.is_empty() {
             return done(ui, "The history is empty.");
@@ -71,9 +68,9 @@ pub struct Restore {
 
 impl Run for Restore {
     fn run(self, context: &Context) -> Outcome {
-        let workdir = self.common.open(context)?;
-        let session = with_history(open_even_if_damaged(&workdir, self.state, &self.lock, "state-restore")?)?;
-        let new = finish(&context.ui, session, |session| session.restore(self.serial))?;
+        let root = self.common.open_to_lock(context, state_at(self.state), self.lock.options())?;
+        let session = with_history(root.lock_state_even_if_damaged("state-restore")?)?;
+        let new = root.write_state(session, |session| session.restore(self.serial))?;
         done(&context.ui, format_args!("Restored serial {} as serial {new}.", self.serial))
     }
 }

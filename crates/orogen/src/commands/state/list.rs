@@ -2,20 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::PathBuf;
 
 use clap::Args;
 use orogen_addr::{AbsResource, InstanceKey, Target};
+use orogen_project::{Root, RootOptions, require_stored};
 use orogen_state::InstanceState;
 use serde_json::json;
 
-use super::{CommonFlags, existing, parse_address};
-use crate::commands::Run;
+use super::{CommonFlags, parse_addresses};
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::{StateFlags, VariableFlags};
+use crate::flags::{StateFlag, VariableFlags};
 use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
-use crate::process::keep_until_exit;
-use crate::workdir::Workdir;
 
 #[derive(Args)]
 struct Filter {
@@ -25,28 +23,29 @@ struct Filter {
     /// Only the instances whose id attribute is ID
     #[arg(long, value_name = "ID")]
     id: Option<String>,
-    /// Local backend only: the state file to read
-    #[arg(long, value_name = "FILE")]
-    state: Option<PathBuf>,
+    #[command(flatten)]
+    state: StateFlag,
 }
 
 impl Filter {
     fn for_each(
         &self,
-        workdir: &Workdir,
+        context: &Context,
+        root: &Root,
         mut visit: impl FnMut(&AbsResource, &InstanceKey, &InstanceState),
     ) -> Fallible<()> {
-        let targets = self.addresses.iter().map(|text| parse_address(text)).collect::<Fallible<Vec<Target>>>()?;
-        let state =
-            keep_until_exit(existing(workdir.read_state(&StateFlags::reading(self.state.clone()))?)?.into_state());
+        let targets: Vec<Target> = parse_addresses(&self.addresses)?;
+        let state = require_stored(root.read_state()?)?.into_state();
         let id = self.id.as_ref().filter(|id| !id.is_empty());
         let mut offer = |addr: &AbsResource, key: &InstanceKey, instance: &InstanceState| {
             if id.is_none() || instance.current.as_ref().and_then(|object| object.id()).as_ref() == id {
                 visit(addr, key, instance);
             }
         };
-        for (addr, resource) in state.resources.iter().filter(|_| targets.is_empty()) {
-            resource.instances.iter().for_each(|(key, instance)| offer(addr, key, instance));
+        if targets.is_empty() {
+            for (addr, resource) in &state.resources {
+                resource.instances.iter().for_each(|(key, instance)| offer(addr, key, instance));
+            }
         }
         for target in &targets {
             let selected =
@@ -55,6 +54,7 @@ impl Filter {
                 return Err(error("Unknown address", format!("The state holds nothing at {target}.")));
             }
         }
+        context.runtime.discard(state);
         Ok(())
     }
 }
@@ -71,9 +71,9 @@ pub struct List {
 impl Run for List {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let workdir = self.common.open(context)?;
+        let root = self.common.open(context, self.filter.state.paths())?;
         let mut lines = String::new();
-        self.filter.for_each(&workdir, |addr, key, _| _ = writeln!(lines, "{addr}{key}"))?;
+        self.filter.for_each(context, &root, |addr, key, _| _ = writeln!(lines, "{addr}{key}"))?;
         ui.json(|stream| {
             lines.lines().for_each(|addr| stream.message("info", "resource_address", addr, json!({ "address": addr })))
         });
@@ -102,7 +102,8 @@ impl Run for Identities {
             return Err(error("The -json option is required", "Identities are shown only as JSON."));
         }
         let mut found = Vec::new();
-        self.filter.for_each(&Workdir::open(context, &self.variables)?, |addr, key, instance| {
+        let root = context.open(RootOptions { state: self.filter.state.paths(), ..self.variables.options() })?;
+        self.filter.for_each(context, &root, |addr, key, instance| {
             let identity = instance.current.as_ref().and_then(|object| object.identity.as_ref());
             found.extend(identity.map(|(_, json)| (format!("{addr}{key}"), json.clone())));
         })?;

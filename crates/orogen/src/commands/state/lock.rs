@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use orogen_project::StatePaths;
 use serde_json::json;
 
 use super::{CommonFlags, done};
-use crate::commands::Run;
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::StateFlags;
+use crate::flags::state_at;
 use crate::outcome::{Exit, Outcome, error};
 
 /// Shows who holds the state's lock, and since when.
@@ -23,9 +24,7 @@ pub struct LockInfo {
 
 impl Run for LockInfo {
     fn run(self, context: &Context) -> Outcome {
-        let workdir = self.common.open(context)?;
-        let holder =
-            workdir.backend(&StateFlags::reading(self.state))?.workspaces.open(&workdir.workspace)?.lock_holder()?;
+        let holder = self.common.open(context, state_at(self.state))?.store()?.lock_holder()?;
         let text = holder.as_ref().map_or_else(|| "The state is not locked.".to_owned(), ToString::to_string);
         context.ui.line(&text);
         context.ui.json(|stream| stream.message("info", "lock_info", &text, json!({ "lock": holder })));
@@ -51,8 +50,7 @@ pub struct ForceUnlock {
 impl Run for ForceUnlock {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let workdir = self.common.open(context)?;
-        let mut store = workdir.backend(&StateFlags::default())?.workspaces.open(&workdir.workspace)?;
+        let mut store = self.common.open(context, StatePaths::default())?.store()?;
         // A local lock cannot be forced, so there is nothing to ask about.
         let asks = !self.force && store.companion_dir().is_none();
         let risk = "If its holder is still running, the state may be overwritten. Only 'yes' will be accepted.";

@@ -3,15 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use orogen_addr::Target;
-use orogen_state::Session;
-use orogen_syntax::Diagnostic;
+use orogen_project::MoveRequest;
+use orogen_state::Backup;
 
-use super::destination::destination_before;
-use super::{CommonFlags, EditFlags, done, finish, lock_for_edit, parse_address, say};
-use crate::commands::Run;
+use super::{CommonFlags, EditFlags, done, parse_address};
+use crate::command::Run;
 use crate::context::Context;
-use crate::outcome::{Exit, Outcome, error};
+use crate::outcome::{Exit, Outcome};
 
 /// Gives a resource, an instance or a module another address, in this state or in another file.
 ///
@@ -42,70 +40,21 @@ pub struct Move {
 impl Run for Move {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let workdir = self.common.open_with_state(context, self.edit.state.as_deref())?;
-        let (from, to): (Target, Target) = (parse_address(&self.source)?, parse_address(&self.destination)?);
-        let refuse = |reason| error("Invalid state move request", format!("Cannot move {from} to {to}: {reason}."));
-
-        let mut source = self.edit.open(&workdir, "state-mv")?;
-        let is_source = |path: &PathBuf| {
-            std::fs::canonicalize(path)
-                .is_ok_and(|path| std::fs::canonicalize(source.location()).is_ok_and(|own| own == path))
-        };
-        let other = self.state_out.filter(|path| !is_source(path));
-        if from == to && other.is_none() {
-            return Err(error("Invalid state move request", format!("{from} is both the source and the destination.")));
-        }
-        let other = other
-            .map(|path| lock_for_edit(&workdir, Some(path), self.backup_out, &self.edit.lock, "state-mv"))
-            .transpose()?;
-
-        let earlier = if other.is_none() {
-            destination_before(&workdir, source.state(), &from, &to).map_err(refuse)?
-        } else {
-            None
-        };
-        if let Some(earlier) = &earlier {
-            let detail = format!(
-                "Other objects are yet to move there, so the state has it as {earlier} for now. The next apply moves \
-                 it to {to} with them."
-            );
-            ui.warn(Diagnostic::warning("The destination is part of a pending move", detail));
-            if *earlier == from {
-                return Ok(Exit::SUCCESS);
-            }
-        }
-        let to = earlier.unwrap_or_else(|| to.clone());
-
-        let mut remaining = source.state().clone();
-        let mut received = other.as_ref().map(|session| session.state().clone());
-        let moved = remaining.take_for_move(&from, &to).map_err(refuse)?;
-        let moves = moved.moves.clone();
-        match &mut received {
-            Some(received) => remaining.finish_move_to(received, moved).map_err(refuse)?,
-            None => remaining.finish_move(moved).map_err(refuse)?,
-        }
-
-        if !self.dry_run {
-            let step = orogen_state::Move { from: &from, to: &to };
-            match other.zip(received) {
-                // The destination goes first: a failure between the two leaves the objects in both, never in neither.
-                Some((mut session, state)) => {
-                    session.move_in(state, step, &source)?;
-                    finish(ui, session, Session::save)?;
-                    source.move_out(remaining, step)?;
-                }
-                None => source.move_within(remaining, step)?,
-            }
-            finish(ui, source, Session::save)?;
-        }
+        let root = self.edit.open(context, &self.common)?;
+        let moves = root.move_objects(&MoveRequest {
+            from: parse_address(&self.source)?,
+            to: parse_address(&self.destination)?,
+            into: self.state_out,
+            backup_of_into: Backup::from_flag(self.backup_out.as_deref()),
+            dry_run: self.dry_run,
+        })?;
         let verb = if self.dry_run { "Would move" } else { "Move" };
         for (from, to) in &moves {
-            say(ui, format_args!("{verb} {:?} to {:?}", from.to_string(), to.to_string()));
+            ui.say(format_args!("{verb} {:?} to {:?}", from.to_string(), to.to_string()));
         }
-        if self.dry_run {
-            Ok(Exit::SUCCESS)
-        } else {
-            done(ui, format_args!("Successfully moved {} object(s).", moves.len()))
+        if self.dry_run || moves.is_empty() {
+            return Ok(Exit::SUCCESS);
         }
+        done(ui, format_args!("Successfully moved {} object(s).", moves.len()))
     }
 }

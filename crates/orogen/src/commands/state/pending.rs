@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use orogen_addr::Target;
+use orogen_project::LockOptions;
 use serde_json::json;
 
-use super::{CommonFlags, done, finish, parse_address, say};
-use crate::commands::Run;
+use super::{CommonFlags, done, parse_addresses};
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::{LockFlags, StateFlags};
-use crate::outcome::{Exit, Fallible, Outcome, error};
+use crate::flags::{LockFlags, state_at};
+use crate::outcome::{Exit, Outcome, error};
 use crate::ui::Ui;
 
 /// Lists the operations that began and never ended, and the journals that could not be replayed.
@@ -43,31 +44,24 @@ pub struct Pending {
 impl Run for Pending {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let workdir = self.common.open(context)?;
-        let targets = self.addresses.iter().map(|text| parse_address(text)).collect::<Fallible<Vec<Target>>>()?;
+        let changes = self.dismiss || self.recover.is_some() || self.discard.is_some();
+        let lock = if changes { self.lock.options() } else { LockOptions::Skip };
+        let root = self.common.open_to_lock(context, state_at(self.state), lock)?;
+        let targets: Vec<Target> = parse_addresses(&self.addresses)?;
         let is_selected = |entry: &&orogen_state::Pending| {
             targets.is_empty() || targets.iter().any(|target| target.contains_instance(&entry.intent.addr))
         };
-        let changes = self.dismiss || self.recover.is_some() || self.discard.is_some();
-        let lock = LockFlags { lock: self.lock.lock && changes, ..self.lock };
-        let backend = workdir.backend(&StateFlags::reading(self.state))?;
-        let mut session =
-            workdir.lock_state_with(&backend, &workdir.workspace, &lock, "state-pending", workdir.state_options()?)?;
-        // They would only repeat what this command lists or mends.
-        session.take_warnings();
+        let session = root.lock_state_quietly("state-pending")?;
 
         if let Some(name) = &self.recover {
-            for addr in finish(ui, session, |session| session.recover_journal(name))? {
-                say(
-                    ui,
-                    format_args!(
-                        "{addr} is taken, or the state may have its object elsewhere, so it is listed as pending."
-                    ),
-                );
+            for addr in root.write_state(session, |session| session.recover_journal(name))? {
+                ui.say(format_args!(
+                    "{addr} is taken, or the state may have its object elsewhere, so it is listed as pending."
+                ));
             }
             done(ui, format_args!("Recovered the journal {name}."))
         } else if let Some(name) = &self.discard {
-            finish(ui, session, |session| session.discard_journal(name))?;
+            root.write_state(session, |session| session.discard_journal(name))?;
             done(ui, format_args!("Deleted the journal {name}."))
         } else if self.dismiss {
             let ids: Vec<_> = session.pending().iter().filter(is_selected).map(|entry| entry.id).collect();
@@ -79,7 +73,7 @@ impl Run for Pending {
                 ));
             }
             if count > 0 {
-                finish(ui, session, |session| session.dismiss(ids).and_then(|()| session.save()))?;
+                root.write_state(session, |session| session.dismiss(ids).and_then(|()| session.save()))?;
             }
             done(ui, format_args!("Dismissed {count} pending operation(s)."))
         } else if !session.has_unsettled_records() {

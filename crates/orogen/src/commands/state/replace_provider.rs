@@ -1,12 +1,11 @@
 //! `orogen state replace-provider`
 
 use clap::Args;
-use orogen_addr::ProviderSource;
 
-use super::{CommonFlags, EditFlags, commit, done, say};
-use crate::commands::Run;
+use super::{CommonFlags, EditFlags, done};
+use crate::command::Run;
 use crate::context::Context;
-use crate::outcome::{OrError, Outcome};
+use crate::outcome::Outcome;
 
 /// Hands every resource of one provider to another, such as a fork or a mirror.
 #[derive(Args)]
@@ -29,29 +28,19 @@ pub struct ReplaceProvider {
 impl Run for ReplaceProvider {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let mut workdir = self.common.open_with_state(context, self.edit.state.as_deref())?;
-        let session = self.edit.open(&workdir, "state-replace-provider")?;
-        workdir.follow_state(Some(session.state()));
-        let parse = |text: &str| {
-            ProviderSource::parse(text, workdir.dialect).or_error(format!("Invalid provider source {text:?}"))
-        };
-        let (from, to) = (parse(&self.from)?, parse(&self.to)?);
-
-        let mut state = session.state().clone();
-        let mut changed = Vec::new();
-        for (addr, resource) in state.resources.iter_mut().filter(|(_, resource)| resource.provider.source == from) {
-            resource.provider.source = to.clone();
-            changed.push(format!("  {addr}"));
+        let mut root = self.edit.open(context, &self.common)?;
+        let changed = root.replace_provider(&self.from, &self.to, |from, to, resources| {
+            let list: String = resources.iter().map(|addr| format!("  {addr}\n")).collect();
+            ui.say(format_args!("The provider changes from {from} to {to} for:\n\n{list}"));
+            if self.auto_approve {
+                return Ok(true);
+            }
+            ui.confirm("Do you want to make these changes?", "Only 'yes' will be accepted.", "Use -auto-approve.")
+        })?;
+        match changed {
+            None => done(ui, "Cancelled replacing providers."),
+            Some(0) => done(ui, "No matching resources found."),
+            Some(count) => done(ui, format_args!("Successfully replaced provider for {count} resources.")),
         }
-        if changed.is_empty() {
-            return done(ui, "No matching resources found.");
-        }
-        say(ui, format_args!("The provider changes from {from} to {to} for:\n\n{}\n", changed.join("\n")));
-        let question = "Do you want to make these changes?";
-        if !self.auto_approve && !ui.confirm(question, "Only 'yes' will be accepted.", "Use -auto-approve.")? {
-            return done(ui, "Cancelled replacing providers.");
-        }
-        commit(ui, session, state)?;
-        done(ui, format_args!("Successfully replaced provider for {} resources.", changed.len()))
     }
 }

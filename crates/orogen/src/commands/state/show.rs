@@ -1,18 +1,16 @@
 //! `orogen state show`
 
-use std::path::PathBuf;
-
 use clap::Args;
 use orogen_addr::ResourceInstance;
+use orogen_project::{RootOptions, require_stored};
 use orogen_state::State;
 use orogen_syntax::Diagnostic;
 
-use super::{existing, parse_address};
-use crate::commands::Run;
+use super::parse_address;
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::{JsonDocumentFlags, StateFlags, VariableFlags};
+use crate::flags::{JsonDocumentFlags, StateFlag, VariableFlags};
 use crate::outcome::{Exit, Outcome, error};
-use crate::workdir::Workdir;
 
 /// Prints the attributes of one resource instance.
 #[derive(Args)]
@@ -20,9 +18,8 @@ pub struct Show {
     /// A resource instance
     #[arg(value_name = "ADDRESS")]
     address: String,
-    /// Local backend only: the state file to read
-    #[arg(long, value_name = "FILE")]
-    state: Option<PathBuf>,
+    #[command(flatten)]
+    state: StateFlag,
     #[command(flatten)]
     format: JsonDocumentFlags,
     #[command(flatten)]
@@ -33,8 +30,8 @@ impl Run for Show {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
         let addr: ResourceInstance = parse_address(&self.address)?;
-        let workdir = Workdir::open(context, &self.variables)?;
-        let mut whole = existing(workdir.read_state(&StateFlags::reading(self.state))?)?.into_state();
+        let root = context.open(RootOptions { state: self.state.paths(), ..self.variables.options() })?;
+        let mut whole = require_stored(root.read_state()?)?.into_state();
         let Some((provider, instance)) =
             whole.remove_instance(&addr).filter(|(_, instance)| instance.current.is_some())
         else {
@@ -43,9 +40,9 @@ impl Run for Show {
         };
         let mut state = State::default();
         state.insert_instance(addr.clone(), provider, instance);
-        let (state, schemas) = workdir.providers()?.prepare_to_show(&state)?;
+        let (state, schemas) = root.schemas_of_state(&state)?;
         self.format.write(ui, |out| {
-            Ok(orogen_render::state_json(out, Some(&state), &schemas, workdir.dialect).map_err(Diagnostic::from)?)
+            Ok(orogen_render::state_json(out, Some(&state), &schemas, root.dialect()).map_err(Diagnostic::from)?)
         })?;
         if !self.format.json {
             ui.data().put(orogen_render::instance_text(&state, &addr, &schemas, &ui.style).map_err(Diagnostic::from)?);

@@ -1,16 +1,14 @@
 //! `orogen taint` and `orogen untaint`
 
-use std::sync::Arc;
-
 use clap::Args;
-use orogen_addr::{Mode, ResourceInstance};
-use orogen_syntax::Diagnostic;
+use orogen_addr::ResourceInstance;
+use orogen_project::Tainting;
 
-use super::{CommonFlags, commit, done, parse_address};
-use crate::commands::Run;
+use super::{CommonFlags, done, parse_address};
+use crate::command::Run;
 use crate::context::Context;
 use crate::flags::{LockFlags, StateFlags};
-use crate::outcome::{Exit, Outcome, error};
+use crate::outcome::{Exit, Outcome};
 
 /// Marks an object as damaged, so that the next plan replaces it.
 ///
@@ -59,32 +57,11 @@ impl Run for Untaint {
 impl Subject {
     fn mark(self, context: &Context, tainted: bool) -> Outcome {
         let ui = &context.ui;
-        let workdir = self.common.open_with_state(context, self.state.state.as_deref())?;
+        let root = self.common.open_to_lock(context, self.state.paths(), self.lock.options())?;
         let addr: ResourceInstance = parse_address(&self.address)?;
-        if tainted && addr.mode() != Mode::Managed {
-            return Err(error(
-                "Invalid resource address",
-                format!("Only managed resources can be tainted, and {addr} is not one."),
-            ));
-        }
-        let session = workdir.lock_state(&self.state, &self.lock, if tainted { "taint" } else { "untaint" })?;
-        let mut state = session.state().clone();
-        let instance =
-            state.resources.get_mut(&addr.resource).and_then(|resource| resource.instances.get_mut(&addr.key));
-        let Some(object) = instance.and_then(|instance| instance.current.as_mut()) else {
-            let (summary, detail) =
-                ("No such resource instance", format!("The state has no current object at {addr}."));
-            if !self.allow_missing {
-                return Err(error(summary, detail));
-            }
-            ui.warn(Diagnostic::warning(summary, detail));
+        if !root.set_taint(&addr, Tainting { tainted, allow_missing: self.allow_missing })? {
             return Ok(Exit::SUCCESS);
-        };
-        if !tainted && !object.tainted {
-            return Err(error("Resource instance is not tainted", format!("{addr} has no mark to take back.")));
         }
-        Arc::make_mut(object).tainted = tainted;
-        commit(ui, session, state)?;
         let result = if tainted { "marked as tainted" } else { "successfully untainted" };
         done(ui, format_args!("Resource instance {addr} has been {result}."))
     }

@@ -4,14 +4,13 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use clap::Args;
-use orogen_state::StateFile;
+use orogen_project::StatePaths;
 
-use super::{CommonFlags, finish, open_even_if_damaged};
-use crate::commands::Run;
+use super::CommonFlags;
+use crate::command::Run;
 use crate::context::Context;
-use crate::flags::{LockFlags, StateFlags, VariableFlags};
+use crate::flags::{LockFlags, VariableFlags};
 use crate::outcome::{Exit, OrError, Outcome};
-use crate::workdir::Workdir;
 
 /// Prints the state as JSON, decrypted and with sensitive values in the clear. Prints nothing if there is no state.
 #[derive(Args)]
@@ -23,7 +22,7 @@ pub struct Pull {
 impl Run for Pull {
     fn run(self, context: &Context) -> Outcome {
         let output = context.ui.data();
-        let session = Workdir::open(context, &self.variables)?.read_state(&StateFlags::default())?;
+        let session = context.open(self.variables.options())?.read_state()?;
         if session.exists() {
             output.put(session.to_json()?);
         }
@@ -50,17 +49,16 @@ pub struct Push {
 
 impl Run for Push {
     fn run(self, context: &Context) -> Outcome {
-        let workdir = self.common.open(context)?;
-        let (name, bytes) = if self.file.as_os_str() == "-" {
+        let root = self.common.open_to_lock(context, StatePaths::default(), self.lock.options())?;
+        let file = if self.file.as_os_str() == "-" {
             let mut bytes = Vec::new();
-            ("The standard input".to_owned(), std::io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+            std::io::stdin().read_to_end(&mut bytes).or_error("Cannot read standard input")?;
+            root.decode_state(bytes, "The standard input")?
         } else {
-            (self.file.display().to_string(), std::fs::read(&self.file))
+            root.read_state_file(&self.file)?
         };
-        let bytes = bytes.or_error(format!("Cannot read {}", self.file.display()))?;
-        let file = StateFile::read_supplied(bytes, &workdir.encryption()?.state, &name)?;
-        let session = open_even_if_damaged(&workdir, None, &self.lock, "state-push")?;
-        finish(&context.ui, session, |session| session.overwrite(file, self.force))?;
+        let session = root.lock_state_even_if_damaged("state-push")?;
+        root.write_state(session, |session| session.overwrite(file, self.force))?;
         Ok(Exit::SUCCESS)
     }
 }

@@ -2,12 +2,12 @@
 
 use anstyle::AnsiColor;
 use orogen_addr::Dialect;
+use orogen_project::leftover_error;
 use orogen_render::RenderError;
 use orogen_syntax::Diagnostics;
 use orogen_test::{Cleanup, Outcome, Reporter, RunReport, Status, SuiteFile};
 use serde_json::{Map, Value, json};
 
-use super::leftovers;
 use crate::ui::{SUCCESS, Ui};
 
 const FAILURE: anstyle::Style = AnsiColor::Red.on_default().bold();
@@ -102,7 +102,7 @@ impl Reporter for FileView<'_> {
 
     fn cleanup_ended(&mut self, Cleanup { run, mut diagnostics, leftover }: Cleanup) {
         if let Some(leftover) = leftover {
-            let error = leftovers::error(&leftover, self.ui.style.program);
+            let error = leftover_error(&leftover, self.ui.style.program);
             let objects = leftover.remains.objects.iter().map(|(addr, deposed)| match deposed {
                 Some(key) => json!({ "instance": addr.to_string(), "deposed_key": key }),
                 None => json!({ "instance": addr.to_string() }),

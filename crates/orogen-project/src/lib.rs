@@ -1,0 +1,70 @@
+//! Orogen as a library: everything between a command line and the engine.
+//!
+//! A [`Root`] is one root module. It takes its directory and variables from an [`Env`], and never from the process,
+//! so any number of roots can run side by side, each on a thread of its own. They share a [`Runtime`]. Warnings and
+//! questions go to a [`Frontend`], and progress goes to an [`Observer`](orogen_plan::Observer).
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use orogen_plan::{PlanMode, Silent};
+//! use orogen_project::{ApplyOptions, Env, PlanOptions, Purpose, Root, RootOptions, Runtime, Unattended};
+//!
+//! # fn main() -> Result<(), orogen_syntax::Diagnostics> {
+//! let dir = tempfile::tempdir().unwrap();
+//! let text = r#"
+//!     variable "name" {}
+//!     resource "terraform_data" "greeting" { input = "Hello, ${var.name}" }
+//!     output "greeting" { value = terraform_data.greeting.output }
+//! "#;
+//! std::fs::write(dir.path().join("main.tf"), text).unwrap();
+//!
+//! let runtime = Runtime::default();
+//! let env = Env::new(dir.path(), [("TF_VAR_name", "world")]);
+//! let root = Root::open(&runtime, env, Arc::new(Unattended::default()), RootOptions::default())?;
+//!
+//! let mut locked = root.lock(Purpose::Apply(PlanMode::Normal))?;
+//! let planned = locked.plan(&PlanOptions::default(), &mut Silent)?;
+//! assert_eq!(planned.plan.changes.len(), 1);
+//! locked.apply(&planned, &ApplyOptions::default(), &mut Silent)?;
+//! assert_eq!(locked.state().outputs["greeting"].value.as_str(), Some("Hello, world"));
+//! locked.unlock()
+//! # }
+//! ```
+
+mod backend;
+mod edit;
+mod encryption;
+mod environment;
+mod error;
+mod errored;
+pub mod format;
+mod frontend;
+mod init;
+mod layout;
+mod log;
+mod providers;
+mod root;
+mod run;
+mod runtime;
+mod stack;
+mod suite;
+mod testing;
+
+pub use orogen_engine::{PlanOptions, Selector};
+pub use orogen_host::{Cancel, Env};
+
+pub use backend::StatePaths;
+pub use edit::{MoveRequest, Selected, Tainting};
+pub use environment::{check_variables, requested_dialect};
+pub use error::{Fallible, OrError, error};
+pub use frontend::{Frontend, Notice, Question, Unattended};
+pub use init::{BackendOptions, InitOptions, InitReporter, InitStep, Initialized};
+pub use layout::data_dir;
+pub use log::Log;
+pub use root::{LockOptions, Root, RootOptions, detect_dialect, require_stored};
+pub use run::{ApplyOptions, Locked, Planned, Proposal, Purpose, Review, SavedPlan, StoredFile, Verdict};
+pub use runtime::Runtime;
+pub use stack::with_deep_stack;
+pub use suite::{DEFAULT_TEST_DIR, Suite, providers_of};
+pub use testing::{Player, TestOptions, Tests, leftover_error};

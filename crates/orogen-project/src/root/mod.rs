@@ -1,0 +1,141 @@
+//! One root module: its dialect, workspace, configuration, variables, providers and backend.
+
+mod config;
+mod dialect;
+mod options;
+mod providers;
+mod state;
+mod variables;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use orogen_addr::Dialect;
+use orogen_config::inputs::Inputs;
+use orogen_config::{Config, Module};
+use orogen_expr::Environment;
+use orogen_host::{Env, Files};
+use orogen_install::CliConfig;
+use orogen_state::encryption::Encryption;
+use orogen_syntax::Diagnostics;
+
+use crate::environment::{check_variables, requested_dialect};
+use crate::error::Fallible;
+use crate::frontend::Frontend;
+use crate::layout::selected_workspace;
+use crate::providers::InstalledPlugins;
+use crate::runtime::Runtime;
+pub use dialect::detect_dialect;
+pub use options::{LockOptions, RootOptions};
+pub use state::require_stored;
+use variables::Variables;
+
+/// A root module in its working directory, with one workspace selected.
+///
+/// Each part is read once, when it is first needed, so a state can be read although the configuration is broken.
+/// To see later edits, open the root again. Dropping it ends its plugins.
+pub struct Root {
+    pub(crate) runtime: Runtime,
+    pub(crate) frontend: Arc<dyn Frontend>,
+    pub(crate) options: RootOptions,
+    pub(crate) variables: Variables,
+    dialect: Dialect,
+    workspace: String,
+    environment: Environment,
+    loaded: Loaded,
+}
+
+/// What has been read so far. All of it depends on the dialect.
+#[derive(Default)]
+struct Loaded {
+    module: OnceLock<(Arc<Module>, Diagnostics)>,
+    config: OnceLock<Arc<Config>>,
+    cli_config: OnceLock<CliConfig>,
+    plugins: OnceLock<Arc<InstalledPlugins>>,
+    encryption: OnceLock<Encryption>,
+}
+
+impl Root {
+    /// Finds the dialect and the selected workspace of `env`'s directory.
+    pub fn open(runtime: &Runtime, env: Env, frontend: Arc<dyn Frontend>, mut options: RootOptions) -> Fallible<Root> {
+        check_variables(&env)?;
+        options.dialect = requested_dialect(&env)?.or(options.dialect);
+        let files = Files::new(&env);
+        Ok(Root {
+            runtime: runtime.clone(),
+            variables: Variables::new(Arc::clone(&frontend), files.clone(), options.variables.clone()),
+            dialect: detect_dialect(&env, options.dialect, options.state.state.as_deref()),
+            workspace: selected_workspace(&env)?,
+            environment: Environment::new(&files),
+            loaded: Loaded::default(),
+            frontend,
+            options,
+        })
+    }
+
+    /// The same root with other values for its variables.
+    pub(crate) fn with_variables(&self, given: Inputs) -> Root {
+        Root {
+            runtime: self.runtime.clone(),
+            frontend: Arc::clone(&self.frontend),
+            options: self.options.clone(),
+            variables: Variables::collected(Arc::clone(&self.frontend), self.files().clone(), given),
+            dialect: self.dialect,
+            workspace: self.workspace.clone(),
+            environment: Environment::new(self.files()),
+            loaded: Loaded::default(),
+        }
+    }
+
+    pub fn env(&self) -> &Env {
+        self.files().env()
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    /// The workspace that was selected when the root was opened.
+    pub fn workspace(&self) -> &str {
+        &self.workspace
+    }
+
+    /// The files and directories that the configuration, its variables and its functions have read so far.
+    pub fn paths_read(&self) -> BTreeSet<PathBuf> {
+        self.files().paths_read()
+    }
+
+    /// Forgets what was loaded from the installed modules and providers, which are about to change.
+    pub(crate) fn forget_installed(&mut self) {
+        self.loaded.config.take();
+        self.loaded.plugins.take();
+    }
+
+    pub(crate) fn files(&self) -> &Files {
+        &self.environment.files
+    }
+
+    /// The user's CLI configuration file.
+    pub(crate) fn cli_config(&self) -> Fallible<&CliConfig> {
+        load_once(&self.loaded.cli_config, || self.frontend.accept(CliConfig::load(self.env(), self.dialect)))
+    }
+}
+
+impl Drop for Root {
+    fn drop(&mut self) {
+        if let Some(plugins) = self.loaded.plugins.get() {
+            plugins.end_unused();
+        }
+        self.runtime.discard((self.loaded.module.take(), self.loaded.config.take()));
+    }
+}
+
+/// A failure is not kept, so the next call tries again.
+fn load_once<T>(slot: &OnceLock<T>, load: impl FnOnce() -> Fallible<T>) -> Fallible<&T> {
+    if let Some(value) = slot.get() {
+        return Ok(value);
+    }
+    let value = load()?;
+    Ok(slot.get_or_init(|| value))
+}

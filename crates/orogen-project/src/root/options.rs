@@ -1,0 +1,52 @@
+//! What a caller may choose about a root, besides its directory and variables.
+
+use std::time::Duration;
+
+use orogen_addr::Dialect;
+use orogen_config::inputs::Flag;
+use orogen_host::Cancel;
+
+use crate::backend::StatePaths;
+use crate::log::Log;
+
+/// The choices that hold for all that is done with a [`Root`](crate::Root). The default is that of the command line.
+#[derive(Clone)]
+pub struct RootOptions {
+    /// Settles the dialect, unless `OROGEN_DIALECT` does. Otherwise the lock file or the state decides.
+    pub dialect: Option<Dialect>,
+    /// Where the root module's files are. The state and the data directory do not move with it.
+    pub module_dir: String,
+    /// `-var` and `-var-file`, in order: the last value wins.
+    pub variables: Vec<Flag>,
+    pub state: StatePaths,
+    pub lock: LockOptions,
+    /// The most provider calls and provisioners that run at once.
+    pub parallelism: usize,
+    /// Raise it, from any thread, to stop the root's work gracefully.
+    pub cancel: Cancel,
+    pub log: Log,
+}
+
+impl Default for RootOptions {
+    fn default() -> RootOptions {
+        RootOptions {
+            dialect: None,
+            module_dir: ".".into(),
+            variables: Vec::new(),
+            state: StatePaths::default(),
+            lock: LockOptions::Wait(Duration::ZERO),
+            parallelism: 10,
+            cancel: Cancel::default(),
+            log: Log::default(),
+        }
+    }
+}
+
+/// How a state is locked.
+#[derive(Clone, Copy, Debug)]
+pub enum LockOptions {
+    /// Takes the lock, and waits this long if someone else holds it.
+    Wait(Duration),
+    /// Takes no lock, which is unsafe if anyone else may be using the state.
+    Skip,
+}

@@ -1,0 +1,97 @@
+//! Carries out a plan, and saves the state whatever goes wrong.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+
+use orogen_plan::{Observer, Plan, PlanMode, Reason};
+
+use super::locked::{Locked, Planned};
+use super::{past_provisioners, pending};
+use crate::error::{Fallible, error};
+use crate::frontend::Notice;
+use crate::stack::with_deep_stack;
+
+/// See [`Locked::apply`].
+#[derive(Clone, Debug, Default)]
+pub struct ApplyOptions {
+    /// A destroy succeeds although it leaves the objects whose lifecycle says `destroy = false`.
+    pub suppress_forget_errors: bool,
+}
+
+impl Locked<'_> {
+    /// Applies a plan and saves the state, whatever goes wrong in between.
+    pub fn apply(&mut self, planned: &Planned, options: &ApplyOptions, observer: &mut dyn Observer) -> Fallible<()> {
+        let (root, plan) = (self.held.root, &planned.plan);
+        // A refusal saves nothing, so a saved plan does not go stale.
+        self.check_can_apply(planned)?;
+        self.begin_apply(plan)?;
+        root.options.log.info(format_args!("applying a plan of {} objects", plan.changes.len()));
+        past_provisioners::record(root, &self.held.config, self.held.session.state());
+
+        let applied = panic::catch_unwind(AssertUnwindSafe(|| {
+            let (mut ledger, inputs) = self.held.ledger_and_inputs();
+            with_deep_stack(|| self.engine.apply(plan, inputs, &mut ledger, observer))
+        }));
+        // The panic hook has reported the cause.
+        let mut diagnostics =
+            applied.unwrap_or_else(|_| error("The apply was cut short", "What was done so far is saved."));
+        diagnostics.collect(self.held.save());
+        diagnostics.extend(pending::warning_for_state(&self.held.session, root.frontend.program()));
+        self.note_interrupt(&mut diagnostics);
+        root.frontend.check(diagnostics)?;
+        if plan.mode == PlanMode::Destroy && !options.suppress_forget_errors {
+            check_nothing_is_left(plan)?;
+        }
+        Ok(())
+    }
+
+    fn check_can_apply(&self, planned: &Planned) -> Fallible<()> {
+        if planned.diagnostics.has_errors() {
+            return Err(planned.diagnostics.clone());
+        }
+        require_complete(&planned.plan)?;
+        if !Arc::ptr_eq(&planned.basis, &self.basis) {
+            let detail = "It was made under another lock, or before the last apply. Plan again.";
+            return Err(error("The plan is stale", detail));
+        }
+        self.held.root.frontend.check(with_deep_stack(|| self.engine.changed_files(&planned.plan)))
+    }
+
+    fn begin_apply(&mut self, plan: &Plan) -> Fallible<()> {
+        self.basis = Arc::default();
+        let begun = with_deep_stack(|| self.held.session.begin_apply(changes_objects(plan)));
+        let warnings = self.held.session.take_warnings();
+        if !warnings.is_empty() {
+            self.held.root.frontend.notice(Notice::BeforeApply(warnings.into_iter().collect()));
+        }
+        Ok(begun?)
+    }
+}
+
+pub(super) fn require_complete(plan: &Plan) -> Fallible<()> {
+    if plan.errored {
+        return Err(error("Cannot apply incomplete plan", "Planning failed, so this plan can only be shown."));
+    }
+    Ok(())
+}
+
+pub(super) fn changes_objects(plan: &Plan) -> bool {
+    plan.changes.iter().any(|change| change.action.puts() || change.action.deletes())
+}
+
+fn check_nothing_is_left(plan: &Plan) -> Fallible<()> {
+    let mut list = String::new();
+    for change in &plan.changes {
+        if let Some(Reason::ForgetBecauseDestroyDisabled | Reason::ForgetBecauseDestroyDisabledInState) = change.reason
+        {
+            list += &format!("\n  - {}", change.addr);
+        }
+    }
+    if list.is_empty() {
+        return Ok(());
+    }
+    let detail = format!(
+        "These objects have left the state and still exist. The option -suppress-forget-errors accepts that.{list}"
+    );
+    Err(error("The destroy left forgotten objects behind", detail))
+}

@@ -1,0 +1,84 @@
+//! What evaluates a configuration without planning it: import, the console and the graph.
+
+use std::sync::Arc;
+
+use orogen_addr::{Mode, ResourceInstance};
+use orogen_config::Config;
+use orogen_engine::{BlockGraph, ImportRequest, Inspector, PlanOptions};
+use orogen_expr::Scope;
+use orogen_plan::{Observer, PlanMode, Silent};
+use orogen_state::Ledger;
+use orogen_state::encryption::Encryption;
+use orogen_syntax::Diagnostics;
+
+use super::held::Held;
+use super::locked::{Locked, Planned, Purpose};
+use crate::error::{Fallible, error};
+use crate::root::Root;
+use crate::stack::with_deep_stack;
+
+impl Root {
+    /// Records an existing object in the state, at an address that the configuration declares.
+    pub fn import(&self, addr: ResourceInstance, id: String, observer: &mut dyn Observer) -> Fallible<()> {
+        if addr.mode() != Mode::Managed {
+            let detail = format!("Only managed resources are imported, and {addr} is not one.");
+            return Err(error("Invalid import address", detail));
+        }
+        let config = self.config_with_plugins()?;
+        if config.resource(&addr.config()).is_none() {
+            let (type_name, name) = (addr.type_name(), addr.name());
+            let detail = format!("Declare it first, for example:\n\n  resource {type_name:?} {name:?} {{\n  }}");
+            return Err(error(format!("resource address \"{addr}\" does not exist in the configuration"), detail));
+        }
+        let inputs = self.variables.complete(config.root())?;
+        let mut held = Held::new(self, config, inputs, self.lock_state("OperationTypeImport")?);
+        let inspector = held.compile(Inspector::compile)?;
+
+        let request = ImportRequest { addr, id };
+        let (state, diagnostics) =
+            with_deep_stack(|| inspector.import(&held.state_for_engine(), &held.inputs, &request, observer));
+        let Some(state) = state else { return Err(diagnostics) };
+        self.frontend.check(diagnostics)?;
+        held.ledger_and_inputs().0.rebase(state)?;
+        held.session.imported(&request.addr)?;
+        held.save()?;
+        held.unlock()
+    }
+
+    /// Lends `visit` the root module's scope, with the values of the state or, if `planned`, those of a new plan.
+    /// The lock is released first, since a console may stay open for hours.
+    ///
+    /// Unset variables are unknown, and so are the values that fail, whose errors are returned.
+    pub fn with_scope<T>(&self, planned: bool, visit: impl FnOnce(&dyn Scope) -> T) -> Fallible<(T, Diagnostics)> {
+        let config = self.config_with_plugins()?;
+        let inputs = self.variables.given(config.root())?;
+        let session = self.lock_state(Purpose::Plan(PlanMode::Normal).operation())?;
+        let held = Held::new(self, config, inputs, session);
+        with_deep_stack(|| if planned { visit_plan(held, visit) } else { visit_state(held, visit) })
+    }
+
+    /// The blocks of the root's configuration, or else of `saved`, and which waits for which.
+    pub fn graph(&self, saved: Option<Arc<Config>>) -> Fallible<BlockGraph> {
+        let config = match saved {
+            Some(config) => config,
+            None => self.config_with_plugins()?,
+        };
+        let host = self.host(&[&config], Encryption::default())?;
+        Ok(self.compile(&config, host, Inspector::compile)?.graph())
+    }
+}
+
+fn visit_state<T>(mut held: Held, visit: impl FnOnce(&dyn Scope) -> T) -> Fallible<(T, Diagnostics)> {
+    let inspector = held.compile(Inspector::compile)?;
+    held.session.unlock()?;
+    Ok(inspector.with_scope(&held.state_for_engine(), None, &held.inputs, true, visit))
+}
+
+fn visit_plan<T>(held: Held, visit: impl FnOnce(&dyn Scope) -> T) -> Fallible<(T, Diagnostics)> {
+    let mut locked = Locked::new(held)?;
+    let Planned { plan, diagnostics, .. } = locked.plan(&PlanOptions::default(), &mut Silent)?;
+    let Locked { engine, held, .. } = &mut locked;
+    held.root.frontend.check(diagnostics)?;
+    held.session.unlock()?;
+    Ok(engine.inspector().with_scope(&held.state_for_engine(), Some(&plan), &held.inputs, true, visit))
+}

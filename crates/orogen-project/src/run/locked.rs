@@ -1,0 +1,134 @@
+//! A root whose state is locked, and the plans that it makes.
+
+use std::sync::Arc;
+
+use orogen_config::Config;
+use orogen_engine::{Engine, PlanOptions};
+use orogen_plan::{Observer, Plan, PlanMode};
+use orogen_state::State;
+use orogen_syntax::Diagnostics;
+
+use super::held::Held;
+use super::pending;
+use crate::error::{Fallible, error};
+use crate::root::Root;
+use crate::stack::with_deep_stack;
+
+/// Why a root is locked. The lock tells others.
+#[derive(Clone, Copy, Debug)]
+pub enum Purpose {
+    Plan(PlanMode),
+    Apply(PlanMode),
+    /// An update of the state from the real objects, which needs no configuration.
+    Refresh,
+}
+
+impl Purpose {
+    /// As the peers write it in a lock.
+    pub(super) fn operation(self) -> &'static str {
+        match self {
+            Purpose::Plan(_) => "OperationTypePlan",
+            Purpose::Apply(_) => "OperationTypeApply",
+            Purpose::Refresh => "OperationTypeRefresh",
+        }
+    }
+
+    fn needs_configuration(self) -> bool {
+        match self {
+            Purpose::Plan(mode) | Purpose::Apply(mode) => mode != PlanMode::Destroy,
+            Purpose::Refresh => false,
+        }
+    }
+}
+
+/// A compiled configuration with its variables and its locked state.
+/// Dropping it ends the providers and releases the lock; [`Locked::unlock`] also reports a failure.
+pub struct Locked<'r> {
+    pub(super) engine: Engine,
+    pub(super) held: Held<'r>,
+    /// Stands for the state as it is now. Each apply replaces it, so that no earlier plan can follow.
+    pub(super) basis: Arc<()>,
+}
+
+/// A plan, which only the [`Locked`] that it came from can apply, and only once.
+pub struct Planned {
+    pub plan: Plan,
+    /// With errors, the plan is incomplete and can only be shown.
+    pub diagnostics: Diagnostics,
+    pub(super) basis: Arc<()>,
+}
+
+impl Root {
+    /// Loads and compiles the configuration, asks for the variables that are missing, and locks the state.
+    pub fn lock(&self, purpose: Purpose) -> Fallible<Locked<'_>> {
+        let config = self.config_with_plugins()?;
+        if purpose.needs_configuration() {
+            require_files(&config)?;
+        }
+        let inputs = self.variables.complete(config.root())?;
+        let session = self.lock_state(purpose.operation())?;
+        Locked::new(Held::new(self, config, inputs, session))
+    }
+}
+
+impl<'r> Locked<'r> {
+    pub(super) fn new(held: Held<'r>) -> Fallible<Locked<'r>> {
+        Ok(Locked { engine: held.compile(Engine::compile)?, held, basis: Arc::default() })
+    }
+
+    pub fn config(&self) -> &Arc<Config> {
+        &self.held.config
+    }
+
+    /// The state as it was read, or as the last apply left it.
+    pub fn state(&self) -> &State {
+        self.held.session.state()
+    }
+
+    /// Fails only if planning could not start. Later errors are in [`Planned::diagnostics`].
+    pub fn plan(&self, options: &PlanOptions, observer: &mut dyn Observer) -> Fallible<Planned> {
+        let Held { root, config, inputs, session, .. } = &self.held;
+        if options.mode == PlanMode::Normal {
+            require_files(config)?;
+        }
+        root.options.log.info(format_args!("planning in {:?} mode", options.mode));
+        let state = self.held.state_for_engine();
+        let (plan, mut diagnostics) = with_deep_stack(|| self.engine.plan(&state, inputs, options, observer));
+        self.note_interrupt(&mut diagnostics);
+        let Some(mut plan) = plan else { return Err(diagnostics) };
+        plan.pending = pending::left_by(&plan, session.pending());
+        plan.pending.extend(session.pending_in_foreign_journals());
+        Ok(Planned { plan, diagnostics, basis: Arc::clone(&self.basis) })
+    }
+
+    /// Warns whoever decides on a plan of the operations that began and never ended. An apply outdates this advice,
+    /// and gives its own.
+    pub fn warn_of_pending(&self, plan: Option<&Plan>) {
+        let (frontend, all) = (&self.held.root.frontend, self.held.session.pending());
+        let left = match plan {
+            Some(plan) => pending::left_by(plan, all),
+            None => all.to_vec(),
+        };
+        frontend.warn_of_all(pending::warning(&left, plan, frontend.program()));
+    }
+
+    /// Releases the lock and ends the providers.
+    pub fn unlock(self) -> Fallible<()> {
+        self.held.unlock()
+    }
+
+    pub(super) fn note_interrupt(&self, diagnostics: &mut Diagnostics) {
+        if self.held.root.options.cancel.is_raised() && !diagnostics.has_errors() {
+            diagnostics.extend(error("Interrupted", "A signal stopped the command."));
+        }
+    }
+}
+
+fn require_files(config: &Config) -> Fallible<()> {
+    if config.root().files.is_empty() {
+        let detail =
+            "Without a configuration, everything would be destroyed. If that is the aim, use the -destroy option.";
+        return Err(error("No configuration files", detail));
+    }
+    Ok(())
+}

@@ -1,0 +1,20 @@
+//! What runs the engine on a root: plan, apply, import, validate and their relatives.
+
+mod apply;
+mod fix;
+mod held;
+mod inspect;
+mod locked;
+mod past_provisioners;
+mod pending;
+mod registries;
+mod rounds;
+mod saved;
+mod saved_variables;
+mod validate;
+
+pub use apply::ApplyOptions;
+pub use fix::Proposal;
+pub use locked::{Locked, Planned, Purpose};
+pub use rounds::{Review, Verdict};
+pub use saved::{SavedPlan, StoredFile};

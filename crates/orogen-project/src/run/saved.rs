@@ -1,0 +1,185 @@
+//! A saved plan, and everything that must be unchanged for it to be applied.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use orogen_addr::{ProviderSource, Version};
+use orogen_config::{Config, Snapshot};
+use orogen_engine::Inputs;
+use orogen_host::{Env, create_private};
+use orogen_plan::{Plan, file};
+use orogen_state::encryption::is_encrypted;
+use orogen_state::{Stamp, StateFile};
+use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_value::Str;
+use serde::{Deserialize, Serialize};
+
+use super::apply::require_complete;
+use super::held::Held;
+use super::locked::{Locked, Planned, Purpose};
+use super::{pending, saved_variables};
+use crate::backend::{Backend, Settings, recorded_settings};
+use crate::error::{Fallible, OrError, error};
+use crate::layout::read_bytes;
+use crate::root::Root;
+use crate::stack::with_deep_stack;
+
+/// The start of a plan that a peer saved, which deserves its own error.
+const ZIP_SIGNATURE: &[u8] = b"PK";
+
+/// What a file that Orogen wrote holds.
+pub enum StoredFile {
+    Plan(Box<SavedPlan>),
+    State(Box<StateFile>),
+}
+
+/// A plan from a file. [`Root::resume`] makes it ready to apply.
+pub struct SavedPlan {
+    pub plan: Plan,
+    setting: Setting,
+}
+
+/// What the plan was made from.
+#[derive(Serialize, Deserialize)]
+struct Setting {
+    config: Snapshot,
+    backend: Settings,
+    workspace: String,
+    state: Stamp,
+    providers: BTreeMap<ProviderSource, Version>,
+    /// The variables that took their defaults, sorted.
+    #[serde(default)]
+    defaulted: Vec<Str>,
+    /// No file had its path yet.
+    #[serde(default)]
+    is_new_file: bool,
+}
+
+impl Locked<'_> {
+    /// Writes a plan to a file that only its owner can read, encrypted if the root says so.
+    pub fn save_plan(&self, plan: &Plan, path: &Path) -> Fallible<()> {
+        let Held { root, config, inputs, session, .. } = &self.held;
+        let (summary, path) = (format!("Cannot save the plan to {}", path.display()), root.env().path(path));
+        let setting = Setting {
+            config: config.snapshot(),
+            backend: root.backend_settings()?,
+            workspace: root.workspace().to_owned(),
+            state: session.stamp(),
+            providers: root.plugins()?.versions(),
+            defaulted: plan.variables.keys().filter(|name| !inputs.contains_key(*name)).cloned().collect(),
+            is_new_file: !path.exists(),
+        };
+        let plain = with_deep_stack(|| file::encode(plan, &setting)).or_error(&summary)?;
+        let bytes = root.encryption()?.plan.encrypt(&plain)?;
+        create_private(&path).and_then(|mut file| file.write_all(&bytes)).or_error(summary)
+    }
+}
+
+impl SavedPlan {
+    /// From unencrypted bytes.
+    fn decode(env: &Env, path: &Path, bytes: &[u8]) -> Fallible<SavedPlan> {
+        let (mut plan, setting): (Plan, Setting) = with_deep_stack(|| file::decode(bytes))
+            .map_err(|cause| error(unreadable(path), format!("It cannot be used because {cause}.")))?;
+        if setting.is_new_file {
+            plan.files.own_file = env.path(path).canonicalize().ok();
+        }
+        Ok(SavedPlan { plan, setting })
+    }
+
+    /// The configuration as it was when the plan was made. Its warnings were shown then.
+    pub fn config(&self) -> Fallible<Config> {
+        let (config, diagnostics) = with_deep_stack(|| Config::from_snapshot(&self.setting.config));
+        diagnostics.into_result(config)
+    }
+
+    /// The warning about the operations that were pending when the plan was made.
+    pub fn pending_warning(&self, program: &str) -> Option<Diagnostic> {
+        pending::warning(&self.plan.pending, Some(&self.plan), program)
+    }
+}
+
+impl Root {
+    /// Follows the root's encryption settings, which may refuse a plain file.
+    pub fn read_plan(&self, path: &Path) -> Fallible<SavedPlan> {
+        let bytes = std::fs::read(self.env().path(path)).or_error(unreadable(path))?;
+        let plain = self.encryption()?.plan.decrypt(bytes, &path.display().to_string())?;
+        SavedPlan::decode(self.env(), path, &plain.bytes)
+    }
+
+    /// Reads a plan or a state that is only to be shown. A plain one is accepted whatever the encryption settings.
+    pub fn read_plan_or_state(&self, path: &Path) -> Fallible<StoredFile> {
+        let name = path.display().to_string();
+        let mut bytes = read_bytes(self.env(), path)?;
+        if is_encrypted(&bytes) {
+            let encryption = self.encryption()?;
+            bytes = match encryption.plan.decrypt(bytes.clone(), &name) {
+                Ok(plain) => plain.bytes,
+                Err(_) => encryption.state.decrypt(bytes, &name)?.bytes,
+            };
+        }
+        if file::is_plan(&bytes) || bytes.starts_with(ZIP_SIGNATURE) {
+            return Ok(StoredFile::Plan(Box::new(SavedPlan::decode(self.env(), path, &bytes)?)));
+        }
+        let file = with_deep_stack(|| StateFile::read(bytes, &name));
+        Ok(StoredFile::State(Box::new(file.or_error(format!("{name} is neither a saved plan nor a state"))?)))
+    }
+
+    /// Locks the state, and makes the plan ready to apply if nothing that it rests on has changed.
+    pub fn resume(&self, saved: SavedPlan) -> Fallible<(Locked<'_>, Planned)> {
+        require_complete(&saved.plan)?;
+        self.check_surroundings(&saved.setting)?;
+        self.plugins()?.start_in_background();
+        let config = Arc::new(saved.config()?);
+        let SavedPlan { plan, setting } = saved;
+        let given = self.variables.including(config.root(), &plan.ephemeral_variables)?;
+        let backend = Backend::connect(self.env(), &setting.backend, &self.options.state)?;
+        let session = self.lock_state_in(&backend, self.workspace(), Purpose::Apply(plan.mode).operation())?;
+        if session.stamp() != setting.state {
+            return Err(error("Saved plan is stale", "The state has changed since the plan was made. Plan again."));
+        }
+        let mut locked = Locked::new(Held::new(self, config, Inputs::new(), session))?;
+
+        // OpenTofu does not compare a variable that took its default, and fails only where a change rests on it.
+        let in_use = locked.engine.variables_behind_changes(&plan);
+        let mut uncompared = setting.defaulted;
+        uncompared.retain(|name| !in_use.contains(name));
+        let resolved = with_deep_stack(|| saved_variables::resolve(given, locked.config(), &plan, &uncompared));
+        locked.held.inputs = self.frontend.accept(resolved)?;
+        let planned = Planned { plan, diagnostics: Diagnostics::new(), basis: Arc::clone(&locked.basis) };
+        Ok((locked, planned))
+    }
+
+    fn check_surroundings(&self, setting: &Setting) -> Fallible<()> {
+        let Setting { backend, workspace, providers, .. } = setting;
+        if workspace != self.workspace() {
+            let detail =
+                format!("The plan is for the workspace {workspace:?}, and {:?} is selected.", self.workspace());
+            return Err(error("Saved plan is for another workspace", detail));
+        }
+        if recorded_settings(self.env())?.is_some_and(|current| current != *backend) {
+            return Err(error(
+                "Saved plan is for another backend",
+                "The backend's settings differ from the plan's. Plan again.",
+            ));
+        }
+        let current = self.plugins()?.versions();
+        let differs = |(source, version): (&ProviderSource, &Version)| match current.get(source) {
+            Some(locked) if locked == version => None,
+            Some(locked) => Some(format!("\n  - {source}: planned with {version}, and {locked} is locked")),
+            None => Some(format!("\n  - {source}: planned with {version}, and none is locked")),
+        };
+        match providers.iter().filter_map(differs).collect::<String>() {
+            list if list.is_empty() => Ok(()),
+            list => Err(error(
+                "Inconsistent dependency lock file",
+                format!("A plan is applied with the providers that made it:{list}"),
+            )),
+        }
+    }
+}
+
+fn unreadable(path: &Path) -> String {
+    format!("Failed to load {path:?} as a plan file")
+}

@@ -1,0 +1,9 @@
+//! The library, used as a program that embeds it would.
+
+#![allow(clippy::unwrap_used)]
+
+mod locked;
+#[cfg(unix)]
+mod side_by_side;
+#[path = "../support/mod.rs"]
+mod support;

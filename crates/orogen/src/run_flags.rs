@@ -1,0 +1,232 @@
+//! The flags of the commands that make a plan.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Args;
+use orogen_addr::{Mode, ResourceInstance};
+use orogen_host::Env;
+use orogen_plan::PlanMode;
+use orogen_project::{PlanOptions, Root, RootOptions, Selector};
+use orogen_syntax::{Diagnostic, Diagnostics, SourceFile, Span};
+
+use crate::context::Context;
+use crate::flags::{InputFlag, LockFlags, StateFlags, VariableFlags};
+use crate::outcome::{Fallible, OrError, error};
+use crate::ui::JsonFlags;
+
+const PLANNING_HEADING: &str = "Planning options";
+
+/// How an operation runs, whatever it plans.
+#[derive(Args)]
+pub struct OperationFlags {
+    #[command(flatten)]
+    pub variables: VariableFlags,
+    #[command(flatten)]
+    pub input: InputFlag,
+    #[command(flatten)]
+    pub json: JsonFlags,
+    /// The most provider calls and provisioners to run at once
+    #[arg(long, value_name = "N", default_value = "10")]
+    pub parallelism: NonZeroUsize,
+    #[command(flatten)]
+    pub lock: LockFlags,
+    #[command(flatten)]
+    pub state: StateFlags,
+}
+
+impl OperationFlags {
+    /// Opens the root module, and sets up output and input as the flags say.
+    pub fn open(&self, context: &Context) -> Fallible<Root> {
+        let root = context.open(RootOptions {
+            state: self.state.paths(),
+            lock: self.lock.options(),
+            parallelism: self.parallelism.get(),
+            ..self.variables.options()
+        })?;
+        context.ui.start_json(&self.json, root.dialect())?;
+        context.ui.allow_input(self.input.input);
+        Ok(root)
+    }
+}
+
+/// [`OperationFlags`] for a command that plans without showing it, and so has no stream of JSON messages.
+#[derive(Args)]
+pub struct QuietFlags {
+    #[command(flatten)]
+    variables: VariableFlags,
+    #[command(flatten)]
+    input: InputFlag,
+    /// The most provider calls to make at once
+    #[arg(long, value_name = "N", default_value = "10")]
+    parallelism: NonZeroUsize,
+    #[command(flatten)]
+    lock: LockFlags,
+    #[command(flatten)]
+    state: StateFlags,
+}
+
+impl QuietFlags {
+    pub fn into_operation_flags(self) -> OperationFlags {
+        let Self { variables, input, parallelism, lock, state } = self;
+        OperationFlags { variables, input, json: JsonFlags { json: false, json_into: None }, parallelism, lock, state }
+    }
+}
+
+/// Which part of the configuration is planned.
+#[derive(Args)]
+#[command(next_help_heading = PLANNING_HEADING)]
+pub struct TargetFlags {
+    /// Plan only this resource or module and what it depends on; repeatable, and * matches within a name or any key
+    #[arg(long, value_name = "ADDRESS")]
+    target: Vec<String>,
+    /// Read -target addresses from FILE, one on each line
+    #[arg(long, value_name = "FILE")]
+    target_file: Vec<PathBuf>,
+    /// Leave out this resource or module and what depends on it; repeatable, and takes * as -target does
+    #[arg(long, value_name = "ADDRESS")]
+    exclude: Vec<String>,
+    /// Read -exclude addresses from FILE, one on each line
+    #[arg(long, value_name = "FILE")]
+    exclude_file: Vec<PathBuf>,
+}
+
+/// What is planned.
+#[derive(Args)]
+#[command(next_help_heading = PLANNING_HEADING)]
+pub struct PlanningFlags {
+    /// Plan to destroy every object in the state
+    #[arg(long)]
+    destroy: bool,
+    /// Plan only to update the state from the real objects
+    #[arg(long)]
+    refresh_only: bool,
+    /// Trust the state instead of reading the real objects
+    #[arg(long, default_value_t = true)]
+    refresh: bool,
+    /// Read only the objects that would change; other drift goes unchecked
+    #[arg(long)]
+    minimal_refresh: bool,
+    /// Replace this resource instance even if it needs no change; repeatable
+    #[arg(long, value_name = "ADDRESS")]
+    replace: Vec<String>,
+    /// Run this action, and plan nothing else
+    #[arg(long, value_name = "ADDRESS")]
+    invoke: Vec<String>,
+    /// Leave a block whose instances or provider are not known yet for a later round
+    #[arg(long)]
+    allow_deferral: bool,
+    #[command(flatten)]
+    targets: TargetFlags,
+}
+
+impl TargetFlags {
+    pub fn options(&self, env: &Env) -> Fallible<PlanOptions> {
+        let targets = selectors(env, "target", &self.target, &self.target_file)?;
+        let excludes = selectors(env, "exclude", &self.exclude, &self.exclude_file)?;
+        // The peers refuse the two together. Only a pattern, which they lack, needs exceptions.
+        let has_pattern = targets.iter().chain(&excludes).any(|selector| matches!(selector, Selector::Pattern(_)));
+        if !targets.is_empty() && !excludes.is_empty() && !has_pattern {
+            return Err(incompatible("-target and -exclude can be combined only when one of them has a * pattern."));
+        }
+        Ok(PlanOptions { targets, excludes, ..PlanOptions::default() })
+    }
+}
+
+impl PlanningFlags {
+    pub fn options(&self, env: &Env) -> Fallible<PlanOptions> {
+        self.options_for(
+            env,
+            match (self.destroy, self.refresh_only) {
+                (true, true) => return Err(incompatible("Give either -destroy or -refresh-only.")),
+                (true, false) => PlanMode::Destroy,
+                (false, true) => PlanMode::RefreshOnly,
+                (false, false) => PlanMode::Normal,
+            },
+        )
+    }
+
+    pub fn is_any_given(&self) -> bool {
+        let TargetFlags { target, target_file, exclude, exclude_file } = &self.targets;
+        [self.destroy, self.refresh_only, !self.refresh, self.minimal_refresh, self.allow_deferral].contains(&true)
+            || [&self.replace, &self.invoke, target, exclude].iter().any(|addresses| !addresses.is_empty())
+            || [target_file, exclude_file].iter().any(|files| !files.is_empty())
+    }
+
+    /// For the `destroy` command, whose mode is fixed.
+    pub fn destroy_options(&self, env: &Env) -> Fallible<PlanOptions> {
+        if self.destroy || self.refresh_only {
+            return Err(incompatible("The destroy command takes neither -destroy nor -refresh-only."));
+        }
+        self.options_for(env, PlanMode::Destroy)
+    }
+
+    fn options_for(&self, env: &Env, mode: PlanMode) -> Fallible<PlanOptions> {
+        let options = PlanOptions {
+            mode,
+            skip_refresh: !self.refresh,
+            minimal_refresh: self.minimal_refresh,
+            replace: self.replace.iter().map(|text| replace_address(text)).collect::<Fallible<_>>()?,
+            invoke: self.invoke.clone(),
+            allow_deferral: self.allow_deferral,
+            ..self.targets.options(env)?
+        };
+        let is_targeted = !options.targets.is_empty() || !options.excludes.is_empty();
+        let conflicts = [
+            (self.refresh_only && !self.refresh, "-refresh-only with -refresh=false leaves nothing to do."),
+            (self.minimal_refresh && !self.refresh, "Give either -minimal-refresh or -refresh=false."),
+            (self.minimal_refresh && mode != PlanMode::Normal, "-minimal-refresh is only for a normal plan."),
+            (!self.replace.is_empty() && mode != PlanMode::Normal, "-replace is only for a normal plan."),
+            (
+                !self.invoke.is_empty() && (is_targeted || mode == PlanMode::Destroy),
+                "-invoke excludes -target, -exclude and -destroy.",
+            ),
+        ];
+        conflicts.iter().find(|(applies, _)| *applies).map_or(Ok(options), |(_, detail)| Err(incompatible(detail)))
+    }
+}
+
+fn incompatible(detail: &str) -> Diagnostics {
+    error("Incompatible options", detail)
+}
+
+fn replace_address(text: &str) -> Fallible<ResourceInstance> {
+    let summary = format!("Invalid -replace address {text:?}");
+    let addr: ResourceInstance = text.parse().or_error(&summary)?;
+    if addr.mode() == Mode::Managed {
+        Ok(addr)
+    } else {
+        Err(error(summary, "Only a managed resource can be replaced."))
+    }
+}
+
+fn selectors(env: &Env, flag: &str, addresses: &[String], files: &[PathBuf]) -> Fallible<Vec<Selector>> {
+    let mut errors = Diagnostics::new();
+    let mut found: Vec<_> = addresses.iter().filter_map(|text| errors.collect(selector(flag, text))).collect();
+    for path in files {
+        let name = path.display().to_string();
+        let file = SourceFile::decode(&name, &std::fs::read(env.path(path)).or_error(format!("Cannot read {name}"))?)?;
+        let (mut start, mut is_empty) = (0, true);
+        for line in file.text.split_inclusive('\n') {
+            let span = Span::new(&file, start, start + line.trim_end().len() as u32);
+            start += line.len() as u32;
+            if !line.trim().is_empty() && !line.trim().starts_with('#') {
+                is_empty = false;
+                found.extend(errors.collect(selector(flag, line.trim()).map_err(|error| error.at(&span))));
+            }
+        }
+        if is_empty {
+            let detail = format!("{name} has no address. To plan without it, leave out -{flag}-file.");
+            errors.push(Diagnostic::error(format!("Empty {flag} file"), detail));
+        }
+    }
+    errors.into_result(found)
+}
+
+fn selector(flag: &str, text: &str) -> Result<Selector, Diagnostic> {
+    match text.parse() {
+        Ok(target) => Ok(Selector::Address(target)),
+        Err(_) if text.contains('*') => Ok(Selector::Pattern(text.to_owned())),
+        Err(cause) => Err(Diagnostic::error(format!("Invalid {flag} {text:?}"), cause.to_string())),
+    }
+}
