@@ -1,5 +1,5 @@
 //! The engine, driven through its public interface against the scriptable provider.
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
 mod addresses;
 mod faults;

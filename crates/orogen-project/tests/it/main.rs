@@ -1,6 +1,6 @@
 //! The library, used as a program that embeds it would.
 
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
 mod locked;
 #[cfg(unix)]

@@ -1,7 +1,7 @@
 //! The provisioners, run against a real shell and a real OpenSSH server.
 
 #![cfg(unix)]
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
 mod local_exec;
 mod logins;

@@ -1,6 +1,6 @@
 //! Whole-command tests that a `.case` file cannot express.
 
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
 mod backend;
 mod command_line;
