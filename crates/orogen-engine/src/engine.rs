@@ -3,19 +3,20 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use orogen_config::inputs::InputValue;
-use orogen_config::{Config, ROOT_MODULE, Variable};
+use orogen_config::{Config, ROOT_MODULE};
 use orogen_expr::Scope;
-use orogen_plan::{Observer, Plan, Silent};
+use orogen_plan::{Observer, Plan};
 use orogen_state::{Ledger, State};
-use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_syntax::Diagnostics;
 use orogen_value::Str;
 
-use crate::eval::{Evaluation, Phase};
+use crate::eval::{Evaluation, Phase, missing_variables};
+use crate::inspect::Recorded;
+use crate::objects::Objects;
+use crate::pool::ProviderPool;
 use crate::program::{Program, Purpose};
-use crate::providers::Providers;
 use crate::{BlockGraph, Harness, Host, ImportRequest, Inputs, PlanOptions};
-use crate::{apply, changed_files, import, inspect, planning, validate};
+use crate::{apply, changed_files, import, planning, validate};
 
 /// One configuration and the providers that serve it.
 /// Providers stay open from plan to apply, and end when the engine is dropped.
@@ -26,7 +27,7 @@ pub struct Engine(Inspector);
 pub struct Inspector {
     compiled: Compiled,
     host: Host,
-    providers: Providers,
+    providers: ProviderPool,
 }
 
 self_cell::self_cell!(
@@ -42,7 +43,7 @@ self_cell::self_cell!(
 pub struct Parts<'e> {
     pub program: &'e Program<'e>,
     pub host: &'e Host,
-    pub providers: &'e Providers,
+    pub providers: &'e ProviderPool,
     pub harness: Option<&'e dyn Harness>,
 }
 
@@ -55,12 +56,10 @@ impl Engine {
 
     /// Finds as many mistakes as it can, with every variable and resource unknown. [`Self::plan`] checks the same.
     pub fn validate(config: &Config, host: &Host) -> Diagnostics {
-        let providers = &Providers::new(Arc::clone(&host.providers));
-        let (program, mut diagnostics) = Program::compile(config, providers, &host.files, Purpose::Validate);
-        if let Some(program) = &program {
-            diagnostics.extend(validate::validate(Parts { program, host, providers, harness: None }, false).0);
-        }
-        diagnostics.finish()
+        let providers = &ProviderPool::new(Arc::clone(&host.providers));
+        let (program, diagnostics) = Program::compile(config, providers, &host.files, Purpose::Validate);
+        let Some(program) = &program else { return diagnostics };
+        validate::validate(Parts { program, host, providers, harness: None }, diagnostics, false).run.take_diagnostics()
     }
 
     pub fn config(&self) -> &Arc<Config> {
@@ -80,7 +79,7 @@ impl Engine {
         options: &PlanOptions,
         observer: &mut dyn Observer,
     ) -> (Option<Plan>, Diagnostics) {
-        self.0.parts().plan(state, inputs, options, observer)
+        planning::plan(self.0.parts(), state, inputs, options, Some(observer))
     }
 
     /// An error for each file that the plan rests on and that has changed. Ask just before [`Self::apply`].
@@ -111,7 +110,7 @@ impl Engine {
         ledger: &mut dyn Ledger,
         observer: &mut dyn Observer,
     ) -> Diagnostics {
-        self.0.parts().apply(plan, inputs, ledger, observer)
+        apply::apply(self.0.parts(), plan, inputs, ledger, Some(observer))
     }
 }
 
@@ -122,7 +121,7 @@ impl Inspector {
     }
 
     fn compile_for(purpose: Purpose, config: Arc<Config>, host: Host) -> (Option<Self>, Diagnostics) {
-        let providers = Providers::new(Arc::clone(&host.providers));
+        let providers = ProviderPool::new(Arc::clone(&host.providers));
         let mut diagnostics = Diagnostics::new();
         let compiled = Compiled::try_new(config, |config| {
             diagnostics.absorb(Program::compile(config, &providers, &host.files, purpose)).ok_or(())
@@ -149,17 +148,16 @@ impl Inspector {
         request: &ImportRequest,
         observer: &mut dyn Observer,
     ) -> (Option<State>, Diagnostics) {
-        let missing = self.parts().missing_variables(inputs);
+        let missing = missing_variables(self.config(), inputs);
         if !missing.is_empty() {
             return (None, missing);
         }
-        let eval = Evaluation::new(self.parts(), Phase::Inspect, inputs, observer);
-        let imported = import::import(&eval, state, request).ok();
-        eval.close_ephemeral();
+        let eval = Evaluation::new(self.parts(), Phase::Inspect, inputs, Some(observer));
+        let objects = Objects::new(&eval);
+        let imported = import::import(&eval, &objects, state, request).ok();
+        objects.close_ephemeral();
         // An output that cannot be worked out yet is left for the next plan to report.
-        let mut silent = Silent;
-        let afterwards = Evaluation::new(self.parts(), Phase::Inspect, inputs, &mut silent);
-        (imported.map(|state| import::update_outputs(&afterwards, state)), eval.run.take_diagnostics())
+        (imported.map(|state| import::update_outputs(&eval.scratch(), state)), eval.run.take_diagnostics())
     }
 
     /// Evaluates the configuration against a state, calling no provider but for functions, and lends the root
@@ -173,12 +171,11 @@ impl Inspector {
         console: bool,
         visit: impl FnOnce(&dyn Scope) -> T,
     ) -> (T, Diagnostics) {
-        let mut silent = Silent;
-        let mut eval = Evaluation::new(self.parts(), Phase::Inspect, inputs, &mut silent);
+        let mut eval = Evaluation::new(self.parts(), Phase::Inspect, inputs, None);
         eval.environment.console = console;
         eval.environment.plan_timestamp = plan.map(|plan| plan.timestamp.clone());
-        inspect::evaluate_all(&eval, state, plan);
-        (visit(&eval.module_scope(&eval.root())), eval.run.take_diagnostics())
+        Recorded { eval: &eval, state, plan }.evaluate_all();
+        (visit(&eval.module_scope(&eval.root()).strict()), eval.run.take_diagnostics())
     }
 
     /// The blocks, and which waits for which.
@@ -190,59 +187,5 @@ impl Inspector {
             nodes: program.ids().map(|id| (program.name(id), program.node(id).resource().is_some())).collect(),
             edges,
         }
-    }
-}
-
-impl Parts<'_> {
-    pub fn plan(
-        self,
-        state: &State,
-        inputs: &Inputs,
-        options: &PlanOptions,
-        observer: &mut dyn Observer,
-    ) -> (Option<Plan>, Diagnostics) {
-        let (mut diagnostics, constants, validated) = validate::validate(self, true);
-        diagnostics.extend(self.missing_variables(inputs));
-        if diagnostics.has_errors() {
-            return (None, diagnostics);
-        }
-        let mut eval = Evaluation::new(self, Phase::Plan, inputs, observer);
-        eval.environment.plan_timestamp = Some(jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
-        eval.constants.replace(constants);
-        eval.files.start();
-        let mut plan = planning::plan(&eval, state, options).ok();
-        if let Some(plan) = &mut plan {
-            plan.files = planning::files_read(&eval, plan, validated);
-        }
-        diagnostics.extend(eval.run.take_diagnostics());
-        (plan, diagnostics.finish())
-    }
-
-    pub fn apply(
-        self,
-        plan: &Plan,
-        inputs: &Inputs,
-        ledger: &mut dyn Ledger,
-        observer: &mut dyn Observer,
-    ) -> Diagnostics {
-        let mut inputs = inputs.clone();
-        for (name, value) in &plan.variables {
-            inputs.insert(name.clone(), InputValue::from_caller(value.clone()));
-        }
-        let mut eval = Evaluation::new(self, Phase::Apply, &inputs, observer);
-        eval.environment.plan_timestamp = Some(plan.timestamp.clone());
-        eval.environment.unlisted = plan.files.own_file.clone();
-        let _ = apply::apply(&eval, plan, ledger);
-        eval.run.take_diagnostics()
-    }
-
-    fn missing_variables(&self, inputs: &Inputs) -> Diagnostics {
-        let variables = self.program.config.root().variables.values();
-        let missing = variables.filter(|variable| variable.is_required() && !inputs.contains_key(&variable.name));
-        let error = |Variable { name, header, .. }: &Variable| {
-            let detail = format!("The variable {name:?} has no default. Set it with -var, -var-file or TF_VAR_{name}.");
-            Diagnostic::error("No value for required variable", detail).at(header)
-        };
-        missing.map(error).collect()
     }
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use orogen_addr::{ModuleInstance, ProviderConfig, ResourceInstance};
-use orogen_config::{ROOT_MODULE, TypedBody};
+use orogen_config::TypedBody;
 use orogen_expr::Scope;
-use orogen_plan::{Plan, Silent};
+use orogen_plan::Plan;
 use orogen_provider::{Block, Provider, Schema};
 use orogen_state::{Ledger, State};
 use orogen_syntax::Diagnostics;
@@ -13,9 +13,9 @@ use orogen_value::{Marks, Type, Value};
 
 use crate::engine::Parts;
 use crate::eval::{Evaluation, Frame, Phase};
+use crate::inspect::Recorded;
 use crate::program::{Kind, NodeId};
-use crate::walk::Outcome;
-use crate::{Engine, Inputs, PlanOptions, inspect};
+use crate::{Engine, Inputs, PlanOptions, apply, planning};
 
 /// What a test puts in place of the real thing. `None` leaves it real.
 pub trait Harness: Sync {
@@ -55,12 +55,12 @@ impl Engine {
 impl Harnessed<'_> {
     /// As [`Engine::plan`].
     pub fn plan(&self, state: &State, inputs: &Inputs, options: &PlanOptions) -> (Option<Plan>, Diagnostics) {
-        self.0.plan(state, inputs, options, &mut Silent)
+        planning::plan(self.0, state, inputs, options, None)
     }
 
     /// As [`Engine::apply`].
     pub fn apply(&self, plan: &Plan, inputs: &Inputs, ledger: &mut dyn Ledger) -> Diagnostics {
-        self.0.apply(plan, inputs, ledger, &mut Silent)
+        apply::apply(self.0, plan, inputs, ledger, None)
     }
 
     /// Lends `visit` the root module's scope and an object with its outputs: as planned, or else as `state` gives
@@ -72,36 +72,21 @@ impl Harnessed<'_> {
         inputs: &Inputs,
         visit: impl FnOnce(&dyn Scope, Value) -> T,
     ) -> T {
-        let mut silent = Silent;
-        let mut eval = Evaluation::new(self.0, Phase::Inspect, inputs, &mut silent);
+        let mut eval = Evaluation::new(self.0, Phase::Inspect, inputs, None);
         eval.environment.pure = plan.is_some();
         eval.environment.plan_timestamp = plan.map(|plan| plan.timestamp.clone());
-        inspect::evaluate_all(&eval, state, plan);
+        Recorded { eval: &eval, state, plan }.evaluate_all();
         let root = eval.root();
-        let outputs = eval.program.modules[ROOT_MODULE].outputs.iter();
-        let outputs = Value::object(outputs.map(|(name, &node)| (name.clone(), root.value(node))));
-        visit(&eval.module_scope(&root), outputs)
+        let outputs = eval.program.root_outputs().map(|(node, output)| (output.name.clone(), root.value(node)));
+        visit(&eval.module_scope(&root).strict(), Value::object(outputs))
     }
 }
 
 impl Evaluation<'_> {
-    pub fn stand_in(
-        &self,
-        addr: &ResourceInstance,
-        provider: &ProviderConfig,
-        schema: &Arc<Schema>,
-    ) -> Outcome<Option<Arc<dyn Provider>>> {
-        let Parts { harness: Some(harness), providers, .. } = self.run.engine else { return Ok(None) };
-        self.run.check(harness.provider_for(addr, provider, schema, &|| providers.any(&provider.source).open()))
-    }
-
-    pub fn is_mocked(&self, provider: &ProviderConfig) -> bool {
-        self.run.engine.harness.is_some_and(|harness| harness.is_mocked(provider))
-    }
-
     /// Validation sees every module as it is written.
     pub fn overridden_outputs(&self, frame: &Frame) -> Option<Value> {
-        self.run.engine.harness.filter(|_| self.phase != Phase::Validate)?.module_outputs(&frame.addr)
+        let harness = self.run.engine.harness?;
+        if self.phase == Phase::Validate { None } else { harness.module_outputs(&frame.addr) }
     }
 
     /// Stands in for the evaluation of a node in an overridden module, where only outputs have values.

@@ -13,14 +13,16 @@ mod graph;
 mod harness;
 mod import;
 mod inspect;
+mod objects;
 mod options;
 mod order;
 mod planning;
+mod pool;
 mod program;
-mod providers;
 mod validate;
 mod walk;
 
 pub use engine::{Engine, Inspector};
 pub use harness::{Harness, Harnessed};
 pub use options::{BlockGraph, Host, ImportRequest, Inputs, PlanOptions, Selector};
+pub use pool::ProviderPool;

@@ -1,23 +1,22 @@
 //! Checks every block once, with all variables and resources unknown, whether or not it will have instances.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
-use orogen_addr::{InstanceKey, ProviderSource};
-use orogen_config::{ProviderBlock, Repetition, TypedBody};
-use orogen_plan::Silent;
+use foldhash::HashSet;
+use orogen_addr::{Mode, ProviderSource};
+use orogen_config::{Action, Import, ProviderBlock, Repetition, Resource, TypedBody};
 use orogen_provider::Provider;
-use orogen_syntax::{Diagnostic, Diagnostics, Span};
+use orogen_syntax::Diagnostics;
 use orogen_value::{Marks, Type, Value};
 
 use crate::Inputs;
 use crate::engine::Parts;
-use crate::eval::{Evaluation, FilesSeen, Instance, OnFailure, Part, Phase, Repeat, locate, mark_sensitive};
+use crate::eval::{Evaluation, Frame, Instances, Part, Phase, Provision, Repeat, Source, locate, mark_sensitive};
 use crate::program::{Kind, NodeId};
-use crate::walk::{Failed, Outcome, Scheduler, Walk};
+use crate::walk::{Outcome, Scheduler, Walk};
 
-pub struct Validator<'e, 'r> {
-    evaluation: &'e Evaluation<'r>,
+struct Validator<'e, 'r> {
+    eval: &'e Evaluation<'r>,
     used_providers: HashSet<NodeId>,
     before_plan: bool,
 }
@@ -25,7 +24,7 @@ pub struct Validator<'e, 'r> {
 type Question = Box<dyn FnOnce(&dyn Provider, &Value) -> Diagnostics + Send>;
 
 /// A configuration for a provider to look over.
-pub struct Review {
+struct Review {
     source: ProviderSource,
     ask: Question,
     config: Value,
@@ -34,152 +33,141 @@ pub struct Review {
     body: Option<TypedBody>,
 }
 
-/// Also gives the values of the constant locals, so that a plan need not work them out again, and the files read.
-pub fn validate(engine: Parts<'_>, before_plan: bool) -> (Diagnostics, HashMap<NodeId, Value>, FilesSeen) {
-    let (inputs, mut silent) = (Inputs::new(), Silent);
-    let evaluation = &Evaluation::new(engine, Phase::Validate, &inputs, &mut silent);
+/// `earlier` is what has been found wrong already. The result holds all the diagnostics, and what a plan can use again: the
+/// values of the constant locals, and the files read.
+pub fn validate(engine: Parts<'_>, earlier: Diagnostics, before_plan: bool) -> Evaluation<'_> {
+    static NO_INPUTS: Inputs = Inputs::new();
+    let (eval, program) = (Evaluation::new(engine, Phase::Validate, &NO_INPUTS, None), engine.program);
+    let _ = eval.run.report(earlier);
     if before_plan {
-        evaluation.files.start_for_validation();
+        eval.files.start_for_validation();
     }
-    let program = evaluation.program;
+    let is_provider = |id: &NodeId| matches!(program.node(*id).kind, Kind::Provider(_));
     let dependencies = program.nodes.iter().filter(|node| node.binding.is_some()).flat_map(|node| &node.dependencies);
-    let used_providers =
-        dependencies.map(|used| used.node).filter(|&id| matches!(program.node(id).kind, Kind::Provider(_))).collect();
+    let used_providers = dependencies.map(|used| used.node).filter(is_provider).collect();
     // A resource is validated by a provider that is not configured.
-    let edges = program.edges().filter(|(first, _)| !matches!(program.node(*first).kind, Kind::Provider(_)));
-    evaluation
-        .run
-        .drive(&Validator { evaluation, used_providers, before_plan }, Scheduler::new(program.nodes.len(), edges));
-    (evaluation.run.take_diagnostics(), evaluation.constants.take(), evaluation.files.take())
+    let edges = program.edges().filter(|(first, _)| !is_provider(first));
+    eval.run.drive(&Validator { eval: &eval, used_providers, before_plan }, Scheduler::new(program.nodes.len(), edges));
+    eval
 }
 
 impl Walk for Validator<'_, '_> {
     type Work = Review;
 
-    fn start(&self, node: NodeId) -> Outcome<Vec<Review>> {
-        let evaluation = self.evaluation;
-        let _reading = evaluation.files.read_for(node, Part::Value);
-        let is_unused =
-            matches!(evaluation.program.node(node).kind, Kind::Provider(_)) && !self.used_providers.contains(&node);
-        if is_unused {
+    fn start(&self, id: NodeId) -> Outcome<Vec<Review>> {
+        let (eval, node) = (self.eval, self.eval.program.node(id));
+        if matches!(node.kind, Kind::Provider(_)) && !self.used_providers.contains(&id) {
             return Ok(Vec::new());
-        } else if evaluation.program.node(node).is_faulty {
-            return Err(Failed);
+        } else if node.is_faulty {
+            return Err(eval.run.already_failed("A block did not compile"));
         }
-        let frame = evaluation.first_frame_of(evaluation.program.node(node).module).ok_or(Failed)?;
-        let expand = |repetition| evaluation.run.check(evaluation.expand(&frame, repetition)).map(drop);
-        let review = match evaluation.program.node(node).kind {
-            Kind::Expand { call, child } => {
-                expand(&call.repetition)?;
-                evaluation.add_frame(child, Some(frame.id), InstanceKey::None);
-                if matches!(call.repetition, Repetition::Single) {
-                    frame.set_instances(node, evaluation.expand_known(&frame, &call.repetition)?);
-                }
-                None
+        let _reading = eval.files.read_for(id, Part::Value);
+        let frames = eval.frames_of(node.module);
+        let mut reviews = eval.evaluate(id, &frames, self)?;
+        for frame in &frames {
+            match node.kind {
+                Kind::Action(action) => reviews.push(self.action(frame, id, action)?),
+                Kind::Provider(block) if !block.is_empty => reviews.extend(self.provider(frame, id, block)?),
+                Kind::Import(import) => self.import(frame, import)?,
+                _ => {}
             }
-            Kind::Resource(block) => {
-                expand(&block.repetition)?;
-                Some(self.resource(&evaluation.instance(&frame, node, 0).ok_or(Failed)?)?)
-            }
-            Kind::Action(action) => {
-                expand(&action.repetition)?;
-                let binding = evaluation.program.node(node).binding.as_deref().ok_or(Failed)?;
-                let scope = evaluation.scope(&frame, Repeat::unknown(&action.repetition));
-                let config = evaluation.run.check(binding.body.evaluate(&binding.schema.block, &scope))?;
-                let type_name = action.type_name.clone();
-                let ask = Box::new(move |provider: &dyn Provider, config: &Value| {
-                    provider.validate_action(&type_name, config)
-                });
-                Some(Review { source: binding.provider.addr.source.clone(), ask, config, node, body: None })
-            }
-            // A plan has the provider check the configuration once it is known.
-            Kind::Provider(block) if !block.is_empty => {
-                Some(self.provider(node, block)?).filter(|review| !self.before_plan || review.config.is_wholly_known())
-            }
-            Kind::Import(import) => {
-                let repeat =
-                    if import.for_each.is_some() { Repeat::unknown_each(Type::Dynamic) } else { Repeat::default() };
-                let scope = evaluation.scope(&frame, repeat);
-                let mut exprs = import.for_each.iter().chain(&import.identity).chain(import.to.keys());
-                exprs.try_for_each(|expr| evaluation.value(expr, &scope).map(drop))?;
-                if let Some(expr) = &import.id {
-                    let id = evaluation.value(expr, &scope)?;
-                    if id.is_null() || id.marks().restrict_use() {
-                        let detail = "The id of an import must not be null, sensitive or ephemeral.";
-                        return Err(evaluation
-                            .run
-                            .fail(Diagnostic::error("Invalid import id", detail).at(expr.span())));
-                    }
-                }
-                None
-            }
-            _ => evaluation.evaluate_named(&frame, node, OnFailure::Error).map(|()| None)?,
-        };
-        Ok(review.into_iter().collect())
+        }
+        Ok(reviews)
     }
 
     async fn work(&self, Review { source, ask, config, node, body }: Review) -> Outcome {
-        let Evaluation { run, program, .. } = self.evaluation;
+        let Evaluation { run, program, .. } = self.eval;
         let (process, plain) = (run.engine.providers.any(&source), config.unmarked_deep());
         let is_instant = source.is_builtin() || (process.is_open() && process.open().is_ok_and(|p| p.is_in_process()));
-        let call = move || process.open().map(|provider: Arc<dyn Provider>| ask(&*provider, &plain));
+        let call = move || process.open().map(|provider| ask(&*provider, &plain));
         let found = run.check(if is_instant { call() } else { run.workers.run(call).await })?;
         if found.is_empty() {
             return Ok(());
         }
         let binding = program.node(node).binding.as_deref();
         let config = binding.map_or(config.clone(), |binding| mark_sensitive(&binding.schema.block, &config, &[]));
-        let (body, header): (_, Option<&Span>) =
-            (body.as_ref().or(binding.map(|binding| &binding.body)), program.span(node));
-        run.report(locate(found, body, header, &program.name(node), &[&config]))
+        let body = body.as_ref().or(binding.map(|binding| &binding.body));
+        run.report(locate(found, body, program.span(node), &program.name(node), &[&config]))
     }
 }
 
-impl<'r> Validator<'_, 'r> {
-    fn resource(&self, instance: &Instance<'r>) -> Outcome<Review> {
-        let evaluation = self.evaluation;
-        let config = evaluation.configure(instance, OnFailure::Error)?.marked;
-        let itself = Value::unknown(instance.schema().implied_type().clone());
-        evaluation.settle(instance, itself.clone(), OnFailure::Error)?;
-        let scope = evaluation.instance_scope(instance).with_self(itself);
-        for block in &instance.block.provisioners {
-            let provision = evaluation.provision(block, instance.block.connection.as_ref(), &scope)?;
-            let found = provision.provisioner.validate(&provision.config.unmarked_deep());
-            evaluation.run.report(locate(
-                found,
-                Some(&provision.body),
-                Some(&block.header),
-                &instance.addr,
-                &[&provision.config],
-            ))?;
+impl Source for Validator<'_, '_> {
+    type Work = Review;
+
+    /// Only a call with no `count` or the like keeps its instance, so that its outputs can be read.
+    fn instances(&self, frame: &Rc<Frame>, node: NodeId, repetition: &Repetition) -> Outcome<Option<Instances>> {
+        let instances = self.eval.expand(frame, repetition)?;
+        match (self.eval.program.node(node).kind, repetition) {
+            (Kind::Expand { .. }, Repetition::Single) => Ok(instances),
+            _ => Ok(None),
         }
-        let (mode, type_name) = (instance.addr.mode(), instance.addr.type_name().clone());
-        if mode == orogen_addr::Mode::Ephemeral {
-            instance.frame.set_value(instance.node, Value::dynamic().marked(Marks::EPHEMERAL));
-        }
-        let ask = Box::new(move |provider: &dyn Provider, config: &Value| {
-            provider.validate_resource_config(mode, &type_name, config)
-        });
-        Ok(Review {
-            source: instance.binding.provider.addr.source.clone(),
-            ask,
-            config,
-            node: instance.node,
-            body: None,
-        })
     }
 
-    fn provider(&self, node: NodeId, block: &ProviderBlock) -> Outcome<Review> {
-        let evaluation = self.evaluation;
-        let frame = evaluation.first_frame_of(evaluation.program.node(node).module).ok_or(Failed)?;
+    fn values(&self, frame: &Rc<Frame>, node: NodeId, block: &Resource, reviews: &mut Vec<Review>) -> Outcome {
+        let eval = self.eval;
+        let instance =
+            &eval.instance(frame, node, 0).ok_or_else(|| eval.run.already_failed("A block has no schema"))?;
+        let config = eval.configure(instance)?.marked;
+        let itself = Value::unknown(instance.schema().implied_type().clone());
+        eval.settle(instance, itself.clone())?;
+        let scope = eval.instance_scope(instance).with_self(itself);
+        for written in &block.provisioners {
+            let Provision { provisioner, body, config, .. } =
+                eval.provision(written, block.connection.as_ref(), &scope)?;
+            let found = provisioner.validate(&config.unmarked_deep());
+            eval.run.report(locate(found, Some(&body), Some(&written.header), &instance.addr, &[&config]))?;
+        }
+        let (mode, type_name) = (block.addr.mode, block.addr.type_name.clone());
+        if mode == Mode::Ephemeral {
+            frame.set_value(node, Value::dynamic().marked(Marks::EPHEMERAL));
+        }
+        let ask: Question =
+            Box::new(move |provider, config| provider.validate_resource_config(mode, &type_name, config));
+        reviews.push(Review { source: instance.binding.provider.addr.source.clone(), ask, config, node, body: None });
+        Ok(())
+    }
+}
+
+impl Validator<'_, '_> {
+    fn action(&self, frame: &Rc<Frame>, node: NodeId, action: &Action) -> Outcome<Review> {
+        let eval = self.eval;
+        let binding = eval.program.node(node).binding.as_deref();
+        let binding = binding.ok_or_else(|| eval.run.already_failed("A block has no schema"))?;
+        let scope = eval.scope(frame, Repeat::unknown(&action.repetition));
+        let config = eval.run.check(scope.evaluate_body(&binding.body, &binding.schema.block))?;
+        let type_name = action.type_name.clone();
+        let ask: Question = Box::new(move |provider, config| provider.validate_action(&type_name, config));
+        Ok(Review { source: binding.provider.addr.source.clone(), ask, config, node, body: None })
+    }
+
+    fn provider(&self, frame: &Rc<Frame>, node: NodeId, block: &ProviderBlock) -> Outcome<Option<Review>> {
+        let (eval, providers) = (self.eval, self.eval.run.engine.providers);
         let repetition = block.for_each.clone().map_or(Repetition::Single, Repetition::ForEach);
-        evaluation.run.check(evaluation.expand(&frame, &repetition))?;
-        let schema = evaluation.run.check(evaluation.run.engine.providers.schemas(&block.source))?.provider();
-        let (body, config) =
-            evaluation.body(&block.body, &schema.block, &evaluation.scope(&frame, Repeat::unknown(&repetition)))?;
-        let process = evaluation.run.engine.providers.any(&block.source);
-        let ask = Box::new(move |provider: &dyn Provider, config: &Value| process.check_config(provider, config));
+        eval.expand(frame, &repetition)?;
+        let schema = eval.run.check(providers.schemas(&block.source))?.provider();
+        let (body, config) = eval.body(&block.body, &schema.block, &eval.scope(frame, Repeat::unknown(&repetition)))?;
+        // A plan has the provider check the configuration once it is known.
+        if self.before_plan && !config.is_wholly_known() {
+            return Ok(None);
+        }
+        let process = providers.any(&block.source);
+        let ask: Question = Box::new(move |provider, config| process.check_config(provider, config));
         let config = mark_sensitive(&schema.block, &config, &[]);
-        Ok(Review { source: block.source.clone(), ask, config, node, body: Some(body) })
+        Ok(Some(Review { source: block.source.clone(), ask, config, node, body: Some(body) }))
+    }
+
+    fn import(&self, frame: &Rc<Frame>, import: &Import) -> Outcome {
+        let repeat = if import.for_each.is_some() { Repeat::unknown_each(Type::Dynamic) } else { Repeat::default() };
+        let scope = self.eval.scope(frame, repeat);
+        for expr in import.for_each.iter().chain(&import.identity).chain(import.to.keys()) {
+            self.eval.value(expr, &scope)?;
+        }
+        let Some(expr) = &import.id else { return Ok(()) };
+        let id = self.eval.value(expr, &scope)?;
+        if id.is_null() || id.marks().restrict_use() {
+            let detail = "The id of an import must not be null, sensitive or ephemeral.";
+            return Err(self.eval.run.fail_at(expr.span(), "Invalid import id", detail));
+        }
+        Ok(())
     }
 }

@@ -1,35 +1,22 @@
 //! Saves starting a plugin for each run, where runs only ask it to validate.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use orogen_addr::ProviderSource;
 use orogen_config::Config;
+use orogen_engine::ProviderPool;
 use orogen_provider::{Provider, ProviderFactory, Schemas};
 use orogen_syntax::Diagnostics;
 
-use crate::locked;
 use crate::providers::Chosen;
-
-/// One process of each provider, which nobody configures.
-pub type Unconfigured = Arc<Mutex<BTreeMap<ProviderSource, Arc<dyn Provider>>>>;
 
 /// The factory of one run.
 pub struct Processes {
-    factory: Arc<dyn ProviderFactory>,
-    unconfigured: Unconfigured,
-    mocked: BTreeSet<ProviderSource>,
-}
-
-impl Processes {
-    pub fn new(
-        factory: Arc<dyn ProviderFactory>,
-        unconfigured: Unconfigured,
-        config: &Config,
-        chosen: &Chosen,
-    ) -> Self {
-        Processes { factory, unconfigured, mocked: wholly_mocked(config, chosen) }
-    }
+    pub factory: Arc<dyn ProviderFactory>,
+    /// That of the whole suite. It serves the `mocked` providers, which nobody configures.
+    pub shared: Arc<ProviderPool>,
+    pub mocked: BTreeSet<ProviderSource>,
 }
 
 /// The providers whose every configuration is a mock.
@@ -54,13 +41,6 @@ impl ProviderFactory for Processes {
     }
 
     fn open(&self, source: &ProviderSource) -> Result<Arc<dyn Provider>, Diagnostics> {
-        if !self.mocked.contains(source) {
-            return self.factory.open(source);
-        }
-        let mut unconfigured = locked(&self.unconfigured);
-        if !unconfigured.contains_key(source) {
-            unconfigured.insert(source.clone(), self.factory.open(source)?);
-        }
-        Ok(Arc::clone(&unconfigured[source]))
+        if self.mocked.contains(source) { self.shared.unconfigured(source) } else { self.factory.open(source) }
     }
 }

@@ -91,16 +91,17 @@ impl<'a> Playing<'a> {
         let plan = diagnostics.absorb(engine.with_harness(setup).plan(&state, &setup.inputs, &options));
         // The warnings so far are those that the run has shown.
         diagnostics.retain(Diagnostic::is_error);
-        if let Some(mut plan) = plan.filter(|_| diagnostics.is_empty()) {
+        if diagnostics.is_empty()
+            && let Some(mut plan) = plan
+        {
             diagnostics.extend(self.apply(&engine, setup, &mut plan));
         }
         diagnostics
     }
 
     fn host_for(&self, setup: &Setup, host: &Host) -> Host {
-        let unconfigured = &self.runner.unconfigured;
-        let factory =
-            Processes::new(Arc::clone(&host.providers), Arc::clone(unconfigured), &setup.config, &setup.providers);
+        let (factory, shared) = (Arc::clone(&host.providers), Arc::clone(&self.runner.providers));
+        let factory = Processes { factory, shared, mocked: wholly_mocked(&setup.config, &setup.providers) };
         Host { providers: Arc::new(factory), ..host.clone() }
     }
 

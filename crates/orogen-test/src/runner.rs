@@ -2,17 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use orogen_config::inputs::Inputs;
 use orogen_config::{Config, TestRun};
-use orogen_engine::Host;
+use orogen_engine::{Host, ProviderPool};
 use orogen_expr::Environment;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
-use crate::processes::Unconfigured;
 use crate::run::Playing;
 use crate::schedule::Schedule;
 use crate::scope::FileValues;
@@ -27,7 +26,7 @@ pub struct Runner<'a> {
     pub(crate) cleanup_host: &'a Host,
     pub(crate) states: &'a States,
     pub(crate) verbose: bool,
-    pub(crate) unconfigured: Unconfigured,
+    pub(crate) providers: Arc<ProviderPool>,
 }
 
 impl<'a> Runner<'a> {
@@ -41,7 +40,8 @@ impl<'a> Runner<'a> {
         states: &'a States,
         verbose: bool,
     ) -> Runner<'a> {
-        Runner { config, host, cleanup_host, states, verbose, unconfigured: Unconfigured::default() }
+        let providers = Arc::new(ProviderPool::new(Arc::clone(&host.providers)));
+        Runner { config, host, cleanup_host, states, verbose, providers }
     }
 
     /// `given` holds the variables from outside the file.

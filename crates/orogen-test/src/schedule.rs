@@ -36,7 +36,9 @@ impl Schedule {
             by_state.insert(&run.state_key, index);
             awaited.iter().for_each(|&earlier| schedule.followers[earlier].push(index));
             schedule.waiting[index] = awaited.len();
-            schedule.ready.extend(awaited.is_empty().then_some(index));
+            if awaited.is_empty() {
+                schedule.ready.insert(index);
+            }
         }
         schedule
     }
@@ -49,7 +51,9 @@ impl Schedule {
     pub fn end(&mut self, run: usize) {
         for follower in std::mem::take(&mut self.followers[run]) {
             self.waiting[follower] -= 1;
-            self.ready.extend((self.waiting[follower] == 0).then_some(follower));
+            if self.waiting[follower] == 0 {
+                self.ready.insert(follower);
+            }
         }
     }
 }

@@ -87,7 +87,8 @@ impl<'a> TestScope<'a> {
         }
         let mut chain = std::iter::successors(self.evaluating, |(_, outer)| outer.evaluating);
         let is_own_name = chain.any(|(evaluating, _)| evaluating == name.as_str());
-        let Some(assignment) = self.values.file.variables.get(name).filter(|_| !is_own_name) else {
+        let assignment = if is_own_name { None } else { self.values.file.variables.get(name) };
+        let Some(assignment) = assignment else {
             return self.outside_variable(name);
         };
         if let Some(input) = locked(&self.values.variables).get(name) {
@@ -123,7 +124,7 @@ impl<'a> TestScope<'a> {
             Diagnostic::error("Reference to unavailable variable", detail).at(span)
         };
         let declared = self.subject.variables.get(name);
-        let default = || declared.filter(|_| self.subject.dialect == Dialect::OpenTofu)?.default.clone();
+        let default = || if self.subject.dialect == Dialect::OpenTofu { declared?.default.clone() } else { None };
         let input = self.variable(name).map_err(|errors| errors.into_iter().next().unwrap_or_else(unset))?;
         let value = input.map(|input| input.value).or_else(default).ok_or_else(unset)?;
         Ok(value.marked(declared.map(Variable::marks).unwrap_or_default()))

@@ -88,7 +88,8 @@ impl<'a> StandIns<'a> {
         let mut warnings = Diagnostics::new();
         for (target, supplied) in self.overrides.iter().flatten().filter(|(target, _)| target.resource.is_none()) {
             let (Some(module), Ok(supplied)) = (module_of(target, config), supplied) else { continue };
-            let names = supplied.values.fields().filter(|_| supplied.values.marks().is_empty()).unwrap_or_default();
+            let names =
+                if supplied.values.marks().is_empty() { supplied.values.fields().unwrap_or_default() } else { &[] };
             for (name, _) in names.iter().filter(|(name, _)| !module.outputs.contains_key(name)) {
                 let detail = format!("The module has no output {name:?}.{}", suggestion(name, module.outputs.keys()));
                 warnings.push(Diagnostic::warning("Override of an unknown output", detail).at(&supplied.header));
@@ -131,7 +132,8 @@ pub fn absent_targets(file: &TestFile, run: &TestRun, subject: &Config) -> Diagn
         };
         module_of(target, subject).is_some_and(has_resource)
     };
-    let blocks = run.overrides.iter().chain(file.overrides.iter().filter(|_| run.module.is_none()));
+    let of_file = if run.module.is_none() { &file.overrides[..] } else { &[] };
+    let blocks = run.overrides.iter().chain(of_file);
     let warning = |block: &Override| {
         let detail = format!("The module under test does not declare {}.", block.target_span.text());
         Diagnostic::warning("Invalid override target", detail).at(&block.target_span)

@@ -85,7 +85,9 @@ fn load_module(module: &RunModule, root_dir: &str, options: &LoadOptions) -> Res
         header: &module.header,
         source_span: &module.source_span,
     };
-    if let Some(version) = module.version.as_ref().filter(|_| request.local_dir().is_some()) {
+    if request.local_dir().is_some()
+        && let Some(version) = &module.version
+    {
         let detail = "Only a module from a registry has versions. Remove the version argument.";
         return Err(Diagnostic::error("Version for a local module", detail).at(&version.span).into());
     }

@@ -1,17 +1,14 @@
 //! The `Delete` step.
 
-use std::time::Instant;
-
-use orogen_addr::DeposedKey;
 use orogen_config::ProvisionWhen;
-use orogen_plan::{Action, Change, ChangeId, Event, Operation};
-use orogen_state::{IntentId, Mutation, Object};
+use orogen_plan::{Action, Change, ChangeId, Operation};
+use orogen_state::{IntentId, Object};
 use orogen_value::Value;
 
 use super::Applier;
-use super::put::{intent, remote_object, set};
+use super::put::remote_object;
 use crate::calls::{self, Final, Handle};
-use crate::eval::{Provisioners, id_of, locate};
+use crate::eval::{Provisioners, locate};
 use crate::walk::Outcome;
 
 impl<'r> Applier<'_, 'r> {
@@ -20,61 +17,54 @@ impl<'r> Applier<'_, 'r> {
         let deposed = change.deposed.or_else(|| self.deposed.borrow().get(&id).copied());
         let Some(stored) = self.journal.state().object(&change.addr, deposed).cloned() else { return Ok(()) };
         let program = self.eval.program;
-        let resource = program.find_resource(&change.addr.config()).and_then(|node| program.resource(node));
-        let handle = self
-            .eval
-            .handle(&change.addr, &change.provider, &change.provider_key, resource.map(|(_, binding)| binding))
-            .await?;
-        let provisioners = self.eval.destroy_provisioners(&self.removals, change, &stored, deposed);
+        let binding =
+            program.find_resource(&change.addr.config()).and_then(|node| program.node(node).binding.as_deref());
+        let handle = self.objects.handle(&change.addr, &change.provider, change.provider_key.clone(), binding).await?;
+        let handle = Handle { deposed, ..handle };
+        let provisioners = self.eval.destroy_provisioners(change, &stored, deposed);
 
-        self.eval.run.may_continue()?;
-        let operation = Operation::Delete;
-        let intent = match provisioners.is_some() || !handle.provider.is_in_process() {
-            true => Some(self.journal.begin(intent(change, deposed, operation, &change.before)).await?),
-            false => None,
-        };
-        self.eval.run.emit(Event::ApplyStart { addr: &change.addr, deposed, operation, id: id_of(&change.before) });
-        let began = Instant::now();
-        let mut outcome = Ok(());
-        if let Some(Provisioners { blocks, connection, scope }) = &provisioners {
-            outcome = Box::pin(self.provision(&change.addr, blocks, *connection, ProvisionWhen::Destroy, scope))
-                .await
-                .and(self.eval.run.may_continue());
-        }
-        let outcome = match outcome {
-            Ok(()) => {
-                self.destroy(&handle, change, deposed, &stored, intent, resource.map(|(block, _)| &block.header)).await
-            }
-            Err(failed) => self.journal.record(intent, Vec::new()).and(Err(failed)),
-        };
-        self.conclude(change, deposed, operation, &Value::dynamic(), began, outcome).await
+        let is_outside = provisioners.is_some() || !handle.provider.is_in_process();
+        let (intent, began) =
+            self.announce(&handle, Operation::Delete, is_outside, &change.before, &change.before).await?;
+        let outcome = self.destroy(&handle, change, &stored, provisioners, intent).await;
+        self.conclude(&handle, Operation::Delete, &Value::dynamic(), began, outcome).await
     }
 
     async fn destroy(
         &self,
         handle: &Handle,
         change: &Change,
-        deposed: Option<DeposedKey>,
         stored: &Object,
+        provisioners: Option<Provisioners<'_, 'r>>,
         intent: Option<IntentId>,
-        header: Option<&orogen_syntax::Span>,
     ) -> Outcome {
+        if let Some(provisioners) = &provisioners {
+            let provisioned = Box::pin(self.provision(&change.addr, provisioners, ProvisionWhen::Destroy)).await;
+            if let Err(failed) = provisioned.and(self.eval.run.may_continue()) {
+                self.journal.record(intent, Vec::new())?;
+                return Err(failed);
+            }
+        }
         let mut prior = remote_object(stored, &change.before, &handle.schema);
         if change.action == Action::Delete && !change.private.is_empty() {
             prior.private = change.private.clone();
         }
-        let (result, diagnostics) = self.eval.call(handle, move |calls| Some(calls.delete(&prior))).await;
-        let outcome = self.eval.run.report(locate(diagnostics, None, header, &change.addr, &[&change.before]));
+        let (result, mut diagnostics) = self.objects.call(handle, move |calls| Some(calls.delete(&prior))).await;
+        if !diagnostics.is_empty() {
+            let header = self.eval.program.config.resource(&change.addr.config()).map(|block| &block.header);
+            diagnostics = locate(diagnostics, None, header, &change.addr, &[&change.before]);
+        }
+        let outcome = self.eval.run.report(diagnostics);
         let mutation = match result {
             Some(Final::Unknown) => return outcome,
-            Some(Final::Gone) => Some(Mutation::Remove { addr: change.addr.clone(), deposed }),
+            Some(Final::Gone) => Some(handle.mutation(None)),
             Some(Final::Exists(remote)) => {
-                calls::encode(&remote, &handle.schema, Object { create_before_destroy: false, ..stored.clone() })
-                    .ok()
-                    .map(|object| set(change, deposed, object))
+                let template = Object { create_before_destroy: false, ..stored.clone() };
+                calls::encode(&remote, &handle.schema, template).ok().map(|object| handle.mutation(Some(object.into())))
             }
             _ => None,
         };
-        self.journal.record(intent, mutation.into_iter().collect()).and(outcome)
+        self.journal.record(intent, mutation.into_iter().collect())?;
+        outcome
     }
 }

@@ -8,48 +8,44 @@ use orogen_plan::{Action, Group, PlanMode};
 use orogen_state::Mutation;
 
 use super::{Applier, Work};
-use crate::eval::{Expanded, Frame, output_state};
+use crate::eval::{Frame, Instances, Source, output_state};
 use crate::program::{Kind, NodeId};
 use crate::walk::Outcome;
 
 impl<'r> Applier<'_, 'r> {
     pub(super) fn evaluate(&self, group: Group) -> Outcome<Vec<Work<'r>>> {
         let (frame, node) = (self.eval.frame(group.frame), group.node);
-        match self.eval.program.node(node).kind {
-            Kind::Resource(block) => return self.evaluate_resource(&frame, node, block),
-            Kind::Expand { call, .. } => self.expand(&frame, node, &call.repetition)?,
-            Kind::Action(action) => self.expand(&frame, node, &action.repetition)?,
-            Kind::Output(output) if frame.parent.is_none() => {
-                self.eval.evaluate_named(&frame, node, self.on_failure())?;
-                let value = frame.value(node);
-                // What a partial plan left out is unknown, and must not wipe the output.
-                if value.is_known() || !self.plan.targeted || !self.plan.prior_state.outputs.contains_key(&output.name)
-                {
-                    let (name, output) = (output.name.clone(), output_state(output, &value));
-                    self.journal.record(None, vec![Mutation::SetOutput { name, output }])?;
-                }
+        let work = self.eval.evaluate(node, std::slice::from_ref(&frame), self)?;
+        if let (Kind::Output(output), None) = (self.eval.program.node(node).kind, frame.parent) {
+            let value = frame.value(node);
+            // What a partial plan left out is unknown, and must not wipe the output.
+            if value.is_known() || !self.plan.targeted || !self.plan.prior_state.outputs.contains_key(&output.name) {
+                let (name, output) = (output.name.clone(), output_state(output, &value));
+                self.journal.record(None, vec![Mutation::SetOutput { name, output }])?;
             }
-            _ => self.eval.evaluate_named(&frame, node, self.on_failure())?,
         }
-        Ok(Vec::new())
+        Ok(work)
     }
+}
+
+impl<'r> Source for Applier<'_, 'r> {
+    type Work = Work<'r>;
 
     /// Evaluates `for_each` again for its values. The keys are the plan's.
-    fn expand(&self, frame: &Rc<Frame>, node: NodeId, repetition: &Repetition) -> Outcome {
-        let Some(&Some(planned)) = self.expansions.get(&frame.group(node)) else { return Ok(()) };
-        match self.eval.run.check(self.eval.expand(frame, repetition))? {
-            Expanded::Known(instances) if instances.keys == planned => frame.set_instances(node, instances),
-            Expanded::Unknown(..) if self.plan.mode != PlanMode::Normal => {}
-            _ => return Err(self.mismatch(&self.eval.program.name_in(node, &frame.addr))),
+    fn instances(&self, frame: &Rc<Frame>, node: NodeId, repetition: &Repetition) -> Outcome<Option<Instances>> {
+        let Some(&Some(planned)) = self.expansions.get(&frame.group(node)) else { return Ok(None) };
+        match self.eval.expand(frame, repetition)? {
+            Some(instances) if instances.keys == planned => Ok(Some(instances)),
+            None if self.plan.mode != PlanMode::Normal => Ok(None),
+            _ => Err(self.mismatch(&self.eval.program.name_in(node, &frame.addr))),
         }
-        Ok(())
     }
 
-    fn evaluate_resource(&self, frame: &Rc<Frame>, node: NodeId, block: &Resource) -> Outcome<Vec<Work<'r>>> {
-        self.expand(frame, node, &block.repetition)?;
+    fn values(&self, frame: &Rc<Frame>, node: NodeId, block: &Resource, work: &mut Vec<Work<'r>>) -> Outcome {
         let instances = self.eval.instances(frame, node);
         if block.addr.mode == Mode::Ephemeral {
-            return Ok(instances.map(Work::Open).collect());
+            work.extend(instances.map(Work::Open));
+            return Ok(());
         }
         let mut outcome = Ok(());
         for instance in instances {
@@ -83,6 +79,6 @@ impl<'r> Applier<'_, 'r> {
             }
             _ => {}
         }
-        outcome.map(|()| Vec::new())
+        outcome
     }
 }

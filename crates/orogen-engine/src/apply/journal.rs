@@ -17,19 +17,13 @@ pub struct Journal<'a, 'r> {
     rounds: Cell<u64>,
     sync_wanted: Cell<bool>,
     last_sync: Cell<Mark>,
-    broken: Cell<bool>,
+    broken: Cell<Option<Failed>>,
 }
 
 impl<'a, 'r> Journal<'a, 'r> {
     pub fn start(run: &'a Run<'r>, ledger: &'a mut dyn Ledger, state: State) -> Outcome<Self> {
-        let journal = Self {
-            run,
-            ledger: RefCell::new(ledger),
-            rounds: Cell::new(0),
-            sync_wanted: Cell::new(false),
-            last_sync: Cell::default(),
-            broken: Cell::new(false),
-        };
+        let (rounds, sync_wanted, last_sync, broken) = Default::default();
+        let journal = Self { run, ledger: RefCell::new(ledger), rounds, sync_wanted, last_sync, broken };
         journal.attempt(|ledger| ledger.rebase(state))?;
         Ok(journal)
     }
@@ -42,10 +36,11 @@ impl<'a, 'r> Journal<'a, 'r> {
     pub async fn begin(&self, intent: Intent) -> Outcome<IntentId> {
         self.run.may_continue()?;
         let id = self.attempt(|ledger| ledger.begin(intent))?;
-        match self.make_durable().await {
-            Ok(()) => Ok(id),
-            Err(failed) => self.record(Some(id), Vec::new()).and(Err(failed)),
+        if let Err(failed) = self.make_durable().await {
+            self.record(Some(id), Vec::new())?;
+            return Err(failed);
         }
+        Ok(id)
     }
 
     /// Waits until everything recorded so far is durable, and fails if nothing new may start by then.
@@ -66,7 +61,7 @@ impl<'a, 'r> Journal<'a, 'r> {
         // No worker will wake the walk for this, and it may have just passed the point where it catches up.
         std::thread::current().unpark();
         poll_fn(|_| if self.rounds.get() > round { Poll::Ready(()) } else { Poll::Pending }).await;
-        if self.broken.get() { Err(Failed) } else { Ok(()) }
+        self.broken.get().map_or(Ok(()), Err)
     }
 
     pub fn record(&self, ends: Option<IntentId>, mutations: Vec<Mutation>) -> Outcome {
@@ -103,14 +98,11 @@ impl<'a, 'r> Journal<'a, 'r> {
     fn attempt<T>(&self, action: impl FnOnce(&mut dyn Ledger) -> orogen_state::Result<T>) -> Outcome<T> {
         let result = action(&mut **self.ledger.borrow_mut());
         result.map_err(|error| {
-            self.run.halt();
-            if self.broken.replace(true) {
-                return Failed;
-            }
-            self.run.fail(Diagnostic::error(
-                "Failed to record progress",
-                format!("{error}\n\nNo more operations were started."),
-            ))
+            let detail = format!("{error}\n\nNo more operations were started.");
+            let report = || self.run.fail(Diagnostic::error("Failed to record progress", detail));
+            let failed = self.broken.get().unwrap_or_else(report);
+            self.broken.set(Some(failed));
+            self.run.halt(failed)
         })
     }
 }

@@ -11,25 +11,27 @@ use std::cell::RefCell;
 
 use foldhash::{HashMap, HashSet};
 use orogen_addr::{DeposedKey, InstanceKey};
-use orogen_config::moves::Removals;
-use orogen_plan::{Action, Change, ChangeId, Event, Group, Invocation, Plan, PlanMode, Step};
+use orogen_config::inputs::InputValue;
+use orogen_plan::{Action, Change, ChangeId, Event, Group, Invocation, Observer, Plan, PlanMode, Step};
 use orogen_state::{Ledger, Mutation};
-use orogen_syntax::Diagnostic;
+use orogen_syntax::{Diagnostic, Diagnostics};
 
 use self::journal::Journal;
-use crate::eval::{Evaluation, Instance, OnFailure};
+use crate::Inputs;
+use crate::engine::Parts;
+use crate::eval::{Evaluation, Instance, OnFailure, Phase};
+use crate::objects::Objects;
+use crate::order::Lateness;
 use crate::program::{NodeId, Program};
 use crate::walk::{Failed, Outcome, Scheduler, Walk};
 
 pub struct Applier<'a, 'r> {
     eval: &'a Evaluation<'r>,
+    objects: Objects<'a, 'r>,
     plan: &'a Plan,
     journal: Journal<'a, 'r>,
     expansions: HashMap<Group, Option<&'a [InstanceKey]>>,
-    removals: Removals<'r>,
-    /// For each node, a resource with a put in this plan that forces `create_before_destroy` on it. The peers store
-    /// the setting only then; ordering does not rely on it, since lateness spreads along stored dependencies.
-    forced_by: Vec<Option<NodeId>>,
+    lateness: Lateness<'r>,
     /// For each node, whether it or something that depends on it has an instance to put or check.
     leads_to_work: Vec<bool>,
     /// The keys under which puts have set old objects aside for their late deletes.
@@ -43,35 +45,45 @@ pub enum Work<'r> {
     Invoke(u32),
 }
 
-pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Outcome {
+pub fn apply(
+    engine: Parts<'_>,
+    plan: &Plan,
+    inputs: &Inputs,
+    ledger: &mut dyn Ledger,
+    observer: Option<&mut dyn Observer>,
+) -> Diagnostics {
+    let mut inputs = inputs.clone();
+    for (name, value) in &plan.variables {
+        inputs.insert(name.clone(), InputValue::from_caller(value.clone()));
+    }
+    let mut eval = Evaluation::new(engine, Phase::Apply, &inputs, observer.map(|observer| observer as _));
+    eval.on_failure = if plan.mode == PlanMode::Normal { OnFailure::Error } else { OnFailure::Skip };
+    eval.environment.plan_timestamp = Some(plan.timestamp.clone());
+    eval.environment.unlisted = plan.files.own_file.clone();
+    let _ = run_steps(&eval, plan, ledger);
+    eval.run.take_diagnostics()
+}
+
+fn run_steps(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Outcome {
     eval.run.check(verify::refuse_incomplete(plan))?;
     let plan = &*eval.run.check(eval.program.renumber(plan))?;
     eval.run.check(verify::restore_frames(eval, plan))?;
     eval.run.check(verify::check_steps(eval, plan))?;
     eval.checks.borrow_mut().expect(&plan.checks);
-    let late: HashSet<NodeId> = puts_and_checks(plan)
-        .filter_map(|(change, node)| is_late(eval.program, change, node).then_some(node))
-        .collect();
+    let expansions = plan.steps.expansions.iter().map(|expansion| (expansion.group, expansion.keys.as_deref()));
     let applier = Applier {
-        forced_by: eval.program.nearest_dependent(|node| late.contains(&node)),
-        leads_to_work: leads_to_work(eval.program, plan),
         eval,
+        objects: Objects::new(eval),
         plan,
         journal: Journal::start(&eval.run, ledger, plan.prior_state.clone())?,
-        expansions: plan
-            .steps
-            .expansions
-            .iter()
-            .map(|expansion| (expansion.group, expansion.keys.as_deref()))
-            .collect(),
-        removals: Removals::new(eval.program.config),
+        expansions: expansions.collect(),
+        lateness: Lateness::of_puts(eval.program, puts_and_checks(plan)),
+        leads_to_work: leads_to_work(eval.program, plan),
         deposed: RefCell::default(),
     };
     let dropped = plan.outputs.iter().filter(|output| output.action == Action::Delete);
-    applier.journal.record(
-        None,
-        dropped.map(|output| Mutation::SetOutput { name: output.name.clone(), output: None }).collect(),
-    )?;
+    let erasures = dropped.map(|output| Mutation::SetOutput { name: output.name.clone(), output: None });
+    applier.journal.record(None, erasures.collect())?;
     for change in &plan.changes {
         if let Some(importing) = &change.importing {
             applier.journal.imported(&change.addr)?;
@@ -81,11 +93,13 @@ pub fn apply(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
 
     eval.run.drive(&applier, Scheduler::new(plan.steps.steps.len(), plan.steps.edges.iter().copied()));
 
-    eval.close_ephemeral();
+    applier.objects.close_ephemeral();
     // Only a normal apply checks conditions again, and after a failure the peers keep the entries of resources not yet made.
     let checks = if plan.mode == PlanMode::Normal { eval.checks.borrow().results() } else { plan.checks.clone() };
     let mut last = vec![Mutation::SetChecks(checks)];
-    last.extend((!eval.run.has_errors()).then_some(Mutation::PruneEmpty));
+    if !eval.run.has_errors() {
+        last.push(Mutation::PruneEmpty);
+    }
     if plan.targeted {
         let detail = "The plan was made with -target or -exclude, so some changes and outputs may be missing. Plan again to see them.";
         eval.run.warn(Diagnostic::warning("Applied changes may be incomplete", detail));
@@ -104,10 +118,6 @@ fn leads_to_work(program: &Program<'_>, plan: &Plan) -> Vec<bool> {
     let busy: HashSet<NodeId> = puts_and_checks(plan).map(|(_, node)| node).collect();
     let dependents = program.nearest_dependent(|node| busy.contains(&node));
     program.ids().zip(dependents).map(|(node, dependent)| busy.contains(&node) || dependent.is_some()).collect()
-}
-
-fn is_late(program: &Program<'_>, change: &Change, node: NodeId) -> bool {
-    change.action == Action::CreateThenDelete || program.node(node).asks_create_before_destroy()
 }
 
 impl<'r> Walk for Applier<'_, 'r> {
@@ -140,7 +150,7 @@ impl<'r> Walk for Applier<'_, 'r> {
             Work::Put(id, instance) => self.put(id, &instance).await,
             Work::Delete(id) => self.delete(id).await,
             Work::Invoke(index) => self.invoke(&self.plan.invocations[index as usize]).await,
-            Work::Open(instance) => self.eval.open_ephemeral(&instance, false, self.on_failure()).await,
+            Work::Open(instance) => self.objects.open_ephemeral(&instance, false).await,
         }
     }
 
@@ -150,15 +160,11 @@ impl<'r> Walk for Applier<'_, 'r> {
 
     fn idle(&self) {
         self.journal.catch_up();
-        self.eval.renew_ephemeral();
+        self.objects.renew_ephemeral();
     }
 }
 
 impl<'r> Applier<'_, 'r> {
-    fn on_failure(&self) -> OnFailure {
-        if self.plan.mode == PlanMode::Normal { OnFailure::Error } else { OnFailure::Skip }
-    }
-
     fn instance(&self, id: ChangeId, group: Group) -> Outcome<Instance<'r>> {
         let (frame, addr) = (self.eval.frame(group.frame), &self.plan.changes[id as usize].addr);
         let position = frame.instances(group.node).and_then(|instances| instances.position(&addr.key));
@@ -177,22 +183,17 @@ impl<'r> Applier<'_, 'r> {
     async fn invoke(&self, invocation: &Invocation) -> Outcome {
         self.journal.make_durable().await?;
         self.eval.run.emit(Event::ActionStart { invocation });
-        let outcome = self
-            .eval
-            .call_action(invocation, |provider, name, config, progress| provider.invoke_action(name, config, progress))
-            .await;
+        let call = self
+            .objects
+            .call_action(invocation, |provider, name, config, sink| provider.invoke_action(name, config, sink));
+        let outcome = call.await;
         self.eval.run.emit(Event::ActionEnd { invocation, failed: outcome.is_err() });
         outcome
     }
 
     /// Checks the conditions of an instance that does not change.
     fn check(&self, instance: &Instance<'r>) -> Outcome {
-        let value = instance
-            .frame
-            .instances(instance.node)
-            .map(|instances| instances.value(instance.position))
-            .ok_or(Failed)?;
-        self.eval.preconditions(instance, self.on_failure())?;
-        self.eval.settle(instance, value, self.on_failure())
+        self.eval.preconditions(instance)?;
+        self.eval.settle(instance, instance.value())
     }
 }

@@ -1,36 +1,32 @@
 //! Runs an object's provisioners, one after another.
 
 use orogen_addr::ResourceInstance;
-use orogen_config::{Connection, OnFailure, ProvisionWhen, Provisioner};
+use orogen_config::{OnFailure, ProvisionWhen};
 use orogen_plan::Event;
-use orogen_syntax::{Diagnostic, Severity};
+use orogen_syntax::Severity;
 use orogen_value::Value;
 
 use super::Applier;
-use crate::eval::{BlockScope, Provision, locate};
+use crate::eval::{Provision, Provisioners, Secrets, locate};
 use crate::walk::Outcome;
 
 impl<'r> Applier<'_, 'r> {
     pub(super) async fn provision(
         &self,
         addr: &ResourceInstance,
-        blocks: &[Provisioner],
-        shared: Option<&Connection>,
+        Provisioners { blocks, connection: shared, scope }: &Provisioners<'_, 'r>,
         when: ProvisionWhen,
-        scope: &BlockScope<'_, 'r>,
     ) -> Outcome {
         let run = &self.eval.run;
         for block in blocks.iter().filter(|block| block.when == when) {
             let Provision { provisioner: runner, config, connection, .. } =
-                self.eval.provision(block, shared, scope)?;
+                self.eval.provision(block, *shared, scope)?;
             if let Some(argument) = first_unknown(&config).or_else(|| first_unknown(&connection)) {
                 let detail = format!(
                     "The provisioner of {addr} was not run, because {argument} depends on something that this plan \
                      does not create. Plan it too."
                 );
-                return Err(
-                    run.fail(Diagnostic::error("Provisioner argument is still unknown", detail).at(&block.header))
-                );
+                return Err(run.fail_at(&block.header, "Provisioner argument is still unknown", detail));
             }
             self.journal.make_durable().await?;
             let provisioner = block.kind.as_str();
@@ -41,12 +37,14 @@ impl<'r> Applier<'_, 'r> {
                 show("(output suppressed due to sensitive value in config)");
             }
             let plain = (config.unmarked_deep(), connection.unmarked_deep());
-            let secrets = crate::eval::Secrets::of(&[&connection]);
+            let secrets = Secrets::of(&[&connection]);
             let job = move |output: &(dyn Fn(&str) + Sync)| runner.run(&plain.0, &plain.1, output, conceal);
-            let diagnostics = run
-                .workers
-                .run_with_output(job, |line| _ = (!conceal).then(|| show(&secrets.hide(line.to_owned()))))
-                .await;
+            let on_line = |line: &str| {
+                if !conceal {
+                    show(&secrets.hide(line.to_owned()));
+                }
+            };
+            let diagnostics = run.workers.run_with_output(job, on_line).await;
             run.emit(Event::ProvisionEnd { addr, provisioner, failed: diagnostics.has_errors() });
             let mut diagnostics = locate(diagnostics, None, Some(&block.header), addr, &[&config, &connection]);
             if block.on_failure == OnFailure::Continue && run.may_continue().is_ok() {

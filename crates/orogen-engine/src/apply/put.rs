@@ -8,10 +8,9 @@ use orogen_config::ProvisionWhen;
 use orogen_plan::{Action, Change, ChangeId, Event, Operation};
 use orogen_provider::{RemoteObject, Schema};
 use orogen_state::{Intent, IntentId, Mutation, Object};
-use orogen_syntax::Diagnostic;
 use orogen_value::{Marks, Str, Value, json};
 
-use super::{Applier, is_late};
+use super::Applier;
 use crate::calls::{self, DiffRequest, Final, Handle, ignore_changes};
 use crate::eval::{Configured, Instance, id_of, mark_as_configured};
 use crate::walk::Outcome;
@@ -23,12 +22,12 @@ const KNOWN_BYTES: usize = 200;
 impl<'r> Applier<'_, 'r> {
     pub(super) async fn put(&self, id: ChangeId, instance: &Instance<'r>) -> Outcome {
         let change = &self.plan.changes[id as usize];
-        let config = self.eval.configure(instance, self.on_failure())?;
+        let config = self.eval.configure(instance)?;
         let value = match change.action {
             Action::Read => self.read(change, instance, self.known(instance, config)?).await?,
             _ => self.write(id, instance, config).await?,
         };
-        self.eval.settle(instance, value, self.on_failure())
+        self.eval.settle(instance, value)
     }
 
     fn known(&self, instance: &Instance<'r>, config: Configured) -> Outcome<Configured> {
@@ -39,11 +38,12 @@ impl<'r> Applier<'_, 'r> {
             "The configuration of {} depends on something that this plan does not create. Plan it too.",
             instance.addr
         );
-        Err(self.eval.run.fail(Diagnostic::error("Configuration is still unknown", detail).at(&instance.block.header)))
+        Err(self.eval.run.fail_at(&instance.block.header, "Configuration is still unknown", detail))
     }
 
     async fn read(&self, change: &Change, instance: &Instance<'r>, config: Configured) -> Outcome<Value> {
-        let Some((value, mutation)) = self.eval.read_data(instance, change.provider_key.clone(), &config).await? else {
+        let Some((value, mutation)) = self.objects.read_data(instance, change.provider_key.clone(), &config).await?
+        else {
             // A check whose data source failed has nothing left to assert.
             return Ok(Value::dynamic());
         };
@@ -54,8 +54,9 @@ impl<'r> Applier<'_, 'r> {
     async fn write(&self, id: ChangeId, instance: &Instance<'r>, config: Configured) -> Outcome<Value> {
         let change = &self.plan.changes[id as usize];
         let (run, addr, block) = (&self.eval.run, &change.addr, instance.schema());
-        let handle = self.eval.instance_handle(instance, &change.provider_key).await?;
-        let stored = self.journal.state().object(addr, None).filter(|_| change.action == Action::Update).cloned();
+        let handle = self.objects.instance_handle(instance, change.provider_key.clone()).await?;
+        let is_update = change.action == Action::Update;
+        let stored = if is_update { self.journal.state().object(addr, None).cloned() } else { None };
         let prior = stored.as_ref().map(|stored| remote_object(stored, &change.before, &handle.schema));
         let before = if prior.is_some() { change.before.clone() } else { block.null_value() };
 
@@ -72,8 +73,8 @@ impl<'r> Applier<'_, 'r> {
             force_replace: false,
         };
         let (after, shown_config) = (change.after.clone(), effective.marked.clone());
-        let answer = self.eval.call(&handle, move |calls| calls.finalize(&request, &after, &shown_config)).await;
-        let planned = self.eval.answer(answer, &handle, Some(instance), &[&config.marked, &before])?;
+        let answer = self.objects.call(&handle, move |calls| calls.finalize(&request, &after, &shown_config)).await;
+        let planned = self.objects.answer(answer, &handle, Some(instance), &[&config.marked, &before])?;
 
         // What the plan could not know is concealed only as far as the configuration now says.
         let mut concealed = change.after.concealed_paths();
@@ -89,119 +90,108 @@ impl<'r> Applier<'_, 'r> {
             return Ok(before.conceal(&shown.concealed_paths()));
         }
         let operation = if prior.is_some() { Operation::Update } else { Operation::Create };
-        let mut intent = self.announce(&handle, change, operation, || shown, &before).await?;
-        let began = Instant::now();
+        let is_outside = !handle.provider.is_in_process();
+        let (intent, began) = self.announce(&handle, operation, is_outside, &shown, &before).await?;
         let (result, diagnostics) = match unchanged {
             // Only the marks change.
             Some(prior) => (Some(Final::Exists(prior)), Default::default()),
             None => {
                 let (before, config) = (before.unmarked_deep(), effective.plain.clone());
-                self.eval.call(&handle, move |calls| Some(calls.put(&before, &planned, &config, &secret))).await
+                self.objects.call(&handle, move |calls| Some(calls.put(&before, &planned, &config, &secret))).await
             }
         };
-        let mut outcome =
-            self.eval.answer((Some(()), diagnostics), &handle, Some(instance), &[&config.marked, &before]);
+        let called = self.objects.answer((Some(()), diagnostics), &handle, Some(instance), &[&config.marked, &before]);
         let mut value = Value::dynamic();
-        match result {
+        let recorded = match result {
             Some(Final::Exists(remote)) => {
-                let provisions = operation == Operation::Create
-                    && instance.block.provisioners.iter().any(|p| p.when == ProvisionWhen::Create);
-                // Until its provisioners have run, an object is not fit for use, even if this process dies.
-                let tainted = operation == Operation::Create && (outcome.is_err() || provisions);
-                let mut object = Object {
-                    tainted,
-                    sensitive_paths: self.eval.stored_paths(instance, &remote.state, &effective.marked),
-                    ..Object::default()
-                };
-                self.eval.describe_block(instance, &mut object);
-                object.create_before_destroy = is_late(self.eval.program, change, instance.node)
-                    || self.forced_by[instance.node as usize].is_some();
                 value = mark(&remote.state);
+                let mut object = Object::default();
+                self.eval.describe_block(instance, &mut object);
+                object.sensitive_paths = self.eval.stored_paths(instance, &remote.state, &effective.marked);
                 object.memo.concealed_paths = value.concealed_paths();
-                let object = run.check(
-                    calls::encode(&remote, &handle.schema, object).map_err(|error| error.at(&instance.block.header)),
-                );
-                let recorded = object.and_then(|object| self.store(id, intent.take(), object.clone()).map(|()| object));
-                outcome = outcome.and(recorded.as_ref().map(drop).map_err(|failed| *failed));
-                if let (Ok(object), Ok(()), true) = (recorded, outcome, provisions) {
-                    instance.set_value(value.clone());
-                    outcome = self.provision_created(change, instance, &value, object).await;
-                }
-                if outcome.is_err() {
+                object.create_before_destroy =
+                    change.action == Action::CreateThenDelete || self.lateness.creates_first(instance.node);
+                let is_new = operation == Operation::Create;
+                let provisions = is_new && instance.block.provisioners.iter().any(|p| p.when == ProvisionWhen::Create);
+                // Until its provisioners have run, an object is not fit for use, even if this process dies.
+                object.tainted = provisions || (is_new && called.is_err());
+                let encoded =
+                    calls::encode(&remote, &handle.schema, object).map_err(|error| error.at(&instance.block.header));
+                let recorded = match run.check(encoded).and_then(|object| self.store(id, &handle, intent, object)) {
+                    Ok(object) if provisions && called.is_ok() => {
+                        self.provision_created(&handle, instance, &value, &object).await
+                    }
+                    stored => stored.map(drop),
+                };
+                if called.is_err() || recorded.is_err() {
                     // The object exists all the same, so the state gets the results of its postconditions.
-                    run.quietly(|| self.eval.settle(instance, value.clone(), self.on_failure()));
+                    run.quietly(|| self.eval.settle(instance, value.clone()));
                 }
+                recorded
             }
-            Some(Final::Unknown) => {}
+            Some(Final::Unknown) => Ok(()),
             // A provider that is told to stop gives up on its request, which the service may have carried out.
-            _ if operation == Operation::Create && run.engine.host.cancel.is_raised() => {}
-            _ => outcome = self.journal.record(intent, Vec::new()).and(outcome),
-        }
-        self.conclude(change, None, operation, &value, began, outcome).await.map(|()| value)
+            _ if operation == Operation::Create && run.engine.host.cancel.is_raised() => Ok(()),
+            _ => self.journal.record(intent, Vec::new()),
+        };
+        self.conclude(&handle, operation, &value, began, called.and(recorded)).await?;
+        Ok(value)
     }
 
     /// Records a new or updated object. Before a late delete, the old object is set aside in the same record.
-    fn store(&self, id: ChangeId, intent: Option<IntentId>, object: Object) -> Outcome {
-        let change = &self.plan.changes[id as usize];
-        let mut mutations = Vec::new();
-        if change.action == Action::CreateThenDelete {
-            let is_free = |key: &DeposedKey| self.journal.state().object(&change.addr, Some(*key)).is_none();
+    fn store(&self, id: ChangeId, handle: &Handle, intent: Option<IntentId>, object: Object) -> Outcome<Arc<Object>> {
+        let (object, mut mutations) = (Arc::new(object), Vec::new());
+        if self.plan.changes[id as usize].action == Action::CreateThenDelete {
+            let is_free = |key: &DeposedKey| self.journal.state().object(&handle.addr, Some(*key)).is_none();
             let key = std::iter::repeat_with(DeposedKey::random).find(is_free).unwrap_or_else(DeposedKey::random);
             self.deposed.borrow_mut().insert(id, key);
-            mutations.push(Mutation::Depose { addr: change.addr.clone(), key });
+            mutations.push(Mutation::Depose { addr: handle.addr.clone(), key });
         }
-        mutations.push(set(change, None, object));
-        self.journal.record(intent, mutations)
+        mutations.push(handle.mutation(Some(Arc::clone(&object))));
+        self.journal.record(intent, mutations)?;
+        Ok(object)
     }
 
     async fn provision_created(
         &self,
-        change: &Change,
+        handle: &Handle,
         instance: &Instance<'r>,
         value: &Value,
-        object: Object,
+        object: &Object,
     ) -> Outcome {
-        let scope = self.eval.instance_scope(instance).with_self(value.clone());
-        Box::pin(self.provision(
-            &change.addr,
-            &instance.block.provisioners,
-            instance.block.connection.as_ref(),
-            ProvisionWhen::Create,
-            &scope,
-        ))
-        .await?;
-        self.journal.record(None, vec![set(change, None, Object { tainted: false, ..object })])
+        instance.set_value(value.clone());
+        let provisioners = self.eval.provisioners(instance, value.clone());
+        Box::pin(self.provision(&handle.addr, &provisioners, ProvisionWhen::Create)).await?;
+        let ready = Object { tainted: false, ..object.clone() };
+        self.journal.record(None, vec![handle.mutation(Some(ready.into()))])
     }
 
-    /// Makes the intent durable, unless the operation has no outside effect, and reports its start.
+    /// Reports an operation's start. If it has an effect outside this process, its intent is made durable first.
     pub(super) async fn announce(
         &self,
         handle: &Handle,
-        change: &Change,
         operation: Operation,
-        object: impl FnOnce() -> Value,
+        is_outside: bool,
+        object: &Value,
         before: &Value,
-    ) -> Outcome<Option<IntentId>> {
+    ) -> Outcome<(Option<IntentId>, Instant)> {
         self.eval.run.may_continue()?;
-        let intent = match handle.provider.is_in_process() {
-            true => None,
-            false => Some(self.journal.begin(intent(change, None, operation, &object())).await?),
-        };
-        self.eval.run.emit(Event::ApplyStart { addr: &change.addr, deposed: None, operation, id: id_of(before) });
-        Ok(intent)
+        let intent = if is_outside { Some(self.journal.begin(intent(handle, operation, object)).await?) } else { None };
+        let (addr, deposed) = (&handle.addr, handle.deposed);
+        self.eval.run.emit(Event::ApplyStart { addr, deposed, operation, id: id_of(before) });
+        Ok((intent, Instant::now()))
     }
 
     /// Reports an operation's end, once its result is written.
     pub(super) async fn conclude(
         &self,
-        change: &Change,
-        deposed: Option<DeposedKey>,
+        handle: &Handle,
         operation: Operation,
         object: &Value,
         began: Instant,
         outcome: Outcome,
     ) -> Outcome {
-        let (addr, elapsed) = (&change.addr, began.elapsed());
+        let (addr, deposed, elapsed) = (&handle.addr, handle.deposed, began.elapsed());
         let outcome = self.journal.make_written().await.and(outcome);
         self.eval.run.emit(match outcome {
             Ok(()) => Event::ApplyComplete { addr, deposed, operation, id: id_of(object), elapsed },
@@ -211,11 +201,6 @@ impl<'r> Applier<'_, 'r> {
     }
 }
 
-pub(super) fn set(change: &Change, deposed: Option<DeposedKey>, object: Object) -> Mutation {
-    let (provider, provider_key) = (change.provider.clone(), change.provider_key.clone());
-    Mutation::Set { addr: change.addr.clone(), deposed, provider, provider_key, object: Arc::new(object) }
-}
-
 /// The plan has already brought `stored` to the current schema, and holds its value.
 pub(super) fn remote_object(stored: &Object, value: &Value, schema: &Schema) -> RemoteObject {
     let identity = stored.identity.as_ref().zip(schema.identity.as_ref());
@@ -223,16 +208,12 @@ pub(super) fn remote_object(stored: &Object, value: &Value, schema: &Schema) -> 
     RemoteObject { state: value.unmarked_deep(), private: stored.private.clone(), identity }
 }
 
-pub(super) fn intent(change: &Change, deposed: Option<DeposedKey>, operation: Operation, object: &Value) -> Intent {
+fn intent(handle: &Handle, operation: Operation, object: &Value) -> Intent {
     let plain = |value: &Value| {
         value.is_wholly_known() && !value.is_null() && value.deep_marks().is_empty() && !value.is_empty()
     };
-    let fields = object
-        .fields()
-        .filter(|_| object.marks().is_empty())
-        .unwrap_or_default()
-        .iter()
-        .filter(|(_, value)| plain(value));
+    let fields = if object.marks().is_empty() { object.fields().unwrap_or_default() } else { &[] };
+    let fields = fields.iter().filter(|(_, value)| plain(value));
     let mut known: Vec<(Str, String)> =
         fields.map(|(name, value)| (name.clone(), orogen_syntax::to_source(value))).collect();
     known.retain(|(_, text)| text.len() <= KNOWN_BYTES);
@@ -243,5 +224,6 @@ pub(super) fn intent(change: &Change, deposed: Option<DeposedKey>, operation: Op
         Operation::Delete => orogen_state::Operation::Delete,
         Operation::Create | Operation::Read => orogen_state::Operation::Create,
     };
-    Intent { addr: change.addr.clone(), deposed, operation, provider: change.provider.source.clone(), known }
+    let provider = handle.provider_config.source.clone();
+    Intent { addr: handle.addr.clone(), deposed: handle.deposed, operation, provider, known }
 }

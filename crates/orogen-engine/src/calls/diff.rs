@@ -52,10 +52,12 @@ impl Calls<'_> {
             };
         }
         let replace_paths = self.changing(requires_replace, &prior.state, &planned.state)?;
-        let action = match replace_paths.is_empty() {
-            false => Action::DeleteThenCreate,
-            true if planned.state.known_equality(&prior.state) == Some(true) => Action::NoOp,
-            true => Action::Update,
+        let action = if !replace_paths.is_empty() {
+            Action::DeleteThenCreate
+        } else if planned.state.known_equality(&prior.state) == Some(true) {
+            Action::NoOp
+        } else {
+            Action::Update
         };
         Some(Diff { action, planned, replace_paths })
     }

@@ -10,8 +10,9 @@ mod stored;
 
 use std::sync::Arc;
 
-use orogen_addr::{ProviderSource, ResourceInstance};
+use orogen_addr::{DeposedKey, InstanceKey, ProviderConfig, ResourceInstance};
 use orogen_provider::{Answer, Provider, Schema};
+use orogen_state::{Mutation, Object};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{PathError, Value, conformance, format_path};
 
@@ -20,12 +21,15 @@ pub use diff::DiffRequest;
 pub use ignore::ignore_changes;
 pub use stored::{decode, encode};
 
+/// One object: where it is in the state, and the provider that serves it.
 #[derive(Clone)]
 pub struct Handle {
-    pub provider: Arc<dyn Provider>,
-    pub source: ProviderSource,
-    pub schema: Arc<Schema>,
     pub addr: ResourceInstance,
+    pub deposed: Option<DeposedKey>,
+    pub provider: Arc<dyn Provider>,
+    pub provider_config: ProviderConfig,
+    pub provider_key: InstanceKey,
+    pub schema: Arc<Schema>,
     pub provider_meta: Option<Value>,
 }
 
@@ -40,6 +44,14 @@ impl Handle {
         let mut session = Calls { handle: self, diagnostics: Diagnostics::new() };
         (calls(&mut session), session.diagnostics)
     }
+
+    /// Puts `object` in the state, or with `None` takes out what is there.
+    pub fn mutation(&self, object: Option<Arc<Object>>) -> Mutation {
+        let (addr, deposed) = (self.addr.clone(), self.deposed);
+        let Some(object) = object else { return Mutation::Remove { addr, deposed } };
+        let (provider, provider_key) = (self.provider_config.clone(), self.provider_key.clone());
+        Mutation::Set { addr, deposed, provider, provider_key, object }
+    }
 }
 
 impl Calls<'_> {
@@ -50,7 +62,7 @@ impl Calls<'_> {
     fn accept<T>(&mut self, answer: Answer<T>) -> Option<T> {
         let failed = answer.diagnostics.has_errors();
         self.diagnostics.extend(answer.diagnostics);
-        answer.value.filter(|_| !failed)
+        if failed { None } else { answer.value }
     }
 
     pub fn validate(&mut self, config: &Value) -> Option<()> {
@@ -61,7 +73,7 @@ impl Calls<'_> {
 
     /// Reports a breach of the protocol's rules.
     fn blame<T>(&mut self, summary: &str, problem: impl std::fmt::Display) -> Option<T> {
-        let Handle { source, addr, .. } = self.handle;
+        let (addr, source) = (&self.handle.addr, &self.handle.provider_config.source);
         let detail =
             format!("For {addr}, {problem}.\n\nThis is a fault of the provider {source}; report it to its authors.");
         self.diagnostics.push(Diagnostic::error(summary, detail));

@@ -22,7 +22,7 @@ impl Calls<'_> {
         if object.schema_version > handle.schema.version {
             let detail = format!(
                 "{} was stored by a newer version of the provider {} (schema {}, and this one has {}). Upgrade the provider.",
-                handle.addr, handle.source, object.schema_version, handle.schema.version
+                handle.addr, handle.provider_config.source, object.schema_version, handle.schema.version
             );
             self.diagnostics.push(Diagnostic::error("Resource instance managed by newer provider version", detail));
             return None;

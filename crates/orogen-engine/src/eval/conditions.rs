@@ -10,7 +10,7 @@ use super::{BlockScope, Evaluation, Phase};
 use crate::program::{Kind, NodeId};
 use crate::walk::Outcome;
 
-/// What a condition that does not hold leads to.
+/// What a precondition or postcondition that does not hold leads to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OnFailure {
     Error,
@@ -35,10 +35,11 @@ impl<'r> Evaluation<'r> {
         conditions: &[Condition],
         scope: &BlockScope<'_, 'r>,
         summary: &str,
-        on_failure: OnFailure,
     ) -> Outcome {
-        let severity = match on_failure {
+        let is_check = matches!(self.program.node(node).kind, Kind::Check(_));
+        let severity = match self.on_failure {
             OnFailure::Skip => return Ok(()),
+            _ if is_check => Severity::Warning,
             OnFailure::Error => Severity::Error,
             OnFailure::Warn => Severity::Warning,
         };
@@ -52,9 +53,7 @@ impl<'r> Evaluation<'r> {
                     let failure = Diagnostic::new(severity, summary, message).at(span).about(object());
                     diagnostics.push(with_values(failure, &condition.condition, scope));
                 }
-                Verdict::Unknown
-                    if self.phase == Phase::Plan && matches!(self.program.node(node).kind, Kind::Check(_)) =>
-                {
+                Verdict::Unknown if self.phase == Phase::Plan && is_check => {
                     let detail =
                         "The condition depends on values that are known only after apply, so it is checked then.";
                     diagnostics.push(Diagnostic::warning("Check block assertion known after apply", detail).at(span));
@@ -78,15 +77,15 @@ impl<'r> Evaluation<'r> {
             let object = || self.program.name_in(node, &scope.frame.addr);
             let Verdict::Fails(message) = self.judge(node, &object, rule, scope, &mut diagnostics) else { continue };
             // OpenTofu blames a root variable's declaration, and Terraform the file that sets it.
-            let blamed =
-                given_at.filter(|_| scope.frame.parent.is_some() || self.program.config.dialect == Dialect::Terraform);
-            let mut failure = Diagnostic::error("Invalid value for variable", message)
-                .at(blamed.unwrap_or(&variable.header))
+            let blames_value = scope.frame.parent.is_some() || self.program.config.dialect == Dialect::Terraform;
+            let failure = Diagnostic::error("Invalid value for variable", message)
+                .at(&variable.header)
                 .related(rule.condition.span(), "the rule that it breaks");
-            if let Some(given_at) = given_at.filter(|_| blamed.is_none() && !variable.is_secret()) {
-                failure = failure.related(given_at, "set here");
-            }
-            failure.hide_source = blamed.is_some() && variable.is_secret();
+            let failure = match given_at {
+                Some(span) if blames_value => Diagnostic { hide_source: variable.is_secret(), ..failure.at(span) },
+                Some(span) if !variable.is_secret() => failure.related(span, "set here"),
+                _ => failure,
+            };
             diagnostics.push(with_values(failure, &rule.condition, scope));
         }
         self.run.report(diagnostics)
@@ -131,7 +130,7 @@ impl<'r> Evaluation<'r> {
 }
 
 fn typed(expr: &Expr, ty: &Type, summary: &str, scope: &BlockScope<'_, '_>) -> Result<Value, Diagnostics> {
-    let value = orogen_expr::evaluate(expr, scope)?;
+    let value = scope.evaluate(expr)?;
     let invalid =
         |found: &str| Diagnostic::error(summary, format!("A {ty} is required, and this is {found}.")).at(expr.span());
     match convert(&value, ty) {

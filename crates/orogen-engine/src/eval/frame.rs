@@ -69,6 +69,12 @@ impl Frame {
         }
     }
 
+    /// The `count` and `each` of one instance of a block, if the block has it.
+    pub fn repeat(&self, node: NodeId, key: &InstanceKey) -> Option<Repeat> {
+        let instances = self.instances(node)?;
+        Some(instances.repeat(instances.position(key)?))
+    }
+
     pub fn set_instances(&self, node: NodeId, instances: Instances) {
         self.slot(node).get_or_init(|| Slot::Instances(Box::new(instances)));
     }
@@ -143,15 +149,8 @@ pub struct Instances {
 
 impl Instances {
     pub fn new(shape: Shape, keys: Vec<InstanceKey>, each: Vec<Value>) -> Self {
-        Self {
-            shape,
-            keys,
-            each,
-            values: RefCell::default(),
-            whole: RefCell::default(),
-            departures: OnceCell::new(),
-            is_overridden: Cell::new(false),
-        }
+        let (values, whole, departures, is_overridden) = Default::default();
+        Self { shape, keys, each, values, whole, departures, is_overridden }
     }
 
     pub fn position(&self, key: &InstanceKey) -> Option<usize> {

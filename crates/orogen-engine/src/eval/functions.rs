@@ -1,4 +1,7 @@
 //! The functions that providers offer.
+//!
+//! A call blocks the walk. It comes from deep inside the evaluation of an expression, which is plain recursion and
+//! cannot be suspended. Calls that are already on workers go on meanwhile.
 
 use std::sync::Arc;
 
@@ -9,7 +12,7 @@ use orogen_syntax::{Diagnostic, Span, suggestion};
 use orogen_value::{Type, Value};
 
 use super::Evaluation;
-use crate::providers::Process;
+use crate::pool::Process;
 
 struct ProviderFunction {
     name: String,

@@ -1,6 +1,7 @@
 //! Puts marks back on the objects that providers give, from their schema and their configuration.
 
 use orogen_provider::Block;
+use orogen_provider::rules::planned_data_read;
 use orogen_value::{Marks, Path, Value};
 
 use super::{Evaluation, Instance};
@@ -19,6 +20,11 @@ pub fn mark_as_configured(block: &Block, object: &Value, config: &Value) -> Valu
     // The object lacks its write-only arguments, so their copies are found from the configuration.
     let object = object.conceal(&config.concealed_paths()).conceal(&block.copied_secrets(config));
     mark_sensitive(block, &object, &config.paths_marked(Marks::SENSITIVE))
+}
+
+/// The object that a configuration leads to, as far as it alone can tell: whatever is computed is unknown.
+pub fn foreseen(block: &Block, config: &Value) -> Value {
+    mark_as_configured(block, &planned_data_read(block, &config.unmarked_deep()), config)
 }
 
 /// Conceals in a stored value what is concealed in its successor. A state that another tool wrote has no record of it.
@@ -46,6 +52,6 @@ impl<'r> Evaluation<'r> {
         if !self.has_concealed.get() {
             return None;
         }
-        instance.binding.body.evaluate(instance.schema(), &self.instance_scope(instance)).ok()
+        self.arguments(instance).ok()
     }
 }

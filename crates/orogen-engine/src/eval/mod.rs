@@ -2,19 +2,18 @@
 //!
 //! A node is evaluated only when its dependencies are done, so evaluation never waits. Whatever has not been
 //! evaluated (left out by a target, deferred, or a resource during validation) reads as unknown.
+//! Providers are asked for nothing here but their functions; [`crate::objects`] makes every other call.
 
-mod action;
 mod checks;
 mod conditions;
-mod connect;
-mod data;
-mod ephemeral;
 mod file_log;
 mod frame;
 mod functions;
 mod locate;
 mod marks;
 mod named;
+mod node;
+mod provider_blocks;
 mod provision;
 mod recall;
 mod repetition;
@@ -38,10 +37,12 @@ pub use conditions::OnFailure;
 pub use file_log::{FileLog, FilesSeen, Part, Reader};
 pub use frame::{Frame, Instances, Shape};
 pub use locate::{Secrets, locate};
-pub use marks::{conceal_alike, mark_as_configured, mark_sensitive};
-pub use named::{exported, output_state};
+pub use marks::{conceal_alike, foreseen, mark_as_configured, mark_sensitive};
+pub use named::{exported, missing_variables, output_state};
+pub use node::Source;
 pub use provision::{Provision, Provisioners};
-pub use repetition::Expanded;
+pub use recall::stored_value;
+pub use repetition::repetition_argument;
 pub use resource::{Configured, Instance, id_of, refuse_unstorable};
 pub use scope::{BlockScope, Repeat};
 
@@ -64,6 +65,7 @@ pub struct Evaluation<'r> {
     pub run: Run<'r>,
     pub program: &'r Program<'r>,
     pub phase: Phase,
+    pub on_failure: OnFailure,
     pub environment: Environment,
     pub checks: RefCell<Checks>,
     /// Locals that depend on nothing that differs between instances or between validate and plan.
@@ -78,18 +80,17 @@ pub struct Evaluation<'r> {
     lacks_instances: Cell<bool>,
     /// Whether any instance so far has a concealed part, without which no configuration can have one.
     has_concealed: Cell<bool>,
-    connections: RefCell<connect::Connections>,
-    leases: RefCell<Vec<ephemeral::OpenResource>>,
 }
 
 impl<'r> Evaluation<'r> {
-    pub fn new(engine: Parts<'r>, phase: Phase, inputs: &'r Inputs, observer: &'r mut dyn Observer) -> Self {
+    pub fn new(engine: Parts<'r>, phase: Phase, inputs: &'r Inputs, observer: Option<&'r mut dyn Observer>) -> Self {
         let mut environment = Environment::new(&engine.host.files);
         environment.pure = matches!(phase, Phase::Validate | Phase::Plan);
         let evaluation = Self {
             run: Run::new(engine, observer),
             program: engine.program,
             phase,
+            on_failure: if phase == Phase::Inspect { OnFailure::Skip } else { OnFailure::Error },
             environment,
             checks: RefCell::new(Checks::new(engine.program)),
             constants: RefCell::default(),
@@ -101,11 +102,18 @@ impl<'r> Evaluation<'r> {
             instances_made: Cell::new(0),
             lacks_instances: Cell::new(false),
             has_concealed: Cell::new(false),
-            connections: RefCell::default(),
-            leases: RefCell::default(),
         };
         evaluation.add_frame(ROOT_MODULE, None, InstanceKey::None);
         evaluation
+    }
+
+    /// An empty evaluation with the same inputs, to try other values in. It checks no conditions, and nobody reads
+    /// what it reports.
+    pub fn scratch(&self) -> Self {
+        let mut scratch = Self::new(self.run.engine, self.phase, self.inputs, None);
+        scratch.on_failure = OnFailure::Skip;
+        scratch.environment.plan_timestamp = self.environment.plan_timestamp.clone();
+        scratch
     }
 
     /// The instances of one call must be added one after another, in the order of their keys.
@@ -125,14 +133,8 @@ impl<'r> Evaluation<'r> {
 
     /// A frame with no values, for expressions that may use only `path` and the like, in an instance that may be gone.
     pub fn detached_frame(&self, module: ModuleId, addr: &ModuleInstance) -> Rc<Frame> {
-        Rc::new(Frame::new(
-            0,
-            module,
-            None,
-            addr.clone(),
-            InstanceKey::None,
-            self.program.modules[module].nodes.clone(),
-        ))
+        let nodes = self.program.modules[module].nodes.clone();
+        Rc::new(Frame::new(0, module, None, addr.clone(), InstanceKey::None, nodes))
     }
 
     pub fn frame(&self, id: FrameId) -> Rc<Frame> {
@@ -171,6 +173,14 @@ impl<'r> Evaluation<'r> {
         })
     }
 
+    /// For a module instance that does not exist: the declared call on the way to it that lacks a key, and that key.
+    pub fn call_lacking<'a>(&self, addr: &'a ModuleInstance) -> Option<(Rc<Frame>, NodeId, &'a InstanceKey)> {
+        let caller = self.find_frame(addr).err()?;
+        let (name, key) = &addr.steps()[caller.addr.steps().len()];
+        let call = self.program.modules[caller.module].calls.get(name.as_str())?.expand;
+        Some((caller, call, key))
+    }
+
     /// `frame` or the one among its callers that is an instance of `module`.
     pub fn enclosing(&self, frame: &Frame, module: ModuleId) -> Option<Rc<Frame>> {
         let mut frame = self.frame(frame.id);
@@ -182,12 +192,6 @@ impl<'r> Evaluation<'r> {
 
     /// Evaluates an expression and reports its errors.
     pub fn value(&self, expr: &Expr, scope: &BlockScope<'_, 'r>) -> Outcome<Value> {
-        // `try` must see that an instance is missing, yet an unguarded reference to it must not fail the walk.
-        if self.lacks_instances.get()
-            && let Ok(value) = orogen_expr::evaluate(expr, &scope.strict())
-        {
-            return Ok(value);
-        }
-        self.run.check(orogen_expr::evaluate(expr, scope))
+        self.run.check(scope.evaluate(expr))
     }
 }

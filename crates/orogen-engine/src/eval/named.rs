@@ -3,18 +3,19 @@
 use std::rc::Rc;
 
 use orogen_addr::{Dialect, Subject};
-use orogen_config::{Check, Local, Output, Variable};
+use orogen_config::{Condition, Config, Local, Output, Variable};
 use orogen_state::{CheckStatus, OutputState};
-use orogen_syntax::{Diagnostic, Span};
+use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use orogen_value::{Marks, Value};
 
-use super::{Evaluation, Frame, OnFailure, Phase, refuse_unstorable};
+use super::{Evaluation, Frame, Phase, refuse_unstorable};
+use crate::Inputs;
 use crate::program::{Kind, NodeId};
 use crate::walk::Outcome;
 
 impl Evaluation<'_> {
-    /// Evaluates a node that calls no provider and has no instances. `on_failure` is for outputs' preconditions.
-    pub fn evaluate_named(&self, frame: &Rc<Frame>, node: NodeId, on_failure: OnFailure) -> Outcome {
+    /// Evaluates a node that calls no provider and has no instances.
+    pub(super) fn evaluate_named(&self, frame: &Rc<Frame>, node: NodeId) -> Outcome {
         if let Some(outputs) = self.overridden_outputs(frame) {
             self.evaluate_overridden(frame, node, &outputs);
             return Ok(());
@@ -22,8 +23,8 @@ impl Evaluation<'_> {
         match self.program.node(node).kind {
             Kind::Variable(variable) => self.variable(frame, node, variable),
             Kind::Local(local) => self.local(frame, node, local),
-            Kind::Output(output) => self.output(frame, node, output, on_failure),
-            Kind::Check(check) if on_failure != OnFailure::Skip => self.check_block(frame, node, check),
+            Kind::Output(output) => self.output(frame, node, output),
+            Kind::Check(check) => self.module_conditions(frame, node, &check.asserts, "Check block assertion failed"),
             _ => Ok(()),
         }
     }
@@ -38,7 +39,8 @@ impl Evaluation<'_> {
                 let blames_declaration = frame.parent.is_some()
                     && self.program.config.dialect == Dialect::OpenTofu
                     && given.as_ref().is_some_and(|given| !given.is_null());
-                let prepared = variable.prepare_at(given.as_ref(), place.as_ref().filter(|_| !blames_declaration));
+                let prepared =
+                    variable.prepare_at(given.as_ref(), if blames_declaration { None } else { place.as_ref() });
                 self.run.check(prepared.map_err(|error| match &place {
                     Some(place) if blames_declaration && !variable.is_secret() => error.related(place, "given here"),
                     _ => error,
@@ -92,19 +94,10 @@ impl Evaluation<'_> {
         Ok(())
     }
 
-    fn output(&self, frame: &Rc<Frame>, node: NodeId, output: &Output, on_failure: OnFailure) -> Outcome {
-        let scope = self.module_scope(frame);
-        let object = || self.program.name_in(node, &frame.addr);
-        self.conditions(
-            node,
-            &object,
-            &output.preconditions,
-            &scope,
-            "Module output value precondition failed",
-            on_failure,
-        )?;
-        let mut value = self.value(&output.expr, &scope)?;
-        let refuse = |summary, detail: String, span| Err(self.run.fail(Diagnostic::error(summary, detail).at(span)));
+    fn output(&self, frame: &Rc<Frame>, node: NodeId, output: &Output) -> Outcome {
+        self.module_conditions(frame, node, &output.preconditions, "Module output value precondition failed")?;
+        let mut value = self.value(&output.expr, &self.module_scope(frame))?;
+        let refuse = |summary, detail: String, span| Err(self.run.fail_at(span, summary, detail));
         if let Some(constraint) = &output.constraint {
             match constraint.convert(&value) {
                 Ok(converted) => value = converted,
@@ -143,22 +136,28 @@ impl Evaluation<'_> {
     }
 
     /// Fails the `check` block whose data source could not be read.
-    pub(super) fn fail_check(&self, frame: &Frame, data: NodeId, message: String) {
+    pub fn fail_check(&self, frame: &Frame, data: NodeId, message: String) {
         if let Some(node) = self.check_of(data) {
-            self.checks.borrow_mut().record(
-                node,
-                self.program.name_in(node, &frame.addr),
-                CheckStatus::Fail,
-                Some(message),
-            );
+            let object = self.program.name_in(node, &frame.addr);
+            self.checks.borrow_mut().record(node, object, CheckStatus::Fail, Some(message));
         }
     }
 
-    fn check_block(&self, frame: &Rc<Frame>, node: NodeId, check: &Check) -> Outcome {
+    fn module_conditions(&self, frame: &Rc<Frame>, node: NodeId, conditions: &[Condition], summary: &str) -> Outcome {
         let object = || self.program.name_in(node, &frame.addr);
-        let scope = self.module_scope(frame);
-        self.conditions(node, &object, &check.asserts, &scope, "Check block assertion failed", OnFailure::Warn)
+        self.conditions(node, &object, conditions, &self.module_scope(frame), summary)
     }
+}
+
+/// An error for each root variable that needs a value and has none.
+pub fn missing_variables(config: &Config, inputs: &Inputs) -> Diagnostics {
+    let variables = config.root().variables.values();
+    let missing = variables.filter(|variable| variable.is_required() && !inputs.contains_key(&variable.name));
+    let error = |Variable { name, header, .. }: &Variable| {
+        let detail = format!("The variable {name:?} has no default. Set it with -var, -var-file or TF_VAR_{name}.");
+        Diagnostic::error("No value for required variable", detail).at(header)
+    };
+    missing.map(error).collect()
 }
 
 /// A root module output's value as plans and states hold it. One that is sensitive has nothing more to conceal.

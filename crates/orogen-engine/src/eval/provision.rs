@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use orogen_addr::DeposedKey;
-use orogen_config::moves::Removals;
 use orogen_config::{self as config, Connection, TypedBody};
 use orogen_plan::Change;
 use orogen_provider::{Block, Provisioner, connection_schema};
 use orogen_state::Object;
-use orogen_syntax::{Body, Diagnostic};
+use orogen_syntax::Body;
 use orogen_value::Value;
 
-use super::{BlockScope, Evaluation, Part, Repeat};
+use super::{BlockScope, Evaluation, Instance, Part, Repeat};
 use crate::walk::Outcome;
 
 /// A provisioner with its evaluated blocks, which still have their marks.
@@ -30,11 +29,16 @@ pub struct Provisioners<'e, 'r> {
 }
 
 impl<'r> Evaluation<'r> {
+    /// Those of an instance whose object is `value`.
+    pub fn provisioners(&self, instance: &Instance<'r>, value: Value) -> Provisioners<'_, 'r> {
+        let scope = self.instance_scope(instance).with_self(value);
+        Provisioners { blocks: &instance.block.provisioners, connection: instance.block.connection.as_ref(), scope }
+    }
+
     /// Those of the object's block, or of the `removed` block that took its place, if any is to run before the object
     /// is deleted. Nothing stored is ever run.
     pub fn destroy_provisioners(
         &self,
-        removals: &Removals<'r>,
         change: &Change,
         stored: &Object,
         deposed: Option<DeposedKey>,
@@ -47,7 +51,7 @@ impl<'r> Evaluation<'r> {
         let (module, blocks, connection) = match config.resource(&addr) {
             Some(block) => (config.find(&addr.module)?, &block.provisioners, block.connection.as_ref()),
             None => {
-                let (module, removed) = removals.lookup(&addr)?;
+                let (module, removed) = self.program.removals.lookup(&addr)?;
                 (module, &removed.provisioners, removed.connection.as_ref())
             }
         };
@@ -68,7 +72,7 @@ impl<'r> Evaluation<'r> {
     ) -> Outcome<Provision> {
         let Some(provisioner) = self.run.engine.host.provisioners.get(&block.kind) else {
             let detail = format!("There is no provisioner {:?}. Use local-exec, remote-exec or file.", block.kind);
-            return Err(self.run.fail(Diagnostic::error("Unknown provisioner", detail).at(&block.header)));
+            return Err(self.run.fail_at(&block.header, "Unknown provisioner", detail));
         };
         let _reading = self.files.read_for_part(match block.when {
             config::ProvisionWhen::Create => Part::CreateProvisioner,
@@ -91,7 +95,7 @@ impl<'r> Evaluation<'r> {
     pub fn body(&self, body: &Body, schema: &Block, scope: &BlockScope<'_, 'r>) -> Outcome<(TypedBody, Value)> {
         let (body, mistakes) = TypedBody::resolve(body, schema);
         self.run.report(mistakes)?;
-        let value = self.run.check(body.evaluate(schema, scope))?;
+        let value = self.run.check(scope.evaluate_body(&body, schema))?;
         Ok((body, value))
     }
 }

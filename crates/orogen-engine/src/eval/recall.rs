@@ -49,12 +49,15 @@ impl<'r> Evaluation<'r> {
         let mut departures = Departures { missing: Vec::new(), surplus: Vec::new(), gap: gap(&binding.schema) };
         for key in &instances.keys {
             let addr = resource.instance(key.clone());
-            departures.missing.extend((!is_planned(&addr) && state.object(&addr, None).is_none()).then_some(addr.key));
+            if !is_planned(&addr) && state.object(&addr, None).is_none() {
+                departures.missing.push(addr.key);
+            }
         }
         for (key, instance) in state.resources.get(&resource).into_iter().flat_map(|stored| &stored.instances) {
             let stays = instances.position(key).is_none() && !is_planned(&resource.instance(key.clone()));
-            let object = instance.current.as_deref().filter(|_| stays);
-            departures.surplus.extend(object.map(|object| (key.clone(), stored_value(object, &binding.schema))));
+            if stays && let Some(object) = &instance.current {
+                departures.surplus.push((key.clone(), stored_value(object, &binding.schema)));
+            }
         }
         // A module instance that the plan passes by keeps unknown instances, so that its expressions cannot fail.
         let is_passed_by = frame.parent.is_some() && departures.missing.len() == instances.keys.len();
@@ -65,7 +68,7 @@ impl<'r> Evaluation<'r> {
     }
 }
 
-fn stored_value(object: &Object, schema: &Schema) -> Value {
+pub fn stored_value(object: &Object, schema: &Schema) -> Value {
     mark_sensitive(&schema.block, &calls::decode(object, schema), &[])
 }
 

@@ -3,77 +3,65 @@
 use std::rc::Rc;
 
 use orogen_addr::InstanceKey;
-use orogen_config::{ModuleId, Repetition};
-use orogen_syntax::{Diagnostic, Diagnostics, Expr};
+use orogen_config::Repetition;
+use orogen_syntax::Expr;
 use orogen_value::{Kind, Marks, Type, Value, convert};
 
 use super::{Evaluation, Frame, Instances, Shape};
-use crate::program::NodeId;
 use crate::walk::{Failed, Outcome};
 
 pub const MAX_INSTANCES_PER_BLOCK: usize = 1_000_000;
 /// Bounds what nested modules can multiply to.
 const MAX_INSTANCES: usize = 2_000_000;
 
-/// Gives `None` for instances that are not known yet. An error continues "The value of count ...".
-type Reader = fn(&Value) -> Result<Option<Instances>, String>;
+/// `None` for instances that are not known yet. An error continues "The value of count ...".
+type Found = Result<Option<Instances>, String>;
 
-pub enum Expanded<'a> {
-    Known(Instances),
-    /// The argument's name and its expression.
-    Unknown(&'static str, &'a Expr),
+/// The name and the expression of the argument that decides a block's instances.
+pub fn repetition_argument(repetition: &Repetition) -> Option<(&'static str, &Expr)> {
+    match repetition {
+        Repetition::Single => None,
+        Repetition::Count(expr) => Some(("count", expr)),
+        Repetition::ForEach(expr) => Some(("for_each", expr)),
+        Repetition::Enabled(expr) => Some(("enabled", expr)),
+    }
 }
 
 impl Evaluation<'_> {
-    pub fn expand<'a>(&self, frame: &Rc<Frame>, repetition: &'a Repetition) -> Result<Expanded<'a>, Diagnostics> {
+    /// The instances that a block declares; `None` if they are not known yet.
+    pub fn expand(&self, frame: &Rc<Frame>, repetition: &Repetition) -> Outcome<Option<Instances>> {
         if self.overridden_outputs(frame).is_some() {
-            return Ok(Expanded::Known(Instances::new(repetition.into(), Vec::new(), Vec::new())));
+            return Ok(Some(Instances::new(repetition.into(), Vec::new(), Vec::new())));
         }
-        let (argument, expr, read): (_, _, Reader) = match repetition {
-            Repetition::Single => return Ok(Expanded::Known(single(true))),
-            Repetition::Count(expr) => ("count", expr, count),
-            Repetition::ForEach(expr) => ("for_each", expr, for_each),
-            Repetition::Enabled(expr) => ("enabled", expr, enabled),
-        };
-        let value = orogen_expr::evaluate(expr, &self.module_scope(frame))?;
-        let invalid = |problem: String| {
-            Diagnostic::error(format!("Invalid {argument} argument"), format!("The value of {argument} {problem}."))
-                .at(expr.span())
+        let Some((argument, expr)) = repetition_argument(repetition) else { return Ok(Some(single(true))) };
+        let value = self.value(expr, &self.module_scope(frame))?;
+        let invalid = |problem: &str| {
+            let detail = format!("The value of {argument} {problem}.");
+            self.run.fail_at(expr.span(), &format!("Invalid {argument} argument"), detail)
         };
         if value.marks().contains(Marks::EPHEMERAL) {
-            return Err(
-                invalid("is ephemeral, and the instances that it decides must last from plan to apply".into()).into()
-            );
+            return Err(invalid("is ephemeral, and the instances that it decides must last from plan to apply"));
         }
-        if value.is_null() {
-            return Err(invalid("is null".into()).into());
-        }
-        let Some(instances) = read(&value).map_err(invalid)? else { return Ok(Expanded::Unknown(argument, expr)) };
+        let read = match repetition {
+            _ if value.is_null() => Err("is null".into()),
+            Repetition::Count(_) => count(&value),
+            Repetition::ForEach(_) => for_each(&value),
+            _ => enabled(&value),
+        };
+        let Some(instances) = read.map_err(|problem| invalid(&problem))? else { return Ok(None) };
         self.instances_made.set(self.instances_made.get() + instances.keys.len());
         if self.instances_made.get() > MAX_INSTANCES {
-            self.run.halt();
-            return Err(
-                invalid(format!("takes the configuration past the limit of {MAX_INSTANCES} instances in all")).into()
-            );
+            let problem = format!("takes the configuration past the limit of {MAX_INSTANCES} instances in all");
+            return Err(self.run.halt(invalid(&problem)));
         }
-        Ok(Expanded::Known(instances))
+        Ok(Some(instances))
     }
 
-    /// Expands a block whose instances must be known.
-    pub fn expand_known(&self, frame: &Rc<Frame>, repetition: &Repetition) -> Outcome<Instances> {
-        match self.run.check(self.expand(frame, repetition))? {
-            Expanded::Known(instances) => Ok(instances),
-            Expanded::Unknown(argument, expr) => Err(self.refuse_unknown(argument, expr)),
-        }
-    }
-
-    /// Makes a module instance for each instance of a call.
-    pub fn add_frames(&self, frame: &Frame, node: NodeId, child: ModuleId, instances: Instances) {
-        instances.keys.iter().for_each(|key| self.add_frame(child, Some(frame.id), key.clone()));
-        frame.set_instances(node, instances);
-    }
-
-    pub fn refuse_unknown(&self, argument: &str, expr: &Expr) -> Failed {
+    /// For a block whose instances must be known, and are not.
+    pub fn refuse_unknown(&self, repetition: &Repetition) -> Failed {
+        let Some((argument, expr)) = repetition_argument(repetition) else {
+            return self.run.internal_error("A single instance is unknown");
+        };
         let what =
             if argument == "for_each" { "keys of for_each depend" } else { &format!("value of {argument} depends") };
         let detail = format!(
@@ -81,7 +69,7 @@ impl Evaluation<'_> {
              Use -allow-deferral to apply the rest first and come back to this block, or derive {argument} \
              from values that are known in advance."
         );
-        self.run.fail(Diagnostic::error(format!("Invalid {argument} argument"), detail).at(expr.span()))
+        self.run.fail_at(expr.span(), &format!("Invalid {argument} argument"), detail)
     }
 }
 
@@ -90,13 +78,13 @@ fn single(exists: bool) -> Instances {
 }
 
 fn within_limit(instances: usize) -> Result<(), String> {
-    match instances <= MAX_INSTANCES_PER_BLOCK {
-        true => Ok(()),
-        false => Err(format!("asks for more than the limit of {MAX_INSTANCES_PER_BLOCK} instances of one block")),
+    if instances > MAX_INSTANCES_PER_BLOCK {
+        return Err(format!("asks for more than the limit of {MAX_INSTANCES_PER_BLOCK} instances of one block"));
     }
+    Ok(())
 }
 
-fn enabled(value: &Value) -> Result<Option<Instances>, String> {
+fn enabled(value: &Value) -> Found {
     if value.marks().contains(Marks::SENSITIVE) {
         return Err("is sensitive, and whether the instance exists would give it away".into());
     }
@@ -104,7 +92,7 @@ fn enabled(value: &Value) -> Result<Option<Instances>, String> {
     Ok(value.as_bool().map(single))
 }
 
-fn count(value: &Value) -> Result<Option<Instances>, String> {
+fn count(value: &Value) -> Found {
     let value = convert(value, &Type::Number).map_err(|_| format!("must be a number, not a {}", value.ty()))?;
     if !value.is_known() {
         return Ok(None);
@@ -115,7 +103,7 @@ fn count(value: &Value) -> Result<Option<Instances>, String> {
     Ok(Some(Instances::new(Shape::Count, (0..count).map(InstanceKey::Int).collect(), Vec::new())))
 }
 
-fn for_each(value: &Value) -> Result<Option<Instances>, String> {
+fn for_each(value: &Value) -> Found {
     if value.marks().contains(Marks::SENSITIVE) {
         return Err(
             "is sensitive, and its keys would show in addresses. Keep the secrets in the values of a map".into()
@@ -123,11 +111,8 @@ fn for_each(value: &Value) -> Result<Option<Instances>, String> {
     }
     within_limit(value.len().unwrap_or(0))?;
     let unsuitable = || {
-        let hint = if matches!(value.ty(), Type::List(_) | Type::Tuple(_)) {
-            "; toset() converts a list of strings"
-        } else {
-            ""
-        };
+        let is_list = matches!(value.ty(), Type::List(_) | Type::Tuple(_));
+        let hint = if is_list { "; toset() converts a list of strings" } else { "" };
         Err(format!("must be a map or a set of strings, not a {}{hint}", value.ty()))
     };
     let mut entries: Vec<_> = match value.kind() {

@@ -1,19 +1,18 @@
-//! One instance of a resource: its configuration, its conditions, and calls on its provider.
+//! One instance of a resource: its configuration and its conditions.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use orogen_addr::{Dialect, InstanceKey, Mode, ProviderConfig, ResourceInstance};
+use orogen_addr::{Dialect, InstanceKey, Mode, ResourceInstance};
 use orogen_config::{ProvisionWhen, Resource};
-use orogen_provider::{Block, Schema};
+use orogen_provider::Block;
 use orogen_state::Object;
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Marks, Path, Type, Value, convert, format_path};
 
-use super::{BlockScope, Evaluation, Frame, Instances, OnFailure, Repeat, locate, mark_sensitive};
-use crate::calls::{Calls, Handle};
-use crate::program::{Binding, NodeId, resource_schema};
-use crate::walk::{Failed, Outcome};
+use super::{BlockScope, Evaluation, Frame, Instances, Repeat, locate, mark_sensitive};
+use crate::program::{Binding, NodeId};
+use crate::walk::Outcome;
 
 /// An instance that the configuration declares.
 #[derive(Clone)]
@@ -33,6 +32,10 @@ pub struct Configured {
 }
 
 impl Instance<'_> {
+    pub fn value(&self) -> Value {
+        self.frame.instances(self.node).map_or_else(Value::dynamic, |instances| instances.value(self.position))
+    }
+
     pub fn set_value(&self, value: Value) {
         if let Some(instances) = self.frame.instances(self.node) {
             instances.set_value(self.position, value);
@@ -43,12 +46,9 @@ impl Instance<'_> {
         &self.binding.schema.block
     }
 
+    /// Points diagnostics at the instance's block.
     pub fn locate(&self, diagnostics: Diagnostics, values: &[&Value]) -> Diagnostics {
-        if diagnostics.is_empty() {
-            return diagnostics;
-        }
-        let values: Vec<_> = values.iter().map(|value| mark_sensitive(self.schema(), value, &[])).collect();
-        locate(diagnostics, Some(&self.binding.body), Some(&self.block.header), &self.addr, &Vec::from_iter(&values))
+        locate(diagnostics, Some(&self.binding.body), Some(&self.block.header), &self.addr, values)
     }
 }
 
@@ -79,12 +79,16 @@ impl<'r> Evaluation<'r> {
         self.scope(&instance.frame, repeat)
     }
 
+    /// The instance's arguments, with their marks.
+    pub fn arguments(&self, instance: &Instance<'_>) -> Result<Value, Diagnostics> {
+        self.instance_scope(instance).evaluate_body(&instance.binding.body, instance.schema())
+    }
+
     /// Checks the preconditions, then evaluates the body.
-    pub fn configure(&self, instance: &Instance<'r>, on_failure: OnFailure) -> Outcome<Configured> {
+    pub fn configure(&self, instance: &Instance<'r>) -> Outcome<Configured> {
         let _reading = self.files.read_for(instance.node, super::Part::Arguments);
-        self.preconditions(instance, on_failure)?;
-        let marked =
-            self.run.check(instance.binding.body.evaluate(instance.schema(), &self.instance_scope(instance)))?;
+        self.preconditions(instance)?;
+        let marked = self.run.check(self.arguments(instance))?;
         if instance.addr.mode() != Mode::Ephemeral {
             let mut errors = refuse_ephemeral(instance.schema(), &marked);
             errors.extend(refuse_unstorable(&marked).err());
@@ -93,33 +97,19 @@ impl<'r> Evaluation<'r> {
         Ok(Configured { plain: marked.unmarked_deep(), marked })
     }
 
-    pub fn preconditions(&self, instance: &Instance<'r>, on_failure: OnFailure) -> Outcome {
-        let (conditions, scope) = (&instance.block.preconditions, self.instance_scope(instance));
-        self.conditions(
-            instance.node,
-            &|| instance.addr.to_string(),
-            conditions,
-            &scope,
-            "Resource precondition failed",
-            on_failure,
-        )
+    pub fn preconditions(&self, instance: &Instance<'r>) -> Outcome {
+        let (object, scope) = (|| instance.addr.to_string(), self.instance_scope(instance));
+        self.conditions(instance.node, &object, &instance.block.preconditions, &scope, "Resource precondition failed")
     }
 
     /// Gives the instance its value, then checks the postconditions.
-    pub fn settle(&self, instance: &Instance<'r>, value: Value, on_failure: OnFailure) -> Outcome {
+    pub fn settle(&self, instance: &Instance<'r>, value: Value) -> Outcome {
         self.publish(instance, value.clone());
         if instance.block.postconditions.is_empty() {
             return Ok(());
         }
-        let (conditions, scope) = (&instance.block.postconditions, self.instance_scope(instance).with_self(value));
-        self.conditions(
-            instance.node,
-            &|| instance.addr.to_string(),
-            conditions,
-            &scope,
-            "Resource postcondition failed",
-            on_failure,
-        )
+        let (object, scope) = (|| instance.addr.to_string(), self.instance_scope(instance).with_self(value));
+        self.conditions(instance.node, &object, &instance.block.postconditions, &scope, "Resource postcondition failed")
     }
 
     /// Notes in an object what its block says, for the day that the block is gone.
@@ -130,7 +120,7 @@ impl<'r> Evaluation<'r> {
         object.memo.destroy_provisioners =
             instance.block.provisioners.iter().any(|block| block.when == ProvisionWhen::Destroy);
         object.memo.prevent_destroy = lifecycle.prevent_destroy.as_ref().is_some_and(|expr| {
-            let value = orogen_expr::evaluate(expr, &self.module_scope(&instance.frame));
+            let value = self.module_scope(&instance.frame).evaluate(expr);
             value.is_ok_and(|value| {
                 !value.marks().restrict_use()
                     && convert(&value, &Type::Bool).is_ok_and(|value| value.as_bool() == Some(true))
@@ -151,71 +141,14 @@ impl<'r> Evaluation<'r> {
     pub fn instance_provider_key(&self, instance: &Instance<'r>) -> Outcome<InstanceKey> {
         self.provider_key(&instance.block.provider_ref, instance.binding, &self.instance_scope(instance))
     }
-
-    pub async fn handle(
-        &self,
-        addr: &ResourceInstance,
-        provider: &ProviderConfig,
-        key: &InstanceKey,
-        binding: Option<&Binding<'_>>,
-    ) -> Outcome<Handle> {
-        let (schema, provider_meta) = match binding {
-            Some(binding) => (Arc::clone(&binding.schema), binding.provider_meta.clone()),
-            None => (self.schema_of(addr, provider)?, None),
-        };
-        let connected = match self.stand_in(addr, provider, &schema)? {
-            Some(stand_in) => stand_in,
-            None => self.provider(provider, key, addr).await?,
-        };
-        Ok(Handle { provider: connected, source: provider.source.clone(), schema, addr: addr.clone(), provider_meta })
-    }
-
-    pub async fn instance_handle(&self, instance: &Instance<'r>, key: &InstanceKey) -> Outcome<Handle> {
-        self.handle(&instance.addr, &instance.binding.provider.addr, key, Some(instance.binding)).await
-    }
-
-    /// The schema of an object that may have no block.
-    pub fn schema_of(&self, addr: &ResourceInstance, provider: &ProviderConfig) -> Outcome<Arc<Schema>> {
-        let schemas = self.run.check(self.run.engine.providers.schemas(&provider.source))?;
-        self.run.check(
-            resource_schema(&*schemas, &provider.source, addr.mode(), addr.type_name())
-                .map_err(|error| error.about(addr)),
-        )
-    }
-
-    /// Makes provider calls: on a worker, unless they are instant.
-    pub async fn call<T: Send + 'static>(
-        &self,
-        handle: &Handle,
-        calls: impl FnOnce(&mut Calls<'_>) -> Option<T> + Send + 'static,
-    ) -> (Option<T>, Diagnostics) {
-        if handle.provider.is_in_process() && handle.addr.mode() == Mode::Managed {
-            return handle.run(calls);
-        }
-        let handle = handle.clone();
-        self.run.workers.run(move || handle.run(calls)).await
-    }
-
-    /// Reports the diagnostics of a call, pointing at the instance's block if it has one.
-    pub fn answer<T>(
-        &self,
-        (value, diagnostics): (Option<T>, Diagnostics),
-        handle: &Handle,
-        instance: Option<&Instance<'_>>,
-        values: &[&Value],
-    ) -> Outcome<T> {
-        if !diagnostics.is_empty() {
-            let values: Vec<_> = values.iter().map(|value| mark_sensitive(&handle.schema.block, value, &[])).collect();
-            let (body, header) = instance.map(|instance| (&instance.binding.body, &instance.block.header)).unzip();
-            self.run.report(locate(diagnostics, body, header, &handle.addr, &Vec::from_iter(&values)))?;
-        }
-        value.ok_or(Failed)
-    }
 }
 
 /// The attribute that names an object in progress lines, unless it is sensitive.
 pub fn id_of(object: &Value) -> Option<(&'static str, &str)> {
-    ["id", "name"].into_iter().filter(|_| object.marks().is_empty()).find_map(|name| {
+    if !object.marks().is_empty() {
+        return None;
+    }
+    ["id", "name"].into_iter().find_map(|name| {
         let value = object.get(name).filter(|value| value.marks().is_empty())?;
         Some((name, value.as_str()?))
     })

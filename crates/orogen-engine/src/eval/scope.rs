@@ -4,9 +4,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use orogen_addr::{InstanceKey, Reference, Subject};
-use orogen_config::{ROOT_MODULE, Repetition};
+use orogen_config::{ROOT_MODULE, Repetition, TypedBody};
 use orogen_expr::{Environment, ExternalFunction, FileQuery, Scope};
-use orogen_syntax::{Diagnostic, Span, Traversal};
+use orogen_provider::Block;
+use orogen_syntax::{Diagnostic, Diagnostics, Expr, Span, Traversal};
 use orogen_value::{Marks, Str, Type, Value};
 
 use super::{Evaluation, Frame, Phase};
@@ -57,14 +58,8 @@ pub struct BlockScope<'e, 'r> {
 
 impl<'r> Evaluation<'r> {
     pub fn scope(&self, frame: &Rc<Frame>, repeat: Repeat) -> BlockScope<'_, 'r> {
-        BlockScope {
-            evaluation: self,
-            frame: Rc::clone(frame),
-            repeat,
-            self_object: None,
-            tested: None,
-            is_strict: false,
-        }
+        let frame = Rc::clone(frame);
+        BlockScope { evaluation: self, frame, repeat, self_object: None, tested: None, is_strict: false }
     }
 
     pub fn module_scope(&self, frame: &Rc<Frame>) -> BlockScope<'_, 'r> {
@@ -83,7 +78,25 @@ impl<'r> Evaluation<'r> {
 }
 
 impl BlockScope<'_, '_> {
-    pub(super) fn strict(&self) -> Self {
+    pub fn evaluate(&self, expr: &Expr) -> Result<Value, Diagnostics> {
+        self.strictly_first(|scope| orogen_expr::evaluate(expr, scope))
+    }
+
+    pub fn evaluate_body(&self, body: &TypedBody, schema: &Block) -> Result<Value, Diagnostics> {
+        self.strictly_first(|scope| body.evaluate(schema, scope))
+    }
+
+    /// `try` must see that an instance is missing, yet an unguarded reference to it must not fail the walk.
+    fn strictly_first(&self, evaluate: impl Fn(&Self) -> Result<Value, Diagnostics>) -> Result<Value, Diagnostics> {
+        if self.evaluation.lacks_instances.get()
+            && let Ok(value) = evaluate(&self.strict())
+        {
+            return Ok(value);
+        }
+        evaluate(self)
+    }
+
+    pub fn strict(&self) -> Self {
         Self { is_strict: true, ..self.clone() }
     }
 

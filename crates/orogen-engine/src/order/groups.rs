@@ -23,18 +23,14 @@ pub struct Groups<'g, 'r> {
     after_start: Vec<(Group, StepId)>,
     /// Each group's first and last step.
     bounds: HashMap<Group, (StepId, StepId)>,
+    /// The groups whose first step has no edges from its dependencies yet.
+    unlinked: Vec<(Group, StepId)>,
 }
 
 impl<'g, 'r> Groups<'g, 'r> {
     pub fn new(eval: &'g Evaluation<'r>) -> Self {
-        Self {
-            eval,
-            members: HashMap::default(),
-            needed: Vec::new(),
-            after_end: Vec::new(),
-            after_start: Vec::new(),
-            bounds: HashMap::default(),
-        }
+        let (members, needed, after_end, after_start, bounds, unlinked) = Default::default();
+        Self { eval, members, needed, after_end, after_start, bounds, unlinked }
     }
 
     pub fn add_member(&mut self, group: Group, key: &InstanceKey, step: StepId) {
@@ -72,22 +68,22 @@ impl<'g, 'r> Groups<'g, 'r> {
                 }
                 _ => eval.checks.borrow().covers(node),
             };
-            self.needed
-                .extend(is_result.then(|| eval.frames_of(module)).iter().flatten().map(|frame| frame.group(node)));
+            if is_result {
+                self.needed.extend(eval.frames_of(module).iter().map(|frame| frame.group(node)));
+            }
         }
-        let mut unlinked = Vec::new();
         for group in std::mem::take(&mut self.needed) {
-            self.bounds_of(group, draft, &mut unlinked);
+            self.bounds_of(group, draft);
         }
         for (group, step) in std::mem::take(&mut self.after_end) {
-            let (_, end) = self.bounds_of(group, draft, &mut unlinked);
+            let (_, end) = self.bounds_of(group, draft);
             draft.edge(end, step);
         }
         for (group, step) in std::mem::take(&mut self.after_start) {
-            let (start, _) = self.bounds_of(group, draft, &mut unlinked);
+            let (start, _) = self.bounds_of(group, draft);
             draft.edge(start, step);
         }
-        while let Some((group, start)) = unlinked.pop() {
+        while let Some((group, start)) = self.unlinked.pop() {
             let frame = eval.frame(group.frame);
             for dependency in &program.node(group.node).dependencies {
                 let node = dependency.node;
@@ -96,7 +92,7 @@ impl<'g, 'r> Groups<'g, 'r> {
                     None => eval.children(frame.id, program.node(node).module),
                 };
                 for source in frames.map(|frame| Group { frame, node }) {
-                    let (_, end) = self.bounds_of(source, draft, &mut unlinked);
+                    let (_, end) = self.bounds_of(source, draft);
                     let instance = dependency.key.as_ref().and_then(|key| self.member(source, key));
                     draft.edge(instance.unwrap_or(end), start);
                 }
@@ -109,14 +105,12 @@ impl<'g, 'r> Groups<'g, 'r> {
         members.binary_search_by(|(other, _)| other.cmp(key)).ok().map(|index| members[index].1)
     }
 
-    fn bounds_of(&mut self, group: Group, draft: &mut Draft, unlinked: &mut Vec<(Group, StepId)>) -> (StepId, StepId) {
+    fn bounds_of(&mut self, group: Group, draft: &mut Draft) -> (StepId, StepId) {
         *self.bounds.entry(group).or_insert_with(|| {
-            let has_value = !matches!(
-                self.eval.program.node(group.node).kind,
-                Kind::Provider(_) | Kind::Import(_) | Kind::Export { .. } | Kind::Close { .. }
-            );
+            let node = self.eval.program.node(group.node);
+            let has_value = node.is_named_value() || node.repetition().is_some();
             let start = draft.add(if has_value { Step::Evaluate(group) } else { Step::Join });
-            unlinked.push((group, start));
+            self.unlinked.push((group, start));
             let members: Vec<_> = self.members.get(&group).into_iter().flatten().map(|&(_, step)| step).collect();
             members.iter().for_each(|&member| draft.edge(start, member));
             (start, if members.is_empty() { start } else { draft.after(&members) })

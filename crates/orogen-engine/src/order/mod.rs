@@ -3,31 +3,34 @@
 mod bands;
 mod draft;
 mod groups;
+mod lateness;
 mod siblings;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use orogen_addr::{ConfigResource, ResourceInstance};
-use orogen_plan::{Action, Cause, ChangeId, Expansion, Frame, Group, Invocation, Step, StepId, Steps};
+use orogen_plan::{Action, ChangeId, Expansion, Frame, Group, Invocation, Step, StepId, Steps};
 use orogen_syntax::Diagnostic;
 
-use self::bands::{Band, Operation};
+pub use lateness::Lateness;
+
+use self::bands::{Band, Bands, Effect};
 use self::draft::Draft;
 use self::groups::Groups;
 use self::siblings::Siblings;
 use crate::eval::Evaluation;
-use crate::planning::{Moved, Planned};
-use crate::program::{Kind, NodeId};
+use crate::planning::{MovedState, Planned};
+use crate::program::NodeId;
 
 /// `planned` is sorted, and `moved` has the state before the refresh added to its dependencies. `is_planned` says
-/// which nodes the plan covers. A replacement may come out with its delete moved after its put.
+/// which nodes the plan covers.
 pub fn steps(
     eval: &Evaluation<'_>,
     planned: &mut [Planned],
     discarded: &[ResourceInstance],
     invocations: &[Invocation],
-    moved: &Moved<'_>,
+    moved: &MovedState<'_>,
     is_planned: &dyn Fn(NodeId) -> bool,
 ) -> Steps {
     let (program, stored) = (eval.program, &*moved.state);
@@ -35,8 +38,7 @@ pub fn steps(
     let (mut groups, mut siblings) = (Groups::new(eval), Siblings::default());
     let has_deletes = !discarded.is_empty() || planned.iter().any(|planned| planned.change.action.deletes());
     let none: Arc<[ConfigResource]> = Arc::new([]);
-    let (mut operations, mut owners) = (Vec::new(), Vec::new());
-    let (mut effects, mut check_reads) = (Vec::new(), Vec::new());
+    let (mut effects, mut before_checks, mut check_reads) = (Vec::new(), Vec::new(), Vec::new());
 
     let mut actions: HashMap<&ResourceInstance, Vec<(bool, StepId)>> = HashMap::default();
     for (index, invocation) in (0..).zip(invocations) {
@@ -46,28 +48,22 @@ pub fn steps(
             actions.entry(&trigger.resource).or_default().push((trigger.event.is_before(), step));
         }
     }
-    for (id, Planned { change, node, group, late }) in (0..).zip(planned.iter()) {
+    for (id, Planned { change, node, group }) in (0..).zip(planned.iter()) {
         let block = node.and_then(|node| program.node(node).resource());
         let is_in_check = block.is_some_and(|block| block.check.is_some());
-        let mut operation = |step, band| {
-            if has_deletes && !is_in_check {
-                let unmoved = moved.unmoved_object(&change.addr, change.deposed);
-                // A successor that is made first must not wait for the delete of a moved dependency of the old object.
-                let is_successor = band == Band::Put && change.action == Action::CreateThenDelete;
-                let object = if is_successor { unmoved } else { stored.object(&change.addr, change.deposed) };
-                let stored = Arc::clone(object.map_or(&none, |object| &object.dependencies));
-                let unmoved = Arc::clone(unmoved.map_or(&none, |object| &object.dependencies));
-                let configured = Arc::clone(group.map_or(&none, |group| program.stored_dependencies(group.node)));
-                operations.push(Operation {
-                    addr: &change.addr,
-                    provider: &change.provider,
-                    step,
-                    band,
-                    stored,
-                    unmoved,
-                    configured,
-                });
-                owners.push(id as usize);
+        let effect = |step, is_put: bool| {
+            let unmoved = moved.unmoved_object(&change.addr, change.deposed);
+            // A successor that is made first must not wait for the delete of a moved dependency of the old object.
+            let is_successor = is_put && change.action == Action::CreateThenDelete;
+            let object = if is_successor { unmoved } else { stored.object(&change.addr, change.deposed) };
+            Effect {
+                addr: &change.addr,
+                provider: &change.provider,
+                step,
+                band: if is_put { Band::Put } else { lateness::band_of_delete(change, object.map(Arc::as_ref)) },
+                stored: Arc::clone(object.map_or(&none, |object| &object.dependencies)),
+                unmoved: Arc::clone(unmoved.map_or(&none, |object| &object.dependencies)),
+                configured: Arc::clone(group.map_or(&none, |group| program.stored_dependencies(group.node))),
             }
         };
         let mut put = None;
@@ -76,11 +72,17 @@ pub fn steps(
                 let step = *put.insert(draft.add(Step::Put(id, group)));
                 groups.add_member(group, &change.addr.key, step);
                 siblings.add(eval, group, change, step);
-                operation(step, Band::Put);
                 if let Some(actions) = actions.get(&change.addr) {
                     surround(group, step, actions, &mut groups, &mut draft);
                 }
-                if is_in_check { &mut check_reads } else { &mut effects }.push(step);
+                if is_in_check {
+                    check_reads.push(step);
+                    continue;
+                }
+                before_checks.push(step);
+                if has_deletes {
+                    effects.push(effect(step, true));
+                }
             }
             Some(group) if change.action == Action::NoOp && eval.checks.borrow().covers(group.node) => {
                 groups.add_member(group, &change.addr.key, draft.add(Step::Check(id, group)));
@@ -90,70 +92,45 @@ pub fn steps(
         if change.action.deletes() && (group.is_some() || change.importing.is_none()) {
             let step = draft.add(Step::Delete(id));
             groups.use_provider(&change.provider, step);
-            operation(step, if *late { Band::Late } else { Band::Early });
-            effects.push(step);
+            effects.push(effect(step, false));
+            before_checks.push(step);
         } else if change.action.forgets() {
             let step = draft.add(Step::Forget(id));
             put.into_iter().for_each(|put| draft.edge(step, put));
         }
     }
     for (index, addr) in (0..).zip(discarded) {
-        let Some(resource) = stored.resources.get(&addr.resource) else {
-            draft.add(Step::Discard(index));
-            continue;
-        };
-        let (step, provider) = (draft.add(Step::Discard(index)), &resource.provider);
-        operations.push(Operation {
-            addr,
-            provider,
-            step,
-            band: Band::Early,
-            stored: none.clone(),
-            unmoved: none.clone(),
-            configured: none.clone(),
-        });
+        let step = draft.add(Step::Discard(index));
+        let Some(provider) = stored.resources.get(&addr.resource).map(|resource| &resource.provider) else { continue };
+        let (stored, unmoved, configured) = (none.clone(), none.clone(), none.clone());
+        effects.push(Effect { addr, provider, step, band: Band::Early, stored, unmoved, configured });
     }
     if !check_reads.is_empty() {
-        let (done, reading) = (draft.after(&effects), draft.before(&check_reads));
+        let (done, reading) = (draft.after(&before_checks), draft.before(&check_reads));
         draft.edge(done, reading);
     }
     groups.connect(&mut draft, is_planned);
     siblings.connect(eval, &mut draft);
 
-    let shared = if has_deletes { program.shared_between_instances() } else { Default::default() };
-    let forced = bands::order(&mut operations, &shared, &mut draft);
-    let forced: Vec<_> = forced
-        .into_iter()
-        .filter_map(|(late, by)| Some((*owners.get(late)?, operations[by].addr.to_string())))
-        .collect();
-    for (owner, by) in forced {
-        let change = &mut planned[owner].change;
-        if change.action == Action::DeleteThenCreate {
-            change.action = Action::CreateThenDelete;
-            change.causes.push(Cause::ForcedOrder { by, place: None });
-        }
+    if has_deletes {
+        let mut bands = Bands::new(&effects, &program.shared_between_instances());
+        lateness::follow_state(&mut bands, &draft, planned);
+        bands.add_edges(&mut draft);
     }
     if has_deletes || !invocations.is_empty() {
         report_cycles(eval, &mut draft, planned);
     }
 
-    let frames = eval.all_frames();
     let expansion = |step: &Step| match *step {
-        Step::Evaluate(group)
-            if matches!(program.node(group.node).kind, Kind::Resource(_) | Kind::Action(_) | Kind::Expand { .. }) =>
-        {
-            Some(Expansion {
-                group,
-                keys: frames[group.frame as usize].instances(group.node).map(|instances| instances.keys.clone()),
-            })
+        Step::Evaluate(group) if program.node(group.node).repetition().is_some() => {
+            let keys = eval.frame(group.frame).instances(group.node).map(|instances| instances.keys.clone());
+            Some(Expansion { group, keys })
         }
         _ => None,
     };
+    let frames = eval.all_frames().into_iter();
     Steps {
-        frames: frames
-            .iter()
-            .map(|frame| Frame { module: frame.module as u32, parent: frame.parent, key: frame.key.clone() })
-            .collect(),
+        frames: frames.map(|it| Frame { module: it.module as u32, parent: it.parent, key: it.key.clone() }).collect(),
         expansions: draft.steps.iter().filter_map(expansion).collect(),
         edges: draft.edges().collect(),
         steps: draft.steps,
@@ -179,13 +156,11 @@ fn report_cycles(eval: &Evaluation<'_>, draft: &mut Draft, planned: &[Planned]) 
         });
         named.take(12).collect::<Vec<_>>().join(", ")
     };
+    for cycle in &resolution.cycles {
+        let detail = "These steps wait for each other. Make the change in two applies.";
+        eval.run.fail(Diagnostic::error(format!("Cycle: {}", describe(cycle)), detail));
+    }
     if !resolution.cycles.is_empty() {
-        for cycle in &resolution.cycles {
-            eval.run.fail(Diagnostic::error(
-                format!("Cycle: {}", describe(cycle)),
-                "These steps wait for each other. Make the change in two applies.",
-            ));
-        }
         return;
     }
     for cycle in &resolution.stored_cycles {

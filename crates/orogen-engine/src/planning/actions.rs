@@ -9,10 +9,11 @@ use orogen_addr::InstanceKey;
 use orogen_config::{ActionEvent, ActionFailure, ActionTrigger};
 use orogen_plan::{Action, Change, Invocation, Trigger, TriggerEvent};
 use orogen_syntax::{Diagnostic, Span};
-use orogen_value::{Type, convert};
+use orogen_value::{Marks, Type, Value, convert};
 
 use super::Planned;
 use crate::eval::{BlockScope, Evaluation, Frame};
+use crate::objects::Objects;
 use crate::program::{Kind, NodeId, Program};
 use crate::walk::{Failed, Outcome, Scheduler, Walk};
 
@@ -32,12 +33,18 @@ pub fn invoked_nodes<'p>(program: &'p Program<'_>, invoke: &'p [String]) -> impl
 
 struct ActionPlanner<'a, 'r> {
     eval: &'a Evaluation<'r>,
+    objects: &'a Objects<'a, 'r>,
     invocations: RefCell<Vec<Invocation>>,
 }
 
 /// The invocations of one resource come together, in the order that they run.
-pub fn plan_actions(eval: &Evaluation<'_>, planned: &[Planned], invoke: &[String]) -> Outcome<Vec<Invocation>> {
-    let planner = ActionPlanner { eval, invocations: RefCell::default() };
+pub fn plan<'r>(
+    eval: &Evaluation<'r>,
+    objects: &Objects<'_, 'r>,
+    planned: &[Planned],
+    invoke: &[String],
+) -> Outcome<Vec<Invocation>> {
+    let planner = ActionPlanner { eval, objects, invocations: RefCell::default() };
     invoke.iter().try_for_each(|addr| planner.invoke(addr))?;
     planned.iter().try_for_each(|planned| planner.trigger(planned))?;
     eval.run.drive(&planner, Scheduler::new(1, std::iter::empty()));
@@ -56,10 +63,8 @@ impl<'r> ActionPlanner<'_, 'r> {
             }
         }
         if self.invocations.borrow().len() == before {
-            return Err(self
-                .eval
-                .run
-                .fail(Diagnostic::error("Invalid action target", format!("The configuration declares no {wanted}."))));
+            let detail = format!("The configuration declares no {wanted}.");
+            return Err(self.eval.run.fail(Diagnostic::error("Invalid action target", detail)));
         }
         Ok(())
     }
@@ -100,27 +105,20 @@ impl<'r> ActionPlanner<'_, 'r> {
             ActionFailure::Halt => return Ok(()),
             _ => "an on_failure other than halt",
         };
-        Err(self.eval.run.fail(
-            Diagnostic::error("Unsupported action trigger", format!("Orogen does not support {feature}."))
-                .at(&trigger.header),
-        ))
+        let detail = format!("Orogen does not support {feature}.");
+        Err(self.eval.run.fail_at(&trigger.header, "Unsupported action trigger", detail))
     }
 
     fn holds(&self, trigger: &ActionTrigger, scope: &BlockScope<'_, 'r>) -> Outcome<bool> {
         let Some(condition) = &trigger.condition else { return Ok(true) };
-        convert(&self.eval.value(condition, scope)?, &Type::Bool).ok().and_then(|value| value.as_bool()).ok_or_else(
-            || {
-                let detail = "The condition of an action_trigger must be true or false, and known while planning.";
-                self.eval.run.fail(Diagnostic::error("Invalid action trigger condition", detail).at(condition.span()))
-            },
-        )
+        let holds = convert(&self.eval.value(condition, scope)?, &Type::Bool).ok().and_then(|value| value.as_bool());
+        let detail = "The condition of an action_trigger must be true or false, and known while planning.";
+        holds.ok_or_else(|| self.eval.run.fail_at(condition.span(), "Invalid action trigger condition", detail))
     }
 
     fn undeclared(&self, span: &Span) -> Failed {
-        self.eval.run.fail(
-            Diagnostic::error("Reference to non-existent action instance", format!("{} does not exist.", span.text()))
-                .at(span),
-        )
+        let detail = format!("{} does not exist.", span.text());
+        self.eval.run.fail_at(span, "Reference to non-existent action instance", detail)
     }
 
     fn add(
@@ -136,7 +134,7 @@ impl<'r> ActionPlanner<'_, 'r> {
             return Ok(());
         };
         let missing = || self.undeclared(span.unwrap_or(&action.header));
-        let config = self.eval.action_config(frame.group(node), key)?.ok_or_else(missing)?.0;
+        let config = self.objects.action_config(frame.group(node), key)?.ok_or_else(missing)?.0;
         self.invocations.borrow_mut().push(Invocation {
             addr: format!("{}{key}", program.name_in(node, &frame.addr)),
             type_name: action.type_name.clone(),
@@ -144,17 +142,15 @@ impl<'r> ActionPlanner<'_, 'r> {
             key: key.clone(),
             group: frame.group(node),
             provider: binding.provider.addr.clone(),
-            config: config.transform(|_, value| {
-                if value.marks().contains(orogen_value::Marks::EPHEMERAL) {
-                    orogen_value::Value::null(value.ty())
-                } else {
-                    value
-                }
-            }),
+            config: config.transform(|_, value| without_ephemeral(value)),
             trigger,
         });
         Ok(())
     }
+}
+
+fn without_ephemeral(value: Value) -> Value {
+    if value.marks().contains(Marks::EPHEMERAL) { Value::null(value.ty()) } else { value }
 }
 
 fn fired(event: ActionEvent, change: &Change) -> Option<TriggerEvent> {
@@ -176,8 +172,6 @@ impl Walk for ActionPlanner<'_, '_> {
     }
 
     async fn work(&self, invocation: Invocation) -> Outcome {
-        self.eval
-            .call_action(&invocation, |provider, type_name, config, _| provider.plan_action(type_name, config))
-            .await
+        self.objects.call_action(&invocation, |provider, name, config, _| provider.plan_action(name, config)).await
     }
 }

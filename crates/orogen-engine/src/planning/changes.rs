@@ -2,11 +2,12 @@
 
 use foldhash::HashMap;
 use orogen_addr::{InstanceKey, ProviderConfig, ResourceInstance};
+use orogen_config::ModuleId;
 use orogen_plan::{Action, Change, Group};
 use orogen_value::{Path, Value};
 
 use crate::eval::{Frame, Instance};
-use crate::program::{NodeId, Program};
+use crate::program::{Blockers, NodeId, Program};
 
 /// A change, with what ordering needs to know of it.
 pub struct Planned {
@@ -15,18 +16,15 @@ pub struct Planned {
     pub node: Option<NodeId>,
     /// Set when the configuration declares the instance.
     pub group: Option<Group>,
-    /// Its delete, if it has one, comes after the puts around it.
-    pub late: bool,
 }
 
 #[derive(Default)]
 pub struct Changes {
     pub planned: Vec<Planned>,
-    pub drift: Vec<Change>,
     /// Data sources that leave the state in a destroy.
     pub discarded: Vec<ResourceInstance>,
-    /// Data sources that gave another result than last time.
-    pub reread: Vec<ResourceInstance>,
+    /// For each module, an object in or below it that goes because its block has.
+    pub leaving: HashMap<ModuleId, ResourceInstance>,
     /// Indexes into `planned`, for the changes of configured instances that are not no-ops.
     acting: HashMap<Group, HashMap<InstanceKey, usize>>,
     /// For each block, an instance that is about to change: anywhere, and by module instance.
@@ -54,16 +52,18 @@ pub fn no_change(addr: ResourceInstance, provider: &ProviderConfig, provider_key
 }
 
 impl Changes {
-    pub fn add_configured(&mut self, instance: &Instance<'_>, change: Change, late: bool) {
+    pub fn add_configured(&mut self, instance: &Instance<'_>, change: Change) {
         let group = instance.frame.group(instance.node);
         if change.action != Action::NoOp {
             self.acting.entry(group).or_default().insert(change.addr.key.clone(), self.planned.len());
         }
-        self.add(Planned { change, node: Some(instance.node), group: Some(group), late });
+        self.add(Planned { change, node: Some(instance.node), group: Some(group) });
     }
 
     pub fn add(&mut self, planned: Planned) {
-        if let Some(node) = planned.node.filter(|_| planned.change.action != Action::NoOp) {
+        if planned.change.action != Action::NoOp
+            && let Some(node) = planned.node
+        {
             self.note_pending(node, &planned.change.addr);
         }
         self.planned.push(planned);
@@ -79,12 +79,13 @@ impl Changes {
         }
     }
 
-    /// An instance of `nodes` that is about to change. In the module of `frame`, only that instance counts.
-    pub fn pending_among(&self, program: &Program<'_>, nodes: &[NodeId], frame: &Frame) -> Option<ResourceInstance> {
-        nodes.iter().find_map(|&node| {
+    /// An instance among `blockers` that is about to change. In the module of `frame`, only that instance counts.
+    pub fn pending_among(&self, program: &Program<'_>, blockers: &Blockers, frame: &Frame) -> Option<ResourceInstance> {
+        let changing = blockers.resources.iter().find_map(|&node| {
             let (anywhere, by_module) = self.pending.get(&node)?;
-            if program.node(node).module == frame.module { by_module.get(&frame.addr) } else { Some(anywhere) }.cloned()
-        })
+            if program.node(node).module == frame.module { by_module.get(&frame.addr) } else { Some(anywhere) }
+        });
+        changing.or_else(|| blockers.modules.iter().find_map(|module| self.leaving.get(module))).cloned()
     }
 
     /// The change of one configured instance, unless it is a no-op.
@@ -102,13 +103,10 @@ impl Changes {
     ) -> Option<ResourceInstance> {
         let question = (group, path.clone());
         if !self.answers.contains_key(&question) {
-            let first = self.of_group(group).filter(test).map(|change| &change.addr).min().cloned();
+            let changes = self.acting.get(&group).into_iter().flatten().map(|(_, &index)| &self.planned[index].change);
+            let first = changes.filter(test).map(|change| &change.addr).min().cloned();
             self.answers.insert(question.clone(), first);
         }
         self.answers[&question].clone()
-    }
-
-    pub fn of_group(&self, group: Group) -> impl Iterator<Item = &Change> {
-        self.acting.get(&group).into_iter().flatten().map(|(_, &index)| &self.planned[index].change)
     }
 }

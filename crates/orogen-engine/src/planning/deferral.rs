@@ -1,146 +1,148 @@
 //! Blocks whose instances or provider are not known yet. With `-allow-deferral` they wait for a later round,
 //! along with all that depends on them, and their stored objects are left alone.
 
-use std::rc::Rc;
+use std::cell::RefCell;
 
 use foldhash::{HashMap, HashSet};
-use orogen_addr::{AbsResource, ConfigResource, InstanceKey, ProviderConfig, ResourceInstance};
-use orogen_config::Import;
-use orogen_plan::{Action, Change, Deferred, DeferredAddr, Place, PlanMode, Step, Steps};
-use orogen_syntax::{Expr, ExprKind};
+use orogen_addr::{AbsResource, ConfigResource, InstanceKey, ModuleInstance, ProviderConfig, ResourceInstance};
+use orogen_plan::{Action, Change, Deferred, DeferredAddr, Place, Step, Steps};
+use orogen_state::State;
+use orogen_syntax::{Expr, ExprKind, Span};
 
-use super::{Planned, Planner};
-use crate::eval::{Frame, Instance};
+use super::Planned;
+use crate::eval::{Evaluation, Instance};
+use crate::objects::Objects;
 use crate::program::{Kind, NodeId, Read};
 use crate::walk::Outcome;
 
-const PROVIDER_UNKNOWN: &str = "the configuration of its provider is not known yet";
-
 type Needed = HashMap<ConfigResource, AbsResource>;
 
-#[derive(Default)]
-pub struct Deferrals {
-    pub listed: Vec<Deferred>,
-    /// Each node that is held back, and the block that it goes back to.
-    held: HashMap<NodeId, NodeId>,
+pub struct Deferrals<'p, 'r> {
+    eval: &'p Evaluation<'r>,
+    objects: &'p Objects<'p, 'r>,
+    pub are_allowed: bool,
+    pub listed: RefCell<Vec<Deferred>>,
+    /// Each node that the plan does without, and the block that this goes back to.
+    held: RefCell<HashMap<NodeId, NodeId>>,
     /// The stored resources with objects that are no longer configured, and cannot be reached yet.
-    orphans: HashSet<AbsResource>,
+    orphans: RefCell<HashSet<AbsResource>>,
 }
 
-impl Deferrals {
-    pub fn holds(&self, node: NodeId) -> bool {
-        self.held.contains_key(&node)
+impl<'p, 'r> Deferrals<'p, 'r> {
+    pub fn new(eval: &'p Evaluation<'r>, objects: &'p Objects<'p, 'r>, are_allowed: bool) -> Self {
+        let (listed, held, orphans) = Default::default();
+        Self { eval, objects, are_allowed, listed, held, orphans }
     }
-}
 
-impl<'r> Planner<'_, 'r> {
-    /// Whether the node is held back by something that it depends on.
-    pub(super) fn inherit_deferral(&self, id: NodeId) -> bool {
+    pub fn hold(&self, node: NodeId) {
+        self.held.borrow_mut().insert(node, node);
+    }
+
+    pub fn holds(&self, node: NodeId) -> bool {
+        self.held.borrow().contains_key(&node)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.listed.borrow().is_empty()
+    }
+
+    pub fn list(&self, addr: DeferredAddr, reason: String, span: Option<&Span>) {
+        self.listed.borrow_mut().push(Deferred { addr, reason, place: span.map(Place::from) });
+    }
+
+    fn list_block(&self, node: NodeId, reason: String) {
         let program = self.eval.program;
-        let mut deferrals = self.deferrals.borrow_mut();
-        let node = program.node(id);
-        let upstream = node.dependencies.iter().filter(|_| !deferrals.listed.is_empty());
-        let Some(origin) = upstream.filter_map(|dependency| deferrals.held.get(&dependency.node).copied()).min() else {
+        self.list(
+            DeferredAddr::Block(program.path_of(node).unkeyed(), program.block_name(node)),
+            reason,
+            program.span(node),
+        );
+    }
+
+    /// Whether the plan cannot tell if the module instance exists, because a call on the way has unknown instances.
+    pub fn is_module_undecided(&self, module: &ModuleInstance) -> bool {
+        self.eval
+            .call_lacking(module)
+            .is_some_and(|(caller, call, _)| caller.instances(call).is_none() && self.holds(call))
+    }
+
+    /// Whether the node is held back by something that it depends on.
+    pub fn inherit(&self, id: NodeId) -> bool {
+        if self.is_empty() {
             return false;
-        };
-        deferrals.held.insert(id, origin);
-        if matches!(node.kind, Kind::Resource(_)) {
-            let reason = format!("it depends on {}, which is deferred", program.name(origin));
-            deferrals.listed.push(Deferred {
-                addr: self.in_every_instance(id),
-                reason,
-                place: program.span(id).map(Place::from),
-            });
+        }
+        let (program, mut held) = (self.eval.program, self.held.borrow_mut());
+        let origins = program.node(id).dependencies.iter().filter_map(|dependency| held.get(&dependency.node));
+        let Some(&origin) = origins.min() else { return false };
+        held.insert(id, origin);
+        if matches!(program.node(id).kind, Kind::Resource(_)) {
+            self.list_block(id, format!("it depends on {}, which is deferred", program.name(origin)));
         }
         true
     }
 
-    /// A block's instances are unknown: an error, unless the plan has no need of them or may defer them.
-    pub(super) fn put_off_unknown(&self, frame: &Frame, node: NodeId, argument: &str, expr: &Expr) -> Outcome {
-        if self.options.mode != PlanMode::Normal || self.selection.passes_by(&frame.addr) {
-            self.deferrals.borrow_mut().held.insert(node, node);
-        } else if self.options.allow_deferral {
-            self.defer(
-                node,
-                DeferredAddr::Block(frame.addr.clone(), self.eval.program.block_name(node)),
-                format!("its {argument} is not known yet"),
-                Some(expr.span().into()),
-            );
-        } else {
-            return Err(self.eval.refuse_unknown(argument, expr));
-        }
-        Ok(())
-    }
-
-    /// Without the flag a provider is configured with unknown values, as the peers do, and copes as best it can.
-    pub(super) fn defer_for_provider(&self, instance: &Instance<'r>, key: &InstanceKey) -> Outcome<bool> {
-        let provider = &instance.binding.provider;
-        if !self.awaits_provider(&instance.addr, &provider.addr, key)? {
-            return Ok(false);
-        }
-        let place = provider.block.map(|block| Place::from(&block.header));
-        self.defer(instance.node, DeferredAddr::Instance(instance.addr.clone()), PROVIDER_UNKNOWN.into(), place);
-        Ok(true)
-    }
-
-    /// The same for an object that is no longer configured.
-    pub(super) fn defer_orphan(
-        &self,
-        addr: &ResourceInstance,
-        provider: &ProviderConfig,
-        key: &InstanceKey,
-    ) -> Outcome<bool> {
-        let awaits = self.awaits_provider(addr, provider, key)?;
+    /// Whether the instance waits for its provider, and holds back its block.
+    pub fn defer_instance(&self, instance: &Instance<'r>, key: &InstanceKey) -> Outcome<bool> {
+        let awaits = self.await_provider(&instance.addr, &instance.binding.provider.addr, key)?;
         if awaits {
-            let (program, mut deferrals) = (self.eval.program, self.deferrals.borrow_mut());
-            let place = program.find_provider(provider).and_then(|node| program.span(node)).map(Place::from);
-            deferrals.listed.push(Deferred {
-                addr: DeferredAddr::Instance(addr.clone()),
-                reason: PROVIDER_UNKNOWN.into(),
-                place,
-            });
-            deferrals.orphans.insert(addr.resource.clone());
+            self.hold(instance.node);
         }
         Ok(awaits)
     }
 
-    fn awaits_provider(&self, user: &ResourceInstance, provider: &ProviderConfig, key: &InstanceKey) -> Outcome<bool> {
-        Ok(self.may_defer() && !self.eval.provider_configuration(provider, key, user)?.value.is_wholly_known())
+    /// The same for an object that is no longer configured.
+    pub fn defer_orphan(&self, addr: &ResourceInstance, provider: &ProviderConfig, key: &InstanceKey) -> Outcome<bool> {
+        let awaits = self.await_provider(addr, provider, key)?;
+        if awaits {
+            self.orphans.borrow_mut().insert(addr.resource.clone());
+        }
+        Ok(awaits)
+    }
+
+    /// Without the flag a provider is configured with unknown values, as the peers do, and copes as best it can.
+    fn await_provider(&self, user: &ResourceInstance, provider: &ProviderConfig, key: &InstanceKey) -> Outcome<bool> {
+        if !self.are_allowed || self.objects.configuration(provider, key, user)?.value.is_wholly_known() {
+            return Ok(false);
+        }
+        let span = self.eval.program.find_provider(provider).and_then(|node| self.eval.program.span(node));
+        self.list(
+            DeferredAddr::Instance(user.clone()),
+            "the configuration of its provider is not known yet".into(),
+            span,
+        );
+        Ok(true)
     }
 
     /// Holds back an import, and so its resource, while anything that it reads is unknown.
-    pub(super) fn defer_import(&self, node: NodeId, import: &Import, frames: &[Rc<Frame>]) -> bool {
-        let program = self.eval.program;
-        let is_unknown = |frame: &Rc<Frame>, read: &Read| {
+    pub fn defer_import(&self, id: NodeId) -> bool {
+        let (eval, node) = (self.eval, self.eval.program.node(id));
+        let is_unknown = |read: &Read| {
             let expr = Expr::new(ExprKind::Traversal(read.traversal.clone()), read.traversal.span.clone());
-            orogen_expr::evaluate(&expr, &self.eval.module_scope(frame)).is_ok_and(|value| !value.is_wholly_known())
+            let mut values =
+                eval.frames_of(node.module).into_iter().flat_map(|frame| eval.module_scope(&frame).evaluate(&expr));
+            values.any(|value| !value.is_wholly_known())
         };
-        let awaits = self.may_defer()
-            && frames.iter().any(|frame| program.node(node).reads.iter().any(|read| is_unknown(frame, read)));
+        let awaits = self.are_allowed && node.reads.iter().any(is_unknown);
         if awaits {
-            self.defer(
-                node,
-                self.in_every_instance(node),
-                "what it imports is not known yet".into(),
-                Some((&import.header).into()),
-            );
+            self.hold(id);
+            self.list_block(id, "what it imports is not known yet".into());
         }
         awaits
     }
 
-    fn may_defer(&self) -> bool {
-        self.options.allow_deferral && self.options.mode == PlanMode::Normal
-    }
-
     /// The blocks that the stored objects of deferred blocks depend on, each with one of those.
-    pub(super) fn needed_by_deferred(&self) -> Needed {
-        let (deferrals, mut needed) = (self.deferrals.borrow(), Needed::default());
-        let (resources, mut seen) = (self.moved.state.resources.iter(), HashSet::default());
-        for (addr, resource) in resources.take_while(|_| !deferrals.listed.is_empty()) {
-            let is_deferred = deferrals.orphans.contains(addr)
+    pub fn needed_blocks(&self, state: &State) -> Needed {
+        let (mut needed, mut seen) = (Needed::default(), HashSet::default());
+        if self.is_empty() {
+            return needed;
+        }
+        let is_deferred = |addr: &AbsResource| {
+            self.orphans.borrow().contains(addr)
                 || self.is_module_undecided(&addr.module)
-                || self.eval.program.find_resource(&addr.config()).is_some_and(|node| deferrals.holds(node));
-            let objects = resource.instances.values().filter(|_| is_deferred).flat_map(|instance| instance.objects());
+                || self.eval.program.find_resource(&addr.config()).is_some_and(|node| self.holds(node))
+        };
+        for (addr, resource) in state.resources.iter().filter(|(addr, _)| is_deferred(addr)) {
+            let objects = resource.instances.values().flat_map(|instance| instance.objects());
             for (_, object) in objects.filter(|(_, object)| seen.insert(object.dependencies.as_ptr())) {
                 for dependency in object.dependencies.iter() {
                     needed.entry(dependency.clone()).or_insert_with(|| addr.clone());
@@ -151,13 +153,13 @@ impl<'r> Planner<'_, 'r> {
     }
 
     /// An object that is only to be destroyed stays while a deferred one depends on it.
-    pub(super) fn postpone_removals(&self, needed: &Needed, planned: &mut Vec<Planned>) {
+    pub fn postpone_removals(&self, needed: &Needed, planned: &mut Vec<Planned>) {
         planned.retain(|planned| planned.change.action != Action::Delete || !self.postpone(needed, &planned.change));
     }
 
     /// So does the old half of a `create_before_destroy`, as a deposed object. The new half is made, since it may be
     /// what the deferred block waits for.
-    pub(super) fn postpone_late_deletes(&self, needed: &Needed, planned: &[Planned], steps: &mut Steps) {
+    pub fn postpone_late_deletes(&self, needed: &Needed, planned: &[Planned], steps: &mut Steps) {
         for step in &mut steps.steps {
             if let Step::Delete(id) = *step
                 && let change = &planned[id as usize].change
@@ -170,26 +172,12 @@ impl<'r> Planner<'_, 'r> {
     }
 
     fn postpone(&self, needed: &Needed, change: &Change) -> bool {
-        let Some(dependent) = (!needed.is_empty()).then(|| needed.get(&change.addr.config())).flatten() else {
+        if needed.is_empty() {
             return false;
-        };
+        }
+        let Some(dependent) = needed.get(&change.addr.config()) else { return false };
         let reason = format!("its old object is kept while {dependent}, which is deferred, depends on it");
-        self.deferrals.borrow_mut().listed.push(Deferred {
-            addr: DeferredAddr::Instance(change.addr.clone()),
-            reason,
-            place: None,
-        });
+        self.list(DeferredAddr::Instance(change.addr.clone()), reason, None);
         true
-    }
-
-    fn in_every_instance(&self, node: NodeId) -> DeferredAddr {
-        let program = self.eval.program;
-        DeferredAddr::Block(program.path_of(node).unkeyed(), program.block_name(node))
-    }
-
-    fn defer(&self, node: NodeId, addr: DeferredAddr, reason: String, place: Option<Place>) {
-        let mut deferrals = self.deferrals.borrow_mut();
-        deferrals.held.insert(node, node);
-        deferrals.listed.push(Deferred { addr, reason, place });
     }
 }

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use foldhash::HashSet;
 use orogen_addr::Mode;
-use orogen_config::ROOT_MODULE;
+use orogen_config::{ProvisionWhen, ROOT_MODULE};
 use orogen_plan::{Expected, FileRead, FilesRead, Plan, Step};
 use orogen_value::Marks;
 
-use crate::eval::{Evaluation, FilesSeen, Part, Reader};
+use crate::eval::{Evaluation, FilesSeen, Part, Provisioners, Reader};
 use crate::program::{Kind, NodeId, Program};
 
 /// `validated` is what the validation before the plan read.
@@ -54,6 +54,20 @@ pub fn files_read(eval: &Evaluation<'_>, plan: &Plan, validated: FilesSeen) -> F
         working_dir: env.dir().to_str().map(String::from),
         home_dir: env.home().and_then(Path::to_str).map(String::from),
         own_file: None,
+    }
+}
+
+/// Evaluates the provisioners that a change will run, only so that the files that they read are noted.
+/// A failure means nothing yet: the apply may write the file that is missing.
+pub fn note_provisioners<'r>(
+    eval: &Evaluation<'r>,
+    node: Option<NodeId>,
+    provisioners: &Provisioners<'_, 'r>,
+    when: ProvisionWhen,
+) {
+    let _reading = node.map(|node| eval.files.read_for(node, Part::Value));
+    for block in provisioners.blocks.iter().filter(|block| block.when == when) {
+        eval.run.quietly(|| eval.provision(block, provisioners.connection, &provisioners.scope));
     }
 }
 

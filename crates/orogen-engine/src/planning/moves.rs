@@ -14,7 +14,7 @@ use super::selection::Selection;
 use crate::eval::Evaluation;
 use crate::walk::Outcome;
 
-pub struct Moved<'s> {
+pub struct MovedState<'s> {
     pub state: Cow<'s, State>,
     /// For each moved instance, by its new address: its old one, and the provider that it had there.
     pub origins: HashMap<ResourceInstance, (ResourceInstance, ProviderSource)>,
@@ -24,7 +24,7 @@ pub struct Moved<'s> {
     retired: HashSet<ConfigResource>,
 }
 
-impl<'s> Moved<'s> {
+impl<'s> MovedState<'s> {
     pub fn new<'r: 's>(eval: &Evaluation<'r>, state: &'s State) -> Outcome<Self> {
         let statements = eval.run.check(Moves::new(eval.program.config))?;
         let addresses: Vec<_> = state.instances().map(|(addr, ..)| addr).collect();
@@ -50,6 +50,11 @@ impl<'s> Moved<'s> {
             state.resources.keys().for_each(|resource| _ = retired.remove(&resource.config()));
         }
         Ok(Self { state, origins, statements, unmoved, retired })
+    }
+
+    /// Whether the instance has a current object.
+    pub fn has(&self, addr: &ResourceInstance) -> bool {
+        self.state.object(addr, None).is_some()
     }
 
     pub fn origin(&self, addr: &ResourceInstance) -> Option<&(ResourceInstance, ProviderSource)> {
@@ -80,7 +85,7 @@ impl<'s> Moved<'s> {
     pub fn check_selection(&self, eval: &Evaluation<'_>, selection: &Selection) -> Outcome {
         let ends = self.origins.iter().flat_map(|(new, (old, _))| [old, new]);
         let mut missing: Vec<_> =
-            ends.filter(|addr| !selection.names(addr)).map(|addr| format!("\n  {}", addr.resource)).collect();
+            ends.filter(|addr| !selection.is_named(addr)).map(|addr| format!("\n  {}", addr.resource)).collect();
         if missing.is_empty() {
             return Ok(());
         }

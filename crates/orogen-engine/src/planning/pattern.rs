@@ -87,7 +87,7 @@ impl Pattern {
     }
 
     /// Whether `module` is another instance of a module on the way to the target.
-    pub fn passes_by(&self, module: &ModuleInstance) -> bool {
+    pub fn leaves_out_module(&self, module: &ModuleInstance) -> bool {
         let steps = self.target.module().steps().iter().zip(module.steps());
         let shared = steps.take_while(|((pattern, _), (name, _))| glob(pattern, name)).count();
         !self.agrees_with(&module.steps()[..shared].iter().cloned().collect())

@@ -1,151 +1,95 @@
-//! Brings a stored object up to date: to the provider's current schema, and to what really exists.
+//! A refresh-only plan: the state follows what really exists, and no object changes. `-invoke` plans this way too.
 
-use std::sync::Arc;
+use foldhash::HashSet;
+use orogen_addr::{InstanceKey, Mode, ResourceInstance};
+use orogen_config::Resource;
+use orogen_plan::{Change, Plan};
+use orogen_value::Value;
 
-use orogen_addr::{DeposedKey, InstanceKey, ProviderConfig};
-use orogen_plan::{Action, Change, Event, PlanMode};
-use orogen_provider::RemoteObject;
-use orogen_state::{Mutation, Object};
-use orogen_value::{Marks, Path, Value};
-
-use super::Planner;
 use super::changes::no_change;
-use crate::calls::{self, Handle};
-use crate::eval::{Instance, conceal_alike, id_of, mark_sensitive};
+use super::finish::finish;
+use super::orphans::{Orphan, StoredInstance};
+use super::walk::{Strategy, Work, walk};
+use super::{Planner, data, outputs};
+use crate::calls::Handle;
+use crate::eval::{Frame, Instance, stored_value};
+use crate::objects::Existing;
+use crate::program::NodeId;
 use crate::walk::Outcome;
 
-/// An object that exists, as far as is known.
-#[derive(Clone)]
-pub struct Existing {
-    /// What the state says beside the attributes.
-    pub stored: Arc<Object>,
-    pub remote: RemoteObject,
+struct RefreshOnly<'p, 'r>(&'p Planner<'p, 'r>);
+
+pub fn plan(planner: &Planner<'_, '_>) -> Plan {
+    let _ = walk(planner, &RefreshOnly(planner));
+    list_moves(planner);
+    let plan = finish(planner, outputs::changes(planner), &|node| planner.selection.includes_node(node));
+    Plan { records_change: planner.prior.records_change.get(), ..plan }
 }
 
-/// Where an object is, and how to reach it.
-pub struct Subject<'s, 'r> {
-    pub handle: Handle,
-    pub deposed: Option<DeposedKey>,
-    pub provider: &'s ProviderConfig,
-    pub provider_key: InstanceKey,
-    pub instance: Option<&'s Instance<'r>>,
+/// Brings a declared instance up to date, and gives it the value that it has. `None` if it does not exist.
+pub async fn refresh_instance<'r>(
+    planner: &Planner<'_, 'r>,
+    instance: &Instance<'r>,
+) -> Outcome<Option<(Handle, Existing)>> {
+    let Planner { eval, objects, prior, .. } = planner;
+    if !planner.moved.has(&instance.addr) {
+        return Ok(None);
+    }
+    let handle = objects.instance_handle(instance, eval.instance_provider_key(instance)?).await?;
+    let existing = prior.load(&handle, Some(instance), !planner.options.skip_refresh).await?;
+    prior.keep_configured(&handle, instance, existing.as_ref(), planner.lateness.creates_first(instance.node), None)?;
+    let Some(existing) = existing else { return Ok(None) };
+    eval.preconditions(instance)?;
+    eval.settle(instance, existing.shown(&handle))?;
+    Ok(Some((handle, existing)))
 }
 
-impl Existing {
-    /// With the marks that the state records.
-    pub fn marked(&self) -> Value {
-        self.stored.mark(&self.remote.state)
+impl<'r> Strategy<'r> for RefreshOnly<'_, 'r> {
+    fn includes(&self, addr: &ResourceInstance) -> bool {
+        self.0.selection.includes_instance(addr)
     }
 
-    /// Records `paths`, and what the schema calls sensitive, for an object that has just been imported.
-    pub fn with_marks(mut self, handle: &Handle, paths: &[Path]) -> Self {
-        let marked = mark_sensitive(&handle.schema.block, &self.remote.state, paths);
-        Arc::make_mut(&mut self.stored).sensitive_paths = marked.paths_marked(Marks::SENSITIVE);
-        self
-    }
-
-    /// Records that these parts are concealed too.
-    pub fn concealing(mut self, paths: &[Path]) -> Self {
-        if !paths.is_empty() {
-            let all = self.marked().conceal(paths).concealed_paths();
-            Arc::make_mut(&mut self.stored).memo.concealed_paths = all;
-        }
-        self
-    }
-
-    /// With the schema's marks too.
-    pub fn shown(&self, handle: &Handle) -> Value {
-        mark_sensitive(&handle.schema.block, &self.marked(), &[])
-    }
-}
-
-impl<'r> Planner<'_, 'r> {
-    /// A change of the subject that does nothing yet.
-    pub(super) fn blank_change(&self, subject: &Subject<'_, 'r>, before: Value) -> Change {
-        let addr = &subject.handle.addr;
-        // The peers count a move as part of the refresh that precedes a destroy.
-        let moved_from = self.moved.origin(addr).filter(|_| !self.destroys_after_refresh()).map(|(old, _)| old.clone());
-        Change {
-            moved_from,
-            deposed: subject.deposed,
-            ..no_change(addr.clone(), subject.provider, subject.provider_key.clone(), before)
+    fn stored(&self, stored: &StoredInstance<'_>, work: &mut Vec<Work<'r>>) {
+        if stored.node.is_some() || self.0.options.invoke.is_empty() {
+            stored.sort_out(self.0, work);
         }
     }
 
-    /// The stored object in the provider's current schema, if there is one.
-    pub(super) async fn load(&self, subject: &Subject<'_, 'r>) -> Outcome<Option<Existing>> {
-        let handle = &subject.handle;
-        let Some(stored) = self.moved.state.object(&handle.addr, subject.deposed) else { return Ok(None) };
-        let other_type =
-            self.moved.origin(&handle.addr).filter(|(old, _)| old.type_name() != handle.addr.type_name()).cloned();
-        let object = Arc::clone(stored);
-        let answer = self.eval.call(handle, move |calls| match other_type {
-            Some((old, provider)) => calls.convert(&object, &provider, old.type_name()),
-            None => calls.upgrade(&object),
-        });
-        let (remote, diagnostics) = answer.await;
-        let secrets = if diagnostics.is_empty() { Value::dynamic() } else { calls::decode(stored, &handle.schema) };
-        let remote = self.eval.answer((remote, diagnostics), handle, subject.instance, &[&secrets])?;
-        let existing = Existing { stored: Arc::clone(stored), remote };
-        let Some(config) = subject.instance.and_then(|instance| self.eval.config_with_concealed(instance)) else {
-            return Ok(Some(existing));
-        };
-        let concealed = conceal_alike(&existing.marked(), &config).concealed_paths();
-        Ok(Some(existing.concealing(&concealed)))
-    }
-
-    /// Reads the object again, and notes any drift. `None` if it is gone.
-    pub(super) async fn refresh(&self, subject: &Subject<'_, 'r>, existing: Existing) -> Outcome<Option<Existing>> {
-        let before = existing.shown(&subject.handle);
-        let refreshed = self.read_object(subject, existing).await?;
-        let after = refreshed
-            .as_ref()
-            .map_or_else(|| subject.handle.schema.block.null_value(), |now| now.shown(&subject.handle));
-        let is_reported = subject.deposed.is_none() && self.options.mode != PlanMode::Destroy;
-        if is_reported && after.known_equality(&before) != Some(true) {
-            let action = if after.is_null() { Action::Delete } else { Action::Update };
-            self.changes.borrow_mut().drift.push(Change { action, after, ..self.blank_change(subject, before) });
+    async fn managed(&self, instance: &Instance<'r>) -> Outcome {
+        if refresh_instance(self.0, instance).await?.is_none() {
+            self.0.eval.preconditions(instance)?;
+            self.0.eval.settle(instance, Value::dynamic())?;
         }
-        Ok(refreshed)
-    }
-
-    pub(super) async fn read_object(&self, subject: &Subject<'_, 'r>, existing: Existing) -> Outcome<Option<Existing>> {
-        let (handle, deposed) = (&subject.handle, subject.deposed);
-        let before = existing.shown(handle);
-        self.eval.run.may_continue()?;
-        self.eval.run.emit(Event::RefreshStart { addr: &handle.addr, deposed, id: id_of(&before) });
-        let Existing { stored, remote } = existing;
-        let answer = self.eval.call(handle, move |calls| calls.refresh(&remote)).await;
-        let existing = Existing { stored, remote: self.eval.answer(answer, handle, subject.instance, &[&before])? };
-        self.eval.run.emit(Event::RefreshComplete { addr: &handle.addr, deposed, id: id_of(&existing.shown(handle)) });
-        Ok((!existing.remote.state.is_null()).then_some(existing))
-    }
-
-    /// Puts the object, or its absence, into the state that apply starts from.
-    pub(super) fn keep(
-        &self,
-        subject: &Subject<'_, 'r>,
-        existing: Option<&Existing>,
-        amend: impl FnOnce(&mut Object),
-    ) -> Outcome {
-        let (addr, deposed) = (subject.handle.addr.clone(), subject.deposed);
-        let Some(Existing { stored, remote }) = existing else {
-            self.state.borrow_mut().apply(Mutation::Remove { addr, deposed });
-            return Ok(());
-        };
-        let mut object = self.eval.run.check(
-            calls::encode(remote, &subject.handle.schema, Object::clone(stored)).map_err(|error| error.about(&addr)),
-        )?;
-        amend(&mut object);
-        if self.options.mode == PlanMode::RefreshOnly
-            && (object.dependencies != stored.dependencies
-                || object.create_before_destroy != stored.create_before_destroy)
-        {
-            self.records_change.set(true);
-        }
-        let object = if object == **stored { Arc::clone(stored) } else { Arc::new(object) };
-        let (provider, provider_key) = (subject.provider.clone(), subject.provider_key.clone());
-        self.state.borrow_mut().apply(Mutation::Set { addr, deposed, provider, provider_key, object });
         Ok(())
+    }
+
+    async fn data(&self, instance: &Instance<'r>, waits_for: Option<ResourceInstance>) -> Outcome {
+        data::read(self.0, instance, waits_for, drop).await
+    }
+
+    async fn orphan(&self, orphan: &Orphan) -> Outcome {
+        orphan.refresh(self.0).await.map(drop)
+    }
+
+    fn end(&self, frame: &Frame, node: NodeId, block: &Resource) {
+        if block.addr.mode == Mode::Managed {
+            self.0.eval.recall_whole(frame, node, &self.0.prior.state.borrow());
+        }
+    }
+}
+
+/// There are no changes to carry the moves, so they are listed with the drift.
+fn list_moves(Planner { objects, moved, prior, .. }: &Planner<'_, '_>) {
+    let (state, mut drift) = (prior.state.borrow(), prior.drift.borrow_mut());
+    let drifted: HashSet<_> = drift.iter().map(|change| change.addr.clone()).collect();
+    for (addr, (old, _)) in &moved.origins {
+        if addr.mode() == Mode::Managed
+            && !drifted.contains(addr)
+            && let (Some(object), Some(resource)) = (state.object(addr, None), state.resources.get(&addr.resource))
+            && let Ok(schema) = objects.schema_of(addr, &resource.provider)
+        {
+            let blank = no_change(addr.clone(), &resource.provider, InstanceKey::None, stored_value(object, &schema));
+            drift.push(Change { moved_from: Some(old.clone()), ..blank });
+        }
     }
 }

@@ -60,8 +60,9 @@ impl Search<'_, '_> {
                 let mut traversals =
                     argument.map_or_else(|| binding.body.traversals(), |name| binding.body.argument_traversals(&name));
                 let repeats = traversals.iter().any(|traversal| matches!(traversal.root.as_str(), "count" | "each"));
-                traversals
-                    .extend(block.repetition.expr().filter(|_| repeats).into_iter().flat_map(|expr| expr.traversals()));
+                if repeats && let Some(expr) = block.repetition.expr() {
+                    traversals.extend(expr.traversals());
+                }
                 traversals
             }
             (Kind::Local(local), _) => local.expr.traversals(),
@@ -105,10 +106,14 @@ impl Search<'_, '_> {
 pub fn path_step(step: &Step) -> Option<PathStep> {
     match step {
         Step::Attr(name, _) => Some(PathStep::Attr(name.clone())),
-        Step::Index(key, _) => match InstanceKey::from_value(key)? {
-            InstanceKey::Int(index) => Some(PathStep::Index(index)),
-            InstanceKey::Str(name) => Some(PathStep::Key(name)),
-            InstanceKey::None => None,
-        },
+        Step::Index(key, _) => key_step(InstanceKey::from_value(key)?),
+    }
+}
+
+pub fn key_step(key: InstanceKey) -> Option<PathStep> {
+    match key {
+        InstanceKey::Int(index) => Some(PathStep::Index(index)),
+        InstanceKey::Str(name) => Some(PathStep::Key(name)),
+        InstanceKey::None => None,
     }
 }

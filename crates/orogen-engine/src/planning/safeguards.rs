@@ -7,7 +7,7 @@ use orogen_config::ProvisionWhen;
 use orogen_plan::{Action, Change, Plan};
 use orogen_syntax::{Diagnostic, Span};
 
-use super::Planner;
+use crate::program::Program;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Loss {
@@ -26,31 +26,28 @@ struct Affected<'a> {
     provisioner: Option<&'a Span>,
 }
 
-impl Planner<'_, '_> {
-    pub(super) fn warn_of_lost_safeguards(&self, plan: &Plan) {
-        let mut losses: BTreeMap<(ConfigResource, Loss), Affected<'_>> = BTreeMap::new();
-        for change in plan.changes.iter().filter(|change| change.action.deletes()) {
-            let Some(object) = plan.prior_state.object(&change.addr, change.deposed) else { continue };
-            let addr = change.addr.config();
-            let (block, removed) = (self.eval.program.config.resource(&addr), self.removals.lookup(&addr));
-            let provisioners =
-                block.map(|block| &block.provisioners).or(removed.map(|(_, removed)| &removed.provisioners));
-            let provisioner = provisioners.into_iter().flatten().find(|block| block.when == ProvisionWhen::Destroy);
-            let is_skipped = object.tainted || change.deposed.is_some() || change.action == Action::CreateThenDelete;
-            let had_provisioner = block.is_none() && object.memo.destroy_provisioners && !is_skipped;
-            let found = [
-                (Loss::Guard, provisioners.is_none() && object.memo.prevent_destroy && change.deposed.is_none()),
-                (Loss::Provisioner, had_provisioner && removed.is_none()),
-                (Loss::ProvisionerOfRemoved, had_provisioner && removed.is_some() && provisioner.is_none()),
-                (Loss::Skipped, provisioner.is_some() && is_skipped),
-            ];
-            for (loss, _) in found.into_iter().filter(|(_, applies)| *applies) {
-                let first = Affected { first: change, others: 0, provisioner: provisioner.map(|block| &block.header) };
-                losses.entry((addr.clone(), loss)).and_modify(|affected| affected.others += 1).or_insert(first);
-            }
+pub fn warnings(program: &Program<'_>, plan: &Plan) -> Vec<Diagnostic> {
+    let mut losses: BTreeMap<(ConfigResource, Loss), Affected<'_>> = BTreeMap::new();
+    for change in plan.changes.iter().filter(|change| change.action.deletes()) {
+        let Some(object) = plan.prior_state.object(&change.addr, change.deposed) else { continue };
+        let addr = change.addr.config();
+        let (block, removed) = (program.config.resource(&addr), program.removals.lookup(&addr));
+        let provisioners = block.map(|block| &block.provisioners).or(removed.map(|(_, removed)| &removed.provisioners));
+        let provisioner = provisioners.into_iter().flatten().find(|block| block.when == ProvisionWhen::Destroy);
+        let is_skipped = object.tainted || change.deposed.is_some() || change.action == Action::CreateThenDelete;
+        let had_provisioner = block.is_none() && object.memo.destroy_provisioners && !is_skipped;
+        let found = [
+            (Loss::Guard, provisioners.is_none() && object.memo.prevent_destroy && change.deposed.is_none()),
+            (Loss::Provisioner, had_provisioner && removed.is_none()),
+            (Loss::ProvisionerOfRemoved, had_provisioner && removed.is_some() && provisioner.is_none()),
+            (Loss::Skipped, provisioner.is_some() && is_skipped),
+        ];
+        for (loss, _) in found.into_iter().filter(|(_, applies)| *applies) {
+            let first = Affected { first: change, others: 0, provisioner: provisioner.map(|block| &block.header) };
+            losses.entry((addr.clone(), loss)).and_modify(|affected| affected.others += 1).or_insert(first);
         }
-        losses.into_iter().for_each(|((addr, loss), affected)| self.eval.run.warn(warning(&addr, &loss, &affected)));
     }
+    losses.into_iter().map(|((addr, loss), affected)| warning(&addr, &loss, &affected)).collect()
 }
 
 fn warning(block: &ConfigResource, loss: &Loss, affected: &Affected<'_>) -> Diagnostic {

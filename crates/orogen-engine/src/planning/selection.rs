@@ -1,46 +1,44 @@
 //! What `-target` and `-exclude` leave in a plan.
 
-use foldhash::HashSet;
 use orogen_addr::{ConfigResource, ModuleInstance, ResourceInstance};
 use orogen_plan::PlanMode;
 use orogen_state::State;
 use orogen_syntax::Diagnostics;
 
 use super::actions::invoked_nodes;
-use super::moves::Moved;
+use super::destroy::Reached;
+use super::moves::MovedState;
 use super::pattern::Pattern;
-use super::reach::{with_dependencies, with_dependents};
 use super::unmatched::refuse_pattern;
 use crate::PlanOptions;
-use crate::program::{Kind, NodeId, Program};
+use crate::program::{NodeId, Program};
 
 pub struct Selection {
     pub targets: Vec<Pattern>,
     pub excludes: Vec<Pattern>,
     /// The nodes that the plan visits; `None` for all.
     nodes: Option<Vec<bool>>,
-    /// In a destroy: the targets with what depends on them, and the exclusions with what they depend on.
-    doomed: HashSet<ResourceInstance>,
-    kept: HashSet<ResourceInstance>,
+    /// What a partial destroy takes along and keeps.
+    pub reached: Reached,
 }
 
 impl Selection {
-    pub fn new(program: &Program<'_>, moved: &Moved<'_>, options: &PlanOptions) -> Result<Self, Diagnostics> {
+    pub fn new(program: &Program<'_>, moved: &MovedState<'_>, options: &PlanOptions) -> Result<Self, Diagnostics> {
         let state = &*moved.state;
         let parse = |selectors: &[_]| selectors.iter().map(Pattern::new).collect::<Result<Vec<_>, _>>();
         let (targets, excludes) = (parse(&options.targets)?, parse(&options.excludes)?);
-        let mut selection =
-            Self { targets, excludes, nodes: None, doomed: HashSet::default(), kept: HashSet::default() };
+        let mut selection = Self { targets, excludes, nodes: None, reached: Reached::default() };
         if !options.invoke.is_empty() {
             selection.nodes = Some(program.upward().reachable(invoked_nodes(program, &options.invoke)));
         } else if selection.is_partial() {
             selection.check_patterns(program, moved).into_result(())?;
-            if options.mode == PlanMode::Destroy {
-                let is_target = |addr: &_| !selection.targets.is_empty() && selection.names(addr);
-                selection.doomed = with_dependents(program, state, is_target);
-                selection.kept = with_dependencies(program, state, |addr| selection.excludes(addr));
-            }
-            selection.nodes = Some(selection.choose_nodes(program, state, options.mode));
+            let roots = if options.mode == PlanMode::Destroy {
+                selection.reached = Reached::new(program, state, &selection);
+                selection.reached.roots(program, state, &selection)
+            } else {
+                selection.roots(program, state)
+            };
+            selection.nodes = Some(program.upward().reachable(roots));
         }
         Ok(selection)
     }
@@ -50,43 +48,39 @@ impl Selection {
     }
 
     /// Whether everything that is no longer configured is in the plan.
-    pub fn is_whole(&self) -> bool {
+    pub fn includes_every_node(&self) -> bool {
         self.nodes.is_none()
     }
 
-    pub fn visits(&self, node: NodeId) -> bool {
+    pub fn includes_node(&self, node: NodeId) -> bool {
         self.nodes.as_ref().is_none_or(|nodes| nodes[node as usize])
     }
 
     /// Whether the flags themselves name the instance.
-    pub fn names(&self, addr: &ResourceInstance) -> bool {
-        (self.targets.is_empty() || self.targets.iter().any(|target| target.matches(addr))) && !self.excludes(addr)
+    pub fn is_named(&self, addr: &ResourceInstance) -> bool {
+        (self.targets.is_empty() || self.targets.iter().any(|target| target.matches(addr))) && !self.is_excluded(addr)
     }
 
     /// Whether to plan an instance of a block that the plan visits. A block that is there only because a target
     /// needs it is planned whole.
-    pub fn plans(&self, addr: &ResourceInstance) -> bool {
+    pub fn includes_instance(&self, addr: &ResourceInstance) -> bool {
         !self.is_partial()
-            || self.names(addr)
-            || (!self.excludes(addr) && !any_may_match(&self.targets, &addr.config()))
-    }
-
-    pub fn destroys(&self, addr: &ResourceInstance) -> bool {
-        !self.is_partial() || ((self.names(addr) || self.doomed.contains(addr)) && !self.kept.contains(addr))
+            || self.is_named(addr)
+            || (!self.is_excluded(addr) && !any_may_match(&self.targets, &addr.config()))
     }
 
     /// Whether the module instance is left out while others of its call are not, so that its inputs may be missing.
-    pub fn passes_by(&self, module: &ModuleInstance) -> bool {
+    pub fn leaves_out_module(&self, module: &ModuleInstance) -> bool {
         self.is_partial()
             && !module.is_root()
-            && (!self.excludes.is_empty() || self.targets.iter().any(|target| target.passes_by(module)))
+            && (!self.excludes.is_empty() || self.targets.iter().any(|target| target.leaves_out_module(module)))
     }
 
-    fn excludes(&self, addr: &ResourceInstance) -> bool {
+    pub fn is_excluded(&self, addr: &ResourceInstance) -> bool {
         self.excludes.iter().any(|exclude| exclude.matches(addr))
     }
 
-    fn check_patterns(&self, program: &Program<'_>, moved: &Moved<'_>) -> Diagnostics {
+    fn check_patterns(&self, program: &Program<'_>, moved: &MovedState<'_>) -> Diagnostics {
         let configured = program.ids().filter_map(|id| program.config_resource(id));
         let stored = moved.state.resources.keys().chain(moved.origins.values().map(|(old, _)| &old.resource));
         let blocks: Vec<_> = configured.chain(stored.map(|resource| resource.config())).collect();
@@ -98,19 +92,14 @@ impl Selection {
         unmatched.map(|pattern| refuse_pattern(pattern, &blocks)).collect()
     }
 
-    fn choose_nodes(&self, program: &Program<'_>, state: &State, mode: PlanMode) -> Vec<bool> {
+    /// The nodes that are in the plan for their own sake.
+    fn roots(&self, program: &Program<'_>, state: &State) -> Vec<NodeId> {
         let blocks = || program.ids().filter_map(|id| Some((id, program.config_resource(id)?)));
-        let mut roots: Vec<NodeId> = Vec::new();
-        for (addr, resource, _) in state.instances() {
-            if if mode == PlanMode::Destroy { self.destroys(&addr) } else { self.names(&addr) } {
-                let node = program.find_resource(&addr.config());
-                roots.extend(node.filter(|_| mode == PlanMode::Destroy));
-                roots.extend(program.find_provider(&resource.provider).filter(|_| node.is_none()));
-            }
-        }
-        if mode == PlanMode::Destroy {
-            return program.upward().reachable(roots);
-        }
+        let is_orphan =
+            |addr: &ResourceInstance| self.is_named(addr) && program.find_resource(&addr.config()).is_none();
+        let orphans = state.instances().filter(|(addr, ..)| is_orphan(addr));
+        let mut roots: Vec<_> =
+            orphans.filter_map(|(_, resource, _)| program.find_provider(&resource.provider)).collect();
         let downward = program.downward();
         let touched = blocks().filter(|(_, block)| any_may_match(&self.excludes, block));
         let excluded = downward.reachable(touched.flat_map(|(id, _)| downward.of(id)).copied());
@@ -132,11 +121,9 @@ impl Selection {
         // An output is brought up to date when it depends on resources, and all of them are in the plan.
         let missing = downward.reachable(blocks().map(|(id, _)| id).filter(|&id| !visited[id as usize]));
         let fed = downward.reachable(blocks().map(|(id, _)| id));
-        let outputs = program.modules[orogen_config::ROOT_MODULE].nodes.clone();
-        roots.extend(outputs.filter(|&id| {
-            matches!(program.node(id).kind, Kind::Output(_)) && fed[id as usize] && !missing[id as usize]
-        }));
-        upward.reachable(roots)
+        let outputs = program.root_outputs().map(|(id, _)| id);
+        roots.extend(outputs.filter(|&id| fed[id as usize] && !missing[id as usize]));
+        roots
     }
 }
 

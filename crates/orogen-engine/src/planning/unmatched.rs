@@ -8,8 +8,9 @@ use orogen_plan::PlanMode;
 use orogen_syntax::{Diagnostic, did_you_mean};
 
 use super::pattern::Pattern;
-use super::{Planned, Planner};
-use crate::eval::{Frame, Shape};
+use super::selection::Selection;
+use super::{MovedState, Planned};
+use crate::eval::{Evaluation, Frame, Shape};
 use crate::program::{NodeId, Program};
 
 /// Each suggestion costs a look at every address, so the rest are named without one.
@@ -26,15 +27,29 @@ enum Verdict {
     NoSuchBlock,
 }
 
-impl Planner<'_, '_> {
-    /// A warning, as the object may just be gone. It is an error if the plan destroys what an exclusion meant to keep.
-    pub(super) fn report_unmatched(&self, planned: &[Planned]) {
-        if !self.selection.is_partial() {
-            return;
-        }
+struct Search<'s, 'r> {
+    eval: &'s Evaluation<'r>,
+    selection: &'s Selection,
+    moved: &'s MovedState<'s>,
+}
+
+/// A warning, as the object may just be gone. It is an error if the plan destroys what an exclusion meant to keep.
+pub fn report(
+    eval: &Evaluation<'_>,
+    selection: &Selection,
+    moved: &MovedState<'_>,
+    planned: &[Planned],
+    mode: PlanMode,
+) {
+    if selection.is_partial() {
+        Search { eval, selection, moved }.report(planned, mode == PlanMode::Destroy);
+    }
+}
+
+impl Search<'_, '_> {
+    fn report(&self, planned: &[Planned], is_destroy: bool) {
         let instances = self.known_instances(planned);
         let known = self.known_addresses(&instances);
-        let is_destroy = self.options.mode == PlanMode::Destroy;
         let is_matched = |pattern: &Pattern, is_exclusion: bool| {
             if pattern.is_wild {
                 return instances.iter().any(|addr| pattern.matches(addr)) || self.may_match_unexpanded(pattern);

@@ -71,7 +71,9 @@ impl Program<'_> {
     pub fn upstream_resources(&self, id: NodeId) -> &Arc<[NodeId]> {
         let is_new = |id: &NodeId| self.node(*id).upstream.get().is_none();
         let mut unfinished = vec![id];
-        while let Some(&next) = unfinished.last().filter(|_| is_new(&id)) {
+        while is_new(&id)
+            && let Some(&next) = unfinished.last()
+        {
             let before = unfinished.len();
             unfinished.extend(self.node(next).dependencies.iter().map(|dependency| dependency.node).filter(is_new));
             if unfinished.len() == before {
@@ -167,11 +169,8 @@ impl Program<'_> {
                 }
             }
         }
-        if self
-            .node(id)
-            .resource()
-            .is_some_and(|block| !block.preconditions.is_empty() || !block.postconditions.is_empty())
-        {
+        let block = self.node(id).resource();
+        if block.is_some_and(|block| !block.preconditions.is_empty() || !block.postconditions.is_empty()) {
             found.extend(self.upstream_resources(id).iter());
         }
         found.retain(|&node| self.node(node).is_resource(Mode::Managed));

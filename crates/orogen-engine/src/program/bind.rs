@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use orogen_addr::{Mode, ProviderSource};
-use orogen_config::{Config, Module, ModuleId, ProviderRef, ResolvedProvider, TypedBody};
+use orogen_config::{Action, Config, Module, ModuleId, ProviderRef, Resource, TypedBody};
 use orogen_expr::{Environment, Scope};
 use orogen_host::Files;
 use orogen_provider::{Schema, Schemas};
@@ -11,11 +11,11 @@ use orogen_syntax::{Diagnostic, Diagnostics, Traversal, suggestion};
 use orogen_value::Value;
 
 use super::{Binding, Kind, Program, Purpose};
-use crate::providers::Providers;
+use crate::pool::ProviderPool;
 
 pub fn bind(
     program: &mut Program<'_>,
-    providers: &Providers,
+    providers: &ProviderPool,
     files: &Files,
     purpose: Purpose,
     builtin_only: bool,
@@ -30,71 +30,54 @@ pub fn bind(
             Kind::Action(action) => (&action.provider_ref, &action.body),
             _ => continue,
         };
-        let source = config.resolve_provider(node.module, &reference.name, reference.alias.as_deref()).addr.source;
+        let provider = config.resolve_provider(node.module, &reference.name, reference.alias.as_deref());
+        let source = &provider.addr.source;
         if builtin_only && !source.is_builtin() {
             continue;
         }
-        let Some(schemas) = diagnostics.collect(providers.schemas(&source)) else { continue };
+        let Some(schemas) = diagnostics.collect(providers.schemas(source)) else { continue };
         let found = match node.kind {
             Kind::Resource(resource) => {
-                let orogen_addr::Resource { mode, type_name, .. } = &resource.addr;
-                resource_schema(&*schemas, &source, *mode, type_name)
+                resource_schema(&*schemas, source, resource.addr.mode, &resource.addr.type_name)
                     .map_err(|error| error.at(&resource.type_span))
-                    .inspect(|schema| {
-                        diagnostics.extend(resource.lifecycle.ignore_changes.check(&schema.block));
-                        diagnostics
-                            .extend(resource.lifecycle.ignore_changes.check_redundant(&schema.block, &resource.header));
-                        program
-                            .schemas
-                            .resources
-                            .insert((source.clone(), *mode, type_name.clone()), Arc::clone(schema));
-                    })
             }
-            Kind::Action(action) => {
-                let unknown = || {
-                    let hint = suggestion(&action.type_name, &schemas.action_names());
-                    let detail =
-                        format!("The provider {} has no action {:?}.{hint}", source.for_display(), action.type_name);
-                    Diagnostic::error("Invalid action type", detail).at(&action.header)
-                };
-                schemas.action(&action.type_name).ok_or_else(unknown).inspect(|schema| {
-                    program.schemas.actions.insert((source.clone(), action.type_name.clone()), Arc::clone(schema));
-                })
-            }
+            Kind::Action(action) => action_schema(&*schemas, source, action),
             _ => continue,
         };
         let Some(schema) = diagnostics.collect(found) else { continue };
-        program.schemas.providers.entry(source).or_insert_with(|| schemas.provider());
+        if let Kind::Resource(Resource { addr, lifecycle, header, .. }) = node.kind {
+            diagnostics.extend(lifecycle.ignore_changes.check(&schema.block));
+            diagnostics.extend(lifecycle.ignore_changes.check_redundant(&schema.block, header));
+            program.schemas.resources.insert((source.clone(), addr.mode, addr.type_name.clone()), Arc::clone(&schema));
+        } else if let Kind::Action(action) = node.kind {
+            program.schemas.actions.insert((source.clone(), action.type_name.clone()), Arc::clone(&schema));
+        }
+        program.schemas.providers.entry(source.clone()).or_insert_with(|| schemas.provider());
         let (body, mistakes) = TypedBody::resolve(body, &schema.block);
         if purpose != Purpose::Inspect || !node.is_resource(Mode::Managed) {
             diagnostics.extend(mistakes);
         }
-        let provider = diagnostics.absorb(resolve_provider(config, node.module, reference));
-        let provider_meta = diagnostics.absorb(provider_meta(
-            &config.modules[node.module].module,
-            &provider.addr.source,
-            &*schemas,
-            &constants,
-        ));
+        if provider.block.is_none()
+            && provider.addr.alias.is_some()
+            && !declares_alias(config, provider.module, reference)
+        {
+            let detail = format!("No provider block has the name and alias {reference}, and no caller passes one.");
+            diagnostics.push(Diagnostic::error("Provider configuration not present", detail).at(&reference.span));
+        }
+        let module = &config.modules[node.module].module;
+        let provider_meta = diagnostics.absorb(provider_meta(module, source, &*schemas, &constants));
         node.binding = Some(Box::new(Binding { schema, body, provider, provider_meta }));
         node.is_faulty |= diagnostics[reported..].iter().any(Diagnostic::is_error);
     }
     diagnostics
 }
 
-fn resolve_provider<'a>(
-    config: &'a Config,
-    module: ModuleId,
-    reference: &ProviderRef,
-) -> (ResolvedProvider<'a>, Diagnostics) {
-    let mut diagnostics = Diagnostics::new();
-    let provider = config.resolve_provider(module, &reference.name, reference.alias.as_deref());
-    if provider.block.is_none() && provider.addr.alias.is_some() && !declares_alias(config, provider.module, reference)
-    {
-        let detail = format!("No provider block has the name and alias {reference}, and no caller passes one.");
-        diagnostics.push(Diagnostic::error("Provider configuration not present", detail).at(&reference.span));
-    }
-    (provider, diagnostics)
+fn action_schema(schemas: &dyn Schemas, source: &ProviderSource, action: &Action) -> Result<Arc<Schema>, Diagnostic> {
+    schemas.action(&action.type_name).ok_or_else(|| {
+        let hint = suggestion(&action.type_name, &schemas.action_names());
+        let detail = format!("The provider {} has no action {:?}.{hint}", source.for_display(), action.type_name);
+        Diagnostic::error("Invalid action type", detail).at(&action.header)
+    })
 }
 
 fn provider_meta(

@@ -9,31 +9,25 @@ use orogen_value::Str;
 
 use super::{Kind, NodeId, Program};
 
-/// Gathers the attributes that are named for some deprecated output.
-pub struct Suspects<'p> {
-    names: &'p HashSet<Str>,
-    pub found: Vec<(Str, Span)>,
-}
+/// The names of all deprecated outputs.
+pub struct DeprecatedNames(HashSet<Str>);
 
-pub fn deprecated_names(program: &Program<'_>) -> HashSet<Str> {
-    let outputs = program.config.modules.iter().flat_map(|node| &node.module.outputs);
-    outputs.filter(|(_, output)| output.deprecated.is_some()).map(|(name, _)| name.clone()).collect()
-}
-
-impl<'p> Suspects<'p> {
-    pub fn new(names: &'p HashSet<Str>) -> Self {
-        Self { names, found: Vec::new() }
+impl DeprecatedNames {
+    pub fn of(program: &Program<'_>) -> Self {
+        let outputs = program.config.modules.iter().flat_map(|node| &node.module.outputs);
+        Self(outputs.filter(|(_, output)| output.deprecated.is_some()).map(|(name, _)| name.clone()).collect())
     }
 
-    pub fn in_body(&mut self, body: &Body) {
-        if !self.names.is_empty() {
-            body.just_attributes().0.iter().for_each(|argument| self.in_expr(&argument.expr));
-            body.as_native().unwrap_or_default().1.iter().for_each(|block| self.in_body(&block.body));
+    pub fn find_in_body(&self, body: &Body, found: &mut Vec<(Str, Span)>) {
+        if !self.0.is_empty() {
+            body.just_attributes().0.iter().for_each(|argument| self.find_in_expr(&argument.expr, found));
+            body.as_native().unwrap_or_default().1.iter().for_each(|block| self.find_in_body(&block.body, found));
         }
     }
 
-    pub fn in_expr(&mut self, expr: &Expr) {
-        if self.names.is_empty() {
+    /// Gathers the attributes that have one of the names.
+    pub fn find_in_expr(&self, expr: &Expr, found: &mut Vec<(Str, Span)>) {
+        if self.0.is_empty() {
             return;
         }
         let mut iterators = vec!["each"];
@@ -45,8 +39,8 @@ impl<'p> Suspects<'p> {
                 ExprKind::Traversal(path) if iterators.contains(&path.root.as_str()) => &path.steps,
                 _ => return,
             };
-            self.found.extend(steps.iter().find_map(|step| match step {
-                Step::Attr(name, _) if self.names.contains(name) => Some((name.clone(), part.span().clone())),
+            found.extend(steps.iter().find_map(|step| match step {
+                Step::Attr(name, _) if self.0.contains(name) => Some((name.clone(), part.span().clone())),
                 _ => None,
             }));
         });
@@ -64,13 +58,13 @@ pub fn check(program: &Program<'_>) -> Diagnostics {
         for read in &node.reads {
             match program.node(read.node).kind {
                 Kind::Export { output, .. } => diagnostics.extend(warning(program, output, &read.reference.span)),
-                Kind::Close { child } if is_local || !node.suspects.is_empty() => {
+                Kind::Close { child } if is_local || !node.deprecated_attributes.is_empty() => {
                     held.extend(program.modules[child].outputs.values().filter(|&&id| notice(program, id).is_some()));
                 }
                 _ => held.extend(holdings.get(&read.node).into_iter().flatten()),
             }
         }
-        for (name, span) in &node.suspects {
+        for (name, span) in &node.deprecated_attributes {
             let named = held.iter().find(|&&output| notice(program, output).is_some_and(|(own, _)| own == name));
             diagnostics.extend(named.and_then(|&output| warning(program, output, span)));
         }

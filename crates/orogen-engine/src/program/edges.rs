@@ -7,31 +7,20 @@ use orogen_addr::{InstanceKey, Mode, Reference, Subject};
 use orogen_config::{
     self as config, Condition, Connection, ModuleId, ProviderRef, ProvisionWhen, Repetition, body_traversals,
 };
-use orogen_syntax::{Body, Code, Diagnostic, Diagnostics, Expr, Span, Traversal};
+use orogen_syntax::{Body, Code, Diagnostic, Diagnostics, Expr, Traversal};
 
-use super::deprecations::{Suspects, deprecated_names};
-use super::{Context, Dependency, Kind, NodeId, Program, Read};
+use super::deprecations::DeprecatedNames;
+use super::{Context, Dependency, Kind, Node, NodeId, Program, Read};
 
 pub fn connect(program: &mut Program<'_>) -> Diagnostics {
     let mut diagnostics = Diagnostics::new();
     let mut provider_mistakes = Vec::new();
     let mut used = HashSet::default();
     let mut imports = Vec::new();
-    let deprecated = deprecated_names(program);
+    let deprecated = &DeprecatedNames::of(program);
     for id in program.ids() {
-        let mut links = Links::new(program, id, Suspects::new(&deprecated));
-        links.collect();
-        let Links {
-            dependencies,
-            reads,
-            explicit,
-            siblings,
-            suspects: Suspects { found: suspects, .. },
-            diagnostics: found,
-            ..
-        } = links;
-        used.extend(dependencies.iter().map(|dependency| dependency.node));
-        let (node, is_faulty) = (program.node(id), found.has_errors());
+        let (node, found) = Links::of(program, id, deprecated);
+        used.extend(node.dependencies.iter().map(|dependency| dependency.node));
         match node.kind {
             Kind::Provider(_) => provider_mistakes.push((id, found)),
             _ => diagnostics.extend(found),
@@ -40,9 +29,7 @@ pub fn connect(program: &mut Program<'_>) -> Diagnostics {
             let target = import.to.config(&program.config.modules[node.module].path);
             imports.extend(program.find_resource(&target).map(|resource| (resource, id)));
         }
-        let node = &mut program.nodes[id as usize];
-        (node.dependencies, node.reads, node.explicit, node.suspects) = (dependencies, reads, explicit, suspects);
-        (node.siblings, node.is_faulty) = (siblings, is_faulty);
+        program.nodes[id as usize] = node;
     }
     // The peers never look inside a provider block that nothing uses.
     diagnostics.extend(provider_mistakes.into_iter().filter(|(id, _)| used.contains(id)).flat_map(|(_, found)| found));
@@ -74,31 +61,20 @@ struct Links<'p, 'a> {
     context: Context,
     /// A reference to the node itself is no dependency here, and no mistake.
     may_name_itself: bool,
-    dependencies: Vec<Dependency>,
-    reads: Vec<Read>,
-    explicit: Vec<NodeId>,
-    siblings: Vec<(Option<InstanceKey>, Span)>,
-    suspects: Suspects<'p>,
+    deprecated: &'p DeprecatedNames,
+    /// With the links found so far.
+    node: Node<'a>,
     diagnostics: Diagnostics,
 }
 
 impl<'p, 'a> Links<'p, 'a> {
-    fn new(program: &'p Program<'a>, id: NodeId, suspects: Suspects<'p>) -> Self {
-        let (dependencies, reads, explicit, diagnostics, context) = Default::default();
-        let module = program.node(id).module;
-        Self {
-            program,
-            id,
-            module,
-            context,
-            may_name_itself: false,
-            dependencies,
-            reads,
-            explicit,
-            siblings: Vec::new(),
-            suspects,
-            diagnostics,
-        }
+    fn of(program: &'p Program<'a>, id: NodeId, deprecated: &'p DeprecatedNames) -> (Node<'a>, Diagnostics) {
+        let Node { module, kind, .. } = *program.node(id);
+        let (node, context, diagnostics) = (Node::new(module, kind), Context::default(), Diagnostics::new());
+        let mut links = Self { program, id, module, context, may_name_itself: false, deprecated, node, diagnostics };
+        links.collect();
+        links.node.is_faulty = links.diagnostics.has_errors();
+        (links.node, links.diagnostics)
     }
 
     fn collect(&mut self) {
@@ -194,22 +170,22 @@ impl<'p, 'a> Links<'p, 'a> {
             bodies.push(&provisioner.body);
             bodies.extend(connection(&provisioner.connection));
         }
-        let first = self.reads.len();
+        let first = self.node.reads.len();
         bodies.into_iter().for_each(|body| self.body(body));
         if resource.provisioners.iter().any(|provisioner| provisioner.when == ProvisionWhen::Create) {
-            for Read { reference, .. } in self.reads[first..].iter().filter(|read| read.node == self.id) {
+            for Read { reference, .. } in self.node.reads[first..].iter().filter(|read| read.node == self.id) {
                 if let Subject::Resource(_, key) = &reference.subject {
                     let key = key.as_ref().map(|key| as_instance_key(key, &resource.repetition));
-                    self.siblings.push((key, reference.span.clone()));
+                    self.node.siblings.push((key, reference.span.clone()));
                 }
             }
-            self.siblings.sort();
-            self.siblings.dedup_by(|later, earlier| later.0 == earlier.0);
+            self.node.siblings.sort();
+            self.node.siblings.dedup_by(|later, earlier| later.0 == earlier.0);
         }
     }
 
     fn on(&mut self, node: Option<NodeId>) {
-        self.dependencies.extend(node.map(|node| Dependency { node, key: None }));
+        self.node.dependencies.extend(node.map(|node| Dependency { node, key: None }));
     }
 
     fn repetition(&mut self, repetition: &Repetition) {
@@ -241,7 +217,7 @@ impl<'p, 'a> Links<'p, 'a> {
     }
 
     fn body(&mut self, body: &Body) {
-        self.suspects.in_body(body);
+        self.deprecated.find_in_body(body, &mut self.node.deprecated_attributes);
         let reported = self.diagnostics.len();
         body_traversals(body).iter().for_each(|traversal| self.read(traversal));
         // Without a schema, the iterators of dynamic blocks in JSON look like references. Evaluation finds the real mistakes.
@@ -252,7 +228,7 @@ impl<'p, 'a> Links<'p, 'a> {
     }
 
     fn expr(&mut self, expr: &Expr) {
-        self.suspects.in_expr(expr);
+        self.deprecated.find_in_expr(expr, &mut self.node.deprecated_attributes);
         expr.visit_traversals(&mut |traversal| self.read(traversal));
     }
 
@@ -266,7 +242,7 @@ impl<'p, 'a> Links<'p, 'a> {
                 Diagnostic::error("Self-referential block", detail).with_code(Code::SelfReference).at(&reference.span),
             );
         }
-        self.reads.push(Read { node, reference, traversal: traversal.clone() });
+        self.node.reads.push(Read { node, reference, traversal: traversal.clone() });
     }
 
     fn depends_on(&mut self, traversals: &[Traversal]) {
@@ -278,7 +254,7 @@ impl<'p, 'a> Links<'p, 'a> {
                 self.diagnostics.push(Diagnostic::error("Invalid depends_on reference", detail).at(&traversal.span));
             } else if node != self.id {
                 self.depend(&reference, node);
-                self.explicit.push(node);
+                self.node.explicit.push(node);
             }
         }
     }
@@ -288,7 +264,7 @@ impl<'p, 'a> Links<'p, 'a> {
             Subject::Resource(resource, key) if resource.mode != Mode::Ephemeral => key.clone(),
             _ => None,
         };
-        self.dependencies.push(Dependency { node, key });
+        self.node.dependencies.push(Dependency { node, key });
     }
 
     fn resolve(&mut self, traversal: &Traversal) -> Option<(Reference, NodeId)> {

@@ -19,7 +19,8 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use orogen_addr::{ConfigResource, InstanceKey, Mode, ProviderConfig, Reference};
-use orogen_config::{self as config, Config, ModuleId, ResolvedProvider, TypedBody};
+use orogen_config::moves::Removals;
+use orogen_config::{self as config, Config, ModuleId, ROOT_MODULE, Repetition, ResolvedProvider, TypedBody};
 use orogen_host::Files;
 use orogen_plan::SchemaSet;
 use orogen_provider::Schema;
@@ -31,7 +32,7 @@ pub use analysis::Blockers;
 pub use bind::resource_schema;
 pub use reference::Context;
 
-use crate::providers::Providers;
+use crate::pool::ProviderPool;
 
 pub type NodeId = u32;
 
@@ -49,6 +50,7 @@ pub struct Program<'a> {
     pub nodes: Vec<Node<'a>>,
     pub modules: Vec<Names<'a>>,
     pub schemas: SchemaSet,
+    pub removals: Removals<'a>,
     /// Every node, each after those that it depends on.
     pub order: Vec<NodeId>,
     /// The place of each resource when addresses are sorted as text, as the state lists dependencies.
@@ -71,7 +73,7 @@ pub struct Node<'a> {
     /// Compiling found an error in its references or its body.
     pub is_faulty: bool,
     /// The attributes in its expressions that may be deprecated outputs.
-    suspects: Vec<(Str, Span)>,
+    deprecated_attributes: Vec<(Str, Span)>,
     upstream: OnceLock<Arc<[NodeId]>>,
     stored_dependencies: OnceLock<Arc<[ConfigResource]>>,
 }
@@ -150,13 +152,13 @@ impl<'a> Program<'a> {
     /// with errors is fit only to be validated, and one with a cycle is not given at all.
     pub fn compile(
         config: &'a Config,
-        providers: &Providers,
+        providers: &ProviderPool,
         files: &Files,
         purpose: Purpose,
     ) -> (Option<Self>, Diagnostics) {
         let (nodes, modules) = nodes::declare(config);
         let (schemas, order, text_rank) = Default::default();
-        let mut program = Self { config, nodes, modules, schemas, order, text_rank };
+        let mut program = Self { config, nodes, modules, schemas, removals: Removals::new(config), order, text_rank };
         let mut diagnostics = edges::connect(&mut program);
         let cycles = program.sort();
         let is_acyclic = cycles.is_empty();
@@ -189,6 +191,10 @@ impl<'a> Program<'a> {
         self.modules[self.config.find(&addr.module)?].providers.get(addr).copied()
     }
 
+    pub fn root_outputs(&self) -> impl Iterator<Item = (NodeId, &'a config::Output)> {
+        self.modules[ROOT_MODULE].outputs.values().copied().zip(self.config.root().outputs.values())
+    }
+
     /// The node's block and its binding, if it is a resource.
     pub fn resource(&self, id: NodeId) -> Option<(&'a config::Resource, &Binding<'a>)> {
         let node = self.node(id);
@@ -219,11 +225,42 @@ impl<'a> Program<'a> {
 }
 
 impl<'a> Node<'a> {
+    fn new(module: ModuleId, kind: Kind<'a>) -> Self {
+        Node {
+            module,
+            kind,
+            dependencies: Vec::new(),
+            reads: Vec::new(),
+            explicit: Vec::new(),
+            siblings: Vec::new(),
+            binding: None,
+            is_faulty: false,
+            deprecated_attributes: Vec::new(),
+            upstream: OnceLock::new(),
+            stored_dependencies: OnceLock::new(),
+        }
+    }
+
     pub fn resource(&self) -> Option<&'a config::Resource> {
         match self.kind {
             Kind::Resource(resource) => Some(resource),
             _ => None,
         }
+    }
+
+    /// What decides the instances of a resource, action or module call.
+    pub fn repetition(&self) -> Option<&'a Repetition> {
+        match self.kind {
+            Kind::Resource(resource) => Some(&resource.repetition),
+            Kind::Action(action) => Some(&action.repetition),
+            Kind::Expand { call, .. } => Some(&call.repetition),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a variable, local, output or check: it has no instances and calls no provider.
+    pub fn is_named_value(&self) -> bool {
+        matches!(self.kind, Kind::Variable(_) | Kind::Local(_) | Kind::Output(_) | Kind::Check(_))
     }
 
     pub fn is_resource(&self, mode: Mode) -> bool {

@@ -1,7 +1,5 @@
 //! Numbers the blocks of a configuration.
 
-use std::sync::OnceLock;
-
 use orogen_addr::ProviderConfig;
 use orogen_config::{Config, ModuleId};
 
@@ -26,19 +24,7 @@ fn declare_module<'a>(config: &'a Config, id: ModuleId, modules: &[Names<'a>], n
     let module = &*place.module;
     let first = nodes.len() as NodeId;
     let mut add = |kind| {
-        nodes.push(Node {
-            module: id,
-            kind,
-            dependencies: Vec::new(),
-            reads: Vec::new(),
-            explicit: Vec::new(),
-            siblings: Vec::new(),
-            binding: None,
-            is_faulty: false,
-            suspects: Vec::new(),
-            upstream: OnceLock::new(),
-            stored_dependencies: OnceLock::new(),
-        });
+        nodes.push(Node::new(id, kind));
         nodes.len() as NodeId - 1
     };
     let mut names = Names::default();

@@ -42,12 +42,12 @@ impl Program<'_> {
                 format!("This module declares no {kind} named {name:?}.{hint}"),
             )
         };
-        let attribute = |object: &str, name: &str, known: &[&str]| match known.contains(&name) {
-            true => Ok(None),
-            false => error(
-                &format!("Invalid {object:?} attribute"),
-                format!("{object} has no attribute {name:?}. It has: {}.", known.join(", ")),
-            ),
+        let attribute = |object: &str, name: &str, known: &[&str]| {
+            if known.contains(&name) {
+                return Ok(None);
+            }
+            let detail = format!("{object} has no attribute {name:?}. It has: {}.", known.join(", "));
+            error(&format!("Invalid {object:?} attribute"), detail)
         };
         match &reference.subject {
             Subject::Variable(name) => match names.variables.get(name.as_str()) {

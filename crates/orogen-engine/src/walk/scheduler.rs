@@ -34,6 +34,12 @@ impl Scheduler {
             }
         }
     }
+
+    /// A step that never became ready, and that does not depend on one of `failed`.
+    pub fn stranded(&self, failed: &[u32]) -> Option<usize> {
+        let skipped = self.dependents.reachable(failed.iter().copied());
+        (0..skipped.len()).find(|&step| self.unfinished_inputs[step] > 0 && !skipped[step])
+    }
 }
 
 #[cfg(test)]

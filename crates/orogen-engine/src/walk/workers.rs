@@ -3,10 +3,13 @@
 use std::cell::Cell;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::rc::Rc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 use std::thread;
+
+use super::Pending;
 
 /// Room for the codecs to recurse through the most deeply nested value that is allowed.
 const STACK_BYTES: usize = 64 << 20;
@@ -23,25 +26,26 @@ pub struct Workers {
     jobs: Sender<Job>,
     queue: Arc<Mutex<Receiver<Job>>>,
     threads: Cell<usize>,
-    busy: Cell<usize>,
+    busy: Rc<Cell<usize>>,
 }
 
 impl Workers {
     pub fn new() -> Self {
         let (jobs, queue) = channel();
-        Self { jobs, queue: Arc::new(Mutex::new(queue)), threads: Cell::new(0), busy: Cell::new(0) }
+        Self { jobs, queue: Arc::new(Mutex::new(queue)), threads: Cell::new(0), busy: Rc::default() }
     }
 
-    pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> T {
-        self.run_with_output(|_| job(), |_| {}).await
+    /// Starts a job at once. Its result borrows nothing, so it can be kept and polled later.
+    pub fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Pending<'static, T> {
+        self.run_with_output(|_| job(), |_| {})
     }
 
     /// Runs a job that reports lines as it goes; `on_line` gets them on the engine's thread.
-    pub async fn run_with_output<T: Send + 'static>(
+    pub fn run_with_output<'l, T: Send + 'static>(
         &self,
         job: impl FnOnce(&(dyn Fn(&str) + Sync)) -> T + Send + 'static,
-        on_line: impl Fn(&str),
-    ) -> T {
+        on_line: impl Fn(&str) + 'l,
+    ) -> Pending<'l, T> {
         let (sender, messages) = channel();
         let engine_thread = thread::current();
         self.submit(Box::new(move || {
@@ -52,18 +56,19 @@ impl Workers {
             };
             send(Message::Done(catch_unwind(AssertUnwindSafe(|| job(&|line| send(Message::Line(line.to_owned())))))));
         }));
-        let result = poll_fn(|_| {
+        let busy = Rc::clone(&self.busy);
+        Box::pin(poll_fn(move |_| {
             for message in messages.try_iter() {
                 match message {
                     Message::Line(line) => on_line(&line),
-                    Message::Done(result) => return Poll::Ready(result),
+                    Message::Done(result) => {
+                        busy.set(busy.get() - 1);
+                        return Poll::Ready(result.unwrap_or_else(|panic| resume_unwind(panic)));
+                    }
                 }
             }
             Poll::Pending
-        })
-        .await;
-        self.busy.set(self.busy.get() - 1);
-        result.unwrap_or_else(|panic| resume_unwind(panic))
+        }))
     }
 
     fn submit(&self, job: Job) {

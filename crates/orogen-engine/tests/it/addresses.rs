@@ -1,4 +1,4 @@
-//! A plan names blocks by address, and apply holds each step to its address.
+//! A plan names blocks by address. Apply holds each step to its address, and accounts for every step.
 
 use orogen_engine::{Engine, Inputs, Inspector};
 use orogen_plan::{BlockName, Plan, Silent, Step};
@@ -123,4 +123,27 @@ fn a_block_that_is_not_declared_is_refused() {
     let errors = apply(&mut rig, &main_tf(r#"resource "fake_object" "b" {}"#), &plan).to_string();
     assert!(errors.contains("The plan names fake_object.a, which its configuration does not declare."), "{errors}");
     assert!(rig.real_ids().is_empty());
+}
+
+#[test]
+fn a_step_that_is_never_run_is_an_internal_error() {
+    let (mut rig, files) = (Rig::default(), main_tf(r#"resource "fake_object" "a" {}"#));
+    let mut plan = rig.plan(&files);
+    let put = plan.steps.steps.iter().position(|step| matches!(step, Step::Put(..))).unwrap() as u32;
+    plan.steps.edges.push((put, put));
+    let errors = apply(&mut rig, &files, &plan).to_string();
+    assert!(errors.starts_with(&format!("Internal error; Step {put} was not run")), "{errors}");
+    assert!(rig.real_ids().is_empty());
+}
+
+#[test]
+fn a_step_that_is_skipped_after_a_failure_is_not() {
+    let files = main_tf(
+        r#"
+        resource "fake_object" "a" { fault = "create:error" }
+        resource "fake_object" "b" { value = fake_object.a.id }
+        "#,
+    );
+    let errors = Rig::default().try_apply(&files).diagnostics;
+    assert_eq!(errors.iter().map(|error| error.address.as_deref()).collect::<Vec<_>>(), [Some("fake_object.a")]);
 }

@@ -94,13 +94,17 @@ fn an_ephemeral_value_reaches_a_write_only_argument_and_no_plan_or_state() {
     assert!(!String::from_utf8_lossy(&saved).contains("HUNTER2") && !format!("{:?}", rig.state).contains("HUNTER2"));
 }
 
-#[test]
-fn an_ephemeral_resource_is_renewed_while_work_waits_and_closed_after_an_interruption() {
-    let files = main_tf(
+fn renewed_token() -> crate::rig::Files {
+    main_tf(
         "ephemeral \"fake_token\" \"t\" {\nname = \"t\"\nvalue = \"v\"\nrenew_ms = 1\n}\n\
          resource \"fake_object\" \"a\" {\nname = \"a\"\npassword = ephemeral.fake_token.t.token\n}\n\
          resource \"fake_object\" \"b\" {\nname = \"b\"\nvalue = fake_object.a.id\n}",
-    );
+    )
+}
+
+#[test]
+fn an_ephemeral_resource_is_renewed_while_work_waits_and_closed_after_an_interruption() {
+    let files = renewed_token();
     let mut rig = Rig::default();
     let (cancel, mut creating) = (rig.cancel.clone(), false);
     rig.world.script(move |call| {
@@ -115,6 +119,28 @@ fn an_ephemeral_resource_is_renewed_while_work_waits_and_closed_after_an_interru
     assert_eq!(applied.pending.len(), 1, "the creation that was stopped may have happened");
     let calls: Vec<_> = rig.world.take_calls().iter().map(ToString::to_string).collect();
     assert!(calls.last().unwrap() == "close t" && !calls.contains(&"create b".into()), "{calls:?}");
+}
+
+#[test]
+fn the_apply_goes_on_while_a_renewal_hangs() {
+    let mut rig = Rig::default();
+    let (cancel, mut openings) = (rig.cancel.clone(), 0);
+    rig.world.script(move |call| {
+        match call.operation {
+            Operation::Open => openings += 1,
+            // Lets the lease fall due.
+            Operation::Plan => std::thread::sleep(std::time::Duration::from_millis(2)),
+            // Only this ends the renewal.
+            Operation::Create if call.name == "b" => cancel.raise(),
+            Operation::Renew if openings == 2 => return Some(Fault::Hang),
+            _ => {}
+        }
+        None
+    });
+    let errors = rig.try_apply(&renewed_token()).diagnostics.to_string();
+    assert!(errors.contains("The provider was stopped in renew t"), "{errors}");
+    assert_eq!(rig.real_ids().len(), 2);
+    assert_eq!(rig.world.take_calls().last().unwrap().to_string(), "close t");
 }
 
 #[test]

@@ -100,7 +100,7 @@ impl Filler {
     fn attribute(&mut self, attribute: &Attribute, value: &Value, supplied: Option<&Value>) -> Filled {
         let is_open =
             attribute.computed && if self.pass == Pass::Resolve { !value.is_known() } else { value.is_null() };
-        if let Some(nested) = attribute.nested.as_ref().filter(|_| !is_open) {
+        if !is_open && let Some(nested) = &attribute.nested {
             return self.objects(
                 nested.nesting,
                 Members { attributes: &nested.attributes, blocks: None },

@@ -12,7 +12,7 @@ use orogen_value::Value;
 use super::part::{Pick, differences, differs, same, written};
 use super::reads::{Cache, Reading, Source, is_volatile};
 use crate::calls;
-use crate::eval::{BlockScope, Evaluation, Frame, Shape};
+use crate::eval::{BlockScope, Evaluation, Frame, Shape, repetition_argument};
 use crate::planning::Planned;
 use crate::program::Kind;
 
@@ -113,8 +113,8 @@ impl<'t, 'r> Tracer<'t, 'r> {
         let name = |infix: &str| format!("{}{infix}{}", program.name_in(group.node, &frame.addr), written(part));
         let scope = eval.module_scope(&frame);
         match program.node(group.node).kind {
-            kind if matches!(source, Source::Repetition(..)) => {
-                let (argument, expr) = super::repetition_of(kind)?;
+            _ if matches!(source, Source::Repetition(..)) => {
+                let (argument, expr) = repetition_argument(program.node(group.node).repetition()?)?;
                 Some(self.passed_on(name(&format!(".{argument}")), expr, part, scope, None))
             }
             Kind::Local(local) => Some(self.passed_on(name(""), &local.expr, part, scope, None)),
@@ -124,7 +124,7 @@ impl<'t, 'r> Tracer<'t, 'r> {
             Kind::Expand { call, child } => {
                 let sources = self.outputs(group, child, part)?;
                 let draft = Draft::new(name(""), Some(&call.header), LinkKind::Value, sources);
-                Some(Draft { link: draft.link.filter(|_| draft.sources.len() > 1), ..draft })
+                Some(if draft.sources.len() > 1 { draft } else { Draft { link: None, ..draft } })
             }
             _ => None,
         }
@@ -217,7 +217,7 @@ impl<'t, 'r> Tracer<'t, 'r> {
     /// If the part of a data source's result is new: what its arguments that differ from last time read.
     fn reread(&mut self, group: Group, addr: &'t ResourceInstance, part: &[Pick]) -> Option<Vec<Source>> {
         let (instance, stored) = (self.eval.find_instance(addr)?, self.found.stored.object(addr, None)?);
-        let new = instance.frame.instances(group.node)?.value(instance.position);
+        let new = instance.value();
         let old = self.last_results.entry(addr).or_insert_with(|| calls::decode(stored, &instance.binding.schema));
         if !differs(old, &new, part) {
             return None;

@@ -5,48 +5,44 @@ mod part;
 mod reads;
 
 use orogen_addr::ResourceInstance;
-use orogen_config::Repetition;
 use orogen_plan::{Action, Cause, Change, Link, LinkId, Place};
-use orogen_syntax::Expr;
+use orogen_state::State;
 use orogen_value::{Path, PathStep};
 
 use self::links::{Findings, Tracer, matching};
 use self::part::{Pick, differences, is_blank, same};
 use self::reads::{Reading, Source};
-use super::{Planned, Planner};
-use crate::program::Kind;
+use super::Planned;
+use crate::eval::{Evaluation, repetition_argument};
 
 /// How many expressions may be visited for a plan, and for each of its changes, which keeps the cost linear.
 const BASE_ALLOWANCE: isize = 200_000;
 const ALLOWANCE_PER_CHANGE: isize = 256;
 
-impl Planner<'_, '_> {
-    /// Completes the causes of the changes, and returns the links that they refer to. All three lists are sorted.
-    pub(super) fn explain(&self, planned: &mut [Planned], drift: &[Change], reread: &[ResourceInstance]) -> Vec<Link> {
-        let mut tracer = Tracer::new(self.eval, Findings { planned, drift, reread, stored: &self.moved.state });
-        tracer.cache.allowance = BASE_ALLOWANCE;
-        let mut explained = Vec::new();
-        for (index, entry) in planned.iter().enumerate() {
-            let change = &entry.change;
-            let causes = match &change.causes[..] {
-                [Cause::NotConfigured { .. }] => tracer.departure(entry).map(|cause| vec![cause]),
-                _ if matches!(change.action, Action::NoOp | Action::Create) || !change.action.puts() => continue,
-                known => Some([known, &tracer.arguments(change), self.forced_order(entry).as_slice()].concat()),
-            };
-            explained.extend(causes.map(|causes| (index, causes)));
-            tracer.cache.allowance += ALLOWANCE_PER_CHANGE;
-        }
-        let links = tracer.links;
-        explained.into_iter().for_each(|(index, causes)| planned[index].change.causes = causes);
-        links
+/// Completes the causes of the changes, and returns the links that they refer to. All three lists are sorted.
+pub fn explain(
+    eval: &Evaluation<'_>,
+    planned: &mut [Planned],
+    drift: &[Change],
+    reread: &[ResourceInstance],
+    stored: &State,
+) -> Vec<Link> {
+    let mut tracer = Tracer::new(eval, Findings { planned, drift, reread, stored });
+    tracer.cache.allowance = BASE_ALLOWANCE;
+    let mut explained = Vec::new();
+    for (index, entry) in planned.iter().enumerate() {
+        let change = &entry.change;
+        let causes = match &change.causes[..] {
+            [Cause::NotConfigured { .. }] => tracer.departure(entry).map(|cause| vec![cause]),
+            _ if matches!(change.action, Action::NoOp | Action::Create) || !change.action.puts() => continue,
+            known => Some([known, &tracer.arguments(change)].concat()),
+        };
+        explained.extend(causes.map(|causes| (index, causes)));
+        tracer.cache.allowance += ALLOWANCE_PER_CHANGE;
     }
-
-    fn forced_order(&self, planned: &Planned) -> Option<Cause> {
-        let program = self.eval.program;
-        let node = planned.node.filter(|&node| !program.node(node).asks_create_before_destroy())?;
-        let by = self.forced_by[node as usize].filter(|_| planned.change.action == Action::CreateThenDelete)?;
-        Some(Cause::ForcedOrder { by: program.name(by), place: program.span(by).map(Place::from) })
-    }
+    let links = tracer.links;
+    explained.into_iter().for_each(|(index, causes)| planned[index].change.causes = causes);
+    links
 }
 
 impl Tracer<'_, '_> {
@@ -78,7 +74,9 @@ impl Tracer<'_, '_> {
             parts.retain(|difference| reading.body(body, &difference.part) || !(difference.is_unknown || is_computed));
             let sources = reading.sources;
             let Some(first) = parts.first() else {
-                by_provider.extend((forces_replacement || change.action == Action::Update).then_some(name));
+                if forces_replacement || change.action == Action::Update {
+                    by_provider.push(name);
+                }
                 continue;
             };
             let place = body.span_of(&leading_path(&first.part)).map(Place::from);
@@ -101,30 +99,12 @@ impl Tracer<'_, '_> {
         let (program, addr) = (self.eval.program, &planned.change.addr);
         let (group, key) = match self.eval.find_frame(addr.module()) {
             Ok(frame) => (frame.group(planned.node?), &addr.key),
-            Err(outer) => {
-                let (call, key) = addr.module().steps().get(outer.addr.steps().len())?;
-                (outer.group(program.modules[outer.module].calls.get(call.as_str())?.expand), key)
-            }
+            Err(_) => self.eval.call_lacking(addr.module()).map(|(caller, call, key)| (caller.group(call), key))?,
         };
-        let (argument, expr) = repetition_of(program.node(group.node).kind)?;
-        let part = Pick::of_key(key).filter(|_| argument == "for_each" && self.cache.allowance > 0);
+        let (argument, expr) = repetition_argument(program.node(group.node).repetition()?)?;
+        let part = if argument == "for_each" && self.cache.allowance > 0 { Pick::of_key(key) } else { None };
         let from: Vec<LinkId> = self.trace(&[Source::Repetition(group, part.into_iter().collect())]);
         Some(Cause::NotConfigured { place: Some(expr.span().into()), from })
-    }
-}
-
-/// The name and the expression of the argument that decides the instances of a resource or module call.
-fn repetition_of(kind: Kind<'_>) -> Option<(&'static str, &Expr)> {
-    let repetition = match kind {
-        Kind::Resource(block) => &block.repetition,
-        Kind::Expand { call, .. } => &call.repetition,
-        _ => return None,
-    };
-    match repetition {
-        Repetition::Single => None,
-        Repetition::Count(expr) => Some(("count", expr)),
-        Repetition::ForEach(expr) => Some(("for_each", expr)),
-        Repetition::Enabled(expr) => Some(("enabled", expr)),
     }
 }
 

@@ -44,7 +44,7 @@ impl Kinship {
 
 /// The objects of one type that a plan removes.
 #[derive(Default)]
-pub struct Leavers<'p> {
+pub struct Candidates<'p> {
     pub changes: Vec<&'p Change>,
     /// Those that have drifted are also known by the value that they were last applied with.
     pub drifted: Vec<(&'p Change, &'p Value)>,
@@ -52,7 +52,7 @@ pub struct Leavers<'p> {
     indexes: HashMap<Mask, HashMap<(u64, u64), Option<&'p Change>>>,
 }
 
-impl<'p> Leavers<'p> {
+impl<'p> Candidates<'p> {
     /// The one object that `create` would be, given its configuration.
     pub fn find(&mut self, block: &Block, create: &Change, config: &Value) -> Option<&'p Change> {
         let wanted = intended(block, config, &create.after);
@@ -63,7 +63,9 @@ impl<'p> Leavers<'p> {
         let fixed = block.attributes.iter().filter(|(_, attribute)| !attribute.computed && !attribute.write_only);
         let mut mask: Mask = fixed.map(|(name, _)| vec![name.clone()]).collect();
         attributes(block, &wanted, &mut Vec::new(), &mut |path, _, value| {
-            mask.extend((!value.is_null()).then(|| path.to_vec()));
+            if !value.is_null() {
+                mask.insert(path.to_vec());
+            }
         });
         let print = fingerprint(block, &wanted, &mask);
         let index = self.indexes.entry(mask).or_insert_with_key(|mask| {

@@ -74,7 +74,7 @@ impl Reading<'_, '_> {
         self.bound.push(Bound::new(clause.value_name.clone(), Some(&clause.collection), pick, value));
         self.bound.extend(clause.key_name.clone().map(|name| Bound::new(name, None, Pick::Each, key)));
         if part.first() != Some(&Pick::Keys) {
-            self.expr(&clause.value, part.get(1..).filter(|_| !clause.group).unwrap_or_default());
+            self.expr(&clause.value, if clause.group { &[] } else { part.get(1..).unwrap_or_default() });
         }
         clause.key.iter().chain(&clause.condition).for_each(|expr| self.expr(expr, &[]));
         clause.key_name.iter().for_each(|_| self.unbind());
@@ -95,7 +95,10 @@ impl Reading<'_, '_> {
 
     /// `None` if keys are grouped, or a key or condition is unknown or secret.
     fn find_origins(&mut self, clause: &For) -> Option<Origins> {
-        let collection = self.value(&clause.collection).filter(|_| !clause.group)?;
+        if clause.group {
+            return None;
+        }
+        let collection = self.value(&clause.collection)?;
         let length = collection.len()?;
         self.cache.allowance -= length as isize;
         let (outer, mut origins) = (self.bindings(), Origins::default());

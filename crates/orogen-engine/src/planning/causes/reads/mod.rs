@@ -92,11 +92,11 @@ impl<'a, 'r> Reading<'a, 'r> {
             Some((pick, rest)) => (pick.index(), rest),
         };
         let is_static = group.items.iter().all(|item| item.dynamic.is_none());
-        let only = index.filter(|_| is_static).and_then(|index| group.items.get(index..=index));
+        let only = if is_static { index.and_then(|index| group.items.get(index..=index)) } else { None };
         let mut is_written = false;
         for item in only.unwrap_or(&group.items) {
             if let Some(dynamic) = &item.dynamic {
-                self.bind_iterator(dynamic, index.filter(|_| group.items.len() == 1));
+                self.bind_iterator(dynamic, if group.items.len() == 1 { index } else { None });
             }
             is_written |= self.body(&item.body, rest);
             if item.dynamic.is_some() {

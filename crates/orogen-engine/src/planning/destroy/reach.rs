@@ -10,6 +10,7 @@ use orogen_addr::{ConfigResource, InstanceKey, ModuleInstance, Reference, Resour
 use orogen_state::{InstanceState, State};
 
 use super::pairing::{native_arguments, reads_by_own_key};
+use crate::planning::selection::Selection;
 use crate::program::{Kind, NodeId, Program};
 
 /// Stored instances, under a block and a scope.
@@ -23,8 +24,39 @@ struct Reach {
     key: Option<InstanceKey>,
 }
 
+#[derive(Default)]
+pub struct Reached {
+    /// The targets, with what depends on them.
+    taken: HashSet<ResourceInstance>,
+    /// The exclusions, with what they depend on.
+    kept: HashSet<ResourceInstance>,
+}
+
+impl Reached {
+    pub fn new(program: &Program<'_>, state: &State, selection: &Selection) -> Self {
+        Self {
+            taken: with_dependents(program, state, |addr| !selection.targets.is_empty() && selection.is_named(addr)),
+            kept: with_dependencies(program, state, |addr| selection.is_excluded(addr)),
+        }
+    }
+
+    pub fn is_destroyed(&self, selection: &Selection, addr: &ResourceInstance) -> bool {
+        !selection.is_partial()
+            || ((selection.is_named(addr) || self.taken.contains(addr)) && !self.kept.contains(addr))
+    }
+
+    /// The block of each instance that is destroyed, or else its provider's.
+    pub fn roots(&self, program: &Program<'_>, state: &State, selection: &Selection) -> Vec<NodeId> {
+        let destroyed = state.instances().filter(|(addr, ..)| self.is_destroyed(selection, addr));
+        let node = |addr: &ResourceInstance, provider| {
+            program.find_resource(&addr.config()).or(program.find_provider(provider))
+        };
+        destroyed.filter_map(|(addr, resource, _)| node(&addr, &resource.provider)).collect()
+    }
+}
+
 /// The stored instances that are `chosen`, and all that depend on them.
-pub fn with_dependents(
+fn with_dependents(
     program: &Program<'_>,
     state: &State,
     chosen: impl Fn(&ResourceInstance) -> bool,
@@ -48,7 +80,7 @@ pub fn with_dependents(
 
 /// The stored instances that are `chosen`, and all that they depend on. Keys in references are not followed here,
 /// since the objects may have been made under others, and to err is to destroy.
-pub fn with_dependencies(
+fn with_dependencies(
     program: &Program<'_>,
     state: &State,
     chosen: impl Fn(&ResourceInstance) -> bool,
@@ -95,7 +127,9 @@ fn spread(
                 match (program.config_resource(next), key) {
                     (Some(block), Some(key)) => {
                         let paired = block.resource.absolute(&scope).instance(key);
-                        instances.extend(state.instance(&paired).is_some().then_some(paired));
+                        if state.instance(&paired).is_some() {
+                            instances.push(paired);
+                        }
                     }
                     (Some(block), None) => {
                         instances.extend(unreached.remove(&(block, scope.clone())).unwrap_or_default())
@@ -132,7 +166,7 @@ fn stored_only(
 }
 
 fn depth(program: &Program<'_>, node: NodeId) -> usize {
-    program.config.modules[program.node(node).module].path.steps().len()
+    program.path_of(node).steps().len()
 }
 
 /// Where `dependent` is affected when `node` is in `scope`, if anywhere. A node that stands for a call or its results

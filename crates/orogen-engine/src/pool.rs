@@ -67,7 +67,8 @@ impl Connection {
 
 type Loaded = Result<Arc<dyn Schemas>, Diagnostics>;
 
-pub struct Providers {
+/// Opens providers on first use, and ends them when it is dropped.
+pub struct ProviderPool {
     factory: Arc<dyn ProviderFactory>,
     schemas: Mutex<HashMap<ProviderSource, Loaded>>,
     /// Each provider's first process, and whether a configuration has claimed it.
@@ -75,7 +76,7 @@ pub struct Providers {
     connections: Mutex<HashMap<(ProviderConfig, InstanceKey), Arc<Connection>>>,
 }
 
-impl Providers {
+impl ProviderPool {
     pub fn new(factory: Arc<dyn ProviderFactory>) -> Self {
         Self { factory, schemas: Mutex::default(), first: Mutex::default(), connections: Mutex::default() }
     }
@@ -89,14 +90,19 @@ impl Providers {
         schemas
     }
 
-    /// A process for the calls that need no configuration: validation and functions.
-    pub fn any(&self, source: &ProviderSource) -> Arc<Process> {
+    /// A provider for the calls that need no configuration, such as validation. Every caller gets the same one.
+    pub fn unconfigured(&self, source: &ProviderSource) -> Result<Arc<dyn Provider>, Diagnostics> {
+        self.any(source).open()
+    }
+
+    /// The same, for a worker to open.
+    pub(crate) fn any(&self, source: &ProviderSource) -> Arc<Process> {
         let mut first = locked(&self.first);
         Arc::clone(&first.entry(source.clone()).or_insert_with(|| (self.new_process(source), false)).0)
     }
 
     /// A provider is configured once, so a configuration that changes between plan and apply gets a new process.
-    pub fn connection(&self, addr: &ProviderConfig, key: &InstanceKey, config: Value) -> Arc<Connection> {
+    pub(crate) fn connection(&self, addr: &ProviderConfig, key: &InstanceKey, config: Value) -> Arc<Connection> {
         let id = (addr.clone(), key.clone());
         if let Some(connection) = locked(&self.connections).get(&id).filter(|known| known.config == config) {
             return Arc::clone(connection);
@@ -111,7 +117,7 @@ impl Providers {
     }
 
     /// Asks every running provider to end its calls early.
-    pub fn stop(&self) {
+    pub(crate) fn stop(&self) {
         for connection in locked(&self.connections).values() {
             if let Some(Ok(provider)) = connection.process.opened.get() {
                 provider.stop();

@@ -1,0 +1,97 @@
+//! Finds an object to import, for an `import` block and for the `import` command alike.
+
+use std::sync::Arc;
+
+use orogen_plan::Event;
+use orogen_provider::{Block, ImportKey};
+use orogen_syntax::{Diagnostic, Span};
+use orogen_value::{Path, PathStep, Value, convert, describe};
+
+use super::{Existing, Objects};
+use crate::calls::Handle;
+use crate::eval::{Instance, Secrets, locate};
+use crate::walk::Outcome;
+
+/// Which object to import. The values have their marks.
+#[derive(Clone)]
+pub struct ImportOrder {
+    pub id: Option<Value>,
+    pub identity: Option<Value>,
+    pub span: Option<Span>,
+}
+
+impl ImportOrder {
+    pub fn shown_id(&self) -> Option<String> {
+        let id = self.id.as_ref()?;
+        Some(if id.marks().is_empty() { id.as_str()? } else { "(sensitive value)" }.to_owned())
+    }
+
+    pub fn error(&self, summary: &str, detail: String) -> Diagnostic {
+        Diagnostic { span: self.span.clone(), ..Diagnostic::error(summary, detail) }
+    }
+}
+
+impl Objects<'_, '_> {
+    pub async fn import(
+        &self,
+        handle: &Handle,
+        instance: Option<&Instance<'_>>,
+        order: &ImportOrder,
+    ) -> Outcome<Existing> {
+        let addr = &handle.addr;
+        let identity = order.identity.as_ref().map(|given| match &handle.schema.identity {
+            Some(schema) => identity_of(&schema.block, given),
+            None => Err(format!("{} has no identity. Import it by id.", addr.type_name())),
+        });
+        let identity =
+            identity.transpose().map_err(|detail| self.run.fail(order.error("Invalid import identity", detail)))?;
+        let shown = order.shown_id().or(identity.as_ref().map(describe)).unwrap_or_default();
+        self.run.emit(Event::ImportStart { addr, id: &shown });
+
+        let id = order.id.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned();
+        let identity = identity.as_ref().map(Value::unmarked_deep);
+        let answer = self
+            .call(handle, move |calls| calls.import(identity.as_ref().map_or(ImportKey::Id(&id), ImportKey::Identity)));
+        let (remote, diagnostics) = answer.await;
+        let keys: Vec<&Value> = order.id.iter().chain(&order.identity).collect();
+        let diagnostics = locate(diagnostics, None, order.span.as_ref(), addr, &keys);
+        let remote = self.answer((remote, diagnostics), handle, None, &[])?;
+
+        let conceal = |found: Existing| {
+            let paths = repeated_secrets(&found.remote.state, &keys);
+            found.concealing(&paths)
+        };
+        let Some(found) = self.read(handle, instance, conceal(Existing { stored: Arc::default(), remote })).await?
+        else {
+            let detail = format!(
+                "The provider finds no object to import to {addr}. Check the id, and the provider's region or endpoint."
+            );
+            return Err(self.run.fail(order.error("Cannot import non-existent remote object", detail)));
+        };
+        Ok(conceal(found).with_marks(handle, &[]))
+    }
+}
+
+/// An `identity` argument as the provider takes it, with null for the attributes that it leaves out.
+fn identity_of(schema: &Block, given: &Value) -> Result<Value, String> {
+    let fields = given.fields().ok_or("The identity must be an object.")?;
+    if let Some((name, _)) = fields.iter().find(|(name, _)| !schema.attributes.contains_key(name)) {
+        return Err(format!("The identity has no attribute {name:?}."));
+    }
+    let attribute = |(name, attribute): (&orogen_value::Str, &orogen_provider::Attribute)| match given.get(name) {
+        Some(value) => convert(value, &attribute.ty)
+            .map(|value| (name.clone(), value))
+            .map_err(|error| format!("In {name:?}: {error}.")),
+        None if attribute.required => Err(format!("The identity needs the attribute {name:?}.")),
+        None => Ok((name.clone(), Value::null(attribute.ty.clone()))),
+    };
+    schema.attributes.iter().map(attribute).collect::<Result<Vec<_>, _>>().map(Value::object)
+}
+
+/// The attributes of an imported object that repeat a concealed part of its id or identity.
+fn repeated_secrets(object: &Value, keys: &[&Value]) -> Vec<Path> {
+    let secrets = Secrets::of(keys);
+    let fields = object.fields().unwrap_or_default().iter();
+    let repeating = fields.filter(|(_, field)| field.as_str().is_some_and(|text| secrets.occur_in(text)));
+    repeating.map(|(name, _)| vec![PathStep::Attr(name.clone())]).collect()
+}
