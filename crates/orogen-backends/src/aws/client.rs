@@ -80,10 +80,12 @@ impl Client {
             (_, true) => "api.aws",
         };
         let fips = if self.settings.use_fips { "-fips" } else { "" };
+        let not_a_region = || invalid(format!("{region:?} is not the name of a region"));
         // The region becomes part of a host name.
-        let is_name = region.bytes().all(|byte| byte == b'-' || byte.is_ascii_alphanumeric());
-        let url = format!("https://{service}{fips}.{region}.{domain}/").parse().ok().filter(|_| is_name);
-        url.ok_or_else(|| invalid(format!("{region:?} is not the name of a region")))
+        if !region.bytes().all(|byte| byte == b'-' || byte.is_ascii_alphanumeric()) {
+            return Err(not_a_region());
+        }
+        format!("https://{service}{fips}.{region}.{domain}/").parse().map_err(|_| not_a_region())
     }
 
     /// Signs and sends a request, retrying throttling, server errors and broken connections.

@@ -55,20 +55,20 @@ struct DataKey {
 }
 
 impl Kms {
-    fn call(&self, operation: &str, mut input: serde_json::Value) -> Result<DataKey, String> {
+    fn call(&self, operation: &str, mut input: serde_json::Value) -> Result<DataKey, BackendError> {
         input["KeyId"] = json!(self.key_id);
         if !self.context.is_empty() {
             input["EncryptionContext"] = json!(self.context);
         }
         let answer = self.client.call("kms", "1.1", &format!("TrentService.{operation}"), &input);
-        answer.map_err(|error| format!("KMS {operation} failed: {error}"))
+        answer.map_err(|error| error.context(format!("KMS {operation} failed")))
     }
 }
 
 impl KeyProvider for Kms {
     fn generate(&self, _input: Option<&[u8]>) -> Result<NewKey, String> {
-        let DataKey { plaintext, ciphertext_blob } =
-            self.call("GenerateDataKey", json!({ "KeySpec": self.key_spec }))?;
+        let answer = self.call("GenerateDataKey", json!({ "KeySpec": self.key_spec }));
+        let DataKey { plaintext, ciphertext_blob } = answer.map_err(|error| error.to_string())?;
         if ciphertext_blob.0.is_empty() {
             return Err("KMS returned a key without its wrapped form".into());
         }
@@ -77,6 +77,7 @@ impl KeyProvider for Kms {
 
     fn recover(&self, meta: &[u8], _input: Option<&[u8]>) -> Result<Vec<u8>, String> {
         let Meta { ciphertext_blob } = decode_meta(meta)?;
-        Ok(self.call("Decrypt", json!({ "CiphertextBlob": ciphertext_blob }))?.plaintext.0)
+        let answer = self.call("Decrypt", json!({ "CiphertextBlob": ciphertext_blob }));
+        Ok(answer.map_err(|error| error.to_string())?.plaintext.0)
     }
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use orogen_addr::Dialect;
-use orogen_host::Retry;
 use orogen_host::http::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use orogen_host::http::{Client, Method, Response, Settings};
 use orogen_host::tls::{Check, Tls};
+use orogen_host::{Env, Retry};
 use orogen_provider::Block;
 use orogen_state::{
     DEFAULT_WORKSPACE, Error, LockInfo, Result, Revision, StateStore, Stored, Workspaces, ensure_unchanged,
@@ -59,6 +59,7 @@ struct Endpoint {
 }
 
 struct Server {
+    env: Env,
     client: Client,
     headers: HeaderMap,
     login: Option<(String, Option<String>)>,
@@ -88,6 +89,7 @@ fn connect(arguments: Arguments<'_>) -> Result<Remote, BackendError> {
         ..Tls::default()
     };
     let server = Server {
+        env: arguments.env.clone(),
         client: Client::new(arguments.env, Settings { tls, ..Settings::default() })?,
         headers: headers(arguments)?,
         login: text("username").map(|name| (name, text("password"))),
@@ -265,18 +267,15 @@ impl StateStore for Store {
 
     /// The server names the holder only to someone who asks for the lock.
     fn lock_holder(&mut self) -> Result<Option<LockInfo>> {
-        match self.lock(&LockInfo::new(&process_env()?, "lock-info", Dialect::default())) {
+        match self.lock(&LockInfo::new(&self.server.env, "lock-info", Dialect::default())) {
             Err(Error::Locked(holder)) => Ok(Some(*holder.unwrap_or_default())),
             taken => taken.and_then(|()| self.unlock()).map(|()| None),
         }
     }
 
     fn force_unlock(&mut self, id: &str) -> Result<()> {
-        let info = LockInfo { id: id.to_owned(), ..LockInfo::new(&process_env()?, "force-unlock", Dialect::default()) };
+        let info =
+            LockInfo { id: id.to_owned(), ..LockInfo::new(&self.server.env, "force-unlock", Dialect::default()) };
         self.release(&info).map_err(|error| Error::Unlock(error.to_string()))
     }
-}
-
-fn process_env() -> Result<orogen_host::Env> {
-    orogen_host::Env::from_process().map_err(Error::io("find", ".".as_ref()))
 }

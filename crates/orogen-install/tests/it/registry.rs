@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use orogen_host::Cancel;
 use orogen_install::{Catalog, LockFile, Network, Platform, install_providers};
 use orogen_testkit::registry::{PLATFORMS, Registry, Reply, Server, sha256, zip_of};
 use serde_json::{Value, json};
@@ -181,6 +182,21 @@ fn retries_failures_that_may_pass() {
     let lock = user.install_fresh("a", &widget_source).unwrap();
     assert_eq!(user.runnable("a", &lock, &widget_source), widget_here("one"));
     assert_eq!(registry.received(".zip").len(), 3);
+}
+
+#[test]
+fn nothing_is_retried_after_a_cancel() {
+    let (user, (registry, widget_source)) = (User::new(), widget_registry());
+    let (config, cancel) = (user.config(), Cancel::default());
+    let network = Network::new(&config, &user).with_cancel(&cancel);
+    registry.handle(&widget_zip_path(), move |_| {
+        cancel.raise();
+        Reply::status(503)
+    });
+    let (requirements, lock) = (requiring(&widget_source, ""), LockFile::default());
+    let installation = install_providers(&Catalog::configured(&network), &user.path("a"), &requirements, &lock, false);
+    assert!(text(&installation.diagnostics).contains("503"));
+    assert_eq!(registry.received(".zip").len(), 1);
 }
 
 #[test]

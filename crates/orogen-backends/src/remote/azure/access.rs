@@ -75,10 +75,11 @@ impl Access {
         let cloud = Cloud::find(settings, &client)?;
         let identity = || Identity::new(settings, &cloud, client.clone());
         let look_up = |method: Method, action: &str, pointer: &str| {
-            let group = settings.arguments.text("resource_group_name");
-            let group = group.ok_or_else(|| {
-                invalid("resource_group_name is required to look up the storage account's key or endpoint")
-            })?;
+            let Some(group) = settings.arguments.text("resource_group_name") else {
+                return Err(invalid(
+                    "resource_group_name is required to look up the storage account's key or endpoint",
+                ));
+            };
             let identity = identity()?;
             let url = format!(
                 "{}/subscriptions/{}/resourceGroups/{}/providers/Microsoft.Storage/storageAccounts/{account}{action}?api-version=2023-05-01",

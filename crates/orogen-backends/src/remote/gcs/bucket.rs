@@ -83,7 +83,10 @@ impl Bucket {
 
     /// Lock files are read by tools that send no key.
     fn with_key(&self, request: RequestBuilder, role: Role) -> RequestBuilder {
-        let Some(key) = self.customer_key.as_ref().filter(|_| role != Role::Lock) else { return request };
+        let Some(key) = &self.customer_key else { return request };
+        if role == Role::Lock {
+            return request;
+        }
         request
             .header("x-goog-encryption-algorithm", "AES256")
             .header("x-goog-encryption-key", STANDARD.encode(key))

@@ -42,11 +42,8 @@ pub struct Cluster {
 
 impl Cluster {
     /// Runs the credential plugin if there is one, since it may give a certificate.
-    pub fn new(
-        env: &Env,
-        Access { server, proxy, mut tls, login }: Access,
-        namespace: String,
-    ) -> Result<Self, BackendError> {
+    pub fn new(env: &Env, access: Access, namespace: String) -> Result<Self, BackendError> {
+        let Access { server, proxy, mut tls, login } = access;
         let server = server.ok_or_else(|| {
             invalid("one of config_path, config_paths, in_cluster_config and host must name a cluster")
         })?;

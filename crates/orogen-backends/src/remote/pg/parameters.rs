@@ -120,7 +120,10 @@ fn parse_url(text: &str) -> Option<Parameters> {
         text.split_once(separator).unwrap_or((text, ""))
     }
     fn host_and_port(server: &str) -> (&str, &str) {
-        let (host, port) = server.rsplit_once(':').filter(|_| !server.ends_with(']')).unwrap_or((server, ""));
+        let (host, port) = match server.rsplit_once(':') {
+            Some(parts) if !server.ends_with(']') => parts,
+            _ => (server, ""),
+        };
         (host.trim_matches(['[', ']']), port)
     }
     let (text, query) = split(text, '?');
@@ -177,7 +180,7 @@ fn password_in(file: &str, identity: &[String; 4]) -> Option<String> {
     file.lines().find_map(|line| {
         let rest = identity.iter().try_fold(line, |rest, wanted| {
             let (field, rest) = unescape_until(rest, |next| next == ':');
-            rest.filter(|_| field == "*" || field == *wanted)
+            if field == "*" || field == *wanted { rest } else { None }
         })?;
         Some(unescape_until(rest, |next| next == ':').0)
     })
@@ -239,6 +242,18 @@ mod tests {
             assert_eq!((config.get_user(), config.get_password()), (Some("me"), Some(&b"it's a/"[..])));
             assert!(config.get_options().unwrap().ends_with(r" -c search_path=a\ b"));
             assert_eq!(name, "postgres://::1:6543/db");
+        }
+    }
+
+    #[test]
+    #[allow(clippy::disallowed_methods)]
+    fn variables_and_the_password_file_are_those_of_the_root() {
+        let dir = tempfile::tempdir().unwrap();
+        std::fs::write(dir.path().join("passwords"), "*:*:*:north:cold\n*:*:*:south:warm\n").unwrap();
+        for (user, password) in [("north", "cold"), ("south", "warm")] {
+            let env = Env::new(dir.path(), [("PGUSER", user), ("USER", "other"), ("PGPASSFILE", "passwords")]);
+            let Database { config, .. } = database(&env, "").unwrap();
+            assert_eq!((config.get_user(), config.get_password()), (Some(user), Some(password.as_bytes())));
         }
     }
 

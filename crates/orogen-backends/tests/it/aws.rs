@@ -1,0 +1,237 @@
+//! Against a stand-in in which an object's content is the key that signed the request for it.
+
+use orogen_backends::{Arguments, BackendError, ErrorKind};
+use orogen_host::Env;
+use orogen_testkit::servers::{Answer, Call, Web};
+use serde_json::json;
+
+use crate::{Root, open, value};
+
+const EXPIRY: &str = "2099-01-01T00:00:00Z";
+
+const PROFILES: &str = r#"
+[profile one]
+aws_access_key_id = ONE
+aws_secret_access_key = s
+[profile two]
+aws_access_key_id = TWO
+aws_secret_access_key = s
+[profile program]
+credential_process = printf '{"Version": 1, "AccessKeyId": "%s-%s", "SecretAccessKey": "s"}' "$WHO" "$(cat name)"
+[profile sso]
+sso_session = work
+sso_account_id = 111122223333
+sso_role_name = admin
+[sso-session work]
+sso_start_url = https://sso.test/start
+sso_region = eu-west-1
+[profile web]
+role_arn = web
+web_identity_token_file = name
+[profile inner]
+role_arn = inner
+source_profile = program
+external_id = +external
+[profile outer]
+role_arn = outer
+source_profile = inner
+[profile own]
+role_arn = own
+source_profile = own
+aws_access_key_id = OWN
+aws_secret_access_key = s
+[profile past-own]
+role_arn = past
+source_profile = own
+[profile variables]
+role_arn = role
+credential_source = Environment
+[profile container]
+role_arn = role
+credential_source = EcsContainer
+[profile instance]
+role_arn = role
+credential_source = Ec2InstanceMetadata
+[profile circle]
+role_arn = role
+source_profile = back
+[profile back]
+role_arn = role
+source_profile = circle
+[profile sourceless]
+role_arn = role
+[profile empty]
+[profile of-empty]
+role_arn = role
+source_profile = empty
+[profile half]
+aws_access_key_id = HALF
+[profile failing]
+credential_process = echo locked >&2; exit 3
+[profile garbled]
+credential_process = echo hunter2
+[profile forbidden]
+role_arn = forbidden
+source_profile = one
+"#;
+
+/// Named for the SHA-1 of `work`.
+const SSO_CACHE: &str = "home/.aws/sso/cache/e274eeff768c6396088ec6eb091f4bf4d47ab1e0.json";
+
+fn answer(call: Call) -> Answer {
+    let authorization = call.header("authorization");
+    let signer = authorization.split_once("Credential=").and_then(|(_, rest)| rest.split('/').next()).unwrap_or("");
+    let parameter = |name| call.parameter(name).unwrap_or_default();
+    let of_machine = |key: &str| {
+        let role = json!({ "Code": "Success", "AccessKeyId": key, "SecretAccessKey": "s", "Token": "t", "Expiration": EXPIRY });
+        Answer::json(200, &role)
+    };
+    match call.uri.path() {
+        "/" if parameter("RoleArn") == "forbidden" => Answer::new(403, "<Error><Code>AccessDenied</Code></Error>"),
+        "/" => {
+            let key = format!(
+                "{signer}{}+{}{}",
+                parameter("WebIdentityToken"),
+                parameter("RoleArn"),
+                parameter("ExternalId")
+            );
+            let session = format!(
+                "<Credentials><AccessKeyId>{key}</AccessKeyId><SecretAccessKey>s</SecretAccessKey>\
+                 <SessionToken>t</SessionToken><Expiration>{EXPIRY}</Expiration></Credentials>"
+            );
+            Answer::new(200, format!("<Response><AssumeRoleResult>{session}</AssumeRoleResult></Response>"))
+        }
+        "/federation/credentials" => {
+            let key = format!("SSO-{}", call.header("x-amz-sso_bearer_token"));
+            let role = json!({ "accessKeyId": key, "secretAccessKey": "s", "sessionToken": "t", "expiration": 4_070_908_800_000_u64 });
+            Answer::json(200, &json!({ "roleCredentials": role }))
+        }
+        "/container" => of_machine(&format!("CONTAINER-{authorization}")),
+        "/latest/api/token" => Answer::new(200, "token").header("x-aws-ec2-metadata-token-ttl-seconds", "21600"),
+        "/latest/meta-data/iam/security-credentials/" => Answer::new(200, "role"),
+        "/latest/meta-data/iam/security-credentials/role" => of_machine("INSTANCE"),
+        "/states/key" => Answer::new(200, signer.to_owned()).header("etag", "1"),
+        path => Answer::new(path.trim_start_matches("/status/").parse().unwrap_or(404), ""),
+    }
+}
+
+fn root(name: &str) -> Root {
+    Root::with(&[
+        ("name", name),
+        ("home/.aws/config", PROFILES),
+        ("keys", &format!("[default]\naws_access_key_id = FILE-{name}\naws_secret_access_key = s\n")),
+        (SSO_CACHE, &json!({ "accessToken": name, "expiresAt": EXPIRY }).to_string()),
+    ])
+}
+
+/// Every service, the instance's metadata included, is the stand-in.
+fn env_of(root: &Root, aws: &Web, variables: &[(&str, &str)]) -> Env {
+    let usual =
+        [("AWS_REGION", "eu-west-1"), ("AWS_ENDPOINT_URL", &aws.url), ("AWS_EC2_METADATA_SERVICE_ENDPOINT", &aws.url)];
+    root.env(&usual).with_vars(variables.iter().copied())
+}
+
+fn read(aws: &Web, env: &Env, path: &str) -> Result<String, BackendError> {
+    let url = format!("{}{path}", aws.url).parse().unwrap();
+    let content = orogen_backends::aws::read_object(Arguments::new(&value(&json!({ "max_retries": 0 })), env), url)?;
+    Ok(String::from_utf8(content).unwrap())
+}
+
+#[test]
+fn roots_sign_as_themselves_at_the_same_time() {
+    let aws = Web::start(None, answer);
+    let container = [
+        ("AWS_CONTAINER_CREDENTIALS_FULL_URI", &*format!("{}/container", aws.url)),
+        ("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "name"),
+    ];
+    // `NAME` stands for the root's own.
+    let cases: [(&[_], _); _] = [
+        (&[("AWS_PROFILE", "one")], "ONE"),
+        (&[("AWS_PROFILE", "two")], "TWO"),
+        (&[("AWS_ACCESS_KEY_ID", "FIRST"), ("AWS_SECRET_ACCESS_KEY", "s")], "FIRST"),
+        (&[("AWS_ACCESS_KEY_ID", "SECOND"), ("AWS_SECRET_ACCESS_KEY", "s")], "SECOND"),
+        (&[("AWS_SHARED_CREDENTIALS_FILE", "keys")], "FILE-NAME"),
+        (&[("AWS_PROFILE", "program"), ("WHO", "me")], "me-NAME"),
+        (&[("AWS_PROFILE", "sso")], "SSO-NAME"),
+        (&[("AWS_PROFILE", "web")], "NAME+web"),
+        (&[("AWS_WEB_IDENTITY_TOKEN_FILE", "name"), ("AWS_ROLE_ARN", "role")], "NAME+role"),
+        (&[("AWS_PROFILE", "outer"), ("WHO", "me")], "me-NAME+inner+external+outer"),
+        (&[("AWS_PROFILE", "own")], "OWN+own"),
+        (&[("AWS_PROFILE", "past-own")], "OWN+past"),
+        (&container, "CONTAINER-NAME"),
+        (&[container[0], container[1], ("AWS_PROFILE", "container")], "CONTAINER-NAME+role"),
+        (&[container[0], container[1], ("AWS_PROFILE", "instance")], "INSTANCE+role"),
+        (&[], "INSTANCE"),
+        (&[("AWS_PROFILE", "empty")], "INSTANCE"),
+    ];
+    std::thread::scope(|scope| {
+        for name in ["north", "south"] {
+            for (variables, expected) in cases {
+                let aws = &aws;
+                scope.spawn(move || {
+                    let root = root(name);
+                    let mut store =
+                        open("s3", &json!({ "bucket": "states", "key": "key" }), &env_of(&root, aws, variables));
+                    let signer = String::from_utf8(store.read().unwrap().unwrap().bytes).unwrap();
+                    assert_eq!(signer, expected.replace("NAME", name), "{variables:?}");
+                });
+            }
+        }
+    });
+}
+
+#[test]
+fn a_named_profile_may_take_its_keys_from_the_variables() {
+    let (aws, root) = (Web::start(None, answer), root("any"));
+    let env = env_of(&root, &aws, &[("AWS_ACCESS_KEY_ID", "KEY"), ("AWS_SECRET_ACCESS_KEY", "s")]);
+    let mut store = open("s3", &json!({ "bucket": "states", "key": "key", "profile": "variables" }), &env);
+    assert_eq!(store.read().unwrap().unwrap().bytes, b"KEY+role");
+}
+
+#[test]
+fn a_faulty_profile_does_not_give_way_to_the_instance() {
+    let (aws, root) = (Web::start(None, answer), root("any"));
+    for (profile, cause) in [
+        ("absent", "\"absent\" does not exist"),
+        ("circle", "is its own source"),
+        ("sourceless", "exactly one of source_profile and credential_source"),
+        ("of-empty", "\"empty\" has no credentials"),
+        ("half", "needs both"),
+        ("failing", "locked"),
+        ("garbled", "did not print credentials"),
+        ("variables", "must both be set"),
+        ("container", "no AWS credentials"),
+    ] {
+        let error = read(&aws, &env_of(&root, &aws, &[("AWS_PROFILE", profile)]), "/states/key").unwrap_err();
+        assert!(error.to_string().contains(cause) && !error.to_string().contains("hunter2"), "{profile}: {error}");
+        assert_eq!((error.kind(), error.is_from_sign_in()), (ErrorKind::Invalid, true));
+    }
+}
+
+#[test]
+fn failures_are_told_apart() {
+    let (aws, root) = (Web::start(None, answer), root("any"));
+    let env = env_of(&root, &aws, &[("AWS_PROFILE", "one")]);
+    for (status, kind) in [
+        (403, ErrorKind::Denied),
+        (404, ErrorKind::NotFound),
+        (412, ErrorKind::Conflict),
+        (503, ErrorKind::Unreachable),
+        (400, ErrorKind::Unexpected),
+    ] {
+        let error = read(&aws, &env, &format!("/status/{status}")).unwrap_err();
+        assert_eq!((error.kind(), error.is_from_sign_in()), (kind, false));
+    }
+    let silent = Web::start(None, |_| Answer::HANG_UP);
+    assert_eq!(read(&silent, &env, "/states/key").unwrap_err().kind(), ErrorKind::Unreachable);
+}
+
+#[test]
+fn a_refused_sign_in_is_not_a_refusal_by_the_store() {
+    let (aws, root) = (Web::start(None, answer), root("any"));
+    let env = env_of(&root, &aws, &[("AWS_PROFILE", "forbidden")]);
+    let error = read(&aws, &env, "/states/key").unwrap_err();
+    assert_eq!((error.kind(), error.is_from_sign_in()), (ErrorKind::Denied, true));
+    let outcome = open("s3", &json!({ "bucket": "states", "key": "key" }), &env).read();
+    assert!(matches!(outcome, Err(orogen_state::Error::NotSent(_))));
+}
