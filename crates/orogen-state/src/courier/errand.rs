@@ -72,7 +72,11 @@ impl OpenStore {
 
     pub fn carry_out(&mut self, errand: &mut Errand) -> Result<()> {
         match errand {
-            Errand::Lock(info) => self.store.lock(info).map(|()| self.is_locked = true),
+            Errand::Lock(info) => {
+                self.store.lock(info)?;
+                self.is_locked = true;
+                Ok(())
+            }
             Errand::ReadState(bytes) => {
                 (*bytes, self.revision) = self.store.read()?.map(|stored| (stored.bytes, stored.revision)).unzip();
                 Ok(())

@@ -39,7 +39,8 @@ impl Access {
             let _ = fchown(&file, Some(self.owner), None);
         }
         let same_group = found.gid() == self.group || fchown(&file, None, Some(self.group)).is_ok();
-        let same_list = acl::write(&file, self.list.as_deref().filter(|_| same_group));
+        let list = if same_group { self.list.as_deref() } else { None };
+        let same_list = acl::write(&file, list);
         let mut mode = self.mode;
         if !same_group || !same_list {
             // The group's bits would now speak of other people.

@@ -64,7 +64,7 @@ impl Cipher {
         self.methods.iter().skip(1).any(|method| !method.is_unencrypted())
     }
 
-    /// This cipher with a fallback that reads plain data, so that such data can be encrypted.
+    /// This cipher with a fallback that reads plain data, so that such data can be encrypted. Do not trust it.
     pub fn with_plain_fallback(&self) -> Self {
         if self.accepts_plain() {
             return self.clone();
@@ -75,15 +75,6 @@ impl Cipher {
     /// Whether it reads anything that it would not write.
     pub fn has_fallback(&self) -> bool {
         self.methods.len() > 1
-    }
-
-    /// Like [`Self::decrypt`], but takes plain data too, so that it can be encrypted. Do not trust such data.
-    pub(crate) fn decrypt_leniently(&self, bytes: Vec<u8>, location: &str) -> Result<Decrypted> {
-        if is_encrypted(&bytes) {
-            self.decrypt(bytes, location)
-        } else {
-            Ok(Decrypted { bytes, outdated: self.encrypts() })
-        }
     }
 
     /// Whether it reads plain data.

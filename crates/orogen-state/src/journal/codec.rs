@@ -142,8 +142,13 @@ impl Lines {
                 journal.damage.get_or_insert(Damage { line: number, record: journal.records.len() });
                 continue;
             };
-            journal.is_untrusted |= !cipher.accepts_plain() && !is_encrypted(&payload);
-            let plain = cipher.decrypt_leniently(payload, location)?;
+            let plain = if cipher.accepts_plain() || is_encrypted(&payload) {
+                cipher.decrypt(payload, location)?
+            } else {
+                // Anyone could have written it.
+                journal.is_untrusted = true;
+                cipher.with_plain_fallback().decrypt(payload, location)?
+            };
             journal.is_outdated |= plain.outdated;
             journal.records.extend(decode_batch(&text_of(plain.bytes, location)?).map_err(|problem| {
                 Error::Invalid { location: location.into(), problem: problem.to_string(), advice: None }

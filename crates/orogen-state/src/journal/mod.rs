@@ -11,7 +11,7 @@ mod writer;
 pub(crate) use codec::{Lines, encode_journal};
 pub(crate) use folders::{Folders, Origin};
 use jiff::Timestamp;
-pub(crate) use replay::{Journal, Resume, leavings, resume_points};
+pub(crate) use replay::{Journal, Resume, left_behind, resume_points};
 use serde::{Deserialize, Serialize};
 pub(crate) use writer::JournalWriter;
 

@@ -114,7 +114,7 @@ pub(crate) fn resume_points(mut journals: Vec<Journal>, base: Base<'_>) -> Vec<(
 }
 
 /// The objects that these records created and did not destroy, and their operations that never ended.
-pub(crate) fn leavings(records: &[Record]) -> StateFile {
+pub(crate) fn left_behind(records: &[Record]) -> StateFile {
     let mut file = StateFile::new(State::default());
     for record in records {
         let Record::Change(change) = record else {

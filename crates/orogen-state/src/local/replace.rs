@@ -42,7 +42,7 @@ pub fn replace(
     }
     let original = file.replace(stand_in);
     let durable = disk.sync_dir(parent(path));
-    if let Some(mut original) = original.filter(|_| parked) {
+    if parked && let Some(mut original) = original {
         // The state is safe by now, so a failure here costs only the file's identity.
         if durable.is_ok() && rewrite(original.as_mut(), bytes).and_then(|()| disk.rename(&parked_path, path)).is_ok() {
             *file = Some(original);

@@ -24,6 +24,7 @@ pub struct LocalStore {
     locked: Option<Box<dyn DiskFile>>,
     /// The locked file is empty and exists only to carry the lock.
     placeholder: bool,
+    last_checksum: Option<u32>,
 }
 
 /// The content of `.NAME.lock.info`. It only describes the lock, which the operating system holds.
@@ -52,6 +53,7 @@ impl LocalStore {
             backup: backup.path_for(&*disk, path),
             locked: None,
             placeholder: false,
+            last_checksum: None,
             disk,
         }
     }
@@ -120,7 +122,14 @@ impl StateStore for LocalStore {
             }
             None => self.read_target()?,
         };
-        Ok(bytes.map(Stored::new))
+        let Some(bytes) = bytes else { return Ok(None) };
+        let checksum = crc32fast::hash(&bytes);
+        self.last_checksum = Some(checksum);
+        Ok(Some(Stored { revision: Revision::of_checksum(bytes.len(), checksum), bytes }))
+    }
+
+    fn last_checksum(&self) -> Option<u32> {
+        self.last_checksum
     }
 
     fn write(&mut self, bytes: &[u8], expected: Option<&Revision>) -> Result<Revision> {

@@ -128,7 +128,9 @@ impl State {
         for (addr, mut resource) in moved.resources {
             match self.resources.get_mut(&addr).filter(|existing| !existing.instances.is_empty()) {
                 Some(existing) => existing.instances.append(&mut resource.instances),
-                None => drop(self.resources.insert(addr, resource)),
+                None => {
+                    self.resources.insert(addr, resource);
+                }
             }
         }
         Ok(())

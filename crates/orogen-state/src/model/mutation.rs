@@ -69,8 +69,12 @@ impl State {
                 self.resources.entry(resource).or_insert_with(|| ResourceState::new(provider));
             }
             Mutation::PruneEmpty => self.resources.retain(|_, resource| !resource.instances.is_empty()),
-            Mutation::SetOutput { name, output: Some(output) } => drop(self.outputs.insert(name, output)),
-            Mutation::SetOutput { name, output: None } => drop(self.outputs.remove(&name)),
+            Mutation::SetOutput { name, output: Some(output) } => {
+                self.outputs.insert(name, output);
+            }
+            Mutation::SetOutput { name, output: None } => {
+                self.outputs.remove(&name);
+            }
             Mutation::SetChecks(checks) => self.checks = checks,
         }
     }

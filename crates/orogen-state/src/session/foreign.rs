@@ -9,7 +9,7 @@ use orogen_value::{PathStep, Str};
 
 use super::Session;
 use super::lacking::{Lacking, Placed, lacking};
-use crate::journal::{Change, Journal, Record, encode_journal, leavings};
+use crate::journal::{Change, Journal, Record, encode_journal, left_behind};
 use crate::{Error, Intent, IntentId, Ledger, Mutation, Operation, Pending, Result, StateFile};
 
 const LISTED_IN_WARNING: usize = 50;
@@ -29,7 +29,7 @@ pub struct ForeignJournal {
 
 impl ForeignJournal {
     pub(super) fn of(journal: Journal, current: &StateFile) -> Self {
-        let StateFile { state, mut pending, .. } = leavings(&journal.records);
+        let StateFile { state, mut pending, .. } = left_behind(&journal.records);
         let known: BTreeSet<IntentId> = current.pending.iter().map(|pending| pending.id).collect();
         pending.retain(|own| !known.contains(&own.id));
         let twins = changes(&journal).flat_map(|change| change.twins.iter().copied()).collect();

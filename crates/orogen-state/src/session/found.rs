@@ -82,7 +82,9 @@ impl Session {
             match self.read_journal(&name, &copies) {
                 Ok(journal) if copies.origin == Origin::Own || !copies.batches.is_empty() => journals.push(journal),
                 Ok(journal) => journals.extend(self.adopt_journal(journal, copies.origin)),
-                Err(_) if copies.origin == Origin::OtherLogin => drop(self.found.copies.remove(&name)),
+                Err(_) if copies.origin == Origin::OtherLogin => {
+                    self.found.copies.remove(&name);
+                }
                 // It can hold nothing new, unless its run outlived the lock.
                 Err(error) if error.is_denial() && self.file.folded.lines_of(&name) > 0 => {}
                 // Another tool has dropped the state's note of it, and changed the key.
@@ -131,7 +133,8 @@ impl Session {
                     }
                 }
                 Err(Error::Denied(cause)) => self.remote_copy = RemoteCopy::Denied { unreported: Some(cause) },
-                other => drop(other?),
+                Err(error) => return Err(error),
+                Ok(_) => {}
             }
         }
         let listing = self.folders.list()?;
@@ -166,7 +169,8 @@ impl Session {
                 }
                 // Each line was written here before it was uploaded.
                 Err(Error::Denied(_)) if lines.count() > 0 => {}
-                other => drop(other?),
+                Err(error) => return Err(error),
+                Ok(_) => {}
             }
         }
         lines.decode(name.to_owned(), folded, &self.options.cipher, &location)

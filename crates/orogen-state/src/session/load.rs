@@ -20,8 +20,11 @@ pub(super) struct Loaded {
 impl Session {
     pub(super) fn load(&mut self) -> Result<()> {
         if let Errand::ReadState(Some(bytes)) = self.fetch(Errand::ReadState(None))? {
+            // Decrypting, or dropping a byte order mark, gives a text with another checksum.
+            let is_plain_text = self.options.cipher.is_none() && bytes.starts_with(b"{");
+            let checksum = if is_plain_text { self.courier.store()?.store.last_checksum() } else { None };
             match self.decode_stored(bytes) {
-                Ok(Some(loaded)) => self.adopt(loaded),
+                Ok(Some(loaded)) => self.adopt(loaded, checksum),
                 Ok(None) => {}
                 Err(Error::Invalid { .. }) if self.options.accept_damaged => {}
                 Err(error) => return Err(error),
@@ -112,9 +115,12 @@ impl Session {
         (!ways.is_empty()).then(|| format!("{} To start again with no state, delete the file.", ways.join(" ")))
     }
 
-    fn adopt(&mut self, Loaded { file, text, outdated }: Loaded) {
+    fn adopt(&mut self, Loaded { file, text, outdated }: Loaded, checksum: Option<u32>) {
         self.stamp = Stamp { lineage: Some(file.lineage.clone()), serial: file.serial, replayed: 0 };
-        self.stored = Some(Snapshot::of(file.serial, text.as_bytes()));
+        self.stored = Some(match checksum {
+            Some(checksum) => Snapshot { serial: file.serial, checksum },
+            None => Snapshot::of(file.serial, text.as_bytes()),
+        });
         self.original = Some(Original { text, lineage: file.lineage.clone(), serial: file.serial });
         self.file = file;
         self.outdated = outdated;

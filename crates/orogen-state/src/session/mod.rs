@@ -194,9 +194,11 @@ impl Session {
     fn take_lock(&mut self, request: &LockRequest<'_>) -> Result<()> {
         let attempt = |info| self.courier.run(Errand::Lock(Box::new(info)), Patience::Brief).map(drop);
         match request.acquire(&self.options.env, self.options.dialect, attempt) {
-            Err(Error::Unreachable(cause)) => Err(warn_of_lock(&cause)),
-            taken => taken.map(|()| self.locked = true),
+            Ok(()) => self.locked = true,
+            Err(Error::Unreachable(cause)) => return Err(warn_of_lock(&cause)),
+            Err(error) => return Err(error),
         }
+        Ok(())
     }
 
     /// For a request while the state is being opened. A command that takes no lock fails at once.

@@ -76,7 +76,7 @@ impl Session {
         if !tries_old_keys && is_encrypted(&bytes) {
             return Ok(());
         }
-        let text = match cipher.decrypt_leniently(bytes, "") {
+        let text = match cipher.with_plain_fallback().decrypt(bytes, "") {
             Ok(plain) if plain.outdated => text_of(plain.bytes, "")?,
             _ => return Ok(()),
         };

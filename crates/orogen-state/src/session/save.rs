@@ -128,7 +128,8 @@ impl Session {
                     self.warn("The state's history was not updated", kept.and_then(|()| self.trim_history()));
                 }
                 outcome if is_backup => self.warn("The previous state was not backed up", outcome.map(drop)),
-                outcome => drop(outcome?),
+                Err(error) => return Err(error),
+                Ok(_) => {}
             }
         }
         Ok(())

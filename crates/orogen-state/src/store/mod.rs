@@ -19,7 +19,11 @@ pub struct Revision(pub String);
 impl Revision {
     /// A revision for stores whose service offers none.
     pub fn of(bytes: &[u8]) -> Self {
-        Self(format!("{}-{:08x}", bytes.len(), crc32fast::hash(bytes)))
+        Self::of_checksum(bytes.len(), crc32fast::hash(bytes))
+    }
+
+    pub(crate) fn of_checksum(length: usize, checksum: u32) -> Self {
+        Self(format!("{length}-{checksum:08x}"))
     }
 }
 
@@ -28,13 +32,6 @@ impl Revision {
 pub struct Stored {
     pub bytes: Vec<u8>,
     pub revision: Revision,
-}
-
-impl Stored {
-    /// Takes [`Revision::of`] the bytes as their revision.
-    pub fn new(bytes: Vec<u8>) -> Self {
-        Self { revision: Revision::of(&bytes), bytes }
-    }
 }
 
 /// The state of one workspace, and its lock.
@@ -52,6 +49,11 @@ pub trait StateStore: Send {
 
     /// The exact bytes last written, or `None` if there are none. Empty bytes count as no state.
     fn read(&mut self) -> Result<Option<Stored>>;
+
+    /// The CRC-32 of what was last read, if the store had to compute it.
+    fn last_checksum(&self) -> Option<u32> {
+        None
+    }
 
     /// Replaces the state atomically, provided that it is still at `expected` (`None`: absent).
     /// Otherwise fails with [`Error::Conflict`]. Without conditional writes, call [`ensure_unchanged`] first.

@@ -7,6 +7,7 @@ mod format;
 mod local;
 mod recovery;
 mod remote;
+mod roots;
 mod simulated_clock;
 mod simulated_disk;
 mod simulated_service;
