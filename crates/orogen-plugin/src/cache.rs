@@ -23,14 +23,13 @@ pub(crate) struct Entry<'a> {
 }
 
 impl Entry<'_> {
-    pub fn exists(&self) -> bool {
-        self.path().exists()
-    }
-
     pub fn load(&self) -> Option<Sent> {
         let file = Bytes::from(fs::read(self.path()).ok()?);
         let (checksum, body) = file.strip_prefix(HEADER)?.split_first_chunk()?;
-        (*checksum == self.checksum(body)).then(|| Sent::decode(file.slice_ref(body)).ok())?
+        if *checksum != self.checksum(body) {
+            return None;
+        }
+        Sent::decode(file.slice_ref(body)).ok()
     }
 
     /// Replaces the file atomically. It is not synced, as a torn file fails its checksum.
@@ -55,6 +54,7 @@ impl Entry<'_> {
 }
 
 #[cfg(test)]
+#[allow(clippy::disallowed_methods)]
 mod tests {
     use super::*;
 

@@ -44,12 +44,12 @@ impl Handshake {
         let ["1", version, network, address, rest @ ..] = &fields[..] else {
             return Err(format!("its first line of output is not a plugin handshake: {:?}", line.trim()));
         };
-        let protocol = version.parse().ok().and_then(Protocol::from_number).filter(|_| rest.first() == Some(&"grpc"));
-        let protocol = protocol.ok_or_else(|| {
-            format!(
+        let protocol = version.parse().ok().and_then(Protocol::from_number);
+        let (Some(protocol), ["grpc", ..]) = (protocol, rest) else {
+            return Err(format!(
                 "it speaks plugin protocol {version}, and Orogen speaks 5 and 6 over gRPC; choose another version of it"
-            )
-        })?;
+            ));
+        };
         let certificate =
             rest.get(1).filter(|text| !text.is_empty()).map(|text| STANDARD_NO_PAD.decode(text.trim_end_matches('=')));
         let certificate = certificate.transpose().map_err(|_| "the certificate in its handshake is not base64")?;

@@ -40,11 +40,6 @@ impl PluginHost {
         Arc::clone(&self.0.identity)
     }
 
-    /// Whether some root module has loaded a package's schemas, or has set out to.
-    pub(crate) fn knows_package(&self, hash: &str) -> bool {
-        lock(&self.0.schemas).contains_key(hash)
-    }
-
     /// A package's schemas. One root module loads them while the others wait.
     /// A failure is not shared, since it may come from that root's directory or variables.
     pub(crate) fn schemas(

@@ -156,6 +156,7 @@ impl Launcher {
     }
 }
 
+/// Does `work`, or gives up when the launch is abandoned.
 async fn unless<T>(
     abandoned: oneshot::Receiver<()>,
     work: impl Future<Output = Result<T, String>>,

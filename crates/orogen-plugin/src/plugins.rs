@@ -73,17 +73,6 @@ impl Plugins {
         }
     }
 
-    /// Starts a provider in the background only if `schemas` would have to.
-    pub fn prelaunch_for_schemas(&self, source: &ProviderSource) {
-        let Some(slot) = self.slots.get(source) else { return };
-        let is_cached = slot.schemas.get().is_some()
-            || slot.hash().is_some_and(|hash| self.host.knows_package(hash))
-            || self.cache_entry(slot).is_some_and(|entry| entry.exists());
-        if !is_cached {
-            self.prelaunch(source);
-        }
-    }
-
     /// Ends the processes that were started but never opened. Dropping does the same.
     pub fn discard_spares(&self) {
         for slot in self.slots.values() {

@@ -80,9 +80,11 @@ fn parse_reattach(text: &str, dialect: Dialect) -> Result<BTreeMap<ProviderSourc
         let source = ProviderSource::parse(&name, dialect).map_err(|error| format!("{name:?}: {error}"))?;
         // Older SDKs leave the version out, and speak only protocol 5.
         let version = entry.protocol_version.filter(|version| *version != 0).unwrap_or(5);
-        let protocol = Protocol::from_number(version)
-            .filter(|_| entry.protocol.is_none_or(|transport| transport == "grpc"))
-            .ok_or_else(|| format!("{name} must speak protocol 5 or 6 over gRPC."))?;
+        let is_grpc = entry.protocol.is_none_or(|transport| transport == "grpc");
+        let protocol = match Protocol::from_number(version) {
+            Some(protocol) if is_grpc => protocol,
+            _ => return Err(format!("{name} must speak protocol 5 or 6 over gRPC.")),
+        };
         let address =
             Address::parse(&entry.addr.network, &entry.addr.string).map_err(|cause| format!("{name}: {cause}."))?;
         Ok((source, Reattach { protocol, address }))

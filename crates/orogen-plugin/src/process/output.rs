@@ -35,8 +35,9 @@ impl Output {
         let mut reader = BufReader::with_capacity(1 << 16, stream);
         let mut continued = None;
         while let Some(line) = read_line(&mut reader).await {
+            let level = self.accept(&line, continued);
             // A message of several lines comes in one write, with a level on the first line alone.
-            continued = self.accept(&line, continued).filter(|_| !reader.buffer().is_empty());
+            continued = if reader.buffer().is_empty() { None } else { level };
         }
     }
 
@@ -53,13 +54,18 @@ impl Output {
     /// Gives the level of the plain log message that the line belongs to, if it does.
     fn accept(&self, line: &str, continued: Option<LogLevel>) -> Option<LogLevel> {
         if log::is_structured(line) {
-            if let Some((level, message)) = self.log.as_ref().and_then(|_| log::parse_structured(line)) {
+            if self.log.is_some()
+                && let Some((level, message)) = log::parse_structured(line)
+            {
                 self.emit(level, &message);
             }
             return None;
         }
         let panics = ["panic: ", "fatal error: "].iter().any(|start| line.starts_with(start));
-        let logged = log::parse_labelled(line).or(continued.filter(|_| !panics).map(|level| (level, line)));
+        let logged = match (log::parse_labelled(line), continued) {
+            (None, Some(level)) if !panics => Some((level, line)),
+            (labelled, _) => labelled,
+        };
         if let Some((level, message)) = logged {
             self.emit(level, message);
             return Some(level);

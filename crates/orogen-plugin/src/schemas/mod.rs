@@ -128,7 +128,8 @@ impl PluginSchemas {
     }
 
     fn decode_resource(&self, mode: Mode, name: &str, encoded: &Bytes) -> decode::Result<Schema> {
-        decode::schema(self.protocol, encoded, self.identities.get(name).filter(|_| mode == Mode::Managed))
+        let identity = if mode == Mode::Managed { self.identities.get(name) } else { None };
+        decode::schema(self.protocol, encoded, identity)
     }
 }
 

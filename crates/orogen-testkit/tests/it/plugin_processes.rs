@@ -22,7 +22,6 @@ fn one_launch_serves_a_command_and_the_cache_serves_the_next() {
     assert_eq!(rig.effort(), (1, 1));
 
     let plugins = rig.plugins();
-    plugins.prelaunch_for_schemas(&source());
     assert!(plugins.schemas(&source()).unwrap().resource(Mode::Data, "fake_lookup").is_some());
     Driver::configured(&plugins, &source(), "{}");
     assert_eq!(rig.effort(), (2, 1));
@@ -131,7 +130,8 @@ fn a_plugin_has_its_own_group_outlives_its_thread_and_ends_on_drop() {
 #[test]
 fn a_killed_command_leaves_no_plugin_and_no_socket() {
     if let Ok(log) = std::env::var("LOG_OF_DOOMED_COMMAND") {
-        let _driver = Rig::new(&[("FAKE_LOG", &log)]).driver();
+        let sockets = std::env::var("PLUGIN_UNIX_SOCKET_DIR").unwrap();
+        let _driver = Rig::new(&[("FAKE_LOG", &log), ("PLUGIN_UNIX_SOCKET_DIR", &sockets)]).driver();
         // Returns only if the test that started it has failed.
         return drop(std::io::stdin().lines().next());
     }

@@ -32,11 +32,7 @@ impl Rig {
 
     /// What one command would have.
     pub fn plugins(&self) -> Plugins {
-        self.plugins_on(&PluginHost::default())
-    }
-
-    pub fn plugins_on(&self, host: &PluginHost) -> Plugins {
-        Plugins::new(host, [(source(), self.package.clone())].into(), self.settings.clone())
+        Plugins::new(&PluginHost::default(), [(source(), self.package.clone())].into(), self.settings.clone())
     }
 
     pub fn driver(&self) -> Driver {
