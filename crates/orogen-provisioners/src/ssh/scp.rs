@@ -48,7 +48,7 @@ pub(crate) async fn upload_path(
     let top = usize::from(contents_only);
     let mut depth = top;
     for entry in WalkDir::new(source).follow_links(true).min_depth(top).sort_by_file_name() {
-        let entry = entry.context(UNREADABLE)?;
+        let entry = entry.map_err(|error| describe(env, &error)).context(UNREADABLE)?;
         sink.leave(depth - entry.depth()).await?;
         depth = entry.depth();
         let shown = env.shown(entry.path());
@@ -67,6 +67,18 @@ pub(crate) async fn upload_path(
     }
     sink.leave(depth - top).await?;
     sink.finish().await
+}
+
+/// The error's own text would give absolute paths.
+fn describe(env: &Env, error: &walkdir::Error) -> String {
+    let shown = |path| env.shown(path).display();
+    match (error.path(), error.io_error(), error.loop_ancestor()) {
+        (Some(path), Some(cause), _) => format!("IO error for operation on {}: {cause}", shown(path)),
+        (Some(link), _, Some(ancestor)) => {
+            format!("File system loop found: {} points to an ancestor {}", shown(link), shown(ancestor))
+        }
+        _ => error.to_string(),
+    }
 }
 
 /// The receiving `scp`.

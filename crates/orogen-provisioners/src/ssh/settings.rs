@@ -84,11 +84,13 @@ impl<'a> Arguments<'a> {
         })?;
         let certificate =
             self.parsed(&name("certificate"), "the contents of an OpenSSH certificate", |text| text.parse().ok())?;
+        // The default certificate is for the default key.
+        let default_certificate = if private_key.is_none() { defaults.certificate } else { None };
         let hop = Hop {
             port: self.port(&name("port"))?.unwrap_or(defaults.port),
             user: self.text(&name("user")).unwrap_or(defaults.user),
             password: self.text(&name("password")).or(defaults.password),
-            certificate: certificate.or(defaults.certificate.filter(|_| private_key.is_none())),
+            certificate: certificate.or(default_certificate),
             private_key: private_key.or(defaults.private_key),
             host_key: self.parsed(&name("host_key"), "a public key in OpenSSH's format", |text| text.parse().ok())?,
             ..defaults

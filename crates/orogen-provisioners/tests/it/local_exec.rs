@@ -2,7 +2,7 @@ use orogen_value::json::decode;
 use orogen_value::{Type, Value};
 use serde_json::{Value as Json, json};
 
-use crate::{Ran, run, run_concealing};
+use crate::{Ran, env, run, run_concealing, run_in};
 
 fn local(config: Json) -> Ran {
     run("local-exec", config, &Json::Null)
@@ -29,6 +29,22 @@ fn every_option_takes_effect() {
 }
 
 #[test]
+fn a_command_has_the_directory_and_variables_of_its_root_and_no_others() {
+    let dir = tempfile::tempdir().unwrap();
+    let root = env().in_dir(&dir).unwrap().with_vars([("OWN", "own")]);
+    std::fs::create_dir(root.path("sub")).unwrap();
+    std::os::unix::fs::symlink("/bin/sh", root.path("sub/shell")).unwrap();
+    let command = r#"echo "$(pwd -P) $OWN ${HOME-unset}""#;
+    for (config, dir) in [
+        (json!({ "command": command }), root.dir().to_owned()),
+        (json!({ "command": command, "working_dir": "sub", "interpreter": ["./shell", "-c"] }), root.path("sub")),
+    ] {
+        let output = run_in(&root, "local-exec", config, &Json::Null).succeeds();
+        assert!(output.ends_with(&format!("\n{} own unset\n", dir.display())), "{output}");
+    }
+}
+
+#[test]
 fn a_failure_names_its_cause() {
     local(json!({ "command": "echo why; exit 3" })).fails_with("'echo why; exit 3': exit status 3. Output: why");
     local(json!({ "command": "" })).fails_with("must not be empty");
@@ -49,7 +65,7 @@ fn a_concealed_failure_quotes_nothing() {
 
 #[test]
 fn stop_interrupts_a_command() {
-    let provisioner = &orogen_provisioners::all(&crate::env())["local-exec"];
+    let provisioner = &orogen_provisioners::all(&env())["local-exec"];
     let config = decode(r#"{"command":"echo started; exec sleep 600"}"#, provisioner.schema().implied_type()).unwrap();
     let stop_when_started = |line: &str| {
         if line == "started" {

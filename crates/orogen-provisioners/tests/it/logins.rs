@@ -2,15 +2,17 @@
 
 use std::borrow::Cow;
 use std::net::TcpListener;
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Stdio};
 use std::sync::Arc;
-use std::{env, thread};
+use std::thread;
 
-use orogen_testkit::Finished;
 use orogen_testkit::sshd::Sshd;
+use orogen_testkit::{Finished, wait_until};
 use russh::server::{self, Auth};
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
-use crate::{connection, log_in, refusal, run};
+use crate::{connection, env, log_in, refusal, run, run_in};
 
 #[test]
 fn keys_of_each_kind_and_format_log_in() {
@@ -72,23 +74,30 @@ fn a_silent_host_runs_into_the_timeout() {
         .fails_with("timeout has passed");
 }
 
-/// The test runs itself again under an agent of its own, and passes the connection in a variable.
+struct Agent(Child);
+
+impl Drop for Agent {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
 #[test]
 fn the_agent_logs_in_with_the_wanted_identity_and_is_forwarded() {
-    if let Ok(connection) = env::var("CONNECTION_UNDER_AGENT") {
-        let connection: Json = serde_json::from_str(&connection).unwrap();
-        assert!(run("remote-exec", json!({ "inline": ["ssh-add -l"] }), &connection).succeeds().contains(" user "));
-        return;
-    }
     let Some(server) = Sshd::start() else { return };
     // More wrong keys than the server has patience for.
     for name in ["a", "b", "c", "d"] {
         server.make_key(name, &["-t", "ed25519"]);
     }
     let connection = connection(&server, json!({ "private_key": null, "agent": null, "agent_identity": "user" }));
-    let mut agent = server.files.command("ssh-agent");
-    agent.args(["sh", "-c", "ssh-add a b c d user && exec \"$0\" the_agent_logs_in"]).arg(env::current_exe().unwrap());
-    Finished::of(agent.env("CONNECTION_UNDER_AGENT", connection.to_string())).succeeds().says("1 passed");
+    let (files, socket) = (&server.files, server.files.path("agent"));
+    let _agent = Agent(files.command("ssh-agent").args(["-D", "-a", "agent"]).stdout(Stdio::null()).spawn().unwrap());
+    wait_until("the agent listens", || UnixStream::connect(&socket).is_ok());
+    Finished::of(files.command("ssh-add").args(["a", "b", "c", "d", "user"]).env("SSH_AUTH_SOCK", &socket)).succeeds();
+    let root = env().in_dir(files.dir()).unwrap().with_vars([("SSH_AUTH_SOCK", "agent")]);
+    let listed = run_in(&root, "remote-exec", json!({ "inline": ["ssh-add -l"] }), &connection).succeeds();
+    assert!(listed.contains(" user "), "{listed}");
 }
 
 /// OpenSSH checks passwords against the system's accounts, so these logins go to a server of the test's own.

@@ -43,11 +43,19 @@ fn env() -> Env {
 }
 
 fn run(name: &str, config: Json, connection: &Json) -> Ran {
-    run_concealing(name, config, connection, false)
+    run_with(&env(), name, config, connection, false)
+}
+
+fn run_in(env: &Env, name: &str, config: Json, connection: &Json) -> Ran {
+    run_with(env, name, config, connection, false)
 }
 
 fn run_concealing(name: &str, config: Json, connection: &Json, conceal: bool) -> Ran {
-    let provisioner = &orogen_provisioners::all(&env())[name];
+    run_with(&env(), name, config, connection, conceal)
+}
+
+fn run_with(env: &Env, name: &str, config: Json, connection: &Json, conceal: bool) -> Ran {
+    let provisioner = &orogen_provisioners::all(env)[name];
     let config = decode(&config.to_string(), provisioner.schema().implied_type()).unwrap();
     let connection = decode(&connection.to_string(), connection_schema().implied_type()).unwrap();
     let output = Mutex::new(String::new());

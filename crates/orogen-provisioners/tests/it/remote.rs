@@ -5,7 +5,7 @@ use std::fs;
 use orogen_testkit::sshd::Sshd;
 use serde_json::{Value as Json, json};
 
-use crate::{connection, run, run_concealing};
+use crate::{connection, env, run, run_concealing, run_in};
 
 /// A name that does damage unless it stays text.
 const AWKWARD: &str = "it's $(touch x) `y`; * -r";
@@ -75,6 +75,22 @@ fn a_trailing_slash_copies_only_what_is_in_a_directory() {
     }
     let config = json!({ "source": files.path("tree/"), "destination": files.path("missing") });
     run("file", config, &connection).fails_with("No such file or directory");
+}
+
+#[test]
+fn sources_and_scripts_are_found_and_named_from_the_root() {
+    let Some(server) = Sshd::start() else { return };
+    let (files, connection) = (&server.files, connection(&server, json!({})));
+    files.write("script", "echo ran").write("tree/near", "near").write("home/far", "far").write("to/keep", "");
+    let root = env().in_dir(files.dir()).unwrap().with_vars([("HOME", files.path("home"))]);
+    let copy =
+        |source| run_in(&root, "file", json!({ "source": source, "destination": files.path("to") }), &connection);
+    assert!(run_in(&root, "remote-exec", json!({ "script": "script" }), &connection).succeeds().ends_with("ran\n"));
+    copy("tree/").succeeds();
+    copy("~/far").succeeds();
+    assert_eq!([files.read("to/near"), files.read("to/far")], ["near", "far"]);
+    std::os::unix::fs::symlink("nowhere", files.path("tree/dangling")).unwrap();
+    copy("tree").fails_with(" tree/dangling: No such file");
 }
 
 #[test]
