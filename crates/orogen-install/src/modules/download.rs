@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use orogen_addr::{Version, VersionConstraints};
 
 use super::fetch::{Fetcher, find_subdir};
 use super::source::clean_path;
 use super::{RegistryModule, RemoteSource, redact, registry};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::{Event, files, parallel};
 
 /// One call's need for a module that is not local.
@@ -30,8 +31,11 @@ pub struct Downloaded {
     pub subdir: String,
 }
 
-/// Answers by question. A failure is kept as its message, since many calls may share it.
-struct Memo<K, V>(BTreeMap<K, Result<V, String>>);
+/// Many calls may fail for one cause.
+pub type SharedResult<T> = Result<T, Arc<Error>>;
+
+/// Answers by question.
+struct Memo<K, V>(BTreeMap<K, SharedResult<V>>);
 
 impl<K: Ord + Sync, V: Send> Memo<K, V> {
     /// Works out, in parallel, the answers that are not known yet.
@@ -39,12 +43,12 @@ impl<K: Ord + Sync, V: Send> Memo<K, V> {
         let mut missing: Vec<K> = keys.filter(|key| !self.0.contains_key(key)).collect();
         missing.sort();
         missing.dedup();
-        let answers = parallel::map(&missing, |key| work(key).map_err(|error| error.to_string()));
+        let answers = parallel::map(&missing, |key| work(key).map_err(Arc::new));
         self.0.extend(missing.into_iter().zip(answers));
     }
 
-    fn get(&self, key: &K) -> Result<&V, String> {
-        self.0[key].as_ref().map_err(String::clone)
+    fn get(&self, key: &K) -> SharedResult<&V> {
+        self.0[key].as_ref().map_err(Arc::clone)
     }
 }
 
@@ -66,7 +70,7 @@ impl<'a> Downloader<'a> {
         }
     }
 
-    pub fn download(&mut self, wanted: &[Wanted]) -> Vec<Result<Downloaded, String>> {
+    pub fn download(&mut self, wanted: &[Wanted]) -> Vec<SharedResult<Downloaded>> {
         let sources = self.resolve(wanted);
         let mut destinations = BTreeMap::new();
         for (call, (source, version)) in
@@ -89,17 +93,17 @@ impl<'a> Downloader<'a> {
                 .map(|()| destinations[package].clone())
                 .map_err(|error| error.shown_in(fetcher.env()))
         });
-        let place = |(call, source): (&Wanted, Result<(RemoteSource, Option<Version>), String>)| {
+        let place = |(call, source): (&Wanted, SharedResult<(RemoteSource, Option<Version>)>)| {
             let (source, version) = source?;
             let subdir = share(self.packages.get(&source.package)?, &call.destination)
                 .and_then(|()| find_subdir(&call.destination, &source.subdir));
-            Ok(Downloaded { version, subdir: subdir.map_err(|error| error.shown_in(fetcher.env()).to_string())? })
+            Ok(Downloaded { version, subdir: subdir.map_err(|error| error.shown_in(fetcher.env()))? })
         };
         wanted.iter().zip(sources).map(place).collect()
     }
 
     /// Turns registry addresses into the sources and versions they stand for.
-    fn resolve(&mut self, wanted: &[Wanted]) -> Vec<Result<(RemoteSource, Option<Version>), String>> {
+    fn resolve(&mut self, wanted: &[Wanted]) -> Vec<SharedResult<(RemoteSource, Option<Version>)>> {
         let network = self.fetcher.network;
         let from_registries = wanted.iter().filter_map(|call| match &call.origin {
             Origin::Registry { module, constraints, .. } => Some((module, constraints)),
@@ -109,7 +113,7 @@ impl<'a> Downloader<'a> {
             registry::releases(network, module)
         });
         let choose = |module: &RegistryModule, constraints: &VersionConstraints| {
-            registry::newest(self.releases.get(module)?, constraints).cloned().map_err(|error| error.to_string())
+            registry::newest(self.releases.get(module)?, constraints).cloned().map_err(Arc::new)
         };
         let chosen = from_registries
             .filter_map(|(module, constraints)| Some((module.clone(), choose(module, constraints).ok()?.1)));

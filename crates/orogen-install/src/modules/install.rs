@@ -8,7 +8,7 @@ use orogen_addr::{Dialect, VersionConstraints};
 use orogen_host::Env;
 use orogen_syntax::{Diagnostic, Span};
 
-use super::download::{Downloader, Origin, Wanted};
+use super::download::{Downloader, Origin, SharedResult, Wanted};
 use super::fetch::Fetcher;
 use super::manifest::modules_dir;
 use super::source::{clean_path, escapes};
@@ -98,7 +98,7 @@ impl<'a> ModuleInstaller<'a> {
                         Some(downloaded.subdir),
                     ))
                 }
-                Err(problem) => Err(download_failure(&call.key, &source, &problem)),
+                Err(error) => Err(download_failure(&call.key, &source, &error)),
             };
             self.answers.insert(call.key, Some(answer));
         }
@@ -125,7 +125,8 @@ impl<'a> ModuleInstaller<'a> {
             parse_source(call.source, call.constraints, self.dialect).map_err(|error| error.at(call.source_span))?;
         let installed = self.manifest.locate(call.key, call.source, call.constraints, self.dialect).ok();
         let env = self.fetcher.env();
-        let installed = installed.filter(|record| !self.upgrade && env.path(&record.dir).is_dir()).cloned();
+        let installed =
+            if self.upgrade { None } else { installed.filter(|record| env.path(&record.dir).is_dir()).cloned() };
         let Some(origin) = origin else {
             let (dir, in_package) = self.local_dir(call, &source)?;
             if let Some(record) = installed.filter(|record| record.dir == dir) {
@@ -191,23 +192,22 @@ impl<'a> ModuleInstaller<'a> {
 /// Copies one module's files into `destination`, for `init -from-module`.
 pub fn copy_module(fetcher: Fetcher, source: &str, dialect: Dialect, destination: &Path) -> Result<(), Diagnostic> {
     let (normalised, origin) = parse_source(source, None, dialect)?;
-    let env = fetcher.env();
-    let destination = &env.path(destination);
-    let copy = || {
-        let Some(origin) = origin else { return files::copy_tree(&env.path(&normalised), destination) };
-        let scratch = files::scratch_dir(&env.temp_dir())?;
-        let package = scratch.path().join("package");
-        let mut results = Downloader::new(fetcher)
-            .download(&[Wanted { key: "the root module".into(), origin, destination: package.clone() }])
-            .into_iter();
-        results.try_for_each(|result| {
-            files::copy_tree(&package.join(result.map_err(Error::Unavailable)?.subdir), destination)
-        })
-    };
-    copy().map_err(|error| {
-        let error = error.shown_in(env);
+    copy_from(fetcher, &normalised, origin, &fetcher.env().path(destination)).map_err(|error| {
         Diagnostic::error("Failed to copy the module", format!("Could not copy {:?}: {error}.", redact(&normalised)))
     })
+}
+
+fn copy_from(fetcher: Fetcher, source: &str, origin: Option<Origin>, destination: &Path) -> SharedResult<()> {
+    let env = fetcher.env();
+    let copy = |from: PathBuf| files::copy_tree(&from, destination).map_err(|error| error.shown_in(env));
+    let Some(origin) = origin else { return Ok(copy(env.path(source))?) };
+    let scratch = files::scratch_dir(&env.temp_dir())?;
+    let package = scratch.path().join("package");
+    let wanted = Wanted { key: "the root module".into(), origin, destination: package.clone() };
+    for downloaded in Downloader::new(fetcher).download(&[wanted]) {
+        copy(package.join(downloaded?.subdir))?;
+    }
+    Ok(())
 }
 
 /// The normalised source, and where to download it from unless it is local.
@@ -234,8 +234,8 @@ fn parse_source(
     Ok((normalised, origin))
 }
 
-fn download_failure(key: &str, source: &str, problem: &str) -> Diagnostic {
-    let shown = redact(source);
+fn download_failure(key: &str, source: &str, error: &Error) -> Diagnostic {
+    let (shown, problem) = (redact(source), error.to_string());
     let diagnostic = Diagnostic::error(
         "Failed to download module",
         format!("Could not download the module {key:?} from {shown:?}: {}.", problem.trim_end_matches('.')),

@@ -34,7 +34,10 @@ pub fn git(mut address: Address, env: &Env, destination: &Path) -> Result<()> {
     let run = |command: &mut Command| program::run(command, &[]).map_err(|error| without_login(error, &address));
 
     // A shallow clone has no history to check out from, so it must start at the reference.
-    let branch = reference.iter().filter(|_| depth.is_some()).map(|reference| format!("--branch={reference}"));
+    let branch = match (&reference, &depth) {
+        (Some(reference), Some(_)) => Some(format!("--branch={reference}")),
+        _ => None,
+    };
     run(git().args(["clone", "--quiet"]).args(&depth).args(branch).args(["--", &url]).arg(destination))?;
     if let (Some(reference), None) = (&reference, &depth) {
         run(git().current_dir(destination).args(["checkout", "--quiet", reference, "--"]))?;

@@ -57,8 +57,8 @@ pub fn offer(root: &Path, id: PackageId) -> Option<Offer> {
     let entry = entries(root, id.source)
         .into_iter()
         .find(|entry| entry.version == *id.version && entry.platform == *id.platform)?;
-    Some(match entry.packed {
-        true => Offer::Packed(ZipOffer::new(ZipLocation::File(entry.path), Hashes::new(), Trust::Unauthenticated)),
-        false => Offer::Unpacked(entry.path),
-    })
+    if !entry.packed {
+        return Some(Offer::Unpacked(entry.path));
+    }
+    Some(Offer::Packed(ZipOffer::new(ZipLocation::File(entry.path), Hashes::new(), Trust::Unauthenticated)))
 }

@@ -47,7 +47,7 @@ pub fn install_providers(
         upgrade,
     };
     for (source, constraints, locked) in &wanted {
-        catalog.announce(source, constraints, locked.as_ref().filter(|_| !upgrade));
+        catalog.announce(source, constraints, if upgrade { None } else { locked.as_ref() });
     }
     let results =
         parallel::map(&wanted, |(source, constraints, locked)| installer.install(source, constraints, locked.as_ref()));
@@ -101,7 +101,7 @@ impl Installer<'_> {
         constraints: &VersionConstraints,
         locked: Option<&ProviderLock>,
     ) -> Result<(ProviderLock, Option<Diagnostic>), Diagnostic> {
-        let pinned = locked.filter(|_| !self.upgrade).map(|entry| &entry.version);
+        let pinned = if self.upgrade { None } else { locked.map(|entry| &entry.version) };
         let remote = self.catalog.needs_network(source);
         let (version, warning) = match pinned {
             // Nothing is asked of a server about a locked version, unless it has to be downloaded.
@@ -131,9 +131,7 @@ impl Installer<'_> {
         let config = self.catalog.network.config;
         let trusts_cache = config.plugin_cache_dir.is_some() && config.cache_may_break_lock_file;
         let may_use_cache = trusts_cache || (!locked.is_empty() && (remote || config.plugin_cache_dir.is_some()));
-        if let Some(cached) =
-            may_use_cache.then(|| self.store.find(id, |hashes| trusts_cache || is_locked(hashes))).flatten()
-        {
+        if may_use_cache && let Some(cached) = self.store.find(id, |hashes| trusts_cache || is_locked(hashes)) {
             files::link_dir(&cached.dir, &id.dir(&self.root))?;
             self.report(Event::LinkedFromCache { source, version });
             return Ok([cached.h1].into());
@@ -154,10 +152,10 @@ impl Installer<'_> {
         Ok(hashes)
     }
 
-    /// Of several processes that need one package, the first fetches it and the rest find it stored.
+    /// Of several root modules that need one package, the first fetches it and the rest find it stored.
     fn unpack(&self, id: PackageId, offer: &ZipOffer, locked: &Hashes) -> Result<Stored> {
-        let shelf = self.store.shelf(id);
-        let _exclusive = files::lock_dir(&shelf)?;
+        let parent_dir = self.store.parent_dir(id);
+        let _exclusive = files::lock_dir(&parent_dir)?;
         let offered = match &offer.location {
             ZipLocation::File(path) => &[zh(&self.store.hasher.file(path)?)].into(),
             ZipLocation::Url(_) => &offer.expected,
@@ -166,7 +164,7 @@ impl Installer<'_> {
             check_locked(locked, &stored.hashes)?;
             return Ok(stored);
         }
-        let zip = offer.fetch(self.catalog.network, id, &shelf)?;
+        let zip = offer.fetch(self.catalog.network, id, &parent_dir)?;
         self.store.add(id, &zip, |hashes| offer.check(hashes).and_then(|()| check_locked(locked, hashes)))
     }
 

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use orogen_host::Env;
+
 use super::package::{Hashes, PackageId, zh};
 use crate::error::{Error, IoContext, Result};
 use crate::hash::Hasher;
@@ -35,27 +37,18 @@ pub struct Stored {
 impl Store {
     /// The configured plugin cache, or else the per-user cache, or else the working directory itself.
     pub fn choose(config: &CliConfig, working_dir: &Path) -> Store {
-        let per_user = || {
-            if user::is_enabled(&config.env, "OROGEN_NO_PACKAGE_CACHE") {
-                return None;
-            }
-            let root = user::cache_dir(&config.env)?.join("providers-v1");
-            fs::create_dir_all(&root)
-                .and_then(|()| tempfile::tempfile_in(&root))
-                .ok()
-                .map(|_| (Layout::ByContent, root))
+        let (layout, root) = if let Some(dir) = &config.plugin_cache_dir {
+            (Layout::Plain, dir.clone())
+        } else if let Some(dir) = user_cache(&config.env) {
+            (Layout::ByContent, dir)
+        } else {
+            (Layout::Plain, working_dir.to_owned())
         };
-        let (layout, root) = config
-            .plugin_cache_dir
-            .clone()
-            .map(|dir| (Layout::Plain, dir))
-            .or_else(per_user)
-            .unwrap_or((Layout::Plain, working_dir.to_owned()));
         Store { layout, root, hasher: Hasher::new(&config.env) }
     }
 
     /// The directory to lock, and to download into, while adding a package.
-    pub fn shelf(&self, id: PackageId) -> PathBuf {
+    pub fn parent_dir(&self, id: PackageId) -> PathBuf {
         let mut dir = id.dir(&self.root);
         if self.layout == Layout::Plain {
             dir.pop();
@@ -68,16 +61,19 @@ impl Store {
         if self.layout == Layout::Plain {
             return self.inspect(id, id.dir(&self.root)).ok().filter(|stored| acceptable(&stored.hashes));
         }
-        files::entries(&self.shelf(id)).into_iter().find_map(|(name, record)| {
+        files::entries(&self.parent_dir(id)).into_iter().find_map(|(name, record)| {
             let hashes = Hashes::from([zh(name.strip_suffix(".h1")?), fs::read_to_string(&record).ok()?]);
-            let stored = acceptable(&hashes).then(|| self.inspect(id, record.with_extension("")))?.ok()?;
+            if !acceptable(&hashes) {
+                return None;
+            }
+            let stored = self.inspect(id, record.with_extension("")).ok()?;
             hashes.contains(&stored.h1).then_some(Stored { hashes, ..stored })
         })
     }
 
     /// Unpacks an archive, and keeps it only if `check` passes its hashes.
     pub fn add(&self, id: PackageId, zip: &Download, check: impl Fn(&Hashes) -> Result<()>) -> Result<Stored> {
-        let dir = if self.layout == Layout::Plain { id.dir(&self.root) } else { self.shelf(id).join(&zip.sha256) };
+        let dir = if self.layout == Layout::Plain { id.dir(&self.root) } else { self.parent_dir(id).join(&zip.sha256) };
         // Another process may be running a plugin cache's copy, so an equal one is left in place.
         if self.layout == Layout::Plain
             && let Ok(mut stored) = self.inspect(id, dir.clone())
@@ -106,6 +102,7 @@ impl Store {
         if self.layout == Layout::ByContent {
             return Ok(package);
         }
+        let _exclusive = files::lock_dir(&self.parent_dir(id))?;
         let dir = id.dir(&self.root);
         files::link_dir(&package.dir, &dir)?;
         Ok(Stored { dir, ..package })
@@ -122,4 +119,15 @@ impl Store {
         let h1 = self.hasher.directory(&dir)?;
         Ok(Stored { dir, hashes: [h1.clone()].into(), h1 })
     }
+}
+
+/// The per-user cache, unless it is turned off or cannot be written.
+fn user_cache(env: &Env) -> Option<PathBuf> {
+    if user::is_enabled(env, "OROGEN_NO_PACKAGE_CACHE") {
+        return None;
+    }
+    let root = user::cache_dir(env)?.join("providers-v1");
+    fs::create_dir_all(&root).ok()?;
+    tempfile::tempfile_in(&root).ok()?;
+    Some(root)
 }

@@ -7,4 +7,5 @@ mod formats;
 mod mirrors;
 mod modules;
 mod registry;
+mod roots;
 mod user;

@@ -16,7 +16,7 @@ fn filesystem_mirrors_are_searched_as_their_patterns_say() {
     );
     user.write(format!("unpacked/{widget_source}/2.0.0/{here}/terraform-provider-widget"), format!("unpacked {here}"));
     let install = |unpacked_filter: &str| {
-        let (packed, unpacked) = (user.path("packed"), user.path("unpacked"));
+        let (packed, unpacked) = ("packed", "unpacked");
         user.write(".tofurc", format!("provider_installation {{\n filesystem_mirror {{ path = {packed:?} }}\n filesystem_mirror {{ path = {unpacked:?} {unpacked_filter} }}\n}}"));
         user.runnable("a", &user.install_fresh("a", &widget_source)?, &widget_source)
     };
@@ -69,7 +69,7 @@ fn a_written_mirror_serves_as_a_network_mirror() {
             &requiring(&widget_source, ""),
             &LockFile::default(),
             &[platform],
-            &user.path("site"),
+            "site".as_ref(),
         );
         assert_eq!(text(&diagnostics), "");
     }

@@ -28,7 +28,10 @@ fn a_registry_module_called_many_times_is_downloaded_once() {
         ("c", &root, "1.0.0"),
     ];
     let install = |upgrade| {
-        user.install_modules(&calls, upgrade).into_iter().map(|record| main_tf(&record.unwrap())).collect::<Vec<_>>()
+        user.install_modules(&calls, upgrade)
+            .into_iter()
+            .map(|record| user.main_tf(&record.unwrap()))
+            .collect::<Vec<_>>()
     };
     let expected = ["v1.1.0", "sub of v1.1.0", "v1.1.0", "v1.1.0", "1.0.0"];
     assert_eq!(install(false), expected);

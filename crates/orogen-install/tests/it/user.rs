@@ -36,10 +36,10 @@ impl CloudAccess for User {
 impl User {
     pub fn new() -> User {
         let mut user = User { home: tempfile::tempdir().unwrap(), vars: Vec::new(), events: Mutex::default() };
-        user.write("authority.pem", authority_pem());
+        let authority = user.write("authority.pem", authority_pem());
         user.set("HOME", ".")
             .set("PATH", env!("PATH"))
-            .set("SSL_CERT_FILE", "authority.pem")
+            .set("SSL_CERT_FILE", authority.to_str().unwrap())
             .set("OROGEN_CACHE_DIR", "cache")
             .set("XDG_DATA_DIRS", "nowhere");
         user
@@ -126,7 +126,7 @@ impl User {
         let network = Network::new(&config, self);
         let mut installer = ModuleInstaller::new(
             Fetcher { network: &network, cloud: self },
-            &self.path("data"),
+            Path::new("data"),
             Dialect::OpenTofu,
             upgrade,
         );
@@ -134,7 +134,7 @@ impl User {
             let mut results: Vec<Result<ModuleRecord, String>> = Vec::new();
             for (key, source, constraints) in calls {
                 let parent_dir = match key.rsplit_once('.') {
-                    None => Some(self.path("").display().to_string()),
+                    None => Some(".".to_owned()),
                     Some((parent, _)) => {
                         results.iter().flatten().find(|record| record.key == parent).map(|record| record.dir.clone())
                     }
@@ -158,12 +158,12 @@ impl User {
 
     /// Downloads one module afresh, and returns its `main.tf`.
     pub fn module(&self, source: &str) -> Result<String, String> {
-        self.install_modules(&[("m", source, "")], true).remove(0).map(|record| main_tf(&record))
+        self.install_modules(&[("m", source, "")], true).remove(0).map(|record| self.main_tf(&record))
     }
-}
 
-pub fn main_tf(record: &ModuleRecord) -> String {
-    fs::read_to_string(Path::new(&record.dir).join("main.tf")).unwrap()
+    pub fn main_tf(&self, record: &ModuleRecord) -> String {
+        fs::read_to_string(self.path(&record.dir).join("main.tf")).unwrap()
+    }
 }
 
 pub fn text(diagnostics: &Diagnostics) -> String {
