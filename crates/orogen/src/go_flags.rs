@@ -48,7 +48,8 @@ pub fn parse(command: &mut Command, words: &[String]) -> Result<Parsed, String> 
             operands.extend(words.by_ref().cloned());
             break;
         }
-        let Some((name, value)) = split_flag(word).filter(|_| !takes_anything) else {
+        let flag = if takes_anything { None } else { split_flag(word) };
+        let Some((name, value)) = flag else {
             operands.push(word.clone());
             continue;
         };

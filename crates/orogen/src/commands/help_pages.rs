@@ -84,9 +84,9 @@ fn flag(arg: &Arg) -> String {
 
 fn description(arg: &Arg) -> String {
     let text = arg.get_help().map(ToString::to_string).unwrap_or_default();
-    match arg.get_default_values().first().filter(|_| !is_switch(arg)) {
-        Some(default) => format!("{text} (default: {})", default.to_string_lossy()),
-        None => text,
+    match arg.get_default_values().first() {
+        Some(default) if !is_switch(arg) => format!("{text} (default: {})", default.to_string_lossy()),
+        _ => text,
     }
 }
 
