@@ -1,9 +1,10 @@
 //! `orogen console`
 
-use std::io::{self, IsTerminal};
+use std::io::{self, BufRead, BufReader, IsTerminal};
 use std::sync::Arc;
 
 use clap::Args;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use orogen_addr::Dialect;
 use orogen_expr::Scope;
 use orogen_project::RootOptions;
@@ -62,7 +63,8 @@ impl Run for Console {
 
 fn read_piped(ui: &Ui, scope: &dyn Scope, last_only: bool) -> Fallible<()> {
     let (mut entry, mut last) = (Entry::default(), None);
-    let mut lines = io::stdin().lines();
+    let input = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(io::stdin());
+    let mut lines = BufReader::new(input).lines();
     loop {
         let text = match lines.next() {
             Some(line) => entry.add(&line.or_error("Cannot read standard input")?),
