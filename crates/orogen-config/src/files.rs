@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use orogen_host::Files;
@@ -28,7 +29,7 @@ impl ConfigFiles for Files {
 
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
         let limit = MAX_FILE_BYTES as u64;
-        let file = self.open(path)?;
+        let file = self.open(name_on_disk(self, path)?)?;
         let size = file.metadata()?.len();
         if size <= limit {
             // A pipe has no size, so the limit also applies to the reading.
@@ -38,6 +39,26 @@ impl ConfigFiles for Files {
             }
         }
         Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20)))
+    }
+}
+
+/// A name that is not UTF-8 is listed with U+FFFD for its stray bytes. This finds the file again.
+fn name_on_disk(files: &Files, path: &str) -> io::Result<PathBuf> {
+    let (dir, listed) = path.rsplit_once('/').unwrap_or((".", path));
+    if !listed.contains(char::REPLACEMENT_CHARACTER) {
+        return Ok(path.into());
+    }
+    let mut found = Vec::new();
+    for entry in Files::list(files, format!("{dir}/"))? {
+        let name = entry?.file_name();
+        if name.to_string_lossy() == listed {
+            found.push(name);
+        }
+    }
+    match &found[..] {
+        [] => Err(io::ErrorKind::NotFound.into()),
+        [name] => Ok(Path::new(&format!("{dir}/")).join(name)),
+        _ => Err(io::Error::other("several files have this name but for bytes that are not UTF-8; rename them")),
     }
 }
 
