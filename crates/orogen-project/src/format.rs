@@ -36,7 +36,7 @@ pub fn find_files(env: &Env, target: &Path, recursive: bool, files: &mut Vec<Pat
 }
 
 /// A rename keeps the old text if the disk is full. Links and permissions survive.
-pub fn replace_contents(env: &Env, path: &Path, text: &str) -> io::Result<()> {
+pub fn replace_contents(env: &Env, path: &Path, text: &[u8]) -> io::Result<()> {
     let target = env.path(path).canonicalize()?;
     let permissions = fs::OpenOptions::new().write(true).open(&target)?.metadata()?.permissions();
     let temporary = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::kinds::{HOW_TO_MIGRATE, LOCAL, conform, schema, set_arguments};
 use crate::error::Fallible;
 use crate::frontend::{Frontend, Question};
-use crate::layout::read_text;
+use crate::layout::read_bytes;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -127,7 +127,7 @@ fn parse_argument(schema: &Block, name: &str, text: &str) -> Fallible<Value> {
 }
 
 fn parse_settings_file(env: &Env, name: &str) -> Fallible<Body> {
-    let file = SourceFile::new(name, read_text(env, name.as_ref())?);
+    let file = SourceFile::decode(name, &read_bytes(env, name.as_ref())?)?;
     let (body, diagnostics) =
         if name.ends_with(".json") { orogen_syntax::parse_json_file(&file) } else { orogen_syntax::parse_file(&file) };
     diagnostics.into_result(body).map_err(unquoted)

@@ -32,7 +32,7 @@ impl<'l, 'a> Line<'l, 'a> {
             _ => None,
         };
         let first_equals = pieces.iter().position(|piece| piece.kind == Assign);
-        let assignment = first_equals.filter(|&at| at > 0 && brackets_before_heredoc(&pieces[at..]) == 0);
+        let assignment = first_equals.filter(|&at| at > 0 && brackets(&pieces[at..]) == 0);
         Self { pieces, assignment, comment }
     }
 
@@ -41,8 +41,14 @@ impl<'l, 'a> Line<'l, 'a> {
     }
 }
 
+/// How many more brackets the pieces open than they close.
+fn brackets(pieces: &[Piece<'_>]) -> i32 {
+    pieces.iter().map(|piece| piece.kind.bracket_change()).sum()
+}
+
 fn brackets_before_heredoc(pieces: &[Piece<'_>]) -> i32 {
-    pieces.iter().take_while(|piece| piece.kind != OpenHeredoc).map(|piece| piece.kind.bracket_change()).sum()
+    let heredoc = pieces.iter().position(|piece| piece.kind == OpenHeredoc);
+    brackets(&pieces[..heredoc.unwrap_or(pieces.len())])
 }
 
 fn width(text: &str) -> usize {

@@ -7,7 +7,7 @@ use std::{fs, io};
 use clap::Args;
 use orogen_host::{Env, STACK_BYTES};
 use orogen_project::format::{find_files, replace_contents};
-use orogen_syntax::{Diagnostics, SourceFile, format_file};
+use orogen_syntax::{Diagnostics, SourceFile, format_file, with_stray_bytes};
 use rayon::prelude::*;
 use similar::TextDiff;
 
@@ -45,7 +45,7 @@ pub struct Fmt {
 
 /// What to print about one input, and whether its layout differed.
 struct Formatted {
-    report: String,
+    report: Vec<u8>,
     differs: bool,
 }
 
@@ -59,7 +59,7 @@ impl Run for Fmt {
         };
         let mut differs = false;
         for formatted in results.into_iter().filter_map(|result| errors.collect(result)) {
-            context.ui.print(formatted.report);
+            context.ui.data().put(formatted.report);
             differs |= formatted.differs;
         }
         if errors.has_errors() {
@@ -86,15 +86,18 @@ impl Fmt {
         let name = path.display().to_string();
         let bytes = fs::read(env.path(path)).or_error(format!("Cannot read {name}"))?;
         let (text, diff) = self.format(&name, &bytes)?;
-        let differs = text.as_bytes() != bytes;
+        let differs = text != bytes;
         if differs && self.write && !self.check {
             replace_contents(env, path, &text).or_error(format!("Cannot write {name}"))?;
         }
-        let mut report = if differs && self.list { name + "\n" } else { String::new() };
+        let mut report = Vec::new();
+        if differs && self.list {
+            report.extend(format!("{name}\n").into_bytes());
+        }
         if self.diff {
-            report += &diff;
+            report.extend(diff);
         } else if !self.list && !self.write && !self.check {
-            report += &text;
+            report.extend(text);
         }
         Ok(Formatted { report, differs })
     }
@@ -103,21 +106,21 @@ impl Fmt {
         let mut bytes = Vec::new();
         io::stdin().read_to_end(&mut bytes).or_error("Cannot read standard input")?;
         let (mut text, diff) = self.format("<stdin>", &bytes)?;
-        let differs = text.as_bytes() != bytes;
-        if !text.ends_with('\n') {
-            text.push('\n');
+        let differs = text != bytes;
+        if !text.ends_with(b"\n") {
+            text.push(b'\n');
         }
         Ok(Formatted { report: if self.diff || self.check { diff } else { text }, differs })
     }
 
     /// The formatted text, and the diff if one is wanted.
-    fn format(&self, name: &str, bytes: &[u8]) -> Fallible<(String, String)> {
+    fn format(&self, name: &str, bytes: &[u8]) -> Fallible<(Vec<u8>, Vec<u8>)> {
         let file = SourceFile::decode(name, bytes)?;
         let formatted = format_file(&file)?;
         let diff = self.diff.then(|| {
             let (old, new) = (format!("old/{name}"), format!("new/{name}"));
             TextDiff::from_lines(&file.text, &formatted).unified_diff().header(&old, &new).to_string()
         });
-        Ok((formatted, diff.unwrap_or_default()))
+        Ok((with_stray_bytes(formatted, bytes), diff.unwrap_or_default().into_bytes()))
     }
 }
