@@ -76,7 +76,7 @@ fn attributes(out: &mut String, object: &Value, attributes: &BTreeMap<Str, Attri
             _ if attribute.write_only => out.push_str("null # write-only"),
             _ if attribute.sensitive || marks.contains(Marks::SENSITIVE) => out.push_str("null # sensitive"),
             Some(nested) if !value.is_null() => nested_attributes(out, value, nested),
-            _ => match embedded_json(value) {
+            _ => match exactly_encoded(value) {
                 Some(decoded) => {
                     out.push_str("jsonencode(");
                     literal(out, &decoded);
@@ -87,6 +87,13 @@ fn attributes(out: &mut String, object: &Value, attributes: &BTreeMap<Str, Attri
         }
         out.push('\n');
     }
+}
+
+/// The value that `jsonencode` turns into this very string. Any other spelling of the JSON would be a change.
+fn exactly_encoded(text: &Value) -> Option<Value> {
+    let decoded = embedded_json(text)?;
+    let encoded = orogen_value::json::encode(&decoded, decoded.type_ref()).ok()?;
+    (text.as_str() == Some(&encoded)).then_some(decoded)
 }
 
 fn nested_attributes(out: &mut String, value: &Value, nested: &NestedAttributes) {

@@ -9,6 +9,8 @@ use orogen_value::{Type, Value, convert};
 use super::Json;
 use crate::style::put;
 
+const DYNAMIC: &str = "dynamic";
+
 /// What can be said of an expression before anything is planned.
 pub(super) struct Outline {
     constant: Option<Value>,
@@ -149,5 +151,11 @@ fn content(body: &Body, block: &Block) -> Content {
     let schema = block.blocks.iter().fold(schema, |schema, (kind, nested)| {
         schema.block(kind.clone(), if nested.nesting == Nesting::Map { &["key"] } else { &[] })
     });
-    body.partial_content(&schema).0
+    if block.attributes.contains_key(DYNAMIC) || block.blocks.contains_key(DYNAMIC) {
+        return body.partial_content(&schema).0;
+    }
+    // In an override, a dynamic block replaces the original blocks of its type.
+    let mut content = body.partial_content(&schema.block(DYNAMIC, &["type"])).0;
+    content.blocks.retain(|block| block.kind != DYNAMIC);
+    content
 }
