@@ -108,13 +108,18 @@ impl VersionConstraints {
         self.0.extend(other.0.iter().cloned());
     }
 
-    /// Whether a provider may have this version.
+    /// Whether a provider may have this version. Only `=` and `!=` tell its builds apart.
     pub fn allows(&self, version: &Version) -> bool {
-        self.admits_prerelease(version) && self.0.iter().all(|constraint| constraint.holds(version))
+        self.admits_prerelease(version)
+            && self.0.iter().all(|constraint| match constraint.operator {
+                Operator::Equal => *version == constraint.version,
+                Operator::NotEqual => *version != constraint.version,
+                _ => constraint.holds(version),
+            })
     }
 
     /// Whether a module, or the tool under `required_version`, may have this version.
-    /// It differs from [`Self::allows`] in that `~> 1` has no upper bound.
+    /// It differs from [`Self::allows`] in that `~> 1` has no upper bound, and that builds are ignored.
     pub fn allows_module(&self, version: &Version) -> bool {
         self.admits_prerelease(version)
             && self.0.iter().all(|constraint| match constraint.operator {
