@@ -87,7 +87,9 @@ impl Root {
         let mut state = session.state().clone();
         let mut changed = Vec::new();
         for (addr, resource) in &mut state.resources {
-            if resource.provider.source == from {
+            let stored = &resource.provider.source;
+            // An address with no namespace is older than the registries, so its host says nothing.
+            if *stored == from || (stored.is_legacy() && from.is_legacy() && stored.name == from.name) {
                 resource.provider.source = to.clone();
                 changed.push(addr.clone());
             }
