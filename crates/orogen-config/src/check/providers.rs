@@ -1,6 +1,6 @@
 //! How provider configurations are named and passed between modules.
 
-use orogen_syntax::{Diagnostic, Diagnostics, Span, suggestion};
+use orogen_syntax::{Diagnostic, Diagnostics, Expr, ExprKind, Span, suggestion};
 use orogen_value::Str;
 
 use crate::{
@@ -124,7 +124,7 @@ pub(super) fn check_instance_keys(module: &Module, diagnostics: &mut Diagnostics
                 format!("This module has no block for {reference} with for_each, so it takes no key.")
             }
             (Some(theirs), Some(_), Repetition::ForEach(ours))
-                if theirs.span().text() == ours.span().text() && !ours.traversals().is_empty() =>
+                if spelling(theirs).eq(spelling(ours)) && !ours.traversals().is_empty() =>
             {
                 let detail = "An instance of a provider must outlive its objects in order to destroy them. With the \
                               same for_each, removing a key removes both at once.";
@@ -136,6 +136,14 @@ pub(super) fn check_instance_keys(module: &Module, diagnostics: &mut Diagnostics
         };
         diagnostics.push(Diagnostic::error("Invalid provider configuration reference", detail).at(&reference.span));
     }
+}
+
+/// An expression's text without its spaces, and without any parentheses around the whole.
+fn spelling(mut expr: &Expr) -> impl Iterator<Item = char> {
+    while let ExprKind::Parenthesized(inner) = expr.kind() {
+        expr = inner;
+    }
+    expr.span().text().chars().filter(|letter| !letter.is_whitespace())
 }
 
 /// An alias that a resource or action uses must lead to a `provider` block.
