@@ -136,7 +136,12 @@ impl Decoder<'_> {
             let event = self.next()?;
             let value = self.node(event, depth)?;
             if key == "<<" {
-                fields.extend(value.fields().ok_or_else(|| invalid("`<<` needs one mapping", at))?.iter().cloned());
+                // Within a list, an earlier mapping wins.
+                for mapping in value.items().unwrap_or(std::slice::from_ref(&value)).iter().rev() {
+                    let entries =
+                        mapping.fields().ok_or_else(|| invalid("`<<` needs a mapping, or a list of them", at))?;
+                    fields.extend(entries.iter().cloned());
+                }
             } else {
                 fields.insert(key, value);
             }

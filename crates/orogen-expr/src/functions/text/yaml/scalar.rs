@@ -17,6 +17,7 @@ pub(super) fn resolve(text: &str, style: ScalarStyle, tag: Option<&str>) -> Resu
     let is_quoted = matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted);
     let value = match tag {
         Some("binary") => return decode_base64(text).map(|_| Value::string(text)).ok_or("this is not valid Base64"),
+        Some("merge") if text == "<<" => return Ok(Value::string(text)),
         Some("str") => return Ok(Value::string(text)),
         None | Some("bool" | "int" | "float" | "null" | "timestamp") if is_quoted => return Ok(Value::string(text)),
         Some("null") => return Ok(Value::null(Type::Dynamic)),
