@@ -1,9 +1,9 @@
 //! Copies every workspace's state from one backend to another.
 
-use orogen_state::{Session, Transfer};
+use orogen_state::{Options, Session, Transfer};
 use orogen_syntax::Diagnostics;
 
-use crate::backend::Backend;
+use crate::backend::{Backend, Record};
 use crate::error::{Fallible, error};
 use crate::root::Root;
 
@@ -20,25 +20,29 @@ pub fn copy_states(
     // Nothing is copied unless every state has somewhere to go.
     let mut due = Vec::new();
     for workspace in source.workspaces.list()? {
-        let old = root.read_state_in(source, &workspace)?;
+        let mut from = Place { root, backend: source, workspace: workspace.clone(), accepts_empty: false };
+        let mut to = Place { root, backend: destination, workspace, accepts_empty: false };
+        from.accepts_empty = from_implicit && from.is_empty_file()? && has_moved_before(&to)?;
+        let old = from.read()?;
         if old.is_vacant() {
             continue;
         }
-        let new = root.read_state_in(destination, &workspace)?;
+        to.accepts_empty = to.is_empty_file()?;
+        let new = to.read()?;
         match new.transfer_from(&old)? {
             Transfer::Nothing => {}
-            Transfer::OlderState if without_asking => return Err(refuse_older(&workspace, &old, &new)),
-            _ => due.push((workspace, new.may_be_same_place(&old))),
+            Transfer::OlderState if without_asking => return Err(refuse_older(&to.workspace, &old, &new)),
+            _ => due.push((from, to, new.may_be_same_place(&old))),
         }
     }
-    for (workspace, may_be_same_place) in due {
-        let mut old = root.lock_state_in(source, &workspace, PURPOSE)?;
+    for (from, to, may_be_same_place) in due {
+        let mut old = from.lock()?;
         if may_be_same_place {
             old.unlock()?;
         }
-        let new = root.lock_state_in(destination, &workspace, PURPOSE)?;
+        let new = to.lock()?;
         let replaces = matches!(new.transfer_from(&old)?, Transfer::State | Transfer::OlderState);
-        if replaces && !without_asking && !ask(root, &workspace, &old, &new)? {
+        if replaces && !without_asking && !ask(root, &to.workspace, &old, &new)? {
             continue;
         }
         let is_copied = replaces || old.state().is_empty();
@@ -50,6 +54,45 @@ pub fn copy_states(
         }
     }
     Ok(())
+}
+
+/// One workspace's state in one backend.
+struct Place<'a> {
+    root: &'a Root,
+    backend: &'a Backend,
+    workspace: String,
+    /// A peer's migration leaves an empty file beside its backup, which would otherwise count as damage.
+    accepts_empty: bool,
+}
+
+impl Place<'_> {
+    fn is_empty_file(&self) -> Fallible<bool> {
+        let mut store = self.backend.workspaces.open(&self.workspace)?;
+        let is_local = store.companion_dir().is_some();
+        Ok(is_local && store.read()?.is_some_and(|stored| stored.bytes.is_empty()))
+    }
+
+    fn read(&self) -> Fallible<Session> {
+        let mut session = self.root.open_session(self.backend, &self.workspace, self.options()?, None)?;
+        self.root.frontend.warn_of_all(session.take_warnings());
+        Ok(session)
+    }
+
+    fn lock(&self) -> Fallible<Session> {
+        let mut session = self.root.lock_with(self.backend, &self.workspace, PURPOSE, self.options()?)?;
+        self.root.frontend.warn_of_all(session.take_warnings());
+        Ok(session)
+    }
+
+    fn options(&self) -> Fallible<Options> {
+        Ok(Options { accept_damaged: self.accepts_empty, ..self.root.state_options()? })
+    }
+}
+
+/// Whether the local state has gone to a backend before. If not, an empty file is a state that was lost.
+fn has_moved_before(destination: &Place) -> Fallible<bool> {
+    let has_record = Record::read(destination.root.env()).is_ok_and(|record| record.is_some());
+    Ok(has_record || destination.read()?.exists())
 }
 
 fn refuse_older(workspace: &str, old: &Session, new: &Session) -> Diagnostics {

@@ -132,7 +132,13 @@ impl Root {
     }
 
     /// Leaves the session's warnings to the caller.
-    fn lock_with(&self, backend: &Backend, workspace: &str, purpose: &str, options: Options) -> Fallible<Session> {
+    pub(crate) fn lock_with(
+        &self,
+        backend: &Backend,
+        workspace: &str,
+        purpose: &str,
+        options: Options,
+    ) -> Fallible<Session> {
         let _guard = self.frontend.defer_exit();
         let announced = Cell::new(false);
         let keep_waiting = || {
@@ -155,7 +161,7 @@ impl Root {
         Ok(session)
     }
 
-    fn open_session(
+    pub(crate) fn open_session(
         &self,
         backend: &Backend,
         workspace: &str,
