@@ -17,18 +17,24 @@ use crate::error::Fallible;
 pub use installed::InstalledPlugins;
 pub use remote_state::RemoteStates;
 
-/// What providers are wanted for. `terraform_data` has its `store` block only where that uses it, so that other
+/// What providers are wanted for. `terraform_data` has its `store` block only where that needs it, so that other
 /// states stay as the peers write them.
 pub enum Subject<'a> {
     Configs(&'a [&'a Config]),
+    /// A state that is to be shown as it is.
     State(&'a State),
+    /// A plan, which must show that a stored value goes when the last `store` block has.
+    Comparison(&'a Config, &'a State),
 }
 
 impl Subject<'_> {
     fn uses_store(&self) -> bool {
         match self {
             Subject::Configs(configs) => configs.iter().any(|config| declares_store(config)),
-            Subject::State(state) => holds_store(state),
+            Subject::State(state) => store_attributes(state).next().is_some(),
+            Subject::Comparison(config, state) => {
+                declares_store(config) || store_attributes(state).any(|store| !store.is_null())
+            }
         }
     }
 }
@@ -41,17 +47,20 @@ fn declares_store(config: &Config) -> bool {
     })
 }
 
-fn holds_store(state: &State) -> bool {
+/// The `store` of each object that has the attribute.
+fn store_attributes(state: &State) -> impl Iterator<Item = serde_json::Value> {
     let resources = state.resources.iter().filter(|(addr, _)| addr.resource.type_name == DATA_TYPE);
     let instances = resources.flat_map(|(_, resource)| resource.instances.values());
-    instances.flat_map(|instance| instance.objects()).any(|(_, object)| has_store_attribute(object))
+    instances.flat_map(|instance| instance.objects()).filter_map(|(_, object)| store_attribute(object))
 }
 
-fn has_store_attribute(object: &Object) -> bool {
+fn store_attribute(object: &Object) -> Option<serde_json::Value> {
     // The search saves parsing nearly every object.
-    object.attributes.contains(STORE_BLOCK)
-        && serde_json::from_str::<serde_json::Value>(&object.attributes)
-            .is_ok_and(|attributes| attributes.get(STORE_BLOCK).is_some())
+    if !object.attributes.contains("\"store\"") {
+        return None;
+    }
+    let mut attributes: serde_json::Map<_, _> = serde_json::from_str(&object.attributes).ok()?;
+    attributes.remove(STORE_BLOCK)
 }
 
 pub struct AllProviders {

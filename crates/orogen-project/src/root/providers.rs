@@ -77,10 +77,10 @@ impl Root {
         Ok(config)
     }
 
-    /// What the engine needs of the world to run `configs`. `terraform_remote_state` decrypts with `encryption`.
-    pub(crate) fn host(&self, configs: &[&Config], encryption: Encryption) -> Fallible<Host> {
+    /// What the engine needs of the world for `subject`. `terraform_remote_state` decrypts with `encryption`.
+    pub(crate) fn host(&self, subject: Subject, encryption: Encryption) -> Fallible<Host> {
         Ok(Host {
-            providers: Arc::new(self.providers(Subject::Configs(configs), encryption)?),
+            providers: Arc::new(self.providers(subject, encryption)?),
             provisioners: orogen_provisioners::all(self.env()),
             files: self.files().clone(),
             workspace: self.workspace.clone(),

@@ -11,6 +11,7 @@ use orogen_syntax::Diagnostics;
 use super::registries::Registries;
 use crate::error::Fallible;
 use crate::errored;
+use crate::providers::Subject;
 use crate::root::Root;
 use crate::stack::with_deep_stack;
 
@@ -32,7 +33,8 @@ impl<'r> Held<'r> {
 
     /// Compiles the configuration with `compiler`, which gives nothing only with errors.
     pub fn compile<T>(&self, compiler: fn(Arc<Config>, Host) -> (Option<T>, Diagnostics)) -> Fallible<T> {
-        let host = self.root.host(&[&self.config], self.root.encryption()?.clone())?;
+        let subject = Subject::Comparison(&self.config, self.session.state());
+        let host = self.root.host(subject, self.root.encryption()?.clone())?;
         self.root.compile(&self.config, host, compiler)
     }
 

@@ -14,6 +14,7 @@ use orogen_syntax::Diagnostics;
 use super::held::Held;
 use super::locked::{Locked, Planned, Purpose};
 use crate::error::{Fallible, error};
+use crate::providers::Subject;
 use crate::root::Root;
 use crate::stack::with_deep_stack;
 
@@ -63,7 +64,7 @@ impl Root {
             Some(config) => config,
             None => self.config_with_plugins()?,
         };
-        let host = self.host(&[&config], Encryption::default())?;
+        let host = self.host(Subject::Configs(&[&config]), Encryption::default())?;
         Ok(self.compile(&config, host, Inspector::compile)?.graph())
     }
 }

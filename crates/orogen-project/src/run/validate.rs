@@ -8,6 +8,7 @@ use orogen_state::encryption::Encryption;
 use orogen_syntax::Diagnostics;
 
 use crate::error::Fallible;
+use crate::providers::Subject;
 use crate::root::Root;
 use crate::stack::with_deep_stack;
 
@@ -35,6 +36,6 @@ impl Root {
     }
 
     fn validate_config(&self, config: &Config) -> Fallible<Diagnostics> {
-        Ok(Engine::validate(config, &self.host(&[config], Encryption::default())?))
+        Ok(Engine::validate(config, &self.host(Subject::Configs(&[config]), Encryption::default())?))
     }
 }

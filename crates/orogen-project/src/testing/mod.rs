@@ -15,6 +15,7 @@ use orogen_syntax::Diagnostic;
 use orogen_test::{Reporter, Runner, States, SuiteFile};
 
 use crate::error::{Fallible, error};
+use crate::providers::Subject;
 use crate::root::Root;
 use crate::stack::with_deep_stack;
 use crate::suite::{DEFAULT_TEST_DIR, Suite, normal_path};
@@ -74,8 +75,8 @@ impl Root {
 
         // The encryption block may rest on a variable that only a test file sets.
         let encryption = self.encryption().cloned().unwrap_or_default();
-        let host = self.host(&configs, encryption.clone())?;
-        let cleanup_host = Host { cancel: Cancel::default(), ..self.host(&configs, encryption)? };
+        let host = self.host(Subject::Configs(&configs), encryption.clone())?;
+        let cleanup_host = Host { cancel: Cancel::default(), ..self.host(Subject::Configs(&configs), encryption)? };
 
         let records = RecordFiles::new(self, &files, &variables.in_directory);
         records.encrypt_earlier(&*self.frontend);
