@@ -8,7 +8,7 @@ use orogen_host::http::with_causes;
 
 use super::{Settings, sdk};
 use crate::error::{BackendError, invalid};
-use crate::files::resolve;
+use crate::files::{read_file, resolve};
 
 /// The variables that name the files, and the files' usual places.
 const DEFAULT_FILES: [(&str, &str); 2] =
@@ -23,11 +23,14 @@ impl Profiles {
         let mut files = EnvConfigFiles::builder()
             .include_default_config_file(settings.config_files.is_empty())
             .include_default_credentials_file(settings.credentials_files.is_empty());
-        for path in &settings.config_files {
-            files = files.with_file(FileKind::Config, resolve(env, path));
-        }
-        for path in &settings.credentials_files {
-            files = files.with_file(FileKind::Credentials, resolve(env, path));
+        for (kind, paths) in
+            [(FileKind::Config, &settings.config_files), (FileKind::Credentials, &settings.credentials_files)]
+        {
+            for path in paths {
+                // The SDK's message would not show the path as it was given.
+                read_file(env, path)?;
+                files = files.with_file(kind, resolve(env, path));
+            }
         }
         let mut variables = sdk::Variables::new();
         for (name, usual) in DEFAULT_FILES {

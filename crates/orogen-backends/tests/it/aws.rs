@@ -2,7 +2,7 @@
 
 use orogen_backends::{Arguments, BackendError, ErrorKind};
 use orogen_host::Env;
-use orogen_testkit::servers::{Answer, Call, Web};
+use orogen_testkit::servers::{Answer, Call, Certificates, Web};
 use serde_json::json;
 
 use crate::{Root, open, value};
@@ -186,6 +186,26 @@ fn a_named_profile_may_take_its_keys_from_the_variables() {
     let env = env_of(&root, &aws, &[("AWS_ACCESS_KEY_ID", "KEY"), ("AWS_SECRET_ACCESS_KEY", "s")]);
     let mut store = open("s3", &json!({ "bucket": "states", "key": "key", "profile": "variables" }), &env);
     assert_eq!(store.read().unwrap().unwrap().bytes, b"KEY+role");
+}
+
+#[test]
+fn the_ca_bundle_covers_the_sign_in_of_a_profile() {
+    let certificates = Certificates::get();
+    let (aws, root) = (Web::start(Some(certificates.server_config(false)), answer), root("north"));
+    std::fs::write(root.0.path().join("ca.pem"), &certificates.authority).unwrap();
+    for (profile, signer) in [("own", "OWN+own"), ("sso", "SSO-north")] {
+        let env = env_of(&root, &aws, &[("AWS_PROFILE", profile)]);
+        assert!(read(&aws, &env, "/states/key").unwrap_err().to_string().contains("certificate"));
+        assert_eq!(read(&aws, &env.with_vars([("AWS_CA_BUNDLE", "ca.pem")]), "/states/key").unwrap(), signer);
+    }
+}
+
+#[test]
+fn a_missing_file_is_named_as_it_was_given() {
+    let (aws, root) = (Web::start(None, answer), root("any"));
+    let arguments = json!({ "bucket": "states", "key": "key", "shared_config_files": ["absent"] });
+    let error = open("s3", &arguments, &env_of(&root, &aws, &[])).read().err().unwrap();
+    assert!(error.to_string().contains(": absent cannot be read"), "{error}");
 }
 
 #[test]
