@@ -135,7 +135,9 @@ impl<'a> Parser<'a> {
 
     fn skip_past_closer(&mut self) {
         let mut depth = 1_usize;
-        while let Some(byte) = self.peek().filter(|_| depth > 0) {
+        while depth > 0
+            && let Some(byte) = self.peek()
+        {
             match byte {
                 b'"' if self.string().is_err() => return self.at = self.file.text.len(),
                 b'"' => continue,

@@ -21,7 +21,7 @@ mod suite;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use report::{Cleanup, Outcome, Reporter, RunReport, Status};
+pub use report::{Cleanup, Evidence, Reporter, RunReport, Status};
 pub use runner::Runner;
 pub use states::{Leftover, Records, Remains, States};
 pub use suite::{SuiteFile, load_suite};

@@ -30,11 +30,11 @@ pub struct RunReport {
     pub started: jiff::Timestamp,
     pub elapsed: Duration,
     /// Kept only by a verbose runner.
-    pub outcome: Option<Outcome>,
+    pub evidence: Option<Evidence>,
 }
 
 /// What a run's assertions were checked against.
-pub enum Outcome {
+pub enum Evidence {
     Plan(Box<Plan>, Config),
     State(State, SchemaSet),
 }

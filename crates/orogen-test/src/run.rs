@@ -15,7 +15,7 @@ use crate::expectations::Expectations;
 use crate::processes::{Processes, wholly_mocked};
 use crate::scope::FileValues;
 use crate::setup::Setup;
-use crate::{Outcome, RunReport, Runner, Status, SuiteFile, assertions, locked};
+use crate::{Evidence, RunReport, Runner, Status, SuiteFile, assertions, locked};
 
 /// One file, while it is played.
 pub struct Playing<'a> {
@@ -54,7 +54,7 @@ impl<'a> Playing<'a> {
 
         if run.command == Stage::Plan {
             let status = self.assert(&engine, &setup, &plan.prior_state, Some(&plan), diagnostics);
-            report.outcome = self.runner.verbose.then(|| Outcome::Plan(Box::new(plan), (*setup.config).clone()));
+            report.evidence = self.runner.verbose.then(|| Evidence::Plan(Box::new(plan), (*setup.config).clone()));
             return Some(status);
         }
         locked(&self.applied).insert(run.state_key.clone(), (index, Arc::clone(&setup)));
@@ -70,7 +70,7 @@ impl<'a> Playing<'a> {
         applied.filter(|()| so_far != Status::Error)?;
         let state = self.runner.states.get(&run.state_key);
         let status = self.assert(&engine, &setup, &state, None, diagnostics).max(so_far);
-        report.outcome = self.runner.verbose.then(|| Outcome::State(state, plan.schemas));
+        report.evidence = self.runner.verbose.then(|| Evidence::State(state, plan.schemas));
         Some(status)
     }
 

@@ -116,7 +116,7 @@ fn skipped(run: &TestRun) -> RunReport {
         assertions: run.asserts.len(),
         started: jiff::Timestamp::now(),
         elapsed: Duration::ZERO,
-        outcome: None,
+        evidence: None,
     }
 }
 

@@ -9,8 +9,8 @@ mod verify;
 
 use std::cell::RefCell;
 
-use foldhash::{HashMap, HashSet};
-use orogen_addr::{DeposedKey, InstanceKey};
+use foldhash::HashMap;
+use orogen_addr::{DeposedKey, InstanceKey, ResourceInstance};
 use orogen_config::inputs::InputValue;
 use orogen_plan::{Action, Change, ChangeId, Event, Group, Invocation, Observer, Plan, PlanMode, Step};
 use orogen_state::{Ledger, Mutation};
@@ -22,7 +22,7 @@ use crate::engine::Parts;
 use crate::eval::{Evaluation, Instance, OnFailure, Phase};
 use crate::objects::Objects;
 use crate::order::Lateness;
-use crate::program::{NodeId, Program};
+use crate::program::NodeId;
 use crate::walk::{Failed, Outcome, Scheduler, Walk};
 
 pub struct Applier<'a, 'r> {
@@ -78,7 +78,7 @@ fn run_steps(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
         journal: Journal::start(&eval.run, ledger, plan.prior_state.clone())?,
         expansions: expansions.collect(),
         lateness: Lateness::of_puts(eval.program, puts_and_checks(plan)),
-        leads_to_work: leads_to_work(eval.program, plan),
+        leads_to_work: eval.program.upward().reachable(puts_and_checks(plan).map(|(_, node)| node)),
         deposed: RefCell::default(),
     };
     let dropped = plan.outputs.iter().filter(|output| output.action == Action::Delete);
@@ -114,18 +114,12 @@ fn puts_and_checks(plan: &Plan) -> impl Iterator<Item = (&Change, NodeId)> {
     })
 }
 
-fn leads_to_work(program: &Program<'_>, plan: &Plan) -> Vec<bool> {
-    let busy: HashSet<NodeId> = puts_and_checks(plan).map(|(_, node)| node).collect();
-    let dependents = program.nearest_dependent(|node| busy.contains(&node));
-    program.ids().zip(dependents).map(|(node, dependent)| busy.contains(&node) || dependent.is_some()).collect()
-}
-
 impl<'r> Walk for Applier<'_, 'r> {
     type Work = Work<'r>;
 
     fn start(&self, step: u32) -> Outcome<Vec<Work<'r>>> {
         self.eval.run.emit(Event::StepStart(step));
-        let remove = |addr: &orogen_addr::ResourceInstance, deposed| {
+        let remove = |addr: &ResourceInstance, deposed| {
             self.journal.record(None, vec![Mutation::Remove { addr: addr.clone(), deposed }])
         };
         match self.plan.steps.steps[step as usize] {

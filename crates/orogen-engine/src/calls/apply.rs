@@ -4,9 +4,13 @@ use orogen_plan::Action;
 use orogen_provider::rules::{Mismatch, check_compatible, null_write_only};
 use orogen_provider::{ApplyRequest, RemoteObject};
 use orogen_syntax::Diagnostic;
-use orogen_value::{Marks, Value, describe};
+use orogen_value::{Marks, Path, Value, describe};
 
 use super::{Calls, DiffRequest, shown_path};
+
+const INCONSISTENT_PLAN: &str = "Provider produced inconsistent final plan";
+const INCONSISTENT_RESULT: &str = "Provider produced inconsistent result after apply";
+const INVALID_RESULT: &str = "Provider returned invalid result object after apply";
 
 /// What an apply call left.
 pub enum Final {
@@ -30,14 +34,14 @@ impl Calls<'_> {
             if configured.is_some_and(|value| *value == mismatch.actual.unmarked_deep()) {
                 self.blame_configuration(mismatch);
             } else {
-                self.blame::<()>("Provider produced inconsistent final plan", contradiction(mismatch));
+                self.blame::<()>(INCONSISTENT_PLAN, contradiction(mismatch));
             }
         }
         if mismatches.is_empty() && diff.action == Action::DeleteThenCreate {
             let paths: Vec<_> = diff.replace_paths.iter().map(|path| shown_path(path)).collect();
             let problem =
                 format!("the plan was an update, and now {} is said to force a replacement", paths.join(", "));
-            return self.blame("Provider produced inconsistent final plan", problem);
+            return self.blame(INCONSISTENT_PLAN, problem);
         }
         mismatches.is_empty().then_some(diff.planned)
     }
@@ -55,13 +59,7 @@ impl Calls<'_> {
     }
 
     /// Creates or updates. It may give an object along with errors; `secret` marks what errors must not quote.
-    pub fn put(
-        &mut self,
-        prior: &Value,
-        planned: &RemoteObject,
-        config: &Value,
-        secret: &[orogen_value::Path],
-    ) -> Final {
+    pub fn put(&mut self, prior: &Value, planned: &RemoteObject, config: &Value, secret: &[Path]) -> Final {
         let (mut object, legacy) = match self.apply(prior, planned, config) {
             Ok(applied) => applied,
             Err(outcome) => return outcome,
@@ -72,10 +70,7 @@ impl Calls<'_> {
                 // Only a null says that nothing was created.
                 return if prior.is_null() && !object.state.is_known() { Final::Unknown } else { Final::Unchanged };
             }
-            self.blame::<()>(
-                "Provider produced inconsistent result after apply",
-                "the object was planned, and now is absent",
-            );
+            self.blame::<()>(INCONSISTENT_RESULT, "the object was planned, and now is absent");
             return if prior.is_null() { Final::Unknown } else { Final::Unchanged };
         }
         if self.check_type(&object.state).is_none() {
@@ -90,14 +85,14 @@ impl Calls<'_> {
                 first.is_none()
             });
             let problem = format!("{} is still unknown after apply", first.unwrap_or_default());
-            self.blame::<()>("Provider returned invalid result object after apply", problem);
+            self.blame::<()>(INVALID_RESULT, problem);
         }
         let block = &self.handle.schema.block;
         object.state = null_write_only(block, &object.state.unknown_as_null());
         if !legacy && !self.diagnostics.has_errors() {
             let hide = |value: &Value| value.mark_paths(secret, Marks::SENSITIVE);
             for mismatch in check_compatible(block, &hide(&planned.state), &hide(&object.state)) {
-                self.blame::<()>("Provider produced inconsistent result after apply", contradiction(&mismatch));
+                self.blame::<()>(INCONSISTENT_RESULT, contradiction(&mismatch));
             }
         }
         Final::Exists(object)
@@ -120,7 +115,7 @@ impl Calls<'_> {
             }
             (_, true) => Final::Unchanged,
             (false, false) => {
-                self.blame::<()>("Provider returned invalid result object after apply", "the deletion left an object");
+                self.blame::<()>(INVALID_RESULT, "the deletion left an object");
                 Final::Unchanged
             }
         }

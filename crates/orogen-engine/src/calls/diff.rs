@@ -63,31 +63,33 @@ impl Calls<'_> {
     }
 
     fn plan(&mut self, prior: Option<&RemoteObject>, config: &Value) -> Option<Planned> {
-        let handle = self.handle;
-        let block = &handle.schema.block;
+        let block = &self.handle.schema.block;
         let prior_state = prior.map_or_else(|| block.null_value(), |prior| prior.state.clone());
         let proposed = null_write_only(block, &proposed_new(block, &prior_state, config));
-        let mut planned = self.accept(handle.provider.plan_change(&PlanRequest {
-            type_name: handle.addr.type_name(),
-            prior: &prior_state,
-            proposed: &proposed,
-            config,
-            private: prior.map_or(&[], |prior| &prior.private),
-            identity: prior.and_then(|prior| prior.identity.as_ref()),
-            provider_meta: handle.provider_meta.as_ref(),
-        }))?;
+        let mut planned = self.ask(prior, &prior_state, &proposed, config)?;
         self.check_type(&planned.object.state)?;
         if planned.object.state.is_null() || !planned.object.state.is_known() {
             return self.blame("Provider produced invalid plan", "the planned object is null or unknown as a whole");
         }
         if !planned.legacy_type_system {
-            self.blame_each(
-                "Provider produced invalid plan",
-                check_plan(block, &prior_state, config, &planned.object.state),
-            )?;
+            let mistakes = check_plan(block, &prior_state, config, &planned.object.state);
+            self.blame_each("Provider produced invalid plan", mistakes)?;
         }
         planned.object.state = null_write_only(block, &planned.object.state);
         Some(planned)
+    }
+
+    fn ask(&mut self, old: Option<&RemoteObject>, prior: &Value, proposed: &Value, config: &Value) -> Option<Planned> {
+        let handle = self.handle;
+        self.accept(handle.provider.plan_change(&PlanRequest {
+            type_name: handle.addr.type_name(),
+            prior,
+            proposed,
+            config,
+            private: old.map_or(&[], |old| &old.private),
+            identity: old.and_then(|old| old.identity.as_ref()),
+            provider_meta: handle.provider_meta.as_ref(),
+        }))
     }
 
     /// Providers may list attributes that need a replacement but do not change.
@@ -113,17 +115,8 @@ impl Calls<'_> {
 
     /// Lets a provider object to a deletion. Gives the private data to delete with.
     pub fn plan_deletion(&mut self, prior: &RemoteObject) -> Option<Vec<u8>> {
-        let handle = self.handle;
-        let null = handle.schema.block.null_value();
-        let planned = self.accept(handle.provider.plan_change(&PlanRequest {
-            type_name: handle.addr.type_name(),
-            prior: &prior.state,
-            proposed: &null,
-            config: &null,
-            private: &prior.private,
-            identity: prior.identity.as_ref(),
-            provider_meta: handle.provider_meta.as_ref(),
-        }))?;
+        let null = self.handle.schema.block.null_value();
+        let planned = self.ask(Some(prior), &prior.state, &null, &null)?;
         if !planned.object.state.is_null() {
             return self.blame("Provider produced invalid plan", "an object is planned where it should be destroyed");
         }

@@ -45,8 +45,8 @@ impl StoredInstance<'_> {
         }
     }
 
-    /// Outside a destroy: finds the orphans that the selection includes, and drops a data source that is gone.
-    pub fn sort_out(&self, Planner { selection, prior, .. }: &Planner<'_, '_>, work: &mut Vec<Work<'_>>) {
+    /// Outside a destroy: those that the selection includes. A data source that is no longer declared is dropped.
+    pub fn find_orphans(&self, Planner { selection, prior, .. }: &Planner<'_, '_>, work: &mut Vec<Work<'_>>) {
         let addr = &self.addr;
         let is_included =
             if self.node.is_some() { selection.includes_instance(addr) } else { selection.is_named(addr) };

@@ -51,7 +51,7 @@ impl<'r> Strategy<'r> for RefreshOnly<'_, 'r> {
 
     fn stored(&self, stored: &StoredInstance<'_>, work: &mut Vec<Work<'r>>) {
         if stored.node.is_some() || self.0.options.invoke.is_empty() {
-            stored.sort_out(self.0, work);
+            stored.find_orphans(self.0, work);
         }
     }
 

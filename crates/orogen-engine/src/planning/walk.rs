@@ -60,8 +60,8 @@ struct Walker<'w, 'r, S> {
     strategy: &'w S,
 }
 
-/// The evaluation of one node, with what its reads would wait for.
-struct Step<'w, 'r, S>(&'w Walker<'w, 'r, S>, Blockers);
+/// The source for one node, with what its reads would wait for.
+struct NodeSource<'w, 'r, S>(&'w Walker<'w, 'r, S>, Blockers);
 
 /// Fails if the walk reports an error.
 pub fn walk<'r>(planner: &Planner<'_, 'r>, strategy: &impl Strategy<'r>) -> Outcome {
@@ -142,7 +142,7 @@ impl<'r, S: Strategy<'r>> Walker<'_, 'r, S> {
         }
         let is_read = node.is_resource(Mode::Data) || node.is_resource(Mode::Ephemeral);
         let blockers = if is_read { eval.program.read_blockers(id) } else { Blockers::default() };
-        let mut work = eval.evaluate(id, &frames, &Step(self, blockers))?;
+        let mut work = eval.evaluate(id, &frames, &NodeSource(self, blockers))?;
         if node.resource().is_some() {
             let instances = work.iter().filter_map(|work| match work {
                 Work::Managed(instance) | Work::Read(instance, _) => Some(instance.addr.to_string()),
@@ -181,7 +181,7 @@ impl<'r, S: Strategy<'r>> Walker<'_, 'r, S> {
     }
 }
 
-impl<'r, S: Strategy<'r>> Source for Step<'_, 'r, S> {
+impl<'r, S: Strategy<'r>> Source for NodeSource<'_, 'r, S> {
     type Work = Work<'r>;
 
     fn instances(&self, frame: &Rc<Frame>, node: NodeId, repetition: &Repetition) -> Outcome<Option<Instances>> {
@@ -195,7 +195,7 @@ impl<'r, S: Strategy<'r>> Source for Step<'_, 'r, S> {
     }
 
     fn values(&self, frame: &Rc<Frame>, node: NodeId, block: &Resource, work: &mut Vec<Work<'r>>) -> Outcome {
-        let Step(Walker { planner, strategy }, blockers) = self;
+        let NodeSource(Walker { planner, strategy }, blockers) = self;
         let waits_for = planner.changes.borrow().pending_among(planner.eval.program, blockers, frame);
         for instance in planner.eval.instances(frame, node) {
             if !strategy.includes(&instance.addr) {

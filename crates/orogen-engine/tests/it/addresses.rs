@@ -13,6 +13,14 @@ fn files() -> Files {
         variable "v" { default = "v" }
         locals { l = var.v }
         provider "fake" {}
+        import {
+          for_each = toset([])
+          to       = fake_object.a
+          id       = each.key
+        }
+        action "fake_notify" "n" {
+          config { value = "n" }
+        }
         resource "fake_object" "b" { value = module.m[0].o }
         resource "fake_object" "a" { value = local.l }
         module "m" {
@@ -79,14 +87,16 @@ fn the_order_of_the_addresses_means_nothing() {
 
 #[test]
 fn the_numbers_of_format_1_keep_their_meaning() {
-    const FROZEN: [&str; 12] = [
+    const FROZEN: [&str; 14] = [
         "1 fake_object.a",
         "1 output.o",
         "0 var.v",
         "0 local.l",
         "0 provider.fake",
+        "0 import to fake_object.a",
         "0 fake_object.a",
         "0 fake_object.b",
+        "0 action.fake_notify.n",
         "0 module.m",
         "0 module.m (all of it)",
         "0 module.m.o",

@@ -4,6 +4,8 @@ use foldhash::HashSet;
 use orogen_addr::InstanceKey;
 use orogen_value::{Kind, PathStep, Str, Value, format_path};
 
+use crate::planning::relevant::key_step;
+
 /// An argument that differs in more places counts as differing as a whole.
 const MAX_DIFFERENCES: usize = 16;
 
@@ -22,11 +24,7 @@ pub type Part = Vec<Pick>;
 
 impl Pick {
     pub fn of_key(key: &InstanceKey) -> Option<Pick> {
-        match key {
-            InstanceKey::None => None,
-            InstanceKey::Int(index) => Some(Pick::One(PathStep::Index(*index))),
-            InstanceKey::Str(name) => Some(Pick::One(PathStep::Key(name.clone()))),
-        }
+        key_step(key.clone()).map(Pick::One)
     }
 
     pub fn name(&self) -> Option<&Str> {

@@ -6,7 +6,7 @@ mod reach;
 
 use orogen_addr::{Mode, ResourceInstance};
 use orogen_config::ROOT_MODULE;
-use orogen_plan::{Cause, Plan};
+use orogen_plan::{Cause, Plan, Reason};
 
 pub use reach::Reached;
 
@@ -32,6 +32,7 @@ pub fn plan(planner: &Planner<'_, '_>) -> Plan {
     let program = planner.eval.program;
     let refreshes = !planner.options.skip_refresh && !planner.moved.state.is_empty();
     let _ = walk(planner, &Destroy { planner, refreshes, essential: essential_nodes(program) });
+    // A destroy reports no drift.
     planner.prior.drift.take();
     if refreshes {
         outputs::store_last_values(planner);
@@ -47,6 +48,10 @@ pub fn plan(planner: &Planner<'_, '_>) -> Plan {
         checks.declare(node, [program.name(node)]);
     }
     Plan { checks: checks.results(), ..plan }
+}
+
+fn by_flag() -> (Option<Reason>, Cause) {
+    (None, Cause::Flag("-destroy".into()))
 }
 
 /// The root variables, and what configures providers.
@@ -108,7 +113,7 @@ impl<'r> Strategy<'r> for Destroy<'_, 'r> {
         if !self.is_destroyed(&instance.addr) {
             return Ok(());
         }
-        plan_removal(planner, &found, Some(instance.node), Some(instance), (None, Cause::Flag("-destroy".into()))).await
+        plan_removal(planner, &found, Some(instance.node), Some(instance), by_flag()).await
     }
 
     async fn data(&self, instance: &Instance<'r>, waits_for: Option<ResourceInstance>) -> Outcome {
@@ -136,6 +141,6 @@ impl<'r> Strategy<'r> for Destroy<'_, 'r> {
 
     async fn orphan(&self, orphan: &Orphan) -> Outcome {
         let Some(found) = orphan.refresh(self.planner).await? else { return Ok(()) };
-        plan_removal(self.planner, &found, orphan.node, None, (None, Cause::Flag("-destroy".into()))).await
+        plan_removal(self.planner, &found, orphan.node, None, by_flag()).await
     }
 }

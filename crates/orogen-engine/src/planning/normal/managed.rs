@@ -24,12 +24,17 @@ impl<'r> Normal<'_, 'r> {
             return Ok(());
         }
         let handle = &objects.instance_handle(instance, provider_key).await?;
-        let was_stored = self.planner.moved.has(&instance.addr);
+        let mut existing = prior.load(handle, Some(instance), false).await?;
+        let was_stored = existing.is_some();
         let import = self.imports.take(&instance.addr, was_stored);
-        let mut existing = match &import {
-            Some(order) => Some(Box::pin(objects.import(handle, Some(instance), order)).await?),
-            None => prior.load(handle, Some(instance), !options.skip_refresh && !options.minimal_refresh).await?,
-        };
+        if let Some(order) = &import {
+            existing = Some(Box::pin(objects.import(handle, Some(instance), order)).await?);
+        } else if !options.skip_refresh
+            && !options.minimal_refresh
+            && let Some(stale) = existing
+        {
+            existing = prior.refresh(handle, Some(instance), stale).await?;
+        }
         let config = eval.configure(instance)?;
         if import.is_some() {
             let secret = config.marked.paths_marked(Marks::SENSITIVE);

@@ -71,7 +71,7 @@ impl<'r> Strategy<'r> for Normal<'_, 'r> {
 
     fn stored(&self, stored: &StoredInstance<'_>, work: &mut Vec<Work<'r>>) {
         if !stored.is_undecided {
-            stored.sort_out(self.planner, work);
+            stored.find_orphans(self.planner, work);
         }
     }
 

@@ -5,7 +5,7 @@ use orogen_addr::Dialect;
 use orogen_project::leftover_error;
 use orogen_render::RenderError;
 use orogen_syntax::Diagnostics;
-use orogen_test::{Cleanup, Outcome, Reporter, RunReport, Status, SuiteFile};
+use orogen_test::{Cleanup, Evidence, Reporter, RunReport, Status, SuiteFile};
 use serde_json::{Map, Value, json};
 
 use crate::ui::{SUCCESS, Ui};
@@ -155,20 +155,20 @@ impl FileView<'_> {
         self.ui.line(format_args!("  run {run:?}... {}", self.painted(status)));
         let body = self.completed(json!({ "path": self.results.path, "run": run }), status);
         self.message("info", "test_run", &format!("  {run:?}... {}", word(status)), Some(run), body);
-        if let Some(Err(cause)) = report.outcome.take().map(|outcome| self.show_outcome(run, &outcome)) {
+        if let Some(Err(cause)) = report.evidence.take().map(|evidence| self.show_evidence(run, &evidence)) {
             report.diagnostics.push(cause.into());
         }
         self.show_diagnostics(run, &report.diagnostics);
     }
 
-    fn show_outcome(&self, run: &str, outcome: &Outcome) -> Result<(), RenderError> {
+    fn show_evidence(&self, run: &str, evidence: &Evidence) -> Result<(), RenderError> {
         let (style, mut document) = (&self.ui.style, Vec::new());
-        let (subject, text) = match outcome {
-            Outcome::Plan(plan, config) => {
+        let (subject, text) = match evidence {
+            Evidence::Plan(plan, config) => {
                 orogen_render::plan_json(&mut document, plan, config)?;
                 ("plan", orogen_render::plan_text(plan, style))
             }
-            Outcome::State(state, schemas) => {
+            Evidence::State(state, schemas) => {
                 orogen_render::state_json(&mut document, Some(state), schemas, self.dialect)?;
                 ("state", orogen_render::state_text(state, schemas, style)?)
             }
