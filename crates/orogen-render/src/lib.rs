@@ -11,6 +11,7 @@ mod plan;
 mod state;
 mod stored;
 mod style;
+mod styled;
 
 pub use diagnostics::{DiagnosticsText, Grouping, diagnostics_text, validate_json};
 pub use error::RenderError;

@@ -10,11 +10,12 @@ use orogen_value::{Marks, Str};
 
 use crate::diff::{Blanks, Comparer, Focus, Position, Printer};
 use crate::style::{Style, put};
+use crate::styled::StyledText;
 use crate::{RenderError, stored};
 
 /// The output of `show`.
 pub fn state_text(state: &State, schemas: &SchemaSet, style: &Style) -> Result<String, RenderError> {
-    let mut out = String::new();
+    let mut out = StyledText::new(style);
     for (addr, resource, instance) in state.instances() {
         objects(&mut out, &addr, resource, instance, schemas, style)?;
     }
@@ -26,7 +27,10 @@ pub fn state_text(state: &State, schemas: &SchemaSet, style: &Style) -> Result<S
         Printer { out: &mut out, style }.assignment(name, 0, &Comparer::unchanged(&value), Position::IN_STATE);
         out.push('\n');
     }
-    Ok(if out.is_empty() { "The state file is empty. No resources are represented.\n".into() } else { out })
+    if out.is_empty() {
+        out.push_str("The state file is empty. No resources are represented.\n");
+    }
+    Ok(out.into_terminal_text(style))
 }
 
 /// The output of `state show`.
@@ -39,13 +43,13 @@ pub fn instance_text(
     let found = state.resources.get(&addr.resource).zip(state.instance(addr));
     let (resource, instance) = found.ok_or_else(|| RenderError::NoInstance(addr.to_string()))?;
     let current = InstanceState { current: instance.current.clone(), ..InstanceState::default() };
-    let mut out = String::new();
+    let mut out = StyledText::new(style);
     objects(&mut out, addr, resource, if current.is_empty() { instance } else { &current }, schemas, style)?;
-    Ok(out)
+    Ok(out.into_terminal_text(style))
 }
 
 fn objects(
-    out: &mut String,
+    out: &mut StyledText,
     addr: &ResourceInstance,
     resource: &ResourceState,
     instance: &InstanceState,

@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 
 use anstyle::AnsiColor;
 
+use crate::styled::StyledText;
+
 /// Options shared by the text views.
 #[derive(Debug, Clone, Copy)]
 pub struct Style {
@@ -36,7 +38,7 @@ pub(crate) const RED: Ink = AnsiColor::Red.on_default();
 pub(crate) const YELLOW: Ink = AnsiColor::Yellow.on_default();
 pub(crate) const CYAN: Ink = AnsiColor::Cyan.on_default();
 
-/// Appends formatted text to a `String`, which cannot fail.
+/// Appends formatted text to a `String` or a [`StyledText`], which cannot fail.
 macro_rules! put {
     ($out:expr, $($format:tt)*) => {{
         use std::fmt::Write as _;
@@ -55,12 +57,14 @@ impl<T: Display> Display for Painted<T> {
 }
 
 impl Style {
+    /// One span as a terminal takes it. A view that also goes into documents is built as a [`StyledText`].
     pub(crate) fn paint<T: Display>(&self, ink: Ink, text: T) -> Painted<T> {
         Painted(if self.color { ink } else { PLAIN }, text)
     }
 
-    /// Appends text broken at spaces, and a newline. Indented lines are kept whole: they are usually code.
-    pub(crate) fn wrap(&self, out: &mut String, text: &str) {
+    /// Text broken at spaces, and a newline. Indented lines are kept whole: they are usually code.
+    pub(crate) fn wrapped(&self, text: &str) -> String {
+        let mut out = String::new();
         for line in text.lines() {
             if line.starts_with([' ', '\t']) {
                 out.push_str(line);
@@ -81,18 +85,24 @@ impl Style {
             }
             out.push('\n');
         }
+        out
     }
 
     /// Appends a blank line and a wrapped paragraph.
-    pub(crate) fn paragraph(&self, out: &mut String, text: &str) {
-        out.push('\n');
-        self.wrap(out, text);
+    pub(crate) fn paragraph(&self, out: &mut impl fmt::Write, text: &str) {
+        let _ = write!(out, "\n{}", self.wrapped(text));
     }
 }
 
 /// A blank line and a horizontal rule.
 pub fn rule(style: &Style) -> String {
-    format!("\n{}\n", style.paint(DIM, "─".repeat(style.width.saturating_sub(1))))
+    let mut out = StyledText::new(style);
+    push_rule(&mut out, style);
+    out.into_terminal_text(style)
+}
+
+pub(crate) fn push_rule(out: &mut StyledText, style: &Style) {
+    out.heading(DIM, "─".repeat(style.width.saturating_sub(1)));
 }
 
 /// A count and its noun, such as `2 blocks`.

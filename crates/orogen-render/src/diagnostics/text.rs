@@ -101,7 +101,9 @@ fn body(diagnostic: &Diagnostic, others: usize, ink: Ink, style: &Style, outline
         if diagnostic.hide_source {
             out.push_str(":\n  (the source is not shown, since it may hold a secret)\n");
         } else {
-            outlines.enclosing_block(span).inspect(|block| put!(out, ", in {block}"));
+            if let Some(block) = outlines.enclosing_block(span) {
+                put!(out, ", in {block}");
+            }
             out.push_str(":\n");
             source(&mut out, span, style);
         }

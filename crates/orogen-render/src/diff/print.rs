@@ -6,8 +6,9 @@ use orogen_syntax::is_identifier;
 use orogen_value::Str;
 
 use super::{Body, Edit, FieldStyle, ItemStyle, Nested, Node, Shape};
-use crate::escape::{push_quoted, quoted};
-use crate::style::{DIM, GREEN, RED, Style, YELLOW, put};
+use crate::escape::quoted;
+use crate::style::{DIM, GREEN, RED, Style, YELLOW};
+use crate::styled::StyledText;
 
 /// The width of one level of nesting, and of the column of symbols.
 pub(super) const STEP: usize = 4;
@@ -40,7 +41,7 @@ impl Position {
 }
 
 pub(crate) struct Printer<'a> {
-    pub out: &'a mut String,
+    pub out: &'a mut StyledText,
     pub style: &'a Style,
 }
 
@@ -80,7 +81,7 @@ impl Printer<'_> {
         self.sensitivity_warning(node, at);
         self.start_line(node.edit, at);
         self.out.push_str(name);
-        self.spaces(width.saturating_sub(name.chars().count()));
+        self.out.push_spaces(width.saturating_sub(name.chars().count()));
         self.out.push_str(" = ");
         self.node(node, at);
     }
@@ -117,7 +118,7 @@ impl Printer<'_> {
 
     fn entries(&mut self, entries: &[(Str, Node)], aligned: bool, at: Position) {
         let keys: Vec<String> = entries.iter().map(|(key, _)| quoted(key)).collect();
-        let width = keys.iter().map(String::len).max().filter(|_| aligned).unwrap_or(0);
+        let width = if aligned { keys.iter().map(String::len).max().unwrap_or(0) } else { 0 };
         for (key, (_, node)) in keys.iter().zip(entries).filter(|(_, (_, node))| at.shows(node)) {
             self.assignment(key, width, node, at);
             let is_object = matches!(node.shape, Shape::Fields(FieldStyle::Object | FieldStyle::Record, _));
@@ -184,7 +185,7 @@ impl Printer<'_> {
         self.out.push_str(name);
         self.out.push(' ');
         if let Some(label) = label {
-            push_quoted(self.out, label);
+            self.out.push_quoted(label);
             self.out.push(' ');
         }
         self.node(node, at);
@@ -198,33 +199,30 @@ impl Printer<'_> {
     }
 
     pub(super) fn close(&mut self, bracket: &str, node: &Node, at: Position) {
-        self.spaces(at.indent);
+        self.out.push_spaces(at.indent);
         self.out.push_str(bracket);
         self.null_note(node, at);
     }
 
     fn hidden(&mut self, count: usize, noun: &str, at: Position) {
         if count > 0 {
-            self.spaces(at.indent);
+            self.out.push_spaces(at.indent);
             let plural = if count == 1 { "" } else { "s" };
-            let note = format_args!("# ({count} unchanged {noun}{plural} hidden)");
-            put!(self.out, "{}\n", self.style.paint(DIM, note));
+            self.out.paint(DIM, format_args!("# ({count} unchanged {noun}{plural} hidden)"));
+            self.out.push('\n');
         }
     }
 
     pub(super) fn start_line(&mut self, edit: Edit, at: Position) {
         let (symbol, ink) = match edit {
-            Edit::Keep => return self.spaces(at.indent),
+            Edit::Keep => return self.out.push_spaces(at.indent),
             Edit::Add => ('+', GREEN),
             Edit::Remove => ('-', RED),
             Edit::Modify => ('~', YELLOW),
         };
-        self.spaces(at.indent.saturating_sub(2));
-        put!(self.out, "{} ", self.style.paint(ink, symbol));
-    }
-
-    pub(super) fn spaces(&mut self, count: usize) {
-        self.out.extend(std::iter::repeat_n(' ', count));
+        self.out.push_spaces(at.indent.saturating_sub(2));
+        self.out.paint(ink, symbol);
+        self.out.push(' ');
     }
 }
 

@@ -4,7 +4,7 @@ use orogen_value::{Kind, Value};
 
 use super::print::STEP;
 use super::{Edit, Node, Position, Printer, Shape, align};
-use crate::escape::{inert, push_quoted};
+use crate::escape::inert;
 use crate::style::{DIM, RED, YELLOW, put};
 
 impl Printer<'_> {
@@ -34,10 +34,10 @@ impl Printer<'_> {
 
     fn literal(&mut self, value: &Value) {
         match value.kind() {
-            Kind::String(text) => push_quoted(self.out, text),
+            Kind::String(text) => self.out.push_quoted(text),
             Kind::Number(number) => put!(self.out, "{number}"),
             Kind::Bool(flag) => put!(self.out, "{flag}"),
-            _ => put!(self.out, "{}", self.style.paint(DIM, "null")),
+            _ => self.out.paint(DIM, "null"),
         }
     }
 
@@ -88,7 +88,7 @@ impl Printer<'_> {
                 "so its contents will not be displayed.",
             ] {
                 self.out.push('\n');
-                self.spaces(at.indent + STEP - 2);
+                self.out.push_spaces(at.indent + STEP - 2);
                 put!(self.out, "# {line}");
             }
             self.out.push('\n');
@@ -116,12 +116,16 @@ impl Printer<'_> {
         let noun = if is_block { "block" } else { "attribute value" };
         let unchanged = if inner.edit == Edit::Keep && !is_block { " The value is unchanged." } else { "" };
         let margin = " ".repeat(at.indent.saturating_sub(2));
-        put!(self.out, "{margin}# {}: this {noun} will {first}\n", self.style.paint(YELLOW, "Warning"));
+        put!(self.out, "{margin}# ");
+        self.out.paint(YELLOW, "Warning");
+        put!(self.out, ": this {noun} will {first}\n");
         put!(self.out, "{margin}# {second}{unchanged}\n");
     }
 
     pub(super) fn arrow(&mut self) {
-        put!(self.out, " {} ", self.style.paint(YELLOW, "->"));
+        self.out.push(' ');
+        self.out.paint(YELLOW, "->");
+        self.out.push(' ');
     }
 
     /// The notes after a value that takes one line.
@@ -132,13 +136,15 @@ impl Printer<'_> {
 
     pub(super) fn null_note(&mut self, node: &Node, at: Position) {
         if at.to_null && node.edit == Edit::Remove {
-            put!(self.out, " {}", self.style.paint(DIM, "-> null"));
+            self.out.push(' ');
+            self.out.paint(DIM, "-> null");
         }
     }
 
     pub(super) fn replacement_note(&mut self, node: &Node) {
         if node.forces_replacement {
-            put!(self.out, " {}", self.style.paint(RED, "# forces replacement"));
+            self.out.push(' ');
+            self.out.paint(RED, "# forces replacement");
         }
     }
 }

@@ -1,10 +1,9 @@
 //! The symbol and the words for each action.
 
-use std::fmt::{self, Display};
-
 use orogen_plan::Action;
 
-use crate::style::{CYAN, GREEN, PLAIN, RED, Style, YELLOW};
+use crate::style::{CYAN, GREEN, PLAIN, RED, YELLOW};
+use crate::styled::StyledText;
 
 /// The actions that have a symbol, in the legend's order.
 pub(super) const LEGEND: [Action; 8] = [
@@ -18,8 +17,8 @@ pub(super) const LEGEND: [Action; 8] = [
     Action::Forget,
 ];
 
-/// An action's symbol, three columns wide.
-pub(super) fn symbol(action: Action, style: &Style) -> impl Display {
+/// Appends an action's symbol, three columns wide.
+pub(super) fn push_symbol(out: &mut StyledText, action: Action) {
     let text = match action {
         Action::NoOp => "   ",
         Action::Create => "  +",
@@ -31,18 +30,16 @@ pub(super) fn symbol(action: Action, style: &Style) -> impl Display {
         Action::Forget => "  .",
         Action::ForgetThenCreate => "./+",
     };
-    fmt::from_fn(move |f| {
-        text.chars().try_for_each(|c| {
-            let ink = match c {
-                '+' => GREEN,
-                '-' | '.' => RED,
-                '~' => YELLOW,
-                '<' | '=' => CYAN,
-                _ => PLAIN,
-            };
-            style.paint(ink, c).fmt(f)
-        })
-    })
+    for c in text.chars() {
+        let ink = match c {
+            '+' => GREEN,
+            '-' | '.' => RED,
+            '~' => YELLOW,
+            '<' | '=' => CYAN,
+            _ => PLAIN,
+        };
+        out.paint(ink, c);
+    }
 }
 
 pub(super) fn legend_text(action: Action) -> &'static str {

@@ -102,7 +102,9 @@ impl Explanation {
             put!(out, "{}", style.paint(BOLD, inert(&step.subject)));
             let space = if step.remark.is_empty() || step.remark.starts_with([',', ':']) { "" } else { " " };
             put!(out, "{space}{}{}", inert(&step.remark), if step.is_candidate { " (?)" } else { "" });
-            step.place.as_ref().inspect(|place| put!(out, "  {}", style.paint(DIM, inert(&place.to_string()))));
+            if let Some(place) = &step.place {
+                put!(out, "  {}", style.paint(DIM, inert(&place.to_string())));
+            }
             out.push('\n');
         }
         if self.steps.iter().any(|step| step.is_candidate) {

@@ -7,16 +7,17 @@ use orogen_addr::{InstanceKey, ResourceInstance};
 use orogen_plan::{Action, Change, Invocation, Plan, PlanMode, Reason, Trigger};
 use orogen_value::{Marks, PathStep, Value};
 
-use super::actions::symbol;
+use super::actions::push_symbol;
 use super::why::Notes;
 use crate::diff::{Blanks, Comparer, Edit, Focus, Node, Position, Printer};
 use crate::escape::quoted;
 use crate::style::{BOLD, CYAN, RED, Style, YELLOW, put};
+use crate::styled::StyledText;
 
 /// Writes the parts of one plan.
 pub(super) struct ChangeWriter<'a> {
     plan: &'a Plan,
-    style: &'a Style,
+    pub style: &'a Style,
     pub notes: Notes<'a>,
 }
 
@@ -25,51 +26,64 @@ impl<'a> ChangeWriter<'a> {
         Self { plan, style, notes: Notes::new(plan) }
     }
 
-    pub fn change(&mut self, out: &mut String, change: &Change) {
-        self.headline(out, change);
-        self.asides(out, change);
+    pub fn change(&mut self, out: &mut StyledText, change: &Change) {
+        headline(out, change);
+        asides(out, change);
         for (label, note) in [("why", self.notes.why(change)), ("hint", self.notes.hint(change, self.style))] {
-            note.inspect(|note| put!(out, "  {}\n", self.style.paint(CYAN, format_args!("# {label}: {note}"))));
+            if let Some(note) = note {
+                out.push_str("  ");
+                out.paint(CYAN, format_args!("# {label}: {note}"));
+                out.push('\n');
+            }
         }
         if change.action == Action::Forget {
             // Nothing about the object changes, and tools take a blank line for the end of this block.
-            let mut block = String::new();
+            let mut block = StyledText::new(self.style);
             self.block(&mut block, change, self.compare(change, &change.before, &Focus::default()));
-            return out.extend(block.split_inclusive('\n').filter(|line| *line != "\n"));
+            for line in block.lines().filter(|line| line.plain != "\n") {
+                out.append(line);
+            }
+            return;
         }
         self.block(out, change, self.compare(change, &change.after, &Focus::replacing(&change.replace_paths)));
     }
 
     /// The changes that the refresh found: all in a refresh-only plan, and otherwise those that feed the plan.
-    pub fn drift(&self) -> Vec<String> {
+    pub fn drift(&self) -> StyledText {
         let mut relevant: BTreeMap<&ResourceInstance, Vec<&[PathStep]>> = BTreeMap::new();
         for attribute in &self.plan.relevant_attributes {
             relevant.entry(&attribute.addr).or_default().push(&attribute.path);
         }
-        let shown = self.plan.drift.iter().filter_map(|change| {
-            let refresh_only = self.plan.mode == PlanMode::RefreshOnly;
-            let focus =
-                if refresh_only { Focus::default() } else { Focus::limited_to(relevant.get(&change.addr)?.clone()) };
-            let node = self.compare(change, &change.after, &focus)?;
+        let refresh_only = self.plan.mode == PlanMode::RefreshOnly;
+        let mut out = StyledText::new(self.style);
+        for change in &self.plan.drift {
+            let focus = match relevant.get(&change.addr) {
+                _ if refresh_only => Focus::default(),
+                Some(paths) => Focus::limited_to(paths.clone()),
+                None => continue,
+            };
+            let Some(node) = self.compare(change, &change.after, &focus) else { continue };
             if node.edit == Edit::Keep && !(refresh_only && change.moved_from.is_some()) {
-                return None;
+                continue;
             }
-            let mut out = String::new();
-            match change.action {
-                Action::NoOp => self.headline(&mut out, change),
-                Action::Delete => self.comment(&mut out, subject(change), " has been deleted"),
-                _ => self.comment(&mut out, subject(change), " has changed"),
+            if !out.is_empty() {
+                out.push('\n');
             }
-            self.asides(&mut out, change);
+            if change.action == Action::NoOp {
+                headline(&mut out, change);
+            } else {
+                start_comment(&mut out, subject(change));
+                out.push_str(if change.action == Action::Delete { " has been deleted\n" } else { " has changed\n" });
+            }
+            asides(&mut out, change);
             self.block(&mut out, change, Some(node));
-            Some(out)
-        });
-        shown.collect()
+        }
+        out
     }
 
     /// The lines for the outputs that change.
-    pub fn outputs(&self) -> String {
-        let mut out = String::new();
+    pub fn outputs(&self) -> StyledText {
+        let mut out = StyledText::new(self.style);
         let width = self.plan.outputs.iter().map(|output| output.name.len()).max().unwrap_or(0);
         for output in self.plan.outputs.iter().filter(|output| output.action != Action::NoOp) {
             let marks = if output.before_sensitive || output.after_sensitive { Marks::SENSITIVE } else { Marks::NONE };
@@ -82,20 +96,19 @@ impl<'a> ChangeWriter<'a> {
         out
     }
 
-    pub fn invocation(&self, out: &mut String, invocation: &Invocation) {
-        let when = invocation.trigger.as_ref().map_or(String::new(), |trigger| {
-            format!(
-                " {} the change to {}",
-                if trigger.event.is_before() { "before" } else { "after" },
-                trigger.resource
-            )
-        });
-        self.comment(out, &invocation.addr, format_args!(" will be invoked{when}"));
+    pub fn invocation(&self, out: &mut StyledText, invocation: &Invocation) {
+        start_comment(out, &invocation.addr);
+        out.push_str(" will be invoked");
+        if let Some(trigger) = &invocation.trigger {
+            let when = if trigger.event.is_before() { "before" } else { "after" };
+            put!(out, " {when} the change to {}", trigger.resource);
+        }
+        out.push('\n');
         self.action_block(out, invocation);
     }
 
     /// The actions that one change triggers, in the order that they run.
-    pub fn triggered(&self, out: &mut String, invocations: &[&Invocation]) {
+    pub fn triggered(&self, out: &mut StyledText, invocations: &[&Invocation]) {
         for (when, is_before) in [("before", true), ("after", false)] {
             let is_due = |trigger: &Trigger| trigger.event.is_before() == is_before;
             let due = invocations.iter().filter(|invocation| invocation.trigger.as_ref().is_some_and(is_due));
@@ -108,7 +121,7 @@ impl<'a> ChangeWriter<'a> {
         }
     }
 
-    fn action_block(&self, out: &mut String, invocation: &Invocation) {
+    fn action_block(&self, out: &mut StyledText, invocation: &Invocation) {
         put!(out, "    action \"{}\" \"{}\" {{\n", invocation.type_name, invocation.name);
         let source = &invocation.provider.source;
         if let Some(schema) = self.plan.schemas.actions.get(&(source.clone(), invocation.type_name.clone())) {
@@ -132,16 +145,10 @@ impl<'a> ChangeWriter<'a> {
         ))
     }
 
-    fn block(&self, out: &mut String, change: &Change, node: Option<Node>) {
+    fn block(&self, out: &mut StyledText, change: &Change, node: Option<Node>) {
         let addr = &change.addr;
-        put!(
-            out,
-            "{} {} \"{}\" \"{}\" ",
-            symbol(change.action, self.style),
-            addr.mode().keyword(),
-            addr.type_name(),
-            addr.name()
-        );
+        push_symbol(out, change.action);
+        put!(out, " {} \"{}\" \"{}\" ", addr.mode().keyword(), addr.type_name(), addr.name());
         let at = Position { in_full: change.importing.is_some(), ..Position::IN_PLAN };
         match node {
             Some(node) => Printer { out, style: self.style }.node(&node, at),
@@ -150,60 +157,71 @@ impl<'a> ChangeWriter<'a> {
         }
         out.push('\n');
     }
+}
 
-    fn comment(&self, out: &mut String, subject: impl Display, predicate: impl Display) {
-        put!(out, "  {}{predicate}\n", self.style.paint(BOLD, format_args!("# {subject}")));
+/// Starts a line that says what happens to its subject.
+fn start_comment(out: &mut StyledText, subject: impl Display) {
+    out.push_str("  ");
+    out.paint(BOLD, format_args!("# {subject}"));
+}
+
+fn headline(out: &mut StyledText, change: &Change) {
+    let (lead, alarm, rest) = match (change.action, change.reason, &change.moved_from) {
+        (Action::NoOp, _, Some(from)) => {
+            start_comment(out, from);
+            out.push_str(" has moved to ");
+            out.paint(BOLD, subject(change));
+            out.push('\n');
+            return;
+        }
+        (Action::NoOp, ..) => (" will be imported", "", ""),
+        (Action::Create, ..) => (" will be created", "", ""),
+        (Action::Read, ..) => (" will be read during apply", "", ""),
+        (Action::Update, ..) => (" will be updated in-place", "", ""),
+        (Action::Delete, ..) => (" will be ", "destroyed", ""),
+        (Action::Forget, ..) => (" will be ", "removed from the state", " but will not be destroyed"),
+        (_, Some(Reason::ReplaceBecauseTainted), _) => (" is tainted, so it must be ", "replaced", ""),
+        (_, Some(Reason::ReplaceByRequest), _) => (" will be ", "replaced", ", as requested"),
+        (_, Some(Reason::ReplaceByTriggers), _) => (" will be ", "replaced", " due to changes in replace_triggered_by"),
+        _ => (" must be ", "replaced", ""),
+    };
+    start_comment(out, subject(change));
+    out.push_str(lead);
+    out.paint(RED.bold(), alarm);
+    put!(out, "{rest}\n");
+}
+
+/// The comments in parentheses under the headline.
+fn asides(out: &mut StyledText, change: &Change) {
+    let mut aside = |text: &dyn Display| put!(out, "  # ({text})\n");
+    if let Some(reason) = reason(change) {
+        aside(&reason);
     }
-
-    fn headline(&self, out: &mut String, change: &Change) {
-        let (lead, alarm, rest) = match (change.action, change.reason, &change.moved_from) {
-            (Action::NoOp, _, Some(from)) => {
-                return self.comment(
-                    out,
-                    from,
-                    format_args!(" has moved to {}", self.style.paint(BOLD, subject(change))),
-                );
-            }
-            (Action::NoOp, ..) => (" will be imported", "", ""),
-            (Action::Create, ..) => (" will be created", "", ""),
-            (Action::Read, ..) => (" will be read during apply", "", ""),
-            (Action::Update, ..) => (" will be updated in-place", "", ""),
-            (Action::Delete, ..) => (" will be ", "destroyed", ""),
-            (Action::Forget, ..) => (" will be ", "removed from the state", " but will not be destroyed"),
-            (_, Some(Reason::ReplaceBecauseTainted), _) => (" is tainted, so it must be ", "replaced", ""),
-            (_, Some(Reason::ReplaceByRequest), _) => (" will be ", "replaced", ", as requested"),
-            (_, Some(Reason::ReplaceByTriggers), _) => {
-                (" will be ", "replaced", " due to changes in replace_triggered_by")
-            }
-            _ => (" must be ", "replaced", ""),
-        };
-        self.comment(out, subject(change), format_args!("{lead}{}{rest}", self.style.paint(RED.bold(), alarm)));
+    if change.deposed.is_some() && matches!(change.action, Action::Delete | Action::Forget) {
+        aside(&"left over from a partially-failed replacement of this instance");
     }
-
-    /// The comments in parentheses under the headline.
-    fn asides(&self, out: &mut String, change: &Change) {
-        let mut aside = |text: &dyn Display| put!(out, "  # ({text})\n");
-        reason(change).inspect(|reason| aside(reason));
-        if change.deposed.is_some() && matches!(change.action, Action::Delete | Action::Forget) {
-            aside(&"left over from a partially-failed replacement of this instance");
-        }
-        if change.action == Action::ForgetThenCreate {
-            aside(&"the old object leaves the state and is not destroyed");
-        }
-        if let Some(from) = change.moved_from.as_ref().filter(|_| change.action != Action::NoOp) {
-            aside(&format_args!("moved from {from}"));
-        }
-        let Some(importing) = &change.importing else { return };
-        match &importing.id {
-            _ if change.action == Action::NoOp && change.moved_from.is_none() => {
-                importing.generated_config.as_ref().inspect(|_| aside(&"config will be generated"));
+    if change.action == Action::ForgetThenCreate {
+        aside(&"the old object leaves the state and is not destroyed");
+    }
+    if let Some(from) = &change.moved_from
+        && change.action != Action::NoOp
+    {
+        aside(&format_args!("moved from {from}"));
+    }
+    let Some(importing) = &change.importing else { return };
+    match &importing.id {
+        _ if change.action == Action::NoOp && change.moved_from.is_none() => {
+            if importing.generated_config.is_some() {
+                aside(&"config will be generated");
             }
-            Some(id) => aside(&format_args!("imported from {}", quoted(id))),
-            None => aside(&"imported by its identity"),
         }
-        if change.action.deletes() {
-            put!(out, "  # {}\n", self.style.paint(YELLOW, "Warning: this will destroy the imported resource"));
-        }
+        Some(id) => aside(&format_args!("imported from {}", quoted(id))),
+        None => aside(&"imported by its identity"),
+    }
+    if change.action.deletes() {
+        out.push_str("  # ");
+        out.paint(YELLOW, "Warning: this will destroy the imported resource");
+        out.push('\n');
     }
 }
 

@@ -5,10 +5,11 @@
 use orogen_plan::Plan;
 
 use super::change::{ChangeWriter, subject};
-use super::markup::{document_style, html, runs};
-use super::overview::{Impact, appendices, by_module, headline};
+use super::html::html;
+use super::overview::{Impact, appendices, by_module, document_style, headline};
 use super::pending::{self, PENDING_TITLE};
 use crate::style::{Style, put};
+use crate::styled::{Passage, StyledText};
 
 pub fn plan_markdown(plan: &Plan, style: &Style) -> String {
     let style = &document_style(style);
@@ -25,7 +26,7 @@ pub fn plan_markdown(plan: &Plan, style: &Style) -> String {
             let verb = if change.action.deletes() { format!("<b>{impact}</b>") } else { impact.into() };
             let subject = subject(change).to_string();
             put!(out, "\n<details><summary>{verb} <code>{}</code></summary>\n\n", html(&subject));
-            let mut text = String::new();
+            let mut text = StyledText::new(style);
             writer.change(&mut text, change);
             fence(&mut out, &text);
             out.push_str("\n</details>\n");
@@ -38,20 +39,28 @@ pub fn plan_markdown(plan: &Plan, style: &Style) -> String {
     out
 }
 
-/// A block of code that nothing inside can close, with the symbols in the first column, where viewers colour them.
-fn fence(out: &mut String, text: &str) {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+/// A block of code that nothing inside can close.
+fn fence(out: &mut String, text: &StyledText) {
+    let longest = text.whole().plain.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     put!(out, "{fence}diff\n");
     for line in text.lines() {
-        let plain: String = runs(line).map(|(_, run)| run).collect();
-        let painted = line.starts_with(' ') && line.trim_start().starts_with('\x1b');
-        match plain.trim_start().split_at_checked(2) {
-            Some((symbol @ ("+ " | "- " | "~ "), rest)) if painted => {
-                put!(out, "{}{:indent$}{rest}\n", symbol.replace('~', "!"), "", indent = plain.len() - rest.len() - 2);
-            }
-            _ => put!(out, "{plain}\n"),
-        }
+        diff_line(out, line);
     }
     put!(out, "{fence}\n");
+}
+
+/// A line with its symbol moved to the first column, where viewers colour it. A symbol is a span, which tells it from
+/// a line of text that merely looks like one.
+fn diff_line(out: &mut String, line: Passage<'_>) {
+    let plain = line.plain.lines().next().unwrap_or_default();
+    let content = plain.trim_start();
+    let indent = plain.len() - content.len();
+    match content.split_at_checked(2) {
+        Some((symbol @ ("+ " | "- " | "~ "), rest)) if line.has_span_starting_at(indent) => {
+            let symbol = if symbol == "~ " { "! " } else { symbol };
+            put!(out, "{symbol}{:indent$}{rest}\n", "");
+        }
+        _ => put!(out, "{plain}\n"),
+    }
 }

@@ -3,8 +3,8 @@
 mod actions;
 mod chain;
 mod change;
+mod html;
 mod markdown;
-mod markup;
 mod overview;
 mod page;
 mod pending;

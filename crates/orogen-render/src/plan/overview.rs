@@ -9,6 +9,7 @@ use super::change::ChangeWriter;
 use super::text::{omissions, verdict};
 use super::{Totals, is_shown};
 use crate::style::Style;
+use crate::styled::StyledText;
 
 /// What happens to an object, the most destructive first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,16 +80,27 @@ pub(super) fn headline(plan: &Plan) -> String {
 }
 
 /// The title and text of each part of the plan that is not a change to an object.
-pub(super) fn appendices(plan: &Plan, style: &Style) -> Vec<(&'static str, String)> {
+pub(super) fn appendices(plan: &Plan, style: &Style) -> Vec<(&'static str, StyledText)> {
     let writer = ChangeWriter::new(plan, style);
-    let (mut actions, mut omitted) = (String::new(), String::new());
-    plan.invocations.iter().for_each(|invocation| writer.invocation(&mut actions, invocation));
-    omissions(&mut omitted, plan, style);
+    let mut actions = StyledText::new(style);
+    for invocation in &plan.invocations {
+        writer.invocation(&mut actions, invocation);
+    }
+    let (mut paragraphs, mut omitted) = (StyledText::new(style), StyledText::new(style));
+    omissions(&mut paragraphs, plan, style);
+    for line in paragraphs.lines().skip_while(|line| line.plain == "\n") {
+        omitted.append(line);
+    }
     let parts = [
-        ("Changed outside", writer.drift().join("\n")),
+        ("Changed outside", writer.drift()),
         ("Actions", actions),
         ("Outputs", writer.outputs()),
-        ("Left out", omitted.trim_start().to_owned()),
+        ("Left out", omitted),
     ];
     parts.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+}
+
+/// The style of text that goes into a document. Documents are passed around, so they never show a secret.
+pub(super) fn document_style(style: &Style) -> Style {
+    Style { color: true, show_sensitive: false, ..*style }
 }

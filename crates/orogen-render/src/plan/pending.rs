@@ -6,6 +6,7 @@ use orogen_state::{Operation, Pending, State};
 
 use crate::escape::inert;
 use crate::style::{Style, YELLOW, put};
+use crate::styled::StyledText;
 
 pub const PENDING_TITLE: &str = "Interrupted operations may have left objects behind";
 
@@ -95,21 +96,27 @@ pub fn pending_advice(entry: &Pending, vacancy: Vacancy, program: &str) -> Strin
 
 /// One line for each operation. The advice is in the warning that comes with these views.
 pub fn pending_list(plan: &Plan, style: &Style) -> String {
-    let mut out = String::new();
+    let mut out = StyledText::new(style);
+    push_list(&mut out, plan);
+    out.into_terminal_text(style)
+}
+
+pub(super) fn push_list(out: &mut StyledText, plan: &Plan) {
     if !plan.pending.is_empty() {
-        put!(out, "\n{}\n", style.paint(YELLOW.bold(), "Pending since an interrupted run:"));
+        out.heading(YELLOW.bold(), "Pending since an interrupted run:");
     }
-    plan.pending.iter().for_each(|entry| put!(out, "  # {}\n", pending_line(entry)));
-    out
+    for entry in &plan.pending {
+        put!(out, "  # {}\n", pending_line(entry));
+    }
 }
 
 /// The whole text, for a document that is read by itself.
-pub(super) fn section(plan: &Plan, style: &Style) -> Option<String> {
+pub(super) fn section(plan: &Plan, style: &Style) -> Option<StyledText> {
     if plan.pending.is_empty() {
         return None;
     }
-    let mut out = String::new();
-    style.wrap(&mut out, &pending_text(&plan.pending, |addr| Vacancy::in_plan(plan, addr), style.program));
+    let mut out = StyledText::new(style);
+    out.push_str(&style.wrapped(&pending_text(&plan.pending, |addr| Vacancy::in_plan(plan, addr), style.program)));
     Some(out)
 }
 

@@ -3,13 +3,14 @@
 use orogen_plan::{Action, Change, Plan, PlanMode, Reason};
 use orogen_value::{PathStep, Str};
 
-use super::actions::symbol;
+use super::actions::push_symbol;
 use super::change::{ChangeWriter, reason, subject};
 use super::overview::{Impact, by_module, headline};
-use super::pending_list;
+use super::pending;
 use super::text::omissions;
 use crate::diff::Focus;
 use crate::style::{BOLD, DIM, Style, put};
+use crate::styled::StyledText;
 
 /// How many attributes a line names.
 const MAX_NAMES: usize = 4;
@@ -17,37 +18,46 @@ const MAX_NAMES: usize = 4;
 const MAX_ALIGNED: usize = 60;
 
 pub fn plan_summary(plan: &Plan, style: &Style) -> String {
-    let mut out = String::new();
+    let mut out = StyledText::new(style);
     let writer = ChangeWriter::new(plan, style);
     let mut groups = by_module(plan);
     if plan.mode == PlanMode::RefreshOnly && !plan.drift.is_empty() {
         groups.push(("changed outside".into(), plan.drift.iter().collect()));
     }
     for (module, changes) in groups {
-        put!(out, "\n{}\n", style.paint(BOLD, module));
+        out.heading(BOLD, module);
         let subjects: Vec<String> = changes.iter().map(|change| subject(change).to_string()).collect();
         let width = subjects.iter().map(|text| text.chars().count()).filter(|&width| width <= MAX_ALIGNED).max();
         for (change, subject) in changes.into_iter().zip(subjects) {
-            put!(out, "{} ", symbol(change.action, style));
-            match note(change, &writer) {
-                note if note.is_empty() => put!(out, "{subject}\n"),
-                note => put!(out, "{subject:width$}  {}\n", style.paint(DIM, note), width = width.unwrap_or(0)),
+            push_symbol(&mut out, change.action);
+            let note = note(change, &writer);
+            if note.is_empty() {
+                put!(out, " {subject}");
+            } else {
+                put!(out, " {subject:width$}  ", width = width.unwrap_or(0));
+                out.paint(DIM, note);
             }
+            out.push('\n');
         }
     }
     if !plan.invocations.is_empty() {
-        put!(out, "\n{}\n", style.paint(BOLD, "actions"));
+        out.heading(BOLD, "actions");
     }
-    plan.invocations.iter().for_each(|invocation| put!(out, "    {}\n", invocation.addr));
+    for invocation in &plan.invocations {
+        put!(out, "    {}\n", invocation.addr);
+    }
     let mut outputs = plan.outputs.iter().filter(|output| output.action != Action::NoOp).peekable();
     if outputs.peek().is_some() {
-        put!(out, "\n{}\n", style.paint(BOLD, "outputs"));
+        out.heading(BOLD, "outputs");
     }
-    outputs.for_each(|output| put!(out, "{} {}\n", symbol(output.action, style), output.name));
+    for output in outputs {
+        push_symbol(&mut out, output.action);
+        put!(out, " {}\n", output.name);
+    }
     omissions(&mut out, plan, style);
-    out.push_str(&pending_list(plan, style));
-    put!(out, "\n{}\n", style.paint(BOLD, headline(plan)));
-    out
+    pending::push_list(&mut out, plan);
+    out.heading(BOLD, headline(plan));
+    out.into_terminal_text(style)
 }
 
 /// What a change is about, in a few words that quote no value.

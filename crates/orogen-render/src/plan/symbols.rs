@@ -2,8 +2,9 @@
 
 use orogen_plan::Action;
 
-use super::actions::{LEGEND, legend_text, symbol};
+use super::actions::{LEGEND, legend_text, push_symbol};
 use crate::style::{BOLD, Style, put};
+use crate::styled::StyledText;
 
 const INSIDE_A_DIFF: &str = "
 Inside a diff, + marks an attribute or element that is added, - one that is
@@ -21,18 +22,25 @@ A block with no symbol is only moved to a new address, or imported.
 ";
 
 pub fn symbols_help(style: &Style) -> String {
-    let mut out = String::from("Each change in a plan starts with a symbol.\n");
+    let mut out = StyledText::new(style);
+    out.push_str("Each change in a plan starts with a symbol.\n");
+    let indented = Style { width: style.width.saturating_sub(4), ..*style };
     for action in LEGEND {
         let (meaning, header, line) = lesson(action);
-        let symbol = symbol(action, style);
-        put!(out, "\n{symbol} {}\n\n", style.paint(BOLD, legend_text(action)));
-        let mut wrapped = String::new();
-        Style { width: style.width.saturating_sub(4), ..*style }.wrap(&mut wrapped, meaning);
-        wrapped.lines().for_each(|line| put!(out, "    {line}\n"));
-        put!(out, "\n      {symbol} {header} {{\n            {line}\n          }}\n");
+        out.push('\n');
+        push_symbol(&mut out, action);
+        out.push(' ');
+        out.paint(BOLD, legend_text(action));
+        out.push_str("\n\n");
+        for line in indented.wrapped(meaning).lines() {
+            put!(out, "    {line}\n");
+        }
+        out.push_str("\n      ");
+        push_symbol(&mut out, action);
+        put!(out, " {header} {{\n            {line}\n          }}\n");
     }
     put!(out, "{INSIDE_A_DIFF}Run `{} why ADDRESS` to trace a change to its root.\n", style.program);
-    out
+    out.into_terminal_text(style)
 }
 
 /// What an action means, and the header and one line of an example.

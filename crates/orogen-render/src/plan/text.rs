@@ -4,24 +4,27 @@ use std::collections::BTreeMap;
 
 use orogen_plan::{Change, Plan, PlanMode};
 
-use super::actions::{LEGEND, legend_text, symbol};
+use super::actions::{LEGEND, legend_text, push_symbol};
 use super::change::ChangeWriter;
-use super::{Totals, is_shown, pending_list};
-use crate::style::{BOLD, CYAN, GREEN, RED, Style, YELLOW, counted, put, rule};
+use super::{Totals, is_shown, pending};
+use crate::escape::inert;
+use crate::style::{BOLD, CYAN, GREEN, Ink, RED, Style, YELLOW, counted, push_rule, put};
+use crate::styled::StyledText;
 
 pub fn plan_text(plan: &Plan, style: &Style) -> String {
-    let mut out = String::new();
+    let mut out = StyledText::new(style);
     let mut writer = ChangeWriter::new(plan, style);
     let changes: Vec<&Change> = plan.changes.iter().filter(|change| is_shown(change)).collect();
     let outputs = writer.outputs();
     let acts = !changes.is_empty() || !plan.invocations.is_empty();
     let is_empty = !acts && outputs.is_empty();
 
-    let drift = if is_empty && plan.mode != PlanMode::RefreshOnly { Vec::new() } else { writer.drift() };
+    let shows_drift = !is_empty || plan.mode == PlanMode::RefreshOnly;
+    let drift = if shows_drift { writer.drift() } else { StyledText::new(style) };
     if !drift.is_empty() {
         drift_section(&mut out, &drift, plan, style);
         if !is_empty {
-            out.push_str(&rule(style));
+            push_rule(&mut out, style);
         }
     }
     if acts {
@@ -41,14 +44,17 @@ pub fn plan_text(plan: &Plan, style: &Style) -> String {
             writer.change(&mut out, change);
             writer.triggered(&mut out, &triggered.remove(&Some(&change.addr)).unwrap_or_default());
         }
-        put!(out, "\n{} {}\n", style.paint(BOLD, "Plan:"), Totals::of(plan));
+        out.push('\n');
+        out.paint(BOLD, "Plan:");
+        put!(out, " {}\n", Totals::of(plan));
         for invocation in triggered.into_values().flatten() {
             out.push('\n');
             writer.invocation(&mut out, invocation);
         }
     }
     if !outputs.is_empty() {
-        put!(out, "\nChanges to Outputs:\n{outputs}");
+        out.push_str("\nChanges to Outputs:\n");
+        out.append(outputs.whole());
         if !acts && !plan.errored {
             style.paragraph(
                 &mut out,
@@ -57,16 +63,16 @@ pub fn plan_text(plan: &Plan, style: &Style) -> String {
         }
     }
     if is_empty && drift.is_empty() {
-        nothing_to_do(&mut out, plan, style);
+        let (headline, rest) = verdict(plan);
+        announcement(&mut out, if plan.errored { RED } else { GREEN }, headline, rest);
     }
     omissions(&mut out, plan, style);
-    out.push_str(&pending_list(plan, style));
-    out
+    pending::push_list(&mut out, plan);
+    out.into_terminal_text(style)
 }
 
-fn drift_section(out: &mut String, drift: &[String], plan: &Plan, style: &Style) {
-    let title = format_args!("Objects have changed outside of {}", style.product);
-    put!(out, "\n{} {}\n", style.paint(CYAN.bold(), "Note:"), style.paint(BOLD, title));
+fn drift_section(out: &mut StyledText, drift: &StyledText, plan: &Plan, style: &Style) {
+    announcement(out, CYAN, "Note:", &format!("Objects have changed outside of {}", style.product));
     let (before, after) = if plan.mode == PlanMode::RefreshOnly {
         (
             "These objects differ from what the last apply recorded:",
@@ -80,18 +86,22 @@ fn drift_section(out: &mut String, drift: &[String], plan: &Plan, style: &Style)
         )
     };
     style.paragraph(out, before);
-    drift.iter().for_each(|text| put!(out, "\n{text}"));
+    out.push('\n');
+    out.append(drift.whole());
     style.paragraph(out, after);
 }
 
-fn legend(out: &mut String, changes: &[&Change], style: &Style) {
+fn legend(out: &mut StyledText, changes: &[&Change], style: &Style) {
     let mut used = LEGEND.into_iter().filter(|action| changes.iter().any(|change| change.action == *action)).peekable();
     if used.peek().is_some() {
         // Wrappers find the start of a plan by the first of these lines.
         put!(out, "\n{} used the selected providers to generate the following execution\n", style.product);
         out.push_str("plan. Resource actions are indicated with the following symbols:\n");
     }
-    used.for_each(|action| put!(out, "{} {}\n", symbol(action, style), legend_text(action)));
+    for action in used {
+        push_symbol(out, action);
+        put!(out, " {}\n", legend_text(action));
+    }
 }
 
 /// The sentence for a plan that shows no change, in two parts.
@@ -105,20 +115,25 @@ pub(super) fn verdict(plan: &Plan) -> (&'static str, &'static str) {
     }
 }
 
-fn nothing_to_do(out: &mut String, plan: &Plan, style: &Style) {
-    let (headline, rest) = verdict(plan);
-    let ink = if plan.errored { RED } else { GREEN };
-    put!(out, "\n{} {}\n", style.paint(ink.bold(), headline), style.paint(BOLD, rest));
+/// A blank line, and a bold one whose first words are in colour.
+fn announcement(out: &mut StyledText, color: Ink, lead: &str, rest: &str) {
+    out.push('\n');
+    out.paint(color.bold(), lead);
+    out.push(' ');
+    out.paint(BOLD, rest);
+    out.push('\n');
 }
 
 /// What the plan leaves out.
-pub(super) fn omissions(out: &mut String, plan: &Plan, style: &Style) {
+pub(super) fn omissions(out: &mut StyledText, plan: &Plan, style: &Style) {
     if !plan.deferred.is_empty() {
-        put!(out, "\n{}\n", style.paint(YELLOW.bold(), "Deferred to a later round:"));
+        out.heading(YELLOW.bold(), "Deferred to a later round:");
     }
     for deferred in &plan.deferred {
         put!(out, "  # {} is deferred: {}", deferred.addr, deferred.reason);
-        deferred.place.as_ref().inspect(|place| put!(out, " ({place})"));
+        if let Some(place) = &deferred.place {
+            put!(out, " ({})", inert(&place.to_string()));
+        }
         out.push('\n');
     }
     if plan.unrefreshed > 0 {

@@ -87,7 +87,10 @@ impl<'a> Notes<'a> {
     }
 
     pub fn hint(&self, change: &Change, style: &Style) -> Option<String> {
-        let to = self.renames.get(&change.addr).filter(|_| change.deposed.is_none())?;
+        if change.deposed.is_some() {
+            return None;
+        }
+        let to = self.renames.get(&change.addr)?;
         Some(format!("looks like a rename to {to}; `{} fix` writes the moved block", style.program))
     }
 }

@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use orogen_plan::{Change, Plan};
 
 use super::change::{ChangeWriter, subject};
-use super::markup::{document_style, html, push_html};
-use super::overview::{Impact, appendices, by_module, headline};
+use super::html::{html, push_html};
+use super::overview::{Impact, appendices, by_module, document_style, headline};
 use super::pending::{self, PENDING_TITLE};
 use super::summary::note;
 use crate::style::{Style, put};
+use crate::styled::StyledText;
 
 const HEAD: &str = r#"<!doctype html>
 <html lang="en">
@@ -27,7 +28,7 @@ pub fn plan_html(plan: &Plan, style: &Style) -> String {
     let mut out = format!("{HEAD}<title>{headline}</title>\n<style>\n{}</style>\n", include_str!("page.css"));
     put!(out, "<header><h1>{headline}</h1><p>Planned by {} at {}</p></header>\n", style.product, html(&plan.timestamp));
     if let Some(text) = pending::section(plan, style) {
-        put!(out, "<section><h2>{PENDING_TITLE}</h2><pre>{}</pre></section>\n", html(&text));
+        section(&mut out, PENDING_TITLE, &text);
     }
     picture::write(&mut out, plan, &mut writer.notes);
     filters(&mut out, groups.iter().flat_map(|(_, changes)| changes).copied());
@@ -38,12 +39,16 @@ pub fn plan_html(plan: &Plan, style: &Style) -> String {
         out.push_str("</section>\n");
     }
     for (title, text) in appendices(plan, style) {
-        put!(out, "<section><h2>{title}</h2><pre>");
-        push_html(&mut out, &text);
-        out.push_str("</pre></section>\n");
+        section(&mut out, title, &text);
     }
     put!(out, "</main>\n<script type=module>\n{}</script>\n</html>\n", include_str!("page.js"));
     out
+}
+
+fn section(out: &mut String, title: &str, text: &StyledText) {
+    put!(out, "<section><h2>{title}</h2><pre>");
+    push_html(out, text);
+    out.push_str("</pre></section>\n");
 }
 
 fn filters<'a>(out: &mut String, changes: impl Iterator<Item = &'a Change>) {
@@ -64,7 +69,7 @@ fn row(out: &mut String, change: &Change, writer: &mut ChangeWriter) {
         (Impact::of(change).name(), change.addr.config().to_string(), subject(change).to_string());
     put!(out, "<details class={impact} data-block=\"{}\"><summary><b>{impact}</b> ", html(&block));
     put!(out, "<code>{}</code> <small>{}</small></summary><pre>", html(&subject), html(&note(change, writer)));
-    let mut text = String::new();
+    let mut text = StyledText::new(writer.style);
     writer.change(&mut text, change);
     push_html(out, &text);
     out.push_str("</pre></details>\n");

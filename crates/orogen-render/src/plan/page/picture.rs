@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use orogen_plan::{Cause, Change, LinkKind, Plan};
 
+use crate::plan::html::html;
 use crate::plan::is_shown;
-use crate::plan::markup::html;
 use crate::plan::overview::Impact;
 use crate::plan::why::Notes;
 use crate::style::{counted, put};
