@@ -1,13 +1,12 @@
 //! What a file function asks of the disk, in a form that can be asked again later.
 
 use orogen_value::{Str, Type, Value, convert};
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::Environment;
 use crate::functions::{Args, file_digest, matching_files};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FileAspect {
     Content,
     Existence,
@@ -15,7 +14,7 @@ pub enum FileAspect {
     Listing,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FileQuery {
     pub aspect: FileAspect,
     /// As the function was given it.

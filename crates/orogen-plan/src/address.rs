@@ -5,7 +5,6 @@ use std::str::FromStr;
 
 use orogen_addr::{AddrError, ModuleInstance, ModulePath, Resource, ResourceInstance, Target};
 use orogen_value::Str;
-use serde::{Deserialize, Serialize};
 
 /// An index into [`Addresses::modules`].
 pub type ModuleIndex = u32;
@@ -14,14 +13,14 @@ pub type BlockIndex = u32;
 
 /// The modules and blocks that a plan refers to. Each is listed once, and the rest of the plan holds indexes into
 /// these lists. Their order means nothing: apply finds each entry in the configuration by its address.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Addresses {
     pub modules: Vec<ModulePath>,
     pub blocks: Vec<(ModuleIndex, BlockName)>,
 }
 
 /// A block, as its own module names it.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum BlockName {
     Variable(Str),
     Local(Str),
@@ -69,8 +68,7 @@ impl fmt::Display for BlockName {
 }
 
 /// What a plan leaves for a later round.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum DeferredAddr {
     Instance(ResourceInstance),
     /// A resource, module call, action or import, in one instance of its module or, with no keys, in all.
@@ -135,20 +133,6 @@ fn import_or_action(text: &str) -> Option<BlockName> {
     }
     let (type_name, name) = text.strip_prefix("action.")?.split_once('.')?;
     Some(BlockName::Action { type_name: type_name.into(), name: name.into() })
-}
-
-impl From<DeferredAddr> for String {
-    fn from(addr: DeferredAddr) -> String {
-        addr.to_string()
-    }
-}
-
-impl TryFrom<String> for DeferredAddr {
-    type Error = AddrError;
-
-    fn try_from(text: String) -> Result<Self, AddrError> {
-        text.parse()
-    }
 }
 
 #[cfg(test)]

@@ -5,11 +5,10 @@ use std::fmt;
 use orogen_addr::ResourceInstance;
 use orogen_syntax::Span;
 use orogen_value::Str;
-use serde::{Deserialize, Serialize};
 
 use crate::Action;
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Place {
     pub file: Str,
     pub line: u32,
@@ -27,7 +26,7 @@ impl fmt::Display for Place {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub enum Cause {
     /// The configuration declares an instance that the state does not have.
     NotInState,
@@ -97,7 +96,7 @@ pub type LinkId = u32;
 /// One hop on the way from an argument back to what changed it. Links are shared between changes.
 ///
 /// Where a source is known to have changed, those that only may have are left out.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Link {
     /// Such as `module.zone.var.network` or `terraform_data.network.id`.
     pub subject: String,
@@ -106,7 +105,7 @@ pub struct Link {
     pub from: Vec<LinkId>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub enum LinkKind {
     /// A local value, module argument or module output that passes a value on. With no sources, the value is
     /// written there, and may have been edited.

@@ -2,11 +2,10 @@
 
 use orogen_addr::{DeposedKey, InstanceKey, ProviderConfig, ResourceInstance};
 use orogen_value::{Path, Str, Value};
-use serde::{Deserialize, Serialize};
 
 use crate::Cause;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Action {
     NoOp,
     Create,
@@ -46,7 +45,7 @@ impl Action {
 }
 
 /// The `action_reason` of the plan JSON.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reason {
     ReplaceBecauseTainted,
     ReplaceByRequest,
@@ -68,12 +67,11 @@ pub enum Reason {
     ForgetBecauseDestroyDisabledInState,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Importing {
     /// As it is shown to people.
     pub id: Option<String>,
     /// The real id, if `id` hides it.
-    #[serde(default)]
     pub concealed_id: Option<String>,
     pub identity: Option<Value>,
     /// No block declares the resource: `-generate-config-out` writes one from this configuration.
@@ -83,7 +81,7 @@ pub struct Importing {
 }
 
 /// The planned change of one object. Values carry their sensitive marks, the schema's included.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Change {
     pub addr: ResourceInstance,
     /// Where the object was before this plan's moves, if elsewhere.
@@ -105,7 +103,7 @@ pub struct Change {
 }
 
 /// The planned change of a root module output: no-op, create, update or delete.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct OutputChange {
     pub name: Str,
     pub action: Action,

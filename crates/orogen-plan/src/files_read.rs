@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use orogen_expr::FileQuery;
-use serde::{Deserialize, Serialize};
 
 use crate::BlockIndex;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct FilesRead {
     /// Sorted by query.
     pub reads: Vec<FileRead>,
@@ -15,11 +14,10 @@ pub struct FilesRead {
     pub working_dir: Option<String>,
     pub home_dir: Option<String>,
     /// The canonical path that the plan was loaded from, if saving it made a file that planning could not have listed.
-    #[serde(skip)]
     pub own_file: Option<PathBuf>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct FileRead {
     pub query: FileQuery,
     pub expected: Expected,
@@ -29,7 +27,7 @@ pub struct FileRead {
     pub is_secret: bool,
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Expected {
     Absent,
     Fingerprint(String),

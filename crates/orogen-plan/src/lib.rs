@@ -6,6 +6,7 @@ mod change;
 mod event;
 pub mod file;
 mod files_read;
+mod origin;
 mod plan;
 mod steps;
 
@@ -14,5 +15,6 @@ pub use cause::{Cause, Link, LinkId, LinkKind, Place};
 pub use change::{Action, Change, Importing, OutputChange, Reason};
 pub use event::{EphemeralPhase, Event, Observer, Operation, Silent};
 pub use files_read::{Expected, FileRead, FilesRead};
+pub use origin::{BackendSettings, Origin};
 pub use plan::{Deferred, Hint, Invocation, Plan, PlanMode, RelevantAttribute, SchemaSet, Trigger, TriggerEvent};
 pub use steps::{ChangeId, Expansion, Frame, FrameId, Group, Step, StepId, Steps};

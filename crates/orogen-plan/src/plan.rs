@@ -7,11 +7,10 @@ use orogen_addr::{Mode, ProviderConfig, ProviderSource, ResourceInstance};
 use orogen_provider::Schema;
 use orogen_state::{CheckResults, Pending, State};
 use orogen_value::{Path, Str, Value};
-use serde::{Deserialize, Serialize};
 
 use crate::{Action, Addresses, Change, DeferredAddr, FilesRead, Group, Link, OutputChange, Place, Steps};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum PlanMode {
     #[default]
     Normal,
@@ -19,7 +18,7 @@ pub enum PlanMode {
     RefreshOnly,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Plan {
     pub mode: PlanMode,
     /// One entry per object, unchanged ones too, sorted by address and then by deposed key.
@@ -43,7 +42,6 @@ pub struct Plan {
     ///
     /// A reader of format 1 leaves it `None` and keeps the numbers as they are stored: the engine then takes the
     /// addresses from that format's frozen numbering of the configuration.
-    #[serde(default)]
     pub addresses: Option<Addresses>,
     /// The state after upgrades, moves, imports and the refresh: what apply starts from.
     pub prior_state: State,
@@ -59,12 +57,9 @@ pub struct Plan {
     /// How many objects `-minimal-refresh` did not check for drift.
     pub unrefreshed: usize,
     /// A refresh-only plan changes what the state records of an object beside its attributes.
-    #[serde(default)]
     pub records_change: bool,
-    #[serde(default)]
     pub files: FilesRead,
     /// The operations that earlier runs left unfinished, and that this plan does not import.
-    #[serde(default)]
     pub pending: Vec<Pending>,
     /// Planning failed: the plan can be shown, and not applied.
     pub errored: bool,
@@ -107,7 +102,7 @@ impl Plan {
 }
 
 /// The schemas that a configuration and its state use, so that showing a plan needs no provider.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct SchemaSet {
     pub providers: BTreeMap<ProviderSource, Arc<Schema>>,
     pub resources: BTreeMap<(ProviderSource, Mode, Str), Arc<Schema>>,
@@ -121,7 +116,7 @@ impl SchemaSet {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RelevantAttribute {
     pub addr: ResourceInstance,
     /// Empty for the whole object.
@@ -129,9 +124,8 @@ pub struct RelevantAttribute {
 }
 
 /// A block that `-allow-deferral` leaves for a later round.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Deferred {
-    /// Format 1 stores its text, which [`str::parse`] reads.
     pub addr: DeferredAddr,
     /// A clause, such as "its for_each is not known yet".
     pub reason: String,
@@ -139,14 +133,14 @@ pub struct Deferred {
 }
 
 /// Something that `orogen fix` can write a block for.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub enum Hint {
     /// An object to destroy and one to create look like the same object.
     Rename { from: ResourceInstance, to: ResourceInstance },
 }
 
 /// One run of an `action` block.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Invocation {
     /// Such as `action.local_command.note["before"]`, with its module in front.
     pub addr: String,
@@ -161,7 +155,7 @@ pub struct Invocation {
     pub trigger: Option<Trigger>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Trigger {
     pub resource: ResourceInstance,
     pub event: TriggerEvent,
@@ -170,7 +164,7 @@ pub struct Trigger {
     pub list_index: usize,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TriggerEvent {
     BeforeCreate,
     AfterCreate,

@@ -1,7 +1,6 @@
 //! The order of a plan: steps and the edges between them. Apply runs these and derives nothing.
 
 use orogen_addr::InstanceKey;
-use serde::{Deserialize, Serialize};
 
 use crate::{BlockIndex, ModuleIndex};
 
@@ -13,7 +12,7 @@ pub type ChangeId = u32;
 pub type FrameId = u32;
 
 /// One instance of a module. The root is first, and parents come before their children.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Frame {
     pub module: ModuleIndex,
     pub parent: Option<FrameId>,
@@ -21,21 +20,21 @@ pub struct Frame {
 }
 
 /// One block in one module instance.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Group {
     pub frame: FrameId,
     pub node: BlockIndex,
 }
 
 /// The instances that a resource or module call was planned with.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Expansion {
     pub group: Group,
     /// `None` when they are unknown, or were left out of the plan.
     pub keys: Option<Vec<InstanceKey>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Step {
     /// Works out a group's value; for a resource or module call, its `for_each` values.
     Evaluate(Group),
@@ -53,7 +52,7 @@ pub enum Step {
     Join,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub struct Steps {
     pub frames: Vec<Frame>,
     pub expansions: Vec<Expansion>,

@@ -17,7 +17,7 @@ mod session;
 mod store;
 
 pub use error::{Error, Result};
-pub use format::{Folded, StateFile};
+pub use format::{Folded, StateFile, resources_from_json, resources_to_json};
 pub use ledger::{Intent, IntentId, Ledger, Mark, MemoryLedger, Operation, Pending};
 pub use local::{Backup, LocalPaths, LocalStore, LocalWorkspaces};
 pub use model::{

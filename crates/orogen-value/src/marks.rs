@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Path, Value};
 
-/// A set of marks.
+/// A set of marks. Saved plans hold these bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Marks(u8);
 

@@ -1,6 +1,7 @@
 //! The lossless serde form of a value, for saved plans. It needs a self-describing format.
 //!
-//! Bools, strings, counts and objects are themselves. Anything else is a sequence led by a tag.
+//! Bools, strings, counts and objects are themselves. Anything else is a sequence led by a tag. Plans of
+//! every format hold this form, so it must not change.
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::container::check_uniform;
 use crate::type_serde::next;
-use crate::{Kind, Marks, Number, Str, Type, Unknown, Value};
+use crate::{Bound, Kind, Marks, Number, Str, Type, Unknown, Value};
 
 const MARKED: u8 = 0;
 const NULL: u8 = 1;
@@ -26,12 +27,48 @@ const SET: u8 = 8;
 const TUPLE: u8 = 9;
 const MAP: u8 = 10;
 
+#[derive(Serialize, Deserialize)]
+struct StoredUnknown {
+    ty: Type,
+    not_null: bool,
+    prefix: Str,
+    min: Option<StoredBound>,
+    max: Option<StoredBound>,
+    min_len: usize,
+    max_len: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredBound {
+    value: Number,
+    inclusive: bool,
+}
+
+impl From<&Unknown> for StoredUnknown {
+    fn from(unknown: &Unknown) -> Self {
+        let Unknown { ty, not_null, prefix, min, max, min_len, max_len } = unknown.clone();
+        let [min, max] =
+            [min, max].map(|bound| bound.map(|Bound { value, inclusive }| StoredBound { value, inclusive }));
+        Self { ty, not_null, prefix, min, max, min_len, max_len }
+    }
+}
+
+impl From<StoredUnknown> for Unknown {
+    fn from(StoredUnknown { ty, not_null, prefix, min, max, min_len, max_len }: StoredUnknown) -> Self {
+        let [min, max] =
+            [min, max].map(|bound| bound.map(|StoredBound { value, inclusive }| Bound { value, inclusive }));
+        Self { ty, not_null, prefix, min, max, min_len, max_len }
+    }
+}
+
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.kind() {
             _ if !self.marks().is_empty() => (MARKED, self.marks(), self.unmarked()).serialize(serializer),
             Kind::Null(ty) => (NULL, ty).serialize(serializer),
-            Kind::Unknown(unknown) if unknown.is_refined() => (REFINED, unknown).serialize(serializer),
+            Kind::Unknown(unknown) if unknown.is_refined() => {
+                (REFINED, StoredUnknown::from(&**unknown)).serialize(serializer)
+            }
             Kind::Unknown(unknown) => (UNKNOWN, &unknown.ty).serialize(serializer),
             Kind::Bool(value) => serializer.serialize_bool(*value),
             Kind::String(text) => serializer.serialize_str(text),
@@ -116,7 +153,7 @@ impl<'de> Visitor<'de> for ValueVisitor {
             }
             NULL => Value::null(next(seq)?),
             UNKNOWN => Value::unknown(next(seq)?),
-            REFINED => Kind::Unknown(Arc::new(next::<Unknown, _>(seq)?)).into(),
+            REFINED => Kind::Unknown(Arc::new(next::<StoredUnknown, _>(seq)?.into())).into(),
             LITERAL => Value::number(Number::literal(next(seq)?)),
             NUMBER => Value::number(next(seq)?),
             EMPTY => match next(seq)? {

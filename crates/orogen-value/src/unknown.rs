@@ -3,15 +3,13 @@
 use std::cmp::Ordering;
 use std::sync::{Arc, LazyLock};
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Kind, Number, Str, Type, Value};
 
 /// Longer lists of known length stay unknown, so that a claimed length cannot exhaust memory.
 const MAX_SPELLED_OUT_LENGTH: usize = 1 << 16;
 
 /// One end of the range of an unknown number.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Bound {
     pub value: Number,
     pub inclusive: bool,
@@ -29,7 +27,7 @@ impl Bound {
 }
 
 /// The type of an unknown value and its refinements. All but `not_null` hold only if it is not null.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Unknown {
     pub ty: Type,
     pub not_null: bool,

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use orogen_addr::{Dialect, ModulePath, Version};
 use orogen_syntax::{Diagnostic, Diagnostics, SourceFile};
-use serde::{Deserialize, Serialize};
 
 use super::directory::parse_module;
 use crate::{Config, Module, ModuleNode};
 
 /// The text of every file, and where each call led. Restoring it reads no file and evaluates nothing.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     pub dialect: Dialect,
     /// The path and text of each file, by directory.
@@ -19,7 +18,7 @@ pub struct Snapshot {
     pub modules: Vec<SavedModule>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SavedModule {
     pub path: ModulePath,
     pub dir: String,

@@ -66,13 +66,13 @@ fn providers_are_inherited_by_source_and_passed_with_their_key() {
 #[test]
 fn a_snapshot_restores_the_tree_and_a_damaged_one_is_refused() {
     let original = config(TREE);
-    let saved = serde_json::to_string(&original.snapshot()).unwrap();
-    let (restored, diagnostics) = Config::from_snapshot(&serde_json::from_str(&saved).unwrap());
+    let mut saved = original.snapshot();
+    let (restored, diagnostics) = Config::from_snapshot(&saved);
     assert!(diagnostics.is_empty(), "{diagnostics}");
     assert_eq!(tree(&restored), tree(&original));
 
-    let damaged = saved.replace(r#"["outer"]"#, r#"["other"]"#);
-    assert!(Config::from_snapshot(&serde_json::from_str(&damaged).unwrap()).1.has_errors());
+    saved.modules[1].path = ["other".into()].into_iter().collect();
+    assert!(Config::from_snapshot(&saved).1.has_errors());
 }
 
 #[test]

@@ -94,8 +94,9 @@ impl Rig {
 
     /// Plans, and applies the plan as read back from its file by a new engine. The apply may fail.
     pub fn try_apply(&mut self, files: &Files) -> Applied {
-        let (plan, ()) =
-            orogen_plan::file::decode(&orogen_plan::file::encode(&self.plan(files), &()).unwrap()).unwrap();
+        let (plan, _) =
+            orogen_plan::file::decode(&orogen_plan::file::encode(&self.plan(files), &Default::default()).unwrap())
+                .unwrap();
         let (mut ledger, mut trace) = (MemoryLedger::new(self.state.clone()), Trace::default());
         let diagnostics =
             self.with_engine(files, |engine| Ok(engine.apply(&plan, &Inputs::new(), &mut ledger, &mut trace))).unwrap();

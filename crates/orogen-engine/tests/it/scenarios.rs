@@ -84,7 +84,7 @@ fn an_ephemeral_value_reaches_a_write_only_argument_and_no_plan_or_state() {
          resource \"fake_object\" \"a\" {\nname = \"a\"\npassword = ephemeral.fake_token.t.token\n}",
     );
     let mut rig = Rig::default();
-    let saved = orogen_plan::file::encode(&rig.apply(&files).plan, &()).unwrap();
+    let saved = orogen_plan::file::encode(&rig.apply(&files).plan, &Default::default()).unwrap();
     let calls = rig.world.take_calls();
     let wanted = [Operation::Open, Operation::Close, Operation::Create];
     let order: Vec<_> = calls.iter().filter(|call| wanted.contains(&call.operation)).map(ToString::to_string).collect();

@@ -3,21 +3,33 @@
 use orogen_config::{Module, TypedBody};
 use orogen_expr::Scope;
 use orogen_host::Env;
+use orogen_plan::BackendSettings;
 use orogen_provider::{Attribute, Block};
 use orogen_syntax::{Body, Diagnostic, Diagnostics, SourceFile};
 use orogen_value::{Marks, Str, Type, Value};
-use serde::{Deserialize, Serialize};
 
 use super::kinds::{HOW_TO_MIGRATE, LOCAL, conform, schema, set_arguments};
 use crate::error::Fallible;
 use crate::frontend::{Frontend, Question};
 use crate::layout::read_bytes;
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq)]
 pub struct Settings {
     pub kind: Str,
     /// An object with every argument of the type's schema, known and unmarked.
     pub config: Value,
+}
+
+impl From<Settings> for BackendSettings {
+    fn from(Settings { kind, config }: Settings) -> Self {
+        Self { kind, config }
+    }
+}
+
+impl From<BackendSettings> for Settings {
+    fn from(BackendSettings { kind, config }: BackendSettings) -> Self {
+        Self { kind, config }
+    }
 }
 
 impl Settings {

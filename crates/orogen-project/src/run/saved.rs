@@ -1,26 +1,23 @@
 //! A saved plan, and everything that must be unchanged for it to be applied.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
 use orogen_addr::{ProviderSource, Version};
-use orogen_config::{Config, Snapshot};
+use orogen_config::Config;
 use orogen_engine::Inputs;
 use orogen_host::{Env, create_private};
-use orogen_plan::{Plan, file};
+use orogen_plan::{BackendSettings, Origin, Plan, file};
+use orogen_state::StateFile;
 use orogen_state::encryption::is_encrypted;
-use orogen_state::{Stamp, StateFile};
 use orogen_syntax::{Diagnostic, Diagnostics};
-use orogen_value::Str;
-use serde::{Deserialize, Serialize};
 
 use super::apply::require_complete;
 use super::held::Held;
 use super::locked::{Locked, Planned, Purpose};
 use super::{pending, saved_variables};
-use crate::backend::{Backend, Settings, recorded_settings};
+use crate::backend::{Backend, recorded_settings};
 use crate::error::{Fallible, OrError, error};
 use crate::layout::read_bytes;
 use crate::root::Root;
@@ -38,23 +35,7 @@ pub enum StoredFile {
 /// A plan from a file. [`Root::resume`] makes it ready to apply.
 pub struct SavedPlan {
     pub plan: Plan,
-    setting: Setting,
-}
-
-/// What the plan was made from.
-#[derive(Serialize, Deserialize)]
-struct Setting {
-    config: Snapshot,
-    backend: Settings,
-    workspace: String,
-    state: Stamp,
-    providers: BTreeMap<ProviderSource, Version>,
-    /// The variables that took their defaults, sorted.
-    #[serde(default)]
-    defaulted: Vec<Str>,
-    /// No file had its path yet.
-    #[serde(default)]
-    is_new_file: bool,
+    origin: Origin,
 }
 
 impl Locked<'_> {
@@ -62,16 +43,16 @@ impl Locked<'_> {
     pub fn save_plan(&self, plan: &Plan, path: &Path) -> Fallible<()> {
         let Held { root, config, inputs, session, .. } = &self.held;
         let (summary, path) = (format!("Cannot save the plan to {}", path.display()), root.env().path(path));
-        let setting = Setting {
+        let origin = Origin {
             config: config.snapshot(),
-            backend: root.backend_settings()?,
+            backend: root.backend_settings()?.into(),
             workspace: root.workspace().to_owned(),
             state: session.stamp(),
             providers: root.plugins()?.versions(),
             defaulted: plan.variables.keys().filter(|name| !inputs.contains_key(*name)).cloned().collect(),
             is_new_file: !path.exists(),
         };
-        let plain = with_deep_stack(|| file::encode(plan, &setting)).or_error(&summary)?;
+        let plain = with_deep_stack(|| file::encode(plan, &origin)).or_error(&summary)?;
         let bytes = root.encryption()?.plan.encrypt(&plain)?;
         create_private(&path).and_then(|mut file| file.write_all(&bytes)).or_error(summary)
     }
@@ -80,17 +61,17 @@ impl Locked<'_> {
 impl SavedPlan {
     /// From unencrypted bytes.
     fn decode(env: &Env, path: &Path, bytes: &[u8]) -> Fallible<SavedPlan> {
-        let (mut plan, setting): (Plan, Setting) = with_deep_stack(|| file::decode(bytes))
+        let (mut plan, origin): (Plan, Origin) = with_deep_stack(|| file::decode(bytes))
             .map_err(|cause| error(unreadable(path), format!("It cannot be used because {cause}.")))?;
-        if setting.is_new_file {
+        if origin.is_new_file {
             plan.files.own_file = env.path(path).canonicalize().ok();
         }
-        Ok(SavedPlan { plan, setting })
+        Ok(SavedPlan { plan, origin })
     }
 
     /// The configuration as it was when the plan was made. Its warnings were shown then.
     pub fn config(&self) -> Fallible<Config> {
-        let (config, diagnostics) = with_deep_stack(|| Config::from_snapshot(&self.setting.config));
+        let (config, diagnostics) = with_deep_stack(|| Config::from_snapshot(&self.origin.config));
         diagnostics.into_result(config)
     }
 
@@ -129,21 +110,21 @@ impl Root {
     /// Locks the state, and makes the plan ready to apply if nothing that it rests on has changed.
     pub fn resume(&self, saved: SavedPlan) -> Fallible<(Locked<'_>, Planned)> {
         require_complete(&saved.plan)?;
-        self.check_surroundings(&saved.setting)?;
+        self.check_surroundings(&saved.origin)?;
         self.plugins()?.start_in_background();
         let config = Arc::new(saved.config()?);
-        let SavedPlan { plan, setting } = saved;
+        let SavedPlan { plan, origin } = saved;
         let given = self.variables.including(config.root(), &plan.ephemeral_variables)?;
-        let backend = Backend::connect(self.env(), &setting.backend, &self.options.state)?;
+        let backend = Backend::connect(self.env(), &origin.backend.into(), &self.options.state)?;
         let session = self.lock_state_in(&backend, self.workspace(), Purpose::Apply(plan.mode).operation())?;
-        if session.stamp() != setting.state {
+        if session.stamp() != origin.state {
             return Err(error("Saved plan is stale", "The state has changed since the plan was made. Plan again."));
         }
         let mut locked = Locked::new(Held::new(self, config, Inputs::new(), session))?;
 
         // OpenTofu does not compare a variable that took its default, and fails only where a change rests on it.
         let in_use = locked.engine.variables_behind_changes(&plan);
-        let mut uncompared = setting.defaulted;
+        let mut uncompared = origin.defaulted;
         uncompared.retain(|name| !in_use.contains(name));
         let resolved = with_deep_stack(|| saved_variables::resolve(given, locked.config(), &plan, &uncompared));
         locked.held.inputs = self.frontend.accept(resolved)?;
@@ -151,14 +132,14 @@ impl Root {
         Ok((locked, planned))
     }
 
-    fn check_surroundings(&self, setting: &Setting) -> Fallible<()> {
-        let Setting { backend, workspace, providers, .. } = setting;
+    fn check_surroundings(&self, origin: &Origin) -> Fallible<()> {
+        let Origin { backend, workspace, providers, .. } = origin;
         if workspace != self.workspace() {
             let detail =
                 format!("The plan is for the workspace {workspace:?}, and {:?} is selected.", self.workspace());
             return Err(error("Saved plan is for another workspace", detail));
         }
-        if recorded_settings(self.env())?.is_some_and(|current| current != *backend) {
+        if recorded_settings(self.env())?.is_some_and(|current| BackendSettings::from(current) != *backend) {
             return Err(error(
                 "Saved plan is for another backend",
                 "The backend's settings differ from the plan's. Plan again.",

@@ -8,16 +8,17 @@ mod read;
 mod write;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use folded::Folded;
 pub(crate) use json::{Json, same_json};
-use orogen_addr::Dialect;
+use orogen_addr::{AbsResource, Dialect};
 pub(crate) use read::{Output, Reader};
 pub(crate) use write::Writer;
 
 use crate::encryption::{Cipher, is_encrypted};
-use crate::{Error, Pending, Result, State};
+use crate::{Error, Pending, ResourceState, Result, State};
 
 const VERSION: u32 = 4;
 
@@ -75,27 +76,14 @@ fn invalid(location: &str, problem: impl ToString) -> Error {
     Error::Invalid { location: location.to_owned(), problem: problem.to_string(), advice: None }
 }
 
-/// Serialises resources as one string in format 4, so that they share their lists again when read.
-pub(crate) mod embedded {
-    use std::collections::BTreeMap;
-    use std::sync::Arc;
+/// The `resources` of a state file, by themselves. A saved plan holds its state in this form.
+pub fn resources_to_json(resources: &BTreeMap<AbsResource, ResourceState>) -> Result<String> {
+    let mut writer = Writer::new(Dialect::OpenTofu);
+    writer.resources(resources)?;
+    str::from_utf8(writer.json.bytes()).map(str::to_owned).map_err(|error| Error::Encode(error.to_string()))
+}
 
-    use orogen_addr::{AbsResource, Dialect};
-    use serde::{Deserialize, Deserializer, Serializer, de, ser};
-
-    use super::{Reader, Writer};
-    use crate::ResourceState;
-
-    type Resources = BTreeMap<AbsResource, ResourceState>;
-
-    pub fn serialize<S: Serializer>(resources: &Resources, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut writer = Writer::new(Dialect::OpenTofu);
-        writer.resources(resources).map_err(ser::Error::custom)?;
-        serializer.serialize_str(str::from_utf8(writer.json.bytes()).map_err(ser::Error::custom)?)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Resources, D::Error> {
-        let text = Arc::new(String::deserialize(deserializer)?);
-        Reader::new(&text).resources(&text).map_err(de::Error::custom)
-    }
+pub fn resources_from_json(json: String) -> Result<BTreeMap<AbsResource, ResourceState>> {
+    let text = Arc::new(json);
+    Reader::new(&text).resources(&text).map_err(|error| invalid("The list of resources", error))
 }

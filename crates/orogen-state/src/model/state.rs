@@ -3,16 +3,14 @@ use std::sync::Arc;
 
 use orogen_addr::{AbsResource, DeposedKey, InstanceKey, Mode, ProviderConfig, ProviderSource, ResourceInstance};
 use orogen_value::{Str, Value};
-use serde::{Deserialize, Serialize};
 
 use super::{CheckResults, Object, same_items};
 
 /// The objects under management and the root module's outputs.
 ///
 /// No instance is without objects. A resource may be without instances, as after a failed create.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct State {
-    #[serde(with = "crate::format::embedded")]
     pub resources: BTreeMap<AbsResource, ResourceState>,
     pub outputs: BTreeMap<Str, OutputState>,
     pub checks: Vec<CheckResults>,
@@ -32,7 +30,7 @@ pub struct InstanceState {
     pub provider_key: InstanceKey,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct OutputState {
     /// Known, and with no mark but `CONCEALED`.
     pub value: Value,

@@ -17,6 +17,7 @@ mod module_tests;
 #[cfg(unix)]
 mod pending_advice;
 mod plan_files;
+mod plan_formats;
 #[cfg(unix)]
 mod plan_inputs;
 mod plan_page;

@@ -1,0 +1,178 @@
+//! Changes, their causes, and the actions that they trigger.
+
+use orogen_value::{Str, Value};
+
+use super::{DeposedKey, Group, InstanceKey, PathStep, ProviderConfig, ResourceInstance};
+use crate::file::convert::{Restored, Stores, stored_enum, stored_struct};
+
+stored_enum! {
+    PlanMode for crate::PlanMode {
+        Normal,
+        Destroy,
+        RefreshOnly,
+    }
+}
+
+stored_enum! {
+    Action for crate::Action {
+        NoOp,
+        Create,
+        Read,
+        Update,
+        DeleteThenCreate,
+        CreateThenDelete,
+        Delete,
+        Forget,
+        ForgetThenCreate,
+    }
+}
+
+stored_enum! {
+    Reason for crate::Reason {
+        ReplaceBecauseTainted,
+        ReplaceByRequest,
+        ReplaceByTriggers,
+        ReplaceBecauseCannotUpdate,
+        DeleteBecauseNoResourceConfig,
+        DeleteBecauseWrongRepetition,
+        DeleteBecauseCountIndex,
+        DeleteBecauseEachKey,
+        DeleteBecauseEnabledFalse,
+        DeleteBecauseNoModule,
+        DeleteBecauseNoMoveTarget,
+        ReadBecauseConfigUnknown,
+        ReadBecauseDependencyPending,
+        ReadBecauseCheckNested,
+        ForgetBecauseDestroyDisabled,
+        ForgetBecauseDestroyDisabledInState,
+    }
+}
+
+stored_struct! {
+    Importing for crate::Importing {
+        id: Option<String>,
+        #[serde(default)]
+        concealed_id: Option<String>,
+        identity: Option<Value>,
+        generated_config: Option<Value>,
+        generated_text: Option<String>,
+    }
+}
+
+stored_struct! {
+    Change for crate::Change {
+        addr: ResourceInstance,
+        moved_from: Option<ResourceInstance>,
+        deposed: Option<DeposedKey>,
+        provider: ProviderConfig,
+        provider_key: InstanceKey,
+        action: Action,
+        reason: Option<Reason>,
+        before: Value,
+        after: Value,
+        replace_paths: Vec<Vec<PathStep>>,
+        private: Vec<u8>,
+        importing: Option<Box<Importing>>,
+        causes: Vec<Cause>,
+    }
+}
+
+stored_struct! {
+    OutputChange for crate::OutputChange {
+        name: Str,
+        action: Action,
+        before: Value,
+        after: Value,
+        before_sensitive: bool,
+        after_sensitive: bool,
+    }
+}
+
+stored_struct! {
+    RelevantAttribute for crate::RelevantAttribute {
+        addr: ResourceInstance,
+        path: Vec<PathStep>,
+    }
+}
+
+stored_struct! {
+    Place for crate::Place {
+        file: Str,
+        line: u32,
+    }
+}
+
+stored_enum! {
+    Cause for crate::Cause {
+        NotInState,
+        Vanished,
+        Argument { name: Str, place: Option<Place>, forces_replacement: bool, from: Vec<u32> },
+        Drift { name: Str, place: Option<Place>, forces_replacement: bool },
+        Provider { names: Vec<Str> },
+        Sensitivity,
+        Tainted,
+        Flag(flag: Str),
+        TriggeredBy { addr: ResourceInstance, place: Place },
+        NotConfigured { place: Option<Place>, from: Vec<u32> },
+        Deposed,
+        ForcedOrder { by: String, place: Option<Place> },
+        WaitsFor { addr: ResourceInstance },
+        Check,
+    }
+}
+
+stored_struct! {
+    Link for crate::Link {
+        subject: String,
+        place: Option<Place>,
+        kind: LinkKind,
+        from: Vec<u32>,
+    }
+}
+
+stored_enum! {
+    LinkKind for crate::LinkKind {
+        Value,
+        Input { origin: String },
+        Volatile,
+        Change(addr: ResourceInstance),
+        Refreshed(addr: ResourceInstance),
+    }
+}
+
+stored_enum! {
+    Hint for crate::Hint {
+        Rename { from: ResourceInstance, to: ResourceInstance },
+    }
+}
+
+stored_struct! {
+    Invocation for crate::Invocation {
+        addr: String,
+        type_name: Str,
+        name: Str,
+        key: InstanceKey,
+        group: Group,
+        provider: ProviderConfig,
+        config: Value,
+        trigger: Option<Trigger>,
+    }
+}
+
+stored_struct! {
+    Trigger for crate::Trigger {
+        resource: ResourceInstance,
+        event: TriggerEvent,
+        block_index: usize,
+        list_index: usize,
+    }
+}
+
+stored_enum! {
+    TriggerEvent for crate::TriggerEvent {
+        BeforeCreate,
+        AfterCreate,
+        BeforeUpdate,
+        AfterUpdate,
+    }
+}

@@ -1,0 +1,16 @@
+//! The stored types that formats 1 and 2 share. Format 1 rests on the names of their fields, format 2 on the order of
+//! their fields, and both on the names of their variants. A field with a default is one that early plans lack.
+
+mod addresses;
+mod changes;
+mod origin;
+mod schemas;
+mod state;
+mod steps;
+
+pub use addresses::*;
+pub use changes::*;
+pub use origin::*;
+pub use schemas::*;
+pub use state::*;
+pub use steps::*;
