@@ -2,12 +2,10 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
-
 use crate::{AddrError, Version};
 
 /// Declared in the order in which a lock file lists constraints on the same version.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Operator {
     Greater,
     GreaterOrEqual,
@@ -23,7 +21,7 @@ enum Operator {
     NotEqual,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Constraint {
     version: Version,
     operator: Operator,
@@ -86,7 +84,7 @@ impl fmt::Display for Constraint {
 /// Conditions that a version must all meet, such as `>= 1.2, < 2`. The default has none.
 ///
 /// A pre-release is allowed only where a constraint names it exactly.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct VersionConstraints(BTreeSet<Constraint>);
 
 impl VersionConstraints {

@@ -2,12 +2,11 @@ use std::fmt::{self, Write};
 use std::str::FromStr;
 
 use orogen_value::{Str, Value};
-use serde::{Deserialize, Serialize};
 
 use crate::AddrError;
 
 /// Tells apart the instances of a block that has `count` or `for_each`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum InstanceKey {
     #[default]
     None,
@@ -79,7 +78,7 @@ fn is_invisible(c: char) -> bool {
 }
 
 /// Names an object that has been replaced but not yet destroyed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DeposedKey(pub u32);
 
 impl DeposedKey {

@@ -3,14 +3,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use orogen_value::Str;
-use serde::{Deserialize, Serialize};
 
 use crate::InstanceKey;
 
 /// A module in the configuration, as the names of the calls that lead to it.
 ///
 /// Shallower modules sort first, so a module's descendants are not contiguous in a sorted map.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ModulePath(pub Arc<[Str]>);
 
 impl ModulePath {
@@ -80,7 +79,7 @@ impl fmt::Display for ModulePath {
 }
 
 /// One instance of a module, after `count` and `for_each`. It sorts like [`ModulePath`].
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ModuleInstance(pub Arc<[(Str, InstanceKey)]>);
 
 impl ModuleInstance {

@@ -1,7 +1,6 @@
 use std::fmt;
 
 use orogen_value::Str;
-use serde::{Deserialize, Serialize};
 
 use crate::{AddrError, Dialect, ModulePath};
 
@@ -12,7 +11,7 @@ const DEFAULT_NAMESPACE: &str = "hashicorp";
 const LEGACY_NAMESPACE: &str = "-";
 
 /// Where a provider comes from: `registry.opentofu.org/hashicorp/aws`. Always lower case.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ProviderSource {
     pub host: Str,
     pub namespace: Str,
@@ -127,7 +126,7 @@ impl fmt::Display for ProviderSource {
 }
 
 /// A `provider` block, or the empty one implied in its place.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ProviderConfig {
     pub module: ModulePath,
     pub source: ProviderSource,

@@ -40,7 +40,7 @@ impl fmt::Display for Mode {
 }
 
 /// A resource as its own module refers to it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Resource {
     pub mode: Mode,
     pub type_name: Str,
@@ -78,7 +78,7 @@ impl fmt::Display for Resource {
 }
 
 /// A resource block, whichever instances of its module exist.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ConfigResource {
     pub module: ModulePath,
     pub resource: Resource,
@@ -94,7 +94,7 @@ impl fmt::Display for ConfigResource {
 }
 
 /// A resource in one instance of its module.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AbsResource {
     pub module: ModuleInstance,
     pub resource: Resource,
@@ -125,7 +125,7 @@ impl fmt::Display for AbsResource {
 }
 
 /// One instance of a resource: the address of a real object.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ResourceInstance {
     pub resource: AbsResource,
     pub key: InstanceKey,

@@ -1,14 +1,12 @@
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use crate::{AbsResource, ConfigResource, ModuleInstance, ResourceInstance};
 
 /// An address that selects resource instances, as `-target` and the state commands take it.
 ///
 /// A module whose last step has no key selects every instance of that call. Any other step
 /// without a key selects only the instance that has none.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Target {
     Module(ModuleInstance),
     Resource(AbsResource),

@@ -133,11 +133,6 @@ impl World {
         std::mem::take(&mut self.lock().calls)
     }
 
-    /// Empties the log, giving only the creations, updates and deletions: `create a`.
-    pub fn take_changes(&self) -> Vec<String> {
-        self.take_calls().iter().filter(|call| call.is_change()).map(Call::to_string).collect()
-    }
-
     /// Shows every later call to `script`, which may answer with a fault. It must not use this world.
     pub fn script(&self, script: impl FnMut(&Call) -> Option<Fault> + Send + 'static) {
         self.lock().scripts.push(Box::new(script));

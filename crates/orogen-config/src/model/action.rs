@@ -27,7 +27,7 @@ pub struct ActionTrigger {
     pub on_failure: ActionFailure,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ActionEvent {
     BeforeCreate,
     AfterCreate,

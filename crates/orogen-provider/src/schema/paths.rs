@@ -10,14 +10,10 @@ impl Block {
     /// Where `value` holds an attribute that the schema calls sensitive, null or not.
     /// A set that holds one is named whole, as its elements have no paths.
     pub fn sensitive_paths(&self, value: &Value) -> Vec<Path> {
-        Search { wanted: |a| a.sensitive, inside: Block::has_sensitive, path: Vec::new(), found: Vec::new() }
-            .run(self, value)
-    }
-
-    /// Where `value` holds a write-only attribute, null or not.
-    pub fn write_only_paths(&self, value: &Value) -> Vec<Path> {
-        Search { wanted: |a| a.write_only, inside: Block::has_write_only, path: Vec::new(), found: Vec::new() }
-            .run(self, value)
+        let mut search = SensitiveSearch::default();
+        search.block(self, value);
+        search.found.dedup();
+        search.found
     }
 
     /// Where an object repeats the hidden parts of the arguments in `value`.
@@ -74,27 +70,22 @@ fn skip_key(nesting: Nesting, path: &[PathStep]) -> &[PathStep] {
     }
 }
 
-struct Search {
-    wanted: fn(&Attribute) -> bool,
-    inside: fn(&Block) -> bool,
+#[derive(Default)]
+struct SensitiveSearch {
     path: Path,
     found: Vec<Path>,
 }
 
-impl Search {
-    fn run(mut self, block: &Block, value: &Value) -> Vec<Path> {
-        self.block(block, value);
-        self.found.dedup();
-        self.found
-    }
-
+impl SensitiveSearch {
     fn block(&mut self, block: &Block, value: &Value) {
-        if !(self.inside)(block) || value.fields().is_none() {
+        if !block.has_sensitive() || value.fields().is_none() {
             return;
         }
         self.attributes(&block.attributes, value);
         for (name, nested) in &block.blocks {
-            if let Some(value) = value.get(name).filter(|_| (self.inside)(&nested.block)) {
+            if nested.block.has_sensitive()
+                && let Some(value) = value.get(name)
+            {
                 self.path.push(PathStep::Attr(name.clone()));
                 self.objects(nested.nesting, value, &|search, object| search.block(&nested.block, object));
                 self.path.pop();
@@ -104,12 +95,12 @@ impl Search {
 
     fn attributes(&mut self, attributes: &BTreeMap<Str, Attribute>, object: &Value) {
         for (name, attribute) in attributes {
-            if !attribute.any(self.wanted) {
+            if !attribute.any(|attribute| attribute.sensitive) {
                 continue;
             }
             let Some(value) = object.get(name) else { continue };
             self.path.push(PathStep::Attr(name.clone()));
-            if (self.wanted)(attribute) {
+            if attribute.sensitive {
                 self.found.push(self.path.clone());
             }
             // The peers also record what is sensitive inside a sensitive attribute.

@@ -76,12 +76,7 @@ impl Explanation {
             })
         };
         for deferred in plan.deferred.iter().filter(|deferred| overlaps(&deferred.addr)) {
-            steps.push(step(
-                "deferred",
-                &deferred.addr.to_string(),
-                format!("is deferred: {}", deferred.reason),
-                &deferred.place,
-            ));
+            steps.push(step("deferred", &deferred.addr, format!("is deferred: {}", deferred.reason), &deferred.place));
         }
         let is_known = !steps.is_empty()
             || plan.changes.iter().any(|change| is_named(&change))

@@ -28,7 +28,6 @@ pub use migrate::Transfer;
 pub use moves::Move;
 pub use options::Options;
 use orogen_syntax::Diagnostic;
-use serde::{Deserialize, Serialize};
 
 use crate::courier::{Courier, Errand, OpenStore, Patience};
 use crate::journal::{self, Folders, JournalWriter, Snapshot, Start};
@@ -37,7 +36,7 @@ use crate::{Error, IntentId, LockRequest, Pending, Result, State, StateFile, Sta
 const LOCK_MAY_BE_HELD: &str = "The lock may be held: \"state lock-info\" shows it, for \"force-unlock\".";
 
 /// Identifies what a session read. A saved plan is stale once this differs.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Stamp {
     /// `None` if no state was stored.
     pub lineage: Option<String>,
