@@ -1,5 +1,8 @@
 //! Links the Linux binary at a fixed address, as the peers are. Relocating it would take a quarter of a short run.
 
+// A build script has no root module.
+#![allow(clippy::disallowed_methods)]
+
 use std::env::var;
 
 fn main() {
