@@ -10,8 +10,6 @@ mod report;
 
 use std::path::PathBuf;
 
-use orogen_install::Network;
-
 use crate::error::{Fallible, error};
 use crate::root::Root;
 use crate::suite::DEFAULT_TEST_DIR;
@@ -85,7 +83,7 @@ impl Root {
             }
         }
         self.forget_installed();
-        let network = Network::new(self.cli_config()?, reporter);
+        let network = self.network(reporter)?;
         let suite = if options.skip_modules {
             self.suite(&options.test_dir)?
         } else {

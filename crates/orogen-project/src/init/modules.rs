@@ -18,7 +18,7 @@ impl Root {
     /// Installs the modules that the configuration and its tests call, as [`Root::init`] does, and nothing else.
     pub fn install_modules(&mut self, test_dir: &str, upgrade: bool, reporter: &dyn Reporter) -> Fallible<()> {
         self.forget_installed();
-        install(self, &Network::new(self.cli_config()?, reporter), test_dir, upgrade, &|| ())?;
+        install(self, &self.network(reporter)?, test_dir, upgrade, &|| ())?;
         Ok(())
     }
 
@@ -30,7 +30,7 @@ impl Root {
             return Err(error("The directory is not empty", detail));
         }
         reporter.step(self.dialect(), InitStep::CopyingModule(&orogen_install::redact(source)));
-        let network = Network::new(self.cli_config()?, reporter);
+        let network = self.network(reporter)?;
         let fetcher = Fetcher { network: &network, cloud: &Clouds(self.env()) };
         Ok(orogen_install::copy_module(fetcher, source, self.dialect(), Path::new("."))?)
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use orogen_addr::ProviderSource;
-use orogen_install::{Catalog, Location, LockFile, Network, Platform, Reporter, Requirements};
+use orogen_install::{Catalog, Location, LockFile, Platform, Reporter, Requirements};
 
 use super::providers::write_lock_file;
 use crate::error::{Fallible, OrError, error};
@@ -39,7 +39,7 @@ impl Root {
         location: Location,
         reporter: &dyn Reporter,
     ) -> Fallible<bool> {
-        let network = Network::new(self.cli_config()?, reporter);
+        let network = self.network(reporter)?;
         let (catalog, previous) = (Catalog::of(&network, [location]), self.lock_file()?);
         let lock =
             self.frontend.accept(orogen_install::lock_providers(&catalog, requirements, &previous, platforms))?;
@@ -60,7 +60,7 @@ impl Root {
         reporter: &dyn Reporter,
     ) -> Fallible<()> {
         let lock = if newest { LockFile::default() } else { self.lock_file()? };
-        let network = Network::new(self.cli_config()?, reporter);
+        let network = self.network(reporter)?;
         let catalog = Catalog::of(&network, [Location::Direct]);
         self.frontend.check(orogen_install::mirror_providers(&catalog, requirements, &lock, platforms, dir))
     }

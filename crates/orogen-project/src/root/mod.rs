@@ -16,7 +16,7 @@ use orogen_config::inputs::Inputs;
 use orogen_config::{Config, Module};
 use orogen_expr::Environment;
 use orogen_host::{Env, Files};
-use orogen_install::CliConfig;
+use orogen_install::{CliConfig, Network, Reporter};
 use orogen_state::encryption::Encryption;
 use orogen_syntax::Diagnostics;
 
@@ -119,6 +119,11 @@ impl Root {
     /// The user's CLI configuration file.
     pub(crate) fn cli_config(&self) -> Fallible<&CliConfig> {
         load_once(&self.loaded.cli_config, || self.frontend.accept(CliConfig::load(self.env(), self.dialect)))
+    }
+
+    /// The way to registries and other sources of packages.
+    pub(crate) fn network<'a>(&'a self, reporter: &'a dyn Reporter) -> Fallible<Network<'a>> {
+        Ok(Network::new(self.cli_config()?, reporter).with_cancel(&self.options.cancel))
     }
 }
 
