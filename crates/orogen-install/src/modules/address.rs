@@ -1,6 +1,6 @@
 //! A package's URL, and the arguments in it that are meant for the installer.
 
-use url::Url;
+use url::{Position, Url};
 
 use super::source::split_forced_scheme;
 use crate::archive::Format;
@@ -10,14 +10,17 @@ pub struct Address {
     /// The `git` of `git::URL`, or else the URL's scheme.
     pub kind: String,
     pub url: Url,
+    /// The URL up to its query, before parsing folded its case or dropped its port.
+    written: String,
 }
 
 impl Address {
     pub fn parse(package: &str) -> Result<Address> {
         let (forced, url) = split_forced_scheme(package);
+        let written = url.split(['?', '#']).next().unwrap_or_default().to_owned();
         let url =
             Url::parse(url).map_err(|error| Error::Unavailable(format!("its address is not a valid URL: {error}")))?;
-        Ok(Address { kind: forced.unwrap_or(url.scheme()).to_owned(), url })
+        Ok(Address { kind: forced.unwrap_or(url.scheme()).to_owned(), url, written })
     }
 
     /// Removes an argument from the URL. The others stay as written, since they may be signed.
@@ -27,6 +30,20 @@ impl Address {
             Vec::from_iter(self.url.query()?.split('&').filter(|pair| pair.split('=').next() != Some(name))).join("&");
         self.url.set_query(Some(rest.as_str()).filter(|rest| !rest.is_empty()));
         Some(value).filter(|value| !value.is_empty())
+    }
+
+    /// The URL as the user spelled it, without the arguments that were taken. Git matches `insteadOf` rules by text.
+    pub fn as_written(&self) -> String {
+        // Parsing drops or changes these, so what was checked of the URL might not hold for the text.
+        if self.written.contains(|letter: char| letter.is_whitespace() || letter.is_control() || letter == '\\') {
+            return self.url.to_string();
+        }
+        format!("{}{}", self.written, &self.url[Position::AfterPath..])
+    }
+
+    pub fn written_password(&self) -> Option<&str> {
+        let authority = self.written.split_once("://")?.1.split('/').next()?;
+        Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
     }
 
     /// The archive format that the `archive` argument or the path's extension names.

@@ -68,7 +68,7 @@ fn repository_url(address: &Address) -> Result<String> {
     for part in [address.url.username(), address.url.host_str().unwrap_or_default()] {
         not_an_option(percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned())?;
     }
-    Ok(address.url.to_string())
+    Ok(address.as_written())
 }
 
 fn not_an_option(text: String) -> Result<String> {
@@ -80,10 +80,11 @@ fn not_an_option(text: String) -> Result<String> {
 }
 
 fn without_login(error: Error, address: &Address) -> Error {
-    match (error, address.url.password()) {
-        (Error::Unavailable(message), Some(password)) => Error::Unavailable(message.replace(password, "redacted")),
-        (error, _) => error,
-    }
+    let (Error::Unavailable(message), Some(password)) = (&error, address.url.password()) else { return error };
+    // Parsing escapes some characters that the program was given as they are.
+    let decoded = percent_encoding::percent_decode_str(password).decode_utf8_lossy();
+    let spellings = [address.written_password().unwrap_or(password), password, &decoded];
+    Error::Unavailable(spellings.iter().fold(message.clone(), |message, text| message.replace(text, "redacted")))
 }
 
 /// A private key given in the source address, on disk for as long as this lives.
