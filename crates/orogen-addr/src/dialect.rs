@@ -1,4 +1,5 @@
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use crate::Version;
 
@@ -24,6 +25,14 @@ impl Dialect {
         match self {
             Self::OpenTofu => Version::new(1, 11, 5),
             Self::Terraform => Version::new(1, 15, 5),
+        }
+    }
+
+    /// The minor versions of the 1.x releases whose configurations Orogen reads.
+    pub fn supported_minors(self) -> RangeInclusive<u64> {
+        match self {
+            Self::OpenTofu => 6..=13,
+            Self::Terraform => 0..=17,
         }
     }
 

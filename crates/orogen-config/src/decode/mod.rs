@@ -9,6 +9,7 @@ mod overrides;
 mod provider;
 mod provisioner;
 mod refactoring;
+mod releases;
 mod requirements;
 mod resource;
 mod settings;

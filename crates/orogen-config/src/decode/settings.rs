@@ -14,6 +14,8 @@ use crate::{Backend, Cloud, Encryption, Module, ProviderMeta, RequiredProvider, 
 #[derive(Default)]
 struct Settings {
     required_versions: Vec<VersionRequirement>,
+    /// Those of `compatible_with`, which only a release of OpenTofu can meet.
+    opentofu_versions: Vec<VersionRequirement>,
     required_providers: BTreeMap<Str, RequiredProvider>,
     provider_metas: BTreeMap<Str, ProviderMeta>,
     backend: Option<Backend>,
@@ -24,10 +26,14 @@ struct Settings {
 impl Decoder {
     /// `overriding` holds the blocks of each override file.
     pub(super) fn settings(&mut self, module: &mut Module, primary: &[Block], overriding: &[Vec<Block>]) {
+        let (mut required_versions, mut opentofu_versions) = (Vec::new(), Vec::new());
         for blocks in std::iter::once(primary).chain(overriding.iter().map(Vec::as_slice)) {
             let layer = self.settings_layer(blocks);
             if !layer.required_versions.is_empty() {
-                module.required_versions = layer.required_versions;
+                required_versions = layer.required_versions;
+            }
+            if !layer.opentofu_versions.is_empty() {
+                opentofu_versions = layer.opentofu_versions;
             }
             module.required_providers.extend(layer.required_providers);
             module.provider_metas.extend(layer.provider_metas);
@@ -40,7 +46,8 @@ impl Decoder {
                 (Some(_), None) => {}
             }
         }
-        self.check_release(&module.required_versions);
+        self.check_release(&required_versions, &[Dialect::OpenTofu, Dialect::Terraform]);
+        self.check_release(&opentofu_versions, &[Dialect::OpenTofu]);
     }
 
     fn settings_layer(&mut self, blocks: &[Block]) -> Settings {
@@ -129,7 +136,9 @@ impl Decoder {
             // Its other arguments are meant for other software.
             let (content, ..) = compatible.body.partial_content(&BodySchema::new().optional("opentofu"));
             let requirement = content.expr("opentofu").and_then(|expr| self.version_requirement(expr));
-            settings.required_versions.extend(requirement.filter(|_| self.dialect == Dialect::OpenTofu));
+            if self.dialect == Dialect::OpenTofu {
+                settings.opentofu_versions.extend(requirement);
+            }
         }
     }
 
@@ -147,19 +156,5 @@ impl Decoder {
             self.diagnostics.collect(evaluate_constant(&attribute.expr));
         }
         ProviderMeta { name: name.clone(), header: block.header.clone(), body: block.body.clone() }
-    }
-
-    fn check_release(&mut self, requirements: &[VersionRequirement]) {
-        let (product, release) = (self.dialect.product_name(), self.dialect.release());
-        let unmet = requirements.iter().filter(|requirement| !requirement.constraints.allows_module(&release));
-        for VersionRequirement { text, span, .. } in unmet {
-            let other = self.dialect.other();
-            let hint = match requirements.iter().all(|each| each.constraints.allows_module(&other.release())) {
-                true => format!(" It would be met with OROGEN_DIALECT={}.", other.product_name().to_lowercase()),
-                false => String::new(),
-            };
-            let detail = format!("This module requires {text:?}, and Orogen matches {product} {release}.{hint}");
-            self.error(span, format!("Unsupported {product} version"), detail);
-        }
     }
 }

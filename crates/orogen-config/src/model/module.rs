@@ -34,8 +34,6 @@ pub struct Module {
     pub imports: Vec<Import>,
     /// By type and name.
     pub actions: BTreeMap<(Str, Str), Action>,
-    /// The constraints on the release of the module's dialect.
-    pub required_versions: Vec<VersionRequirement>,
     pub backend: Option<Backend>,
     pub cloud: Option<Cloud>,
     pub encryption: Option<Encryption>,
@@ -59,7 +57,6 @@ impl Module {
             removed: Vec::new(),
             imports: Vec::new(),
             actions: BTreeMap::new(),
-            required_versions: Vec::new(),
             backend: None,
             cloud: None,
             encryption: None,

@@ -44,7 +44,7 @@ fn init_takes_the_dialect_from_the_state_wherever_it_is() {
         state { method = method.aes_gcm.m }
       }
     }"#;
-    let too_new_for_opentofu = format!("{BACKEND}terraform {{ required_version = \">= 1.15\" }}");
+    let too_new_for_opentofu = format!("{BACKEND}language {{\n  compatible_with {{ opentofu = \">= 99\" }}\n}}");
     let places: [(&str, &[&str]); 4] = [
         (BACKEND, &["version"]),
         (encrypted, &["version"]),
