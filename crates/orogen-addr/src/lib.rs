@@ -5,8 +5,10 @@
 mod constraints;
 mod dialect;
 mod key;
+pub mod misspelling;
 mod module;
 mod parse;
+mod pattern;
 mod provider;
 mod reference;
 mod resource;
@@ -18,6 +20,7 @@ pub use dialect::Dialect;
 pub use key::{DeposedKey, InstanceKey, Quoted};
 pub use module::{ModuleInstance, ModulePath};
 pub use parse::AddrError;
+pub use pattern::Pattern;
 pub use provider::{ProviderConfig, ProviderSource};
 pub use reference::{Reference, Subject};
 pub use resource::{AbsResource, ConfigResource, Mode, Resource, ResourceInstance};

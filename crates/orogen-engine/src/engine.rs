@@ -6,17 +6,17 @@ use std::sync::Arc;
 use orogen_config::{Config, ROOT_MODULE};
 use orogen_expr::Scope;
 use orogen_plan::{Observer, Plan};
+use orogen_provider::pool::ProviderPool;
 use orogen_state::{Ledger, State};
-use orogen_syntax::Diagnostics;
+use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::Str;
 
 use crate::eval::{Evaluation, Phase, missing_variables};
 use crate::inspect::Recorded;
 use crate::objects::Objects;
-use crate::pool::ProviderPool;
-use crate::program::{Program, Purpose};
+use crate::program::{Kind, Program, Purpose};
 use crate::{BlockGraph, Harness, Host, ImportRequest, Inputs, PlanOptions};
-use crate::{apply, changed_files, import, planning, validate};
+use crate::{apply, import, planning, validate};
 
 /// One configuration and the providers that serve it.
 /// Providers stay open from plan to apply, and end when the engine is dropped.
@@ -86,7 +86,11 @@ impl Engine {
     pub fn changed_files(&self, plan: &Plan) -> Diagnostics {
         let Parts { program, host, .. } = self.0.parts();
         match program.renumber(plan) {
-            Ok(plan) => changed_files::find(program, &plan.files, &host.files),
+            Ok(plan) => orogen_plan::changed_files(&plan.files, &host.files, |error, node| {
+                // The line of a local value may hold a secret.
+                let hide_source = matches!(program.node(node).kind, Kind::Local(_));
+                Diagnostic { span: program.span(node).cloned(), hide_source, ..error }
+            }),
             Err(error) => error.into(),
         }
     }

@@ -5,10 +5,8 @@
 
 mod apply;
 mod calls;
-mod changed_files;
 mod engine;
 mod eval;
-pub mod fix;
 mod graph;
 mod harness;
 mod import;
@@ -17,12 +15,10 @@ mod objects;
 mod options;
 mod order;
 mod planning;
-mod pool;
 mod program;
 mod validate;
 mod walk;
 
 pub use engine::{Engine, Inspector};
 pub use harness::{Harness, Harnessed};
-pub use options::{BlockGraph, Host, ImportRequest, Inputs, PlanOptions, Selector};
-pub use pool::ProviderPool;
+pub use options::{BlockGraph, Host, ImportRequest, Inputs, PlanOptions};

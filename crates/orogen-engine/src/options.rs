@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use orogen_addr::{ResourceInstance, Target};
+use orogen_addr::{Pattern, ResourceInstance};
 use orogen_config::inputs::InputValue;
 use orogen_host::{Cancel, Files};
 use orogen_plan::PlanMode;
@@ -26,14 +26,6 @@ pub struct Host {
 /// The values given for the root module's variables.
 pub type Inputs = BTreeMap<Str, InputValue>;
 
-/// An argument of `-target` or `-exclude`.
-#[derive(Debug, Clone)]
-pub enum Selector {
-    Address(Target),
-    /// An address with `*` within a name or in place of a key, as written.
-    Pattern(String),
-}
-
 #[derive(Debug, Clone, Default)]
 pub struct PlanOptions {
     pub mode: PlanMode,
@@ -41,8 +33,8 @@ pub struct PlanOptions {
     pub skip_refresh: bool,
     /// Refresh only the objects that would change.
     pub minimal_refresh: bool,
-    pub targets: Vec<Selector>,
-    pub excludes: Vec<Selector>,
+    pub targets: Vec<Pattern>,
+    pub excludes: Vec<Pattern>,
     pub replace: Vec<ResourceInstance>,
     /// `-generate-config-out`: an import needs no resource block.
     pub generate_config: bool,

@@ -11,13 +11,6 @@ pub fn console_format(value: &Value) -> String {
     out
 }
 
-/// The type as the console's `type` function shows it.
-pub fn console_format_type(ty: &Type) -> String {
-    let mut out = String::new();
-    write_type(&mut out, ty, 0);
-    out
-}
-
 fn new_line(out: &mut String, indent: usize) {
     out.push('\n');
     out.extend(std::iter::repeat_n(' ', indent));

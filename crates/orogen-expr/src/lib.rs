@@ -11,9 +11,9 @@ pub mod limits;
 mod scope;
 mod type_constraint;
 
-pub use console::{console_format, console_format_type};
+pub use console::console_format;
 pub use environment::{Caches, Environment};
-pub use eval::{apply_steps, evaluate, evaluate_constant};
+pub use eval::{evaluate, evaluate_constant};
 pub use file_query::{FileAspect, FileQuery};
 pub use functions::{ParameterSignature, Signature, decode_yaml, signatures};
 pub use scope::{Bindings, ExternalError, ExternalFunction, ExternalParam, Scope};

@@ -3,6 +3,7 @@
 mod address;
 mod cause;
 mod change;
+mod changed_files;
 mod event;
 pub mod file;
 mod files_read;
@@ -13,6 +14,7 @@ mod steps;
 pub use address::{Addresses, BlockIndex, BlockName, DeferredAddr, ModuleIndex};
 pub use cause::{Cause, Link, LinkId, LinkKind, Place};
 pub use change::{Action, Change, Importing, OutputChange, Reason};
+pub use changed_files::changed_files;
 pub use event::{EphemeralPhase, Event, Observer, Operation, Silent};
 pub use files_read::{Expected, FileRead, FilesRead};
 pub use origin::{BackendSettings, Origin};

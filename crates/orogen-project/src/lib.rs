@@ -38,6 +38,7 @@ mod encryption;
 mod environment;
 mod error;
 mod errored;
+mod fix;
 pub mod format;
 mod frontend;
 mod init;
@@ -51,7 +52,7 @@ mod stack;
 mod suite;
 mod testing;
 
-pub use orogen_engine::{PlanOptions, Selector};
+pub use orogen_engine::PlanOptions;
 pub use orogen_host::{Cancel, Env};
 
 pub use backend::StatePaths;

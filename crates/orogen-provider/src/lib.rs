@@ -1,9 +1,10 @@
 //! What a provider is to the rest of Orogen: its schemas, its calls, and the rules its answers must obey.
-//! Nothing here knows of processes or gRPC.
+//! Nothing here knows of gRPC, or of how a plugin is launched.
 
 pub mod builtin;
 mod calls;
 pub mod members;
+pub mod pool;
 mod provider;
 mod provisioner;
 pub mod rules;

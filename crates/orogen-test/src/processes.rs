@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use orogen_addr::ProviderSource;
 use orogen_config::Config;
-use orogen_engine::ProviderPool;
+use orogen_provider::pool::ProviderPool;
 use orogen_provider::{Provider, ProviderFactory, Schemas};
 use orogen_syntax::Diagnostics;
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use orogen_addr::{Dialect, Mode};
 use orogen_config::{Stage, TestRun};
-use orogen_engine::{Engine, Host, PlanOptions, Selector};
+use orogen_engine::{Engine, Host, PlanOptions};
 use orogen_plan::{Plan, PlanMode};
 use orogen_state::{Ledger, Mutation, State};
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -176,7 +176,7 @@ fn plan_options(run: &TestRun) -> PlanOptions {
     PlanOptions {
         mode: if run.options.refresh_only { PlanMode::RefreshOnly } else { PlanMode::Normal },
         skip_refresh: run.options.skip_refresh,
-        targets: run.options.targets.iter().cloned().map(Selector::Address).collect(),
+        targets: run.options.targets.iter().cloned().map(Into::into).collect(),
         replace: run.options.replace.clone(),
         ..PlanOptions::default()
     }

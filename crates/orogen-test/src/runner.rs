@@ -8,17 +8,16 @@ use std::time::{Duration, Instant};
 
 use orogen_config::inputs::Inputs;
 use orogen_config::{Config, TestRun};
-use orogen_engine::{Host, ProviderPool};
+use orogen_engine::Host;
 use orogen_expr::Environment;
+use orogen_host::STACK_BYTES;
+use orogen_provider::pool::ProviderPool;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::run::Playing;
 use crate::schedule::Schedule;
 use crate::scope::FileValues;
 use crate::{Cleanup, Reporter, RunReport, States, Status, SuiteFile};
-
-/// Evaluation recurses up to the documented nesting limits.
-const STACK_BYTES: usize = 256 << 20;
 
 pub struct Runner<'a> {
     pub(crate) config: &'a Config,

@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use orogen_addr::{Mode, ResourceInstance};
+use orogen_addr::{Mode, Pattern, ResourceInstance};
 use orogen_host::Env;
 use orogen_plan::PlanMode;
-use orogen_project::{PlanOptions, Root, RootOptions, Selector};
+use orogen_project::{PlanOptions, Root, RootOptions};
 use orogen_syntax::{Diagnostic, Diagnostics, SourceFile, Span};
 
 use crate::context::Context;
@@ -122,10 +122,10 @@ pub struct PlanningFlags {
 
 impl TargetFlags {
     pub fn options(&self, env: &Env) -> Fallible<PlanOptions> {
-        let targets = selectors(env, "target", &self.target, &self.target_file)?;
-        let excludes = selectors(env, "exclude", &self.exclude, &self.exclude_file)?;
+        let targets = patterns(env, "target", &self.target, &self.target_file)?;
+        let excludes = patterns(env, "exclude", &self.exclude, &self.exclude_file)?;
         // The peers refuse the two together. Only a pattern, which they lack, needs exceptions.
-        let has_pattern = targets.iter().chain(&excludes).any(|selector| matches!(selector, Selector::Pattern(_)));
+        let has_pattern = targets.iter().chain(&excludes).any(Pattern::is_wild);
         if !targets.is_empty() && !excludes.is_empty() && !has_pattern {
             return Err(incompatible("-target and -exclude can be combined only when one of them has a * pattern."));
         }
@@ -200,9 +200,9 @@ fn replace_address(text: &str) -> Fallible<ResourceInstance> {
     }
 }
 
-fn selectors(env: &Env, flag: &str, addresses: &[String], files: &[PathBuf]) -> Fallible<Vec<Selector>> {
+fn patterns(env: &Env, flag: &str, addresses: &[String], files: &[PathBuf]) -> Fallible<Vec<Pattern>> {
     let mut errors = Diagnostics::new();
-    let mut found: Vec<_> = addresses.iter().filter_map(|text| errors.collect(selector(flag, text))).collect();
+    let mut found: Vec<_> = addresses.iter().filter_map(|text| errors.collect(pattern(flag, text))).collect();
     for path in files {
         let name = path.display().to_string();
         let file = SourceFile::decode(&name, &std::fs::read(env.path(path)).or_error(format!("Cannot read {name}"))?)?;
@@ -212,7 +212,7 @@ fn selectors(env: &Env, flag: &str, addresses: &[String], files: &[PathBuf]) -> 
             start += line.len() as u32;
             if !line.trim().is_empty() && !line.trim().starts_with('#') {
                 is_empty = false;
-                found.extend(errors.collect(selector(flag, line.trim()).map_err(|error| error.at(&span))));
+                found.extend(errors.collect(pattern(flag, line.trim()).map_err(|error| error.at(&span))));
             }
         }
         if is_empty {
@@ -223,10 +223,6 @@ fn selectors(env: &Env, flag: &str, addresses: &[String], files: &[PathBuf]) -> 
     errors.into_result(found)
 }
 
-fn selector(flag: &str, text: &str) -> Result<Selector, Diagnostic> {
-    match text.parse() {
-        Ok(target) => Ok(Selector::Address(target)),
-        Err(_) if text.contains('*') => Ok(Selector::Pattern(text.to_owned())),
-        Err(cause) => Err(Diagnostic::error(format!("Invalid {flag} {text:?}"), cause.to_string())),
-    }
+fn pattern(flag: &str, text: &str) -> Result<Pattern, Diagnostic> {
+    text.parse::<Pattern>().map_err(|cause| Diagnostic::error(format!("Invalid {flag} {text:?}"), cause.to_string()))
 }

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use orogen_config::ModuleId;
 use orogen_expr::{ExternalError, ExternalFunction, ExternalParam};
 use orogen_provider::Parameter;
+use orogen_provider::pool::Process;
 use orogen_syntax::{Diagnostic, Span, suggestion};
 use orogen_value::{Type, Value};
 
 use super::Evaluation;
-use crate::pool::Process;
 
 struct ProviderFunction {
     name: String,

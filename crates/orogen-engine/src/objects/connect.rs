@@ -9,12 +9,12 @@ use std::sync::Arc;
 use orogen_addr::{InstanceKey, ProviderConfig};
 use orogen_config::TypedBody;
 use orogen_provider::Provider;
+use orogen_provider::pool::Connection;
 use orogen_syntax::{Body, Diagnostic, Span};
 use orogen_value::Value;
 
 use super::Objects;
 use crate::eval::{Part, locate};
-use crate::pool::Connection;
 use crate::program::Kind;
 use crate::walk::Outcome;
 

@@ -15,7 +15,6 @@ mod moves;
 mod normal;
 mod orphans;
 mod outputs;
-mod pattern;
 mod prior;
 mod refresh;
 mod relevant;

@@ -1,6 +1,6 @@
 //! What `-target` and `-exclude` leave in a plan.
 
-use orogen_addr::{ConfigResource, ModuleInstance, ResourceInstance};
+use orogen_addr::{ConfigResource, ModuleInstance, Pattern, ResourceInstance};
 use orogen_plan::PlanMode;
 use orogen_state::State;
 use orogen_syntax::Diagnostics;
@@ -8,7 +8,6 @@ use orogen_syntax::Diagnostics;
 use super::actions::invoked_nodes;
 use super::destroy::Reached;
 use super::moves::MovedState;
-use super::pattern::Pattern;
 use super::unmatched::refuse_pattern;
 use crate::PlanOptions;
 use crate::program::{NodeId, Program};
@@ -25,8 +24,7 @@ pub struct Selection {
 impl Selection {
     pub fn new(program: &Program<'_>, moved: &MovedState<'_>, options: &PlanOptions) -> Result<Self, Diagnostics> {
         let state = &*moved.state;
-        let parse = |selectors: &[_]| selectors.iter().map(Pattern::new).collect::<Result<Vec<_>, _>>();
-        let (targets, excludes) = (parse(&options.targets)?, parse(&options.excludes)?);
+        let (targets, excludes) = (options.targets.clone(), options.excludes.clone());
         let mut selection = Self { targets, excludes, nodes: None, reached: Reached::default() };
         if !options.invoke.is_empty() {
             selection.nodes = Some(program.upward().reachable(invoked_nodes(program, &options.invoke)));
@@ -88,7 +86,7 @@ impl Selection {
             .targets
             .iter()
             .chain(&self.excludes)
-            .filter(|pattern| pattern.is_wild && !blocks.iter().any(|block| pattern.may_match(block)));
+            .filter(|pattern| pattern.is_wild() && !blocks.iter().any(|block| pattern.may_match(block)));
         unmatched.map(|pattern| refuse_pattern(pattern, &blocks)).collect()
     }
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use orogen_addr::{AbsResource, ConfigResource, InstanceKey, ModuleInstance, ResourceInstance, Target};
+use orogen_addr::misspelling::{is_slip, nearest, with_names_of, with_probable_keys};
+use orogen_addr::{AbsResource, ConfigResource, InstanceKey, Pattern, ResourceInstance, Target};
 use orogen_config::{ROOT_MODULE, Repetition};
 use orogen_plan::PlanMode;
-use orogen_syntax::{Diagnostic, did_you_mean};
+use orogen_syntax::Diagnostic;
 
-use super::pattern::Pattern;
 use super::selection::Selection;
 use super::{MovedState, Planned};
 use crate::eval::{Evaluation, Frame, Shape};
@@ -51,7 +51,7 @@ impl Search<'_, '_> {
         let instances = self.known_instances(planned);
         let known = self.known_addresses(&instances);
         let is_matched = |pattern: &Pattern, is_exclusion: bool| {
-            if pattern.is_wild {
+            if pattern.is_wild() {
                 return instances.iter().any(|addr| pattern.matches(addr)) || self.may_match_unexpanded(pattern);
             }
             let target = pattern.target();
@@ -73,7 +73,7 @@ impl Search<'_, '_> {
             let mut detail = format!("Nothing in {searched} has this address.");
             let meant = if index >= MOST_SUGGESTIONS {
                 None
-            } else if pattern.is_wild {
+            } else if pattern.is_wild() {
                 with_probable_keys(pattern, &instances)
             } else {
                 self.probably_meant(pattern.target(), &known)
@@ -196,15 +196,6 @@ pub fn refuse_pattern(pattern: &Pattern, blocks: &[ConfigResource]) -> Diagnosti
     Diagnostic::error("Pattern matches nothing", detail)
 }
 
-/// For a pattern whose names fit, so that a key must be wrong or missing.
-fn with_probable_keys(pattern: &Pattern, instances: &[ResourceInstance]) -> Option<Target> {
-    let fitting = instances.iter().filter(|addr| pattern.may_match(&addr.config()));
-    let candidates: BTreeSet<_> = fitting.map(|addr| pattern.with_keys_of(addr)).collect();
-    let (target, candidates) = (pattern.target(), Vec::from_iter(&candidates));
-    let lacks_keys = |other: &&Target| other.module().has_keys() && !target.module().has_keys();
-    nearest(target, &candidates).or_else(|| candidates.iter().copied().find(lacks_keys)).cloned()
-}
-
 fn key_verdict(frame: Option<&Frame>, node: NodeId, repetition: &Repetition, key: &InstanceKey) -> Verdict {
     match (Shape::from(repetition), key) {
         (Shape::Single, InstanceKey::None) => Verdict::Declared,
@@ -222,38 +213,4 @@ fn key_verdict(frame: Option<&Frame>, node: NodeId, repetition: &Repetition, key
 /// `target` with the names of each configured block in turn.
 fn respellings(program: &Program<'_>, target: &Target) -> BTreeSet<Target> {
     program.ids().filter_map(|node| with_names_of(&program.config_resource(node)?, target)).collect()
-}
-
-/// An address with the form and the keys of `target`, and the names of `block`.
-fn with_names_of(block: &ConfigResource, target: &Target) -> Option<Target> {
-    let (names, steps) = (block.module.steps(), target.module().steps());
-    let module: ModuleInstance = names.iter().zip(steps).map(|(name, (_, key))| (name.clone(), key.clone())).collect();
-    match target {
-        Target::Module(_) if names.len() >= steps.len() => Some(Target::Module(module)),
-        Target::Resource(_) if names.len() == steps.len() => Some(Target::Resource(block.resource.absolute(&module))),
-        Target::Instance(instance) if names.len() == steps.len() => {
-            Some(Target::Instance(block.resource.absolute(&module).instance(instance.key.clone())))
-        }
-        _ => None,
-    }
-}
-
-fn nearest<'t>(target: &Target, candidates: &[&'t Target]) -> Option<&'t Target> {
-    let texts: Vec<_> = candidates.iter().map(ToString::to_string).collect();
-    let near = did_you_mean(&target.to_string(), &texts)?;
-    texts.iter().position(|text| text == near).map(|position| candidates[position])
-}
-
-/// `web[3]` is a neighbour of `web[2]`, and `zone["c"]` of `zone["a"]`: hardly a slip for it.
-fn is_slip(given: &str, meant: &str) -> bool {
-    const SHORTEST_MISSPELT: usize = 3;
-    let words = |text| str::split(text, |character: char| !character.is_alphanumeric());
-    if words(given).count() != words(meant).count() {
-        return true;
-    }
-    let letters = |word: &str| word.chars().filter(|character| !character.is_ascii_digit()).collect::<String>();
-    let mut different = words(given).zip(words(meant)).filter(|(ours, theirs)| ours != theirs).peekable();
-    different.peek().is_none()
-        || different
-            .any(|(ours, theirs)| letters(ours) != letters(theirs) && ours.len().max(theirs.len()) >= SHORTEST_MISSPELT)
 }

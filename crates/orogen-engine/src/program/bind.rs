@@ -6,12 +6,12 @@ use orogen_addr::{Mode, ProviderSource};
 use orogen_config::{Action, Config, Module, ModuleId, ProviderRef, Resource, TypedBody};
 use orogen_expr::{Environment, Scope};
 use orogen_host::Files;
+use orogen_provider::pool::ProviderPool;
 use orogen_provider::{Schema, Schemas};
 use orogen_syntax::{Diagnostic, Diagnostics, Traversal, suggestion};
 use orogen_value::Value;
 
 use super::{Binding, Kind, Program, Purpose};
-use crate::pool::ProviderPool;
 
 pub fn bind(
     program: &mut Program<'_>,

@@ -24,6 +24,7 @@ use orogen_config::{self as config, Config, ModuleId, ROOT_MODULE, Repetition, R
 use orogen_host::Files;
 use orogen_plan::SchemaSet;
 use orogen_provider::Schema;
+use orogen_provider::pool::ProviderPool;
 use orogen_syntax::{Diagnostics, Span, Traversal};
 use orogen_value::{Str, Value};
 
@@ -31,8 +32,6 @@ pub use addresses::misfit;
 pub use analysis::Blockers;
 pub use bind::resource_schema;
 pub use reference::Context;
-
-use crate::pool::ProviderPool;
 
 pub type NodeId = u32;
 

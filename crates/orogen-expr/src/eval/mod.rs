@@ -12,7 +12,7 @@ mod render;
 mod report;
 mod template;
 
-use orogen_syntax::{Diagnostic, Diagnostics, Expr, ExprKind, Step, Traversal};
+use orogen_syntax::{Diagnostic, Diagnostics, Expr, ExprKind, Traversal};
 use orogen_value::{Marks, Str, Value};
 
 use crate::Scope;
@@ -36,11 +36,6 @@ pub fn evaluate_constant(expr: &Expr) -> Result<Value, Diagnostics> {
     let mut evaluator = Evaluator::new(None);
     let value = evaluator.eval(expr);
     evaluator.finish(value)
-}
-
-/// Follows attributes and literal keys into a value.
-pub fn apply_steps(value: &Value, steps: &[Step]) -> Result<Value, Diagnostic> {
-    access::follow(value, steps).map_err(|(step, fault)| fault.diagnostic(false).at(step.span()))
 }
 
 /// A name bound by `for` or by the variables of a template.

@@ -4,12 +4,13 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use orogen_engine::{PlanOptions, fix};
+use orogen_engine::PlanOptions;
 use orogen_plan::{PlanMode, Silent};
 
 use super::locked::Purpose;
 use super::past_provisioners;
 use crate::error::{Fallible, OrError};
+use crate::fix;
 use crate::root::Root;
 use crate::stack::with_deep_stack;
 

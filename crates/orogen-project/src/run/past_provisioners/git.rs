@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use orogen_addr::{ConfigResource, Dialect};
 use orogen_config::{Config, ConfigFiles, Module, ModuleId, ROOT_MODULE, join_path, load_module};
-use orogen_engine::fix::{Recovered, provisioner_text};
 use orogen_host::Env;
 use orogen_value::Str;
+
+use crate::fix::{Recovered, provisioner_text};
 
 /// How many of the commits that changed a module are searched.
 const MAX_COMMITS: usize = 100;

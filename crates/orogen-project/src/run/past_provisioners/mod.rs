@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 
 use orogen_addr::ConfigResource;
 use orogen_config::Config;
-use orogen_engine::fix::Recovered;
 use orogen_syntax::{Diagnostic, Severity};
 
+use crate::fix::Recovered;
 use crate::root::Root;
 pub use record::update as record;
 

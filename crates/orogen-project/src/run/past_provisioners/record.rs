@@ -5,10 +5,10 @@ use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
 use orogen_config::Config;
-use orogen_engine::fix::provisioner_text;
 use orogen_state::State;
 
 use crate::error::{Fallible, OrError};
+use crate::fix::provisioner_text;
 use crate::layout::data_dir;
 use crate::root::Root;
 

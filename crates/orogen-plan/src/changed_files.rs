@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 
 use orogen_expr::{Environment, FileAspect, FileQuery};
 use orogen_host::{Env, Files};
-use orogen_plan::{Expected, FileRead, FilesRead};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
-use crate::program::{Kind, Program};
+use crate::{Expected, FileRead, FilesRead};
 
 /// Further files are only counted.
 const NAMED_FILES: usize = 10;
 const SUMMARY: &str = "A file has changed since the plan";
 
-pub fn find(program: &Program<'_>, files: &FilesRead, disk: &Files) -> Diagnostics {
+/// An error for each file that has changed. `blame` points one at the block that read the file.
+pub fn changed_files(files: &FilesRead, disk: &Files, blame: impl Fn(Diagnostic, u32) -> Diagnostic) -> Diagnostics {
     let environment = Environment { unlisted: files.own_file.clone(), ..Environment::new(disk) };
     let mut errors = Diagnostics::new();
     let mut count = 0;
@@ -28,10 +28,11 @@ pub fn find(program: &Program<'_>, files: &FilesRead, disk: &Files) -> Diagnosti
             let is_secret = reads.iter().any(|read| read.is_secret);
             let shown = if is_secret { "(a sensitive path)".to_owned() } else { name(&query) };
             let detail = format!("{} The plan was not applied. Plan again.", describe(read, &shown, found.is_some()));
-            let span = read.node.and_then(|node| program.span(node)).cloned();
-            // The line of a local value may hold a secret.
-            let hide_source = read.node.is_some_and(|node| matches!(program.node(node).kind, Kind::Local(_)));
-            errors.push(Diagnostic { span, hide_source, ..Diagnostic::error(SUMMARY, detail) });
+            let error = Diagnostic::error(SUMMARY, detail);
+            errors.push(match read.node {
+                Some(node) => blame(error, node),
+                None => error,
+            });
         }
     }
     if count > NAMED_FILES {

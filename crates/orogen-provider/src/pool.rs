@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 use orogen_addr::{InstanceKey, ProviderConfig, ProviderSource};
-use orogen_provider::{Provider, ProviderFactory, Schemas};
 use orogen_syntax::Diagnostics;
 use orogen_value::Value;
+
+use crate::{Provider, ProviderFactory, Schemas};
 
 /// A provider that is opened by the first thread that needs it.
 pub struct Process {
@@ -96,13 +97,13 @@ impl ProviderPool {
     }
 
     /// The same, for a worker to open.
-    pub(crate) fn any(&self, source: &ProviderSource) -> Arc<Process> {
+    pub fn any(&self, source: &ProviderSource) -> Arc<Process> {
         let mut first = locked(&self.first);
         Arc::clone(&first.entry(source.clone()).or_insert_with(|| (self.new_process(source), false)).0)
     }
 
     /// A provider is configured once, so a configuration that changes between plan and apply gets a new process.
-    pub(crate) fn connection(&self, addr: &ProviderConfig, key: &InstanceKey, config: Value) -> Arc<Connection> {
+    pub fn connection(&self, addr: &ProviderConfig, key: &InstanceKey, config: Value) -> Arc<Connection> {
         let id = (addr.clone(), key.clone());
         if let Some(connection) = locked(&self.connections).get(&id).filter(|known| known.config == config) {
             return Arc::clone(connection);
@@ -117,7 +118,7 @@ impl ProviderPool {
     }
 
     /// Asks every running provider to end its calls early.
-    pub(crate) fn stop(&self) {
+    pub fn stop(&self) {
         for connection in locked(&self.connections).values() {
             if let Some(Ok(provider)) = connection.process.opened.get() {
                 provider.stop();

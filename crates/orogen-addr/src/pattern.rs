@@ -1,44 +1,57 @@
 //! Matches addresses against one argument of `-target` or `-exclude`, with or without `*`.
 
 use std::fmt;
+use std::str::FromStr;
 
-use orogen_addr::{ConfigResource, InstanceKey, ModuleInstance, Resource, ResourceInstance, Target};
-use orogen_syntax::Diagnostic;
+use crate::{AddrError, ConfigResource, InstanceKey, ModuleInstance, Resource, ResourceInstance, Target};
 
-use crate::Selector;
-
-/// Stands for `*` while the pattern is parsed as an address. It is a letter that no keyboard has.
-const WILDCARD: char = '\u{1d6d8}';
-
+/// An address of a module, a resource or an instance, which may have `*` within a name or in place of a key.
+#[derive(Clone, Debug)]
 pub struct Pattern {
     target: Target,
-    /// Whether it has a `*`.
-    pub is_wild: bool,
+    /// The letter that stands for `*` in `target`. The text of the pattern did not have it.
+    wildcard: Option<char>,
 }
 
-impl Pattern {
-    pub fn new(selector: &Selector) -> Result<Self, Diagnostic> {
-        let text = match selector {
-            Selector::Address(target) => return Ok(Self { target: target.clone(), is_wild: false }),
-            Selector::Pattern(text) => text,
+impl From<Target> for Pattern {
+    fn from(target: Target) -> Self {
+        Self { target, wildcard: None }
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = AddrError;
+
+    fn from_str(text: &str) -> Result<Self, AddrError> {
+        match text.parse::<Target>() {
+            Ok(target) => return Ok(target.into()),
+            Err(cause) if !text.contains('*') => return Err(cause),
+            Err(_) => {}
+        }
+        let invalid = || {
+            AddrError::new("It is not the address of a resource or module with * within a name or in place of a key.")
         };
+        // Ideographs are letters, so the result parses as an address.
+        let wildcard = ('\u{20000}'..'\u{20100}').find(|letter| !text.contains(*letter)).ok_or_else(invalid)?;
         let mut address = String::new();
         let (mut quoted, mut escaped) = (false, false);
         for character in text.chars() {
             match character {
-                '*' if !quoted && address.ends_with('[') => address.extend(['"', WILDCARD, '"']),
-                '*' if !quoted => address.push(WILDCARD),
+                '*' if !quoted && address.ends_with('[') => address.extend(['"', wildcard, '"']),
+                '*' if !quoted => address.push(wildcard),
                 _ => address.push(character),
             }
             quoted ^= character == '"' && !escaped;
             escaped = character == '\\' && !escaped;
         }
-        let invalid = |_| {
-            let detail =
-                format!("{text} is not the address of a resource or module with * within a name or in place of a key.");
-            Diagnostic::error("Invalid pattern", detail)
-        };
-        Ok(Self { target: address.parse().map_err(invalid)?, is_wild: true })
+        Ok(Self { target: address.parse().map_err(|_| invalid())?, wildcard: Some(wildcard) })
+    }
+}
+
+impl Pattern {
+    /// Whether it has a `*`.
+    pub fn is_wild(&self) -> bool {
+        self.wildcard.is_some()
     }
 
     pub fn target(&self) -> &Target {
@@ -47,12 +60,12 @@ impl Pattern {
 
     /// The pattern for another address, which may have this one's wildcards.
     pub fn with_target(&self, target: Target) -> Self {
-        Self { target, is_wild: self.is_wild }
+        Self { target, wildcard: self.wildcard }
     }
 
     /// The address with the keys of `addr`, except where it takes any key.
     pub fn with_keys_of(&self, addr: &ResourceInstance) -> Target {
-        let key = |ours: &InstanceKey, theirs| if same_key(ours, theirs) { ours.clone() } else { theirs.clone() };
+        let key = |ours: &InstanceKey, theirs| if self.same_key(ours, theirs) { ours.clone() } else { theirs.clone() };
         let steps = self.target.module().steps().iter().zip(addr.module().steps());
         let module = steps.map(|((name, ours), (_, theirs))| (name.clone(), key(ours, theirs))).collect();
         match &self.target {
@@ -68,7 +81,7 @@ impl Pattern {
     pub fn may_match(&self, block: &ConfigResource) -> bool {
         let (wanted, actual) = (self.target.module().steps(), block.module.steps());
         self.reaches(actual.len(), &block.resource)
-            && wanted.iter().zip(actual).all(|((pattern, _), name)| glob(pattern, name))
+            && wanted.iter().zip(actual).all(|((pattern, _), name)| self.glob(pattern, name))
     }
 
     /// Whether every instance of the block matches.
@@ -78,7 +91,7 @@ impl Pattern {
 
     pub fn matches(&self, addr: &ResourceInstance) -> bool {
         let key_matches = match &self.target {
-            Target::Instance(instance) => same_key(&instance.key, &addr.key),
+            Target::Instance(instance) => self.same_key(&instance.key, &addr.key),
             _ => true,
         };
         key_matches
@@ -89,7 +102,7 @@ impl Pattern {
     /// Whether `module` is another instance of a module on the way to the target.
     pub fn leaves_out_module(&self, module: &ModuleInstance) -> bool {
         let steps = self.target.module().steps().iter().zip(module.steps());
-        let shared = steps.take_while(|((pattern, _), (name, _))| glob(pattern, name)).count();
+        let shared = steps.take_while(|((pattern, _), (name, _))| self.glob(pattern, name)).count();
         !self.agrees_with(&module.steps()[..shared].iter().cloned().collect())
     }
 
@@ -99,7 +112,7 @@ impl Pattern {
         wanted.iter().zip(module.steps()).enumerate().all(|(index, ((pattern, wanted_key), (name, key)))| {
             let is_whole_call =
                 wanted_key.is_none() && index + 1 == wanted.len() && matches!(self.target, Target::Module(_));
-            glob(pattern, name) && (is_whole_call || same_key(wanted_key, key))
+            self.glob(pattern, name) && (is_whole_call || self.same_key(wanted_key, key))
         })
     }
 
@@ -109,32 +122,30 @@ impl Pattern {
             let wanted = &wanted.resource;
             depth == wanted_depth
                 && wanted.mode == resource.mode
-                && glob(&wanted.type_name, &resource.type_name)
-                && glob(&wanted.name, &resource.name)
+                && self.glob(&wanted.type_name, &resource.type_name)
+                && self.glob(&wanted.name, &resource.name)
         })
+    }
+
+    fn same_key(&self, wanted: &InstanceKey, key: &InstanceKey) -> bool {
+        let is_any = matches!((wanted, self.wildcard), (InstanceKey::Str(text), Some(star)) if text.chars().eq([star]));
+        is_any || wanted == key
+    }
+
+    fn glob(&self, pattern: &str, name: &str) -> bool {
+        let Some(star) = self.wildcard else { return pattern == name };
+        let Some((first, rest)) = pattern.split_once(star) else { return pattern == name };
+        let (middle, last) = rest.rsplit_once(star).unwrap_or(("", rest));
+        let Some(between) = name.strip_prefix(first).and_then(|name| name.strip_suffix(last)) else { return false };
+        middle.split(star).try_fold(between, |name, part| Some(name.split_once(part)?.1)).is_some()
     }
 }
 
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.is_wild {
-            return self.target.fmt(f);
-        }
-        f.write_str(&self.target.to_string().replace(&format!("[\"{WILDCARD}\"]"), "[*]").replace(WILDCARD, "*"))
+        let Some(star) = self.wildcard else { return self.target.fmt(f) };
+        f.write_str(&self.target.to_string().replace(&format!("[\"{star}\"]"), "[*]").replace(star, "*"))
     }
-}
-
-fn same_key(wanted: &InstanceKey, key: &InstanceKey) -> bool {
-    wanted == key || matches!(wanted, InstanceKey::Str(text) if text.chars().eq([WILDCARD]))
-}
-
-fn glob(pattern: &str, name: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once(WILDCARD) else { return pattern == name };
-    let (middle, last) = rest.rsplit_once(WILDCARD).unwrap_or(("", rest));
-    let between = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
-    between
-        .and_then(|name| middle.split(WILDCARD).try_fold(name, |name, part| Some(name.split_once(part)?.1)))
-        .is_some()
 }
 
 #[cfg(test)]
@@ -156,10 +167,15 @@ mod tests {
             ("a.*[\"*\"]", "a.b[\"*\"]", true),
             ("module.m[*].a.b", "module.m[3].a.b", true),
             ("module.m*", "module.main[3].module.inner.a.b", true),
+            ("a.\u{20000}", "a.b", false),
+            ("a.b[\"\u{20000}\"]", "a.b[\"k\"]", false),
+            ("a.x*\u{20000}", "a.xy", false),
+            ("a.x*\u{20000}", "a.xy\u{20000}", true),
             ("module.m*[1]", "module.main[3].a.b", false),
         ] {
-            let matcher = Pattern::new(&Selector::Pattern(pattern.into())).unwrap();
+            let matcher = pattern.parse::<Pattern>().unwrap();
             assert_eq!(matcher.matches(&addr.parse().unwrap()), expected, "{pattern} against {addr}");
+            assert_eq!(matcher.to_string(), pattern);
         }
     }
 }
