@@ -4,6 +4,8 @@ mod client;
 mod proxy;
 mod send;
 
+use std::io::ErrorKind;
+
 pub use client::{Client, Settings};
 pub use proxy::{Proxies, Route};
 pub use reqwest::blocking::{RequestBuilder, Response as Stream};
@@ -32,6 +34,27 @@ impl Error {
             Error::Tls(_) | Error::ProxyAddress => false,
             Error::Request(error) => !error.is_builder() && !tls::is_refusal(error),
             Error::CutShort(_) => true,
+        }
+    }
+
+    /// The last of its causes. A reset and a timeout have the words by which Terragrunt and Terratest know to retry.
+    pub fn root_cause(&self) -> String {
+        let mut cause: &(dyn std::error::Error + 'static) = self;
+        loop {
+            let io = cause.downcast_ref::<std::io::Error>();
+            let kind = io.map(std::io::Error::kind);
+            if kind == Some(ErrorKind::ConnectionReset) {
+                return "tcp read: connection reset by peer".into();
+            }
+            if kind == Some(ErrorKind::TimedOut) || cause.downcast_ref().is_some_and(reqwest::Error::is_timeout) {
+                return "tcp timeout (context deadline exceeded)".into();
+            }
+            // An I/O error does not give the error that it wraps as its source.
+            cause = match (io.and_then(std::io::Error::get_ref), cause.source()) {
+                (Some(wrapped), _) => wrapped,
+                (None, Some(source)) => source,
+                (None, None) => return cause.to_string(),
+            };
         }
     }
 }

@@ -238,7 +238,7 @@ fn download_failure(key: &str, source: &str, error: &Error) -> Diagnostic {
     let (shown, problem) = (redact(source), error.to_string());
     let diagnostic = Diagnostic::error(
         "Failed to download module",
-        format!("Could not download the module {key:?} from {shown:?}: {}.", problem.trim_end_matches('.')),
+        format!("Could not download module {key:?} from {shown:?}: {}.", problem.trim_end_matches('.')),
     );
     if shown == source { diagnostic } else { diagnostic.without_source() }
 }

@@ -178,11 +178,6 @@ fn cut_short(url: &Url, error: std::io::Error) -> Error {
     failed(url, &http::Error::CutShort(error))
 }
 
-/// Quotes only the last of the causes.
 fn failed(url: &Url, error: &http::Error) -> Error {
-    let mut cause: &dyn std::error::Error = error;
-    while let Some(source) = cause.source() {
-        cause = source;
-    }
-    Error::Network { url: url.clone(), cause: cause.to_string(), is_transient: error.is_transient() }
+    Error::Network { url: url.clone(), cause: error.root_cause(), is_transient: error.is_transient() }
 }

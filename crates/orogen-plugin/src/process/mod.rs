@@ -94,7 +94,10 @@ impl Process {
         match line {
             Ok(Some(line)) => Handshake::parse(&line),
             Ok(None) => Err("it ended before its handshake".into()),
-            Err(_) => Err(format!("it printed no handshake in {} seconds", HANDSHAKE_TIMEOUT.as_secs())),
+            // Terratest retries on these words.
+            Err(_) => {
+                Err(format!("timeout while waiting for plugin to start, after {} seconds", HANDSHAKE_TIMEOUT.as_secs()))
+            }
         }
     }
 
