@@ -95,6 +95,8 @@ pub struct Change {
     pub before: Value,
     /// Null when no object will be left.
     pub after: Value,
+    /// The identity that the provider plans for the object, if its type has one. It is only shown.
+    pub planned_identity: Option<Value>,
     pub replace_paths: Vec<Path>,
     pub private: Vec<u8>,
     pub importing: Option<Box<Importing>>,

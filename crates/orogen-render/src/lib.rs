@@ -7,6 +7,7 @@ mod escape;
 mod events;
 mod generate;
 mod json;
+mod phrases;
 mod plan;
 mod state;
 mod stored;

@@ -3,7 +3,9 @@
 use std::fmt::{self, Display};
 
 use anstyle::AnsiColor;
+use orogen_addr::Dialect;
 
+use crate::phrases;
 use crate::styled::StyledText;
 
 /// Options shared by the text views.
@@ -14,6 +16,8 @@ pub struct Style {
     pub product: &'static str,
     /// The command's name in suggestions.
     pub program: &'static str,
+    /// Whose form a line takes, where tools parse it and the peers differ.
+    pub dialect: Dialect,
     pub show_sensitive: bool,
     /// Leaves out the lines that only report progress.
     pub concise: bool,
@@ -23,7 +27,15 @@ pub struct Style {
 
 impl Default for Style {
     fn default() -> Self {
-        Self { color: false, product: "Orogen", program: "orogen", show_sensitive: false, concise: false, width: 78 }
+        Self {
+            color: false,
+            product: "Orogen",
+            program: "orogen",
+            dialect: Dialect::default(),
+            show_sensitive: false,
+            concise: false,
+            width: 78,
+        }
     }
 }
 
@@ -70,7 +82,7 @@ impl Style {
                 out.push_str(line);
             } else {
                 let mut column = 0;
-                for word in line.split(' ') {
+                for word in phrases::words(line) {
                     let width = word.chars().count();
                     if column > 0 && column + 1 + width >= self.width {
                         out.push('\n');

@@ -28,7 +28,9 @@ impl Context {
             log: self.log.clone(),
             ..options
         };
-        Root::open(&self.runtime, self.env.clone(), self.ui.clone(), options)
+        let root = Root::open(&self.runtime, self.env.clone(), self.ui.clone(), options)?;
+        self.ui.use_dialect(root.dialect());
+        Ok(root)
     }
 
     /// For a command that has not opened the root.

@@ -44,6 +44,7 @@ pub fn no_change(addr: ResourceInstance, provider: &ProviderConfig, provider_key
         reason: None,
         before: value.clone(),
         after: value,
+        planned_identity: None,
         replace_paths: Vec::new(),
         private: Vec::new(),
         importing: None,

@@ -28,7 +28,7 @@ pub(crate) use args::Args;
 pub(crate) use definition::{Body, Function, Kinds, Param, Shape};
 pub(crate) use failure::Failure;
 pub(crate) use invoke::{Outcome, invoke_external};
-pub use signature::{ParameterSignature, Signature, signatures};
+pub use signature::{ParameterSignature, Signature, provider_signatures, signatures};
 pub(crate) use templates::Template;
 pub use text::decode_yaml;
 pub(crate) use text::{Pattern, file_digest, matching_files};

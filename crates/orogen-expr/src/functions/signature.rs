@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use orogen_value::Type;
 use serde::Serialize;
 
-use super::{Function, Param, core_functions};
+use super::{Function, Param, core_functions, tfvars};
 
 /// Serializes as one entry of `function_signatures`.
 #[derive(Clone, Debug, Serialize)]
@@ -31,6 +31,12 @@ pub struct ParameterSignature {
 pub fn signatures() -> BTreeMap<String, Signature> {
     let names = |function: &Function| [function.name.to_owned(), format!("core::{}", function.name)];
     core_functions().flat_map(|function| names(function).map(|name| (name, signature(function)))).collect()
+}
+
+/// The functions of the built-in provider, under their names within it.
+pub fn provider_signatures() -> BTreeMap<&'static str, Signature> {
+    let name = |function: &Function| function.name.trim_start_matches("provider::terraform::");
+    tfvars::FUNCTIONS.iter().map(|function| (name(function), signature(function))).collect()
 }
 
 fn signature(function: &Function) -> Signature {

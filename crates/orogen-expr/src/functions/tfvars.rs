@@ -7,19 +7,22 @@ use super::{Args, Failure, Function, Kinds, Param, Shape};
 use crate::evaluate_constant;
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("provider::terraform::decode_tfvars", &[Param::string("src")], Shape::Any, decode_tfvars),
+    Function::new("provider::terraform::decode_tfvars", &[Param::string("src")], Shape::Any, decode_tfvars)
+        .describe("Reads the text of a `.tfvars` file into an object."),
     Function::new(
         "provider::terraform::encode_expr",
         &[Param::any("value").nullable().untyped()],
         Shape::String,
         encode_expr,
-    ),
+    )
+    .describe("Writes a value as the text of an expression."),
     Function::new(
         "provider::terraform::encode_tfvars",
         &[Param::of_kinds("value", Kinds::MapOrObject).untyped()],
         Shape::String,
         encode_tfvars,
-    ),
+    )
+    .describe("Writes an object as the text of a `.tfvars` file."),
 ];
 
 fn decode_tfvars(args: &Args) -> Result<Value, Failure> {

@@ -152,6 +152,7 @@ fn change() -> Change {
         reason: None,
         before: Value::null(Type::Dynamic),
         after: value(),
+        planned_identity: Some(Value::int(4)),
         replace_paths: vec![vec![PathStep::Attr("a".into()), PathStep::Key("k".into()), PathStep::Index(1)]],
         private: vec![0, 200],
         importing: Some(Box::new(importing)),

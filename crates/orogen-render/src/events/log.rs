@@ -96,9 +96,15 @@ pub(super) fn write_line(out: &mut String, event: Event<'_>, style: &Style) {
                 put!(out, "{} {line}\n", style.paint(BOLD, format_args!("{addr} ({provisioner}):")));
             }
         }
-        Event::EphemeralStart { addr, phase } => line(format_args!("{addr}: {}...", Words::ephemeral(phase).starting)),
+        Event::EphemeralStart { addr, phase } => {
+            line(format_args!("{addr}: {}...", Words::ephemeral(phase, style.dialect).starting))
+        }
         Event::EphemeralEnd { addr, phase, failed: false, elapsed } => {
-            line(format_args!("{addr}: {} complete after {}", Words::ephemeral(phase).noun, seconds(elapsed)));
+            line(format_args!(
+                "{addr}: {} complete after {}",
+                Words::ephemeral(phase, style.dialect).noun,
+                seconds(elapsed)
+            ));
         }
         Event::ActionStart { invocation } => line(format_args!("Action started: {}", invoked(invocation))),
         Event::ActionProgress { invocation, message } => {

@@ -4,6 +4,7 @@ mod log;
 mod progress;
 mod running;
 mod stream;
+mod stream_actions;
 mod stream_plan;
 mod tally;
 mod timeline;

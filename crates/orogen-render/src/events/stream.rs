@@ -5,18 +5,19 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use orogen_addr::{Dialect, ResourceInstance};
-use orogen_plan::{Event, Invocation, Observer, Operation};
+use orogen_plan::{EphemeralPhase, Event, Observer, Operation};
 use orogen_syntax::Diagnostic;
 
 use super::running::{Reminder, Running};
-use super::wording::{STOPPING, Words, id_suffix, invoked, seconds};
+use super::wording::{STOPPING, Words, id_suffix, seconds};
 use crate::diagnostics::Outlines;
-use crate::json::{Json, event_name};
+use crate::json::Json;
+use crate::style::put;
 
 /// Writes messages for programs. A stream that cannot be written does not stop an apply, so errors are ignored.
 pub struct Stream<W: Write> {
     out: W,
-    dialect: Dialect,
+    pub(super) dialect: Dialect,
     product: &'static str,
     json: Json,
     running: Running,
@@ -49,9 +50,10 @@ impl<W: Write> Stream<W> {
     pub fn version(&mut self) {
         let (product, release, peer) = (self.product, self.dialect.release().to_string(), self.peer());
         let version = if product == self.dialect.product_name() { &release } else { env!("CARGO_PKG_VERSION") };
+        let format = if self.dialect == Dialect::Terraform { "1.3" } else { "1.2" };
         self.info("version", format_args!("{product} {version}"), |json| {
             json.key(peer).string(&release);
-            json.key("ui").string("1.2");
+            json.key("ui").string(format);
         });
     }
 
@@ -129,14 +131,24 @@ impl<W: Write> Stream<W> {
         });
     }
 
-    fn action(&mut self, kind: &str, invocation: &Invocation, text: impl Display, message: Option<&str>) {
-        self.info(kind, text, |json| {
-            json.key("hook").object(|json| {
-                action(json.key("action"), invocation);
-                json.text_if_any("message", message);
-                trigger(json, "lifecycle", invocation);
-            });
-        });
+    /// `end` is how long the phase took and whether it failed, once it is over.
+    fn ephemeral(&mut self, addr: &ResourceInstance, phase: EphemeralPhase, end: Option<(Duration, bool)>) {
+        let words = Words::ephemeral(phase, self.dialect);
+        let result = end.map(|(_, failed)| outcome(failed));
+        let mut text = match result {
+            Some(result) => format!("{} {result}", words.noun),
+            None => format!("{}...", words.starting),
+        };
+        if self.dialect == Dialect::OpenTofu {
+            let kind = format!("ephemeral_action_{}", result.unwrap_or("started"));
+            return self.hook(&kind, addr, &text, Hook { texts: &[("Msg", &text)], ..Hook::default() });
+        }
+        let elapsed = end.map(|(elapsed, _)| elapsed);
+        if let Some(elapsed) = elapsed {
+            put!(text, " after {}", seconds(elapsed));
+        }
+        let kind = format!("ephemeral_op_{}", result.unwrap_or("start"));
+        self.hook(&kind, addr, text, Hook { elapsed, texts: &[("action", phase_name(phase))], ..Hook::default() });
     }
 
     fn remind(&mut self) {
@@ -209,26 +221,13 @@ impl<W: Write> Observer for Stream<W> {
                 let hook = Hook { texts: &[("provisioner", provisioner)], ..none };
                 self.hook(&format!("provision_{}", outcome(failed)), addr, text, hook);
             }
-            Event::EphemeralStart { addr, phase } => {
-                let text = format!("{}...", Words::ephemeral(phase).starting);
-                self.hook("ephemeral_action_started", addr, &text, Hook { texts: &[("Msg", &text)], ..none });
+            Event::EphemeralStart { addr, phase } => self.ephemeral(addr, phase, None),
+            Event::EphemeralEnd { addr, phase, failed, elapsed } => {
+                self.ephemeral(addr, phase, Some((elapsed, failed)))
             }
-            Event::EphemeralEnd { addr, phase, failed, .. } => {
-                let text = format!("{} {}", Words::ephemeral(phase).noun, outcome(failed));
-                let kind = format!("ephemeral_action_{}", outcome(failed));
-                self.hook(&kind, addr, &text, Hook { texts: &[("Msg", &text)], ..none });
-            }
-            Event::ActionStart { invocation } => {
-                self.action("action_start", invocation, format_args!("Action started: {}", invoked(invocation)), None);
-            }
-            Event::ActionProgress { invocation, message } => {
-                let text = format_args!("Action {}: {message}", invoked(invocation));
-                self.action("action_progress", invocation, text, Some(message));
-            }
-            Event::ActionEnd { invocation, failed } => {
-                let text = format_args!("Action {}: {}", outcome(failed), invoked(invocation));
-                self.action(&format!("action_{}", outcome(failed)), invocation, text, None);
-            }
+            Event::ActionStart { invocation } => self.action_started(invocation),
+            Event::ActionProgress { invocation, message } => self.action_progressed(invocation, message),
+            Event::ActionEnd { invocation, failed } => self.action_ended(invocation, outcome(failed)),
             Event::Stopping => {
                 self.log(STOPPING);
                 self.flush();
@@ -265,6 +264,14 @@ fn operation_name(operation: Operation) -> &'static str {
     }
 }
 
+fn phase_name(phase: EphemeralPhase) -> &'static str {
+    match phase {
+        EphemeralPhase::Open => "open",
+        EphemeralPhase::Renew => "renew",
+        EphemeralPhase::Close => "close",
+    }
+}
+
 pub(super) fn resource(json: &mut Json, addr: &ResourceInstance) {
     let local = &addr.resource.resource;
     json.object(|json| {
@@ -275,29 +282,5 @@ pub(super) fn resource(json: &mut Json, addr: &ResourceInstance) {
         json.key("resource_type").string(&local.type_name);
         json.key("resource_name").string(&local.name);
         json.key("resource_key").instance_key(&addr.key);
-    });
-}
-
-pub(super) fn action(json: &mut Json, invocation: &Invocation) {
-    let local = format!("action.{}.{}{}", invocation.type_name, invocation.name, invocation.key);
-    json.object(|json| {
-        json.key("addr").string(&invocation.addr);
-        json.key("module").string(invocation.addr.strip_suffix(&local).unwrap_or_default().trim_end_matches('.'));
-        json.key("action").string(&local);
-        json.text_if_any("implied_provider", invocation.type_name.split('_').next());
-        json.key("action_type").string(&invocation.type_name);
-        json.key("action_name").string(&invocation.name);
-        json.key("action_key").instance_key(&invocation.key);
-    });
-}
-
-/// The member that says which change sets an action off, if any does.
-pub(super) fn trigger(json: &mut Json, key: &str, invocation: &Invocation) {
-    let Some(trigger) = &invocation.trigger else { return };
-    json.key(key).object(|json| {
-        resource(json.key("resource"), &trigger.resource);
-        json.key("trigger_index").raw(trigger.block_index);
-        json.key("actions_index").raw(trigger.list_index);
-        json.key("trigger_event").string(event_name(trigger.event));
     });
 }

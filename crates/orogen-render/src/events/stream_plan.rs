@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
+use orogen_addr::Dialect;
 use orogen_plan::{Action, Change, Plan, Reason};
 use orogen_state::OutputState;
 use orogen_value::Str;
 
-use super::stream::{action, resource, trigger};
+use super::stream::resource;
 use super::{Stream, Tally};
 use crate::json::{self, Json};
 use crate::plan::{Totals, is_shown, pending_line};
@@ -28,7 +29,7 @@ impl<W: Write> Stream<W> {
                 });
             });
         }
-        let totals = Totals::of(plan);
+        let totals = Totals::of(plan).in_dialect(self.dialect);
         self.summary(&format!("Plan: {totals}"), &totals, "plan");
         if !plan.outputs.is_empty() {
             self.info("outputs", format_args!("Outputs: {}", plan.outputs.len()), |json| {
@@ -52,7 +53,7 @@ impl<W: Write> Stream<W> {
             forget: tally.forgotten,
             invoke: tally.invoked,
         };
-        self.summary(&tally.applied_line(destroy), &totals, if destroy { "destroy" } else { "apply" });
+        self.summary(&tally.applied_line(destroy, self.dialect), &totals, if destroy { "destroy" } else { "apply" });
     }
 
     /// The outputs after an apply. The stream ends up in logs, so those that hold a secret are sensitive there, and
@@ -76,24 +77,22 @@ impl<W: Write> Stream<W> {
             self.info("planned_change", text, |json| change(json, planned));
         }
         for invocation in &plan.invocations {
-            self.info("planned_action_invocation", format_args!("{}: Plan to invoke", invocation.addr), |json| {
-                json.key("invocation").object(|json| {
-                    action(json.key("action_addr"), invocation);
-                    trigger(json, "lifecycle_trigger", invocation);
-                });
-            });
+            self.action_planned(invocation);
         }
     }
 
     fn summary(&mut self, text: &str, totals: &Totals, operation: &str) {
+        let dialect = self.dialect;
         self.info("change_summary", text, |json| {
             json.key("changes").object(|json| {
                 json.key("add").raw(totals.add);
                 json.key("change").raw(totals.change);
                 json.key("import").raw(totals.import);
                 json.key("remove").raw(totals.destroy);
-                json.key("forget").raw(totals.forget);
-                if totals.invoke > 0 {
+                if dialect == Dialect::OpenTofu {
+                    json.key("forget").raw(totals.forget);
+                }
+                if dialect == Dialect::Terraform || totals.invoke > 0 {
                     json.key("action_invocation").raw(totals.invoke);
                 }
                 json.key("operation").string(operation);
@@ -108,7 +107,10 @@ fn change(json: &mut Json, change: &Change) {
         change.moved_from.as_ref().inspect(|previous| resource(json.key("previous_resource"), previous));
         json.key("action").string(change_name(change));
         json.text_if_any("reason", change.reason.map(reason_name));
-        change.importing.as_deref().inspect(|importing| json::importing(json, importing, importing.id.as_deref()));
+        if let Some(importing) = &change.importing {
+            // As in Terraform, the stream has no identity, which may hold a secret.
+            json::importing(json, importing, importing.id.as_deref(), None);
+        }
     });
 }
 

@@ -1,6 +1,6 @@
 //! Counts what an apply has done.
 
-use orogen_addr::Mode;
+use orogen_addr::{Dialect, Mode};
 use orogen_plan::{Event, Observer, Operation};
 
 use crate::style::put;
@@ -17,7 +17,7 @@ pub struct Tally {
 
 impl Tally {
     /// The line that ends an apply or a destroy, without a newline.
-    pub fn applied_line(&self, destroy: bool) -> String {
+    pub fn applied_line(&self, destroy: bool, dialect: Dialect) -> String {
         let mut line = format!("{} complete! Resources: ", if destroy { "Destroy" } else { "Apply" });
         if self.imported > 0 {
             put!(line, "{} imported, ", self.imported);
@@ -26,7 +26,8 @@ impl Tally {
             put!(line, "{} added, {} changed, ", self.added, self.changed);
         }
         put!(line, "{} destroyed", self.destroyed);
-        if self.forgotten > 0 {
+        // Terratest wants a full stop here, which Terraform always writes.
+        if self.forgotten > 0 && dialect == Dialect::OpenTofu {
             put!(line, ", {} forgotten", self.forgotten);
         }
         if self.invoked > 0 {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use orogen_addr::{DeposedKey, ResourceInstance};
+use orogen_addr::{DeposedKey, Dialect, ResourceInstance};
 use orogen_plan::{EphemeralPhase, Invocation, Operation};
 
 use crate::escape::inert;
@@ -37,13 +37,13 @@ impl Words {
         }
     }
 
-    pub fn ephemeral(phase: EphemeralPhase) -> Self {
+    pub fn ephemeral(phase: EphemeralPhase, dialect: Dialect) -> Self {
         let (starting, ongoing, noun) = match phase {
             EphemeralPhase::Open => ("Opening", "opening", "Open"),
             EphemeralPhase::Renew => ("Renewing", "renewing", "Renew"),
             EphemeralPhase::Close => ("Closing", "closing", "Close"),
         };
-        Self { starting, ongoing, noun }
+        Self { starting, ongoing, noun: if dialect == Dialect::Terraform { starting } else { noun } }
     }
 }
 

@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 use std::io::Write;
 
-use orogen_addr::Dialect;
-use orogen_config::{Config, ModuleCall, ModuleId, ModuleNode, Output, ROOT_MODULE, Repetition, Resource, Variable};
+use orogen_addr::{Dialect, Mode};
+use orogen_config::{
+    Action, Config, ModuleCall, ModuleId, ModuleNode, Output, ROOT_MODULE, Repetition, Resource, Variable,
+};
 use orogen_plan::SchemaSet;
 use orogen_syntax::Traversal;
 
@@ -64,6 +66,9 @@ impl View<'_> {
     fn module(&self, json: &mut Json, id: ModuleId) {
         let node = &self.config.modules[id];
         let mut resources: Vec<_> = node.module.resources.values().collect();
+        if self.config.dialect == Dialect::Terraform {
+            resources.retain(|resource| resource.addr.mode != Mode::Ephemeral);
+        }
         resources.sort_by_key(|resource| Reverse(resource.addr.mode));
         json.object(|json| {
             json.map_if_any("outputs", &node.module.outputs, |json, value| output(json, value, self.has_expressions));
@@ -72,6 +77,19 @@ impl View<'_> {
             json.map_if_any("variables", &node.module.variables, |json, value| {
                 variable(json, value, self.config.dialect)
             });
+            json.list_if_any("actions", node.module.actions.values(), |json, action| self.action(json, node, action));
+        });
+    }
+
+    fn action(&self, json: &mut Json, module: &ModuleNode, action: &Action) {
+        json.object(|json| {
+            json.key("address").display(format_args!("action.{}.{}", action.type_name, action.name));
+            json.key("type").string(&action.type_name);
+            json.key("name").string(&action.name);
+            json.key("provider_config_key").string(&self.providers.resolve(module, &action.provider_ref));
+            if self.has_expressions {
+                repetition(json, &action.repetition);
+            }
         });
     }
 

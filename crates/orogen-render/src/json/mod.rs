@@ -4,6 +4,7 @@ mod causes;
 mod checks;
 mod config;
 mod expressions;
+mod identities;
 mod modules;
 mod plan;
 mod provider_keys;

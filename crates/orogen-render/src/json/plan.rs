@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
-use orogen_addr::ModuleInstance;
+use orogen_addr::{Dialect, ModuleInstance};
 use orogen_config::Config;
 use orogen_plan::{Action, Change, Deferred, Importing, Invocation, OutputChange, Plan, Reason, TriggerEvent};
 use orogen_state::{OutputState, Pending, State};
 use orogen_value::{Type, Value};
 
+use super::identities::{self, Identities};
 use super::modules::ModuleTree;
 use super::{Json, config, state};
 use crate::RenderError;
@@ -18,9 +19,9 @@ pub fn plan_json(out: &mut dyn Write, plan: &Plan, config: &Config) -> Result<()
         json.key("format_version").string("1.2");
         json.key("terraform_version").display(config.dialect.release());
         variables(json, plan, config);
-        json.key("planned_values").object(|json| planned_values(json, out, plan))?;
-        changes(json, out, "resource_drift", &plan.drift)?;
-        changes(json, out, "resource_changes", &plan.changes)?;
+        json.key("planned_values").object(|json| planned_values(json, out, plan, config.dialect))?;
+        changes(json, out, "resource_drift", &plan.drift, |_| Identities::default())?;
+        changes(json, out, "resource_changes", &plan.changes, |change| Identities::of(plan, change, config.dialect))?;
         json.list_if_any("deferred_changes", &plan.deferred, deferred);
         json.list_if_any("action_invocations", &plan.invocations, invocation);
         json.map_if_any("output_changes", plan.outputs.iter().map(|output| (&output.name, output)), output_change);
@@ -82,7 +83,7 @@ fn variables(json: &mut Json, plan: &Plan, config: &Config) {
     json.map_if_any("variables", values, |json, value| json.object(|json| json.key("value").value(value)));
 }
 
-fn planned_values(json: &mut Json, out: &mut dyn Write, plan: &Plan) -> Result<(), RenderError> {
+fn planned_values(json: &mut Json, out: &mut dyn Write, plan: &Plan, dialect: Dialect) -> Result<(), RenderError> {
     let outputs = plan.outputs.iter().filter(|output| output.action != Action::Delete);
     json.map_if_any("outputs", outputs.map(|output| (&output.name, output)), |json, output| {
         json.object(|json| {
@@ -103,6 +104,11 @@ fn planned_values(json: &mut Json, out: &mut dyn Write, plan: &Plan) -> Result<(
                 json.key("values").known_part(&change.after);
             }
             json.key("sensitive_values").sensitive_mask(&marked_as_planned(plan, change));
+            if let Some(identity) = identities::planned(change, dialect) {
+                let schema = plan.schema_of(change).and_then(|schema| schema.identity.as_ref());
+                json.key("identity_schema_version").raw(schema.map_or(0, |schema| schema.version));
+                json.key("identity").known_part(identity);
+            }
         });
         Ok(json.spill(out)?)
     })
@@ -120,19 +126,25 @@ fn marked_as_planned(plan: &Plan, change: &Change) -> Value {
     })
 }
 
-fn changes(json: &mut Json, out: &mut dyn Write, key: &str, changes: &[Change]) -> io::Result<()> {
+fn changes(
+    json: &mut Json,
+    out: &mut dyn Write,
+    key: &str,
+    changes: &[Change],
+    identities: impl Fn(&Change) -> Identities,
+) -> io::Result<()> {
     if changes.is_empty() {
         return Ok(());
     }
     json.key(key).array(|json| {
         changes.iter().try_for_each(|change| {
-            json.object(|json| resource_change(json, change));
+            json.object(|json| resource_change(json, change, &identities(change)));
             json.spill(out)
         })
     })
 }
 
-fn resource_change(json: &mut Json, change: &Change) {
+fn resource_change(json: &mut Json, change: &Change, identities: &Identities) {
     json.instance_members(&change.addr, &change.provider.source);
     if let Some(previous) = &change.moved_from {
         json.key("previous_address").display(previous);
@@ -157,8 +169,13 @@ fn resource_change(json: &mut Json, change: &Change) {
         json.list_if_any("replace_paths", &change.replace_paths, |json, path| json.path(path));
         if let Some(import) = &change.importing {
             // This document holds every value in the clear.
-            importing(json, import, import.concealed_id.as_deref().or(import.id.as_deref()));
+            let id = import.concealed_id.as_deref().or(import.id.as_deref());
+            // The provider fills in the parts of an identity that the import block leaves out.
+            let identity = import.identity.as_ref().map(|given| identities.before.as_ref().unwrap_or(given));
+            importing(json, import, id, identity);
         }
+        identities.before.as_ref().inspect(|identity| json.key("before_identity").value(identity));
+        identities.after.as_ref().inspect(|identity| json.key("after_identity").known_part(identity));
     });
     json.text_if_any("action_reason", change.reason.map(reason_name));
     if !change.causes.is_empty() {
@@ -167,10 +184,10 @@ fn resource_change(json: &mut Json, change: &Change) {
 }
 
 /// The members that describe an import.
-pub(crate) fn importing(json: &mut Json, importing: &Importing, id: Option<&str>) {
+pub(crate) fn importing(json: &mut Json, importing: &Importing, id: Option<&str>, identity: Option<&Value>) {
     json.key("importing").object(|json| {
         json.text_if_any("id", id);
-        importing.identity.as_ref().inspect(|identity| json.key("identity").value(identity));
+        identity.inspect(|identity| json.key("identity").value(identity));
     });
     json.text_if_any("generated_config", importing.generated_text.as_deref());
 }

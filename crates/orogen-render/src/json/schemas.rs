@@ -3,14 +3,18 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use orogen_addr::{Mode, ProviderSource};
+use orogen_addr::{Dialect, Mode, ProviderSource};
 use orogen_provider::{Attribute, Block, Description, Function, IdentitySchema, Nesting, Parameter, Schema, Schemas};
 
 use super::Json;
 use crate::RenderError;
 
 /// The output of `providers schema -json`.
-pub fn schemas_json(out: &mut dyn Write, providers: &[(ProviderSource, Arc<dyn Schemas>)]) -> Result<(), RenderError> {
+pub fn schemas_json(
+    out: &mut dyn Write,
+    providers: &[(ProviderSource, Arc<dyn Schemas>)],
+    dialect: Dialect,
+) -> Result<(), RenderError> {
     Ok(Json::document(out, |json, out| {
         json.key("format_version").string("1.0");
         if providers.is_empty() {
@@ -18,7 +22,13 @@ pub fn schemas_json(out: &mut dyn Write, providers: &[(ProviderSource, Arc<dyn S
         }
         json.key("provider_schemas").object(|json| {
             providers.iter().try_for_each(|(source, schemas)| {
-                json.key(&source.to_string()).object(|json| provider(json, schemas.as_ref()));
+                json.key(&source.to_string()).object(|json| {
+                    provider(json, schemas.as_ref(), dialect);
+                    if source.is_builtin() {
+                        // The evaluator has these, so they are in no schema.
+                        json.key("functions").raw(serde_json::json!(orogen_expr::provider_signatures()));
+                    }
+                });
                 json.spill(out)
             })
         })?;
@@ -26,7 +36,8 @@ pub fn schemas_json(out: &mut dyn Write, providers: &[(ProviderSource, Arc<dyn S
     })?)
 }
 
-fn provider(json: &mut Json, schemas: &dyn Schemas) {
+fn provider(json: &mut Json, schemas: &dyn Schemas, dialect: Dialect) {
+    let schema = |json: &mut Json, this| schema(json, this, dialect);
     schema(json.key("provider"), schemas.provider());
     let of_mode = |mode| {
         let names = schemas.type_names(mode).into_iter();
@@ -40,7 +51,7 @@ fn provider(json: &mut Json, schemas: &dyn Schemas) {
     let actions =
         schemas.action_names().into_iter().filter_map(|name| schemas.action(&name).map(|found| (name, found)));
     json.map_if_any("action_schemas", actions, |json, action| {
-        json.object(|json| block(json.key("block"), &action.block))
+        json.object(|json| block(json.key("block"), &action.block, dialect))
     });
     let functions = schemas.function_names().into_iter();
     json.map_if_any(
@@ -50,20 +61,20 @@ fn provider(json: &mut Json, schemas: &dyn Schemas) {
     );
 }
 
-fn schema(json: &mut Json, schema: Arc<Schema>) {
+fn schema(json: &mut Json, schema: Arc<Schema>, dialect: Dialect) {
     json.object(|json| {
         json.key("version").raw(schema.version);
-        block(json.key("block"), &schema.block);
+        block(json.key("block"), &schema.block, dialect);
     });
 }
 
-fn block(json: &mut Json, this: &Block) {
+fn block(json: &mut Json, this: &Block, dialect: Dialect) {
     json.object(|json| {
-        json.map_if_any("attributes", &this.attributes, attribute);
+        json.map_if_any("attributes", &this.attributes, |json, inner| attribute(json, inner, dialect));
         json.map_if_any("block_types", &this.blocks, |json, nested| {
             json.object(|json| {
                 nesting(json, nested.nesting);
-                block(json.key("block"), &nested.block);
+                block(json.key("block"), &nested.block, dialect);
                 for (key, bound) in [("min_items", nested.min_items), ("max_items", nested.max_items)] {
                     if bound > 0 {
                         json.key(key).raw(bound);
@@ -72,21 +83,21 @@ fn block(json: &mut Json, this: &Block) {
             });
         });
         description(json, &this.description);
-        json.flag("deprecated", this.deprecated);
+        deprecation(json, this.deprecated, &this.deprecation_message, dialect);
     });
 }
 
-fn attribute(json: &mut Json, this: &Attribute) {
+fn attribute(json: &mut Json, this: &Attribute, dialect: Dialect) {
     json.object(|json| {
         match &this.nested {
             None => json.key("type").ty(&this.ty),
             Some(nested) => json.key("nested_type").object(|json| {
-                json.map_if_any("attributes", &nested.attributes, attribute);
+                json.map_if_any("attributes", &nested.attributes, |json, inner| attribute(json, inner, dialect));
                 nesting(json, nested.nesting);
             }),
         }
         description(json, &this.description);
-        json.flag("deprecated", this.deprecated);
+        deprecation(json, this.deprecated, &this.deprecation_message, dialect);
         json.flag("required", this.required);
         json.flag("optional", this.optional);
         json.flag("computed", this.computed);
@@ -132,6 +143,13 @@ fn parameter(json: &mut Json, parameter: &Parameter) {
 fn description(json: &mut Json, description: &Description) {
     json.text_if_any("description", description.text.as_str());
     json.key("description_kind").string(if description.markdown { "markdown" } else { "plain" });
+}
+
+fn deprecation(json: &mut Json, is_deprecated: bool, message: &str, dialect: Dialect) {
+    json.flag("deprecated", is_deprecated);
+    if dialect == Dialect::Terraform {
+        json.text_if_any("deprecation_message", message);
+    }
 }
 
 fn nesting(json: &mut Json, nesting: Nesting) {

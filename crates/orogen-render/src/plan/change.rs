@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use orogen_addr::{InstanceKey, ResourceInstance};
+use orogen_addr::{Dialect, InstanceKey, ResourceInstance};
 use orogen_plan::{Action, Change, Invocation, Plan, PlanMode, Reason, Trigger};
 use orogen_value::{Marks, PathStep, Value};
 
@@ -27,7 +27,7 @@ impl<'a> ChangeWriter<'a> {
     }
 
     pub fn change(&mut self, out: &mut StyledText, change: &Change) {
-        headline(out, change);
+        headline(out, change, self.style.dialect);
         asides(out, change);
         for (label, note) in [("why", self.notes.why(change)), ("hint", self.notes.hint(change, self.style))] {
             if let Some(note) = note {
@@ -70,7 +70,7 @@ impl<'a> ChangeWriter<'a> {
                 out.push('\n');
             }
             if change.action == Action::NoOp {
-                headline(&mut out, change);
+                headline(&mut out, change, self.style.dialect);
             } else {
                 start_comment(&mut out, subject(change));
                 out.push_str(if change.action == Action::Delete { " has been deleted\n" } else { " has changed\n" });
@@ -165,7 +165,7 @@ fn start_comment(out: &mut StyledText, subject: impl Display) {
     out.paint(BOLD, format_args!("# {subject}"));
 }
 
-fn headline(out: &mut StyledText, change: &Change) {
+fn headline(out: &mut StyledText, change: &Change, dialect: Dialect) {
     let (lead, alarm, rest) = match (change.action, change.reason, &change.moved_from) {
         (Action::NoOp, _, Some(from)) => {
             start_comment(out, from);
@@ -180,7 +180,10 @@ fn headline(out: &mut StyledText, change: &Change) {
         (Action::Update, ..) => (" will be updated in-place", "", ""),
         (Action::Delete, ..) => (" will be ", "destroyed", ""),
         (Action::Forget, ..) => (" will be ", "removed from the state", " but will not be destroyed"),
-        (_, Some(Reason::ReplaceBecauseTainted), _) => (" is tainted, so it must be ", "replaced", ""),
+        (_, Some(Reason::ReplaceBecauseTainted), _) => match dialect {
+            Dialect::OpenTofu => (" is tainted, so it must be ", "replaced", ""),
+            Dialect::Terraform => (" is tainted, so must be ", "replaced", ""),
+        },
         (_, Some(Reason::ReplaceByRequest), _) => (" will be ", "replaced", ", as requested"),
         (_, Some(Reason::ReplaceByTriggers), _) => (" will be ", "replaced", " due to changes in replace_triggered_by"),
         _ => (" must be ", "replaced", ""),

@@ -46,7 +46,7 @@ pub fn plan_text(plan: &Plan, style: &Style) -> String {
         }
         out.push('\n');
         out.paint(BOLD, "Plan:");
-        put!(out, " {}\n", Totals::of(plan));
+        put!(out, " {}\n", Totals::of(plan).in_dialect(style.dialect));
         for invocation in triggered.into_values().flatten() {
             out.push('\n');
             writer.invocation(&mut out, invocation);
@@ -56,9 +56,10 @@ pub fn plan_text(plan: &Plan, style: &Style) -> String {
         out.push_str("\nChanges to Outputs:\n");
         out.append(outputs.whole());
         if !acts && !plan.errored {
+            // Terratest looks for the start and the end of this sentence.
             style.paragraph(
                 &mut out,
-                "Applying this plan saves the new output values in the state, and changes nothing else.",
+                "You can apply this plan to store the new outputs without changing any real infrastructure.",
             );
         }
     }
@@ -81,8 +82,9 @@ fn drift_section(out: &mut StyledText, drift: &StyledText, plan: &Plan, style: &
     } else {
         (
             "These attributes differ from what the last apply recorded, and the plan depends on them:",
-            "The plan below may undo these changes, unless the configuration now agrees with them or lists them in \
-             ignore_changes.",
+            // tfcmt ends the section at the line that starts with the words before the comma.
+            "Unless you have made equivalent changes to your configuration, or listed these attributes in \
+             ignore_changes, the plan below may undo what was changed.",
         )
     };
     style.paragraph(out, before);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use orogen_addr::Mode;
+use orogen_addr::{Dialect, Mode};
 use orogen_plan::{Action, Change, Plan};
 
 /// Dropping a data source's last result is not worth a mention.
@@ -35,6 +35,11 @@ impl Totals {
             totals.forget += usize::from(change.action.forgets());
         }
         totals
+    }
+
+    /// Terraform does not count what is forgotten, and its wrappers expect no such number.
+    pub fn in_dialect(self, dialect: Dialect) -> Self {
+        if dialect == Dialect::Terraform { Self { forget: 0, ..self } } else { self }
     }
 }
 

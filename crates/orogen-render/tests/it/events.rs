@@ -53,5 +53,8 @@ fn the_stream_has_one_object_a_line() {
 fn the_tally_counts_only_what_succeeded() {
     let mut tally = Tally::default();
     replay(&mut tally);
-    assert_eq!(tally.applied_line(false), "Apply complete! Resources: 1 added, 0 changed, 0 destroyed.");
+    assert_eq!(
+        tally.applied_line(false, Dialect::OpenTofu),
+        "Apply complete! Resources: 1 added, 0 changed, 0 destroyed."
+    );
 }

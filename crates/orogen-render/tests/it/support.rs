@@ -22,6 +22,7 @@ pub fn change(addr: &str, action: Action, before: Value, after: Value) -> Change
         reason: None,
         before,
         after,
+        planned_identity: None,
         replace_paths: Vec::new(),
         private: Vec::new(),
         importing: None,

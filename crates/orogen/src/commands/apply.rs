@@ -131,7 +131,7 @@ impl ApplyFlags {
         let ui = &context.ui;
         let (mut locked, planned) = root.resume(root.read_plan(path)?)?;
         let (plan, mut tally) = (&planned.plan, Tally::default());
-        ui.print(orogen_render::pending_list(plan, &ui.style));
+        ui.print(orogen_render::pending_list(plan, &ui.style()));
         // While there is still time to interrupt.
         ui.report(Diagnostics::new());
         ui.json(|stream| stream.planned_changes(plan));
@@ -182,14 +182,14 @@ impl Review for TerminalReview<'_> {
             }
         };
         ui.report(Diagnostics::new());
-        let description = format!("{} {effect}.\nOnly 'yes' will be accepted to approve.", ui.style.product);
+        let description = format!("{} {effect}.\nOnly 'yes' will be accepted to approve.", ui.style().product);
         ui.confirm(&format!("\n{question}{place}?"), &description, "Use -auto-approve, or apply a saved plan.")
     }
 }
 
 fn conclude(ui: &Ui, locked: Locked, tally: &Tally, destroy: bool) -> Outcome {
     ui.report(Diagnostics::new());
-    ui.line(format_args!("\n{}", ui.paint(SUCCESS, tally.applied_line(destroy))));
+    ui.line(format_args!("\n{}", ui.paint(SUCCESS, tally.applied_line(destroy, ui.style().dialect))));
     ui.json(|stream| stream.applied(tally, destroy));
     if !destroy || !locked.state().outputs.is_empty() {
         show_outputs(ui, &locked);
@@ -202,7 +202,11 @@ fn conclude(ui: &Ui, locked: Locked, tally: &Tally, destroy: bool) -> Outcome {
 fn show_outputs(ui: &Ui, locked: &Locked) {
     let outputs = &locked.state().outputs;
     if ui.shows_text() && !outputs.is_empty() {
-        ui.print(format!("\n{}\n\n{}", ui.paint(SUCCESS, "Outputs:"), orogen_render::outputs_text(outputs, &ui.style)));
+        ui.print(format!(
+            "\n{}\n\n{}",
+            ui.paint(SUCCESS, "Outputs:"),
+            orogen_render::outputs_text(outputs, &ui.style())
+        ));
     }
     ui.json(|stream| stream.outputs(outputs));
 }

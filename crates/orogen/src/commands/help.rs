@@ -21,7 +21,7 @@ impl Run for Help {
         context.ui.print(match find(&self.topic) {
             Some((entry, [])) => help_pages::command(program, entry, &entry.definition()),
             _ if self.topic.is_empty() => help_pages::overview(program),
-            _ if self.topic == ["symbols"] => orogen_render::symbols_help(&context.ui.style),
+            _ if self.topic == ["symbols"] => orogen_render::symbols_help(&context.ui.style()),
             _ => {
                 let detail = format!("{:?} is neither a command nor \"symbols\".", self.topic.join(" "));
                 return Err(error("Unknown help topic", detail));

@@ -60,7 +60,7 @@ impl Output {
                 "No outputs found",
                 "The state has no outputs. Declare an output block, or apply the configuration if it has one.",
             )),
-            None => text.put(orogen_render::outputs_text(outputs, &ui.style)),
+            None => text.put(orogen_render::outputs_text(outputs, &ui.style())),
             Some(name) if self.raw => text.put(raw(name, find(outputs, name)?)?.as_bytes()),
             Some(name) => text.put(orogen_expr::console_format(&find(outputs, name)?.value.unmarked_deep()) + "\n"),
         }

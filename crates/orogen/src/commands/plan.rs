@@ -59,7 +59,7 @@ impl Run for Plan {
 
         // Configuration is generated even when the plan failed, since it is what the user must mend.
         if let Some(path) = &self.generate_config_out
-            && let Some(text) = orogen_render::generate_config(&mut plan, locked.config(), &ui.style)
+            && let Some(text) = orogen_render::generate_config(&mut plan, locked.config(), &ui.style())
             && diagnostics.collect(write_new(&context.env, path, &text)).is_some()
         {
             let detail = format!("Review the blocks in {} before you apply them.", path.display());
@@ -86,12 +86,12 @@ impl Run for Plan {
 impl Plan {
     fn suggest_next_step(&self, ui: &Ui) {
         // Tools that post plans to pull requests cut the text at this rule.
-        ui.print(orogen_render::rule(&ui.style));
+        ui.print(orogen_render::rule(&ui.style()));
         match &self.out {
             Some(path) => ui.line(format_args!(
                 "\nSaved the plan to: {}\n\nTo carry out exactly these actions, run:\n    {} apply {path:?}",
                 path.display(),
-                ui.style.program
+                ui.style().program
             )),
             None => ui.line("\nNote: This plan was not saved with -out, so an apply will plan afresh."),
         }

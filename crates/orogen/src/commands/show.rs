@@ -96,13 +96,13 @@ impl Show {
         })?;
         // The two documents hold the advice about pending operations themselves.
         if self.markdown {
-            ui.data().put(orogen_render::plan_markdown(plan, &ui.style));
+            ui.data().put(orogen_render::plan_markdown(plan, &ui.style()));
         } else if self.html {
-            ui.data().put(orogen_render::plan_html(plan, &ui.style));
+            ui.data().put(orogen_render::plan_html(plan, &ui.style()));
         } else if !self.format.json {
             let view = if self.summary { orogen_render::plan_summary } else { orogen_render::plan_text };
-            ui.data().put(view(plan, &ui.style));
-            if let Some(warning) = saved.pending_warning(ui.style.program) {
+            ui.data().put(view(plan, &ui.style()));
+            if let Some(warning) = saved.pending_warning(ui.style().program) {
                 ui.warn(warning);
             }
         }
@@ -125,7 +125,7 @@ impl Show {
             .write(ui, |out| rendered(orogen_render::state_json(out, state.as_deref(), &schemas, root.dialect())))?;
         match state {
             _ if self.format.json => {}
-            Some(state) => ui.data().put(rendered(orogen_render::state_text(&state, &schemas, &ui.style))?),
+            Some(state) => ui.data().put(rendered(orogen_render::state_text(&state, &schemas, &ui.style()))?),
             None => ui.line("No state."),
         }
         Ok(())

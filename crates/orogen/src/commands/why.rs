@@ -74,7 +74,7 @@ fn explain(ui: &Ui, format: &JsonDocumentFlags, plan: &Plan, config: &Config, ta
     };
     format.write(ui, |out| explanation.json(out).or_error("Cannot write the explanation"))?;
     if !format.json {
-        ui.data().put(explanation.text(&ui.style));
+        ui.data().put(explanation.text(&ui.style()));
     }
     Ok(Exit::SUCCESS)
 }

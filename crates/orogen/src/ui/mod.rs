@@ -11,7 +11,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::AnsiColor;
@@ -34,8 +34,9 @@ pub const BOLD: anstyle::Style = anstyle::Style::new().bold();
 pub const SUCCESS: anstyle::Style = AnsiColor::Green.on_default().bold();
 
 pub struct Ui {
-    /// How text on standard output looks.
-    pub style: Style,
+    style: Style,
+    /// Known once the root is open.
+    dialect: OnceLock<Dialect>,
     /// Raised by the first signal after [`Ui::catch_signals`].
     pub cancel: Cancel,
     /// `TF_IN_AUTOMATION`: nobody will type the next command, so none is suggested.
@@ -63,6 +64,7 @@ impl Ui {
     pub fn plain() -> Ui {
         Ui {
             style: Style { color: false, ..Style::default() },
+            dialect: OnceLock::new(),
             cancel: Cancel::default(),
             in_automation: false,
             dir: PathBuf::new(),
@@ -103,6 +105,16 @@ impl Ui {
             input: AtomicBool::new(allows_input),
             ..Ui::plain()
         }
+    }
+
+    /// How text on standard output looks.
+    pub fn style(&self) -> Style {
+        Style { dialect: self.dialect.get().copied().unwrap_or_default(), ..self.style }
+    }
+
+    /// The first call decides.
+    pub fn use_dialect(&self, dialect: Dialect) {
+        self.dialect.get_or_init(|| dialect);
     }
 
     /// Starts the stream of JSON messages, if the flags ask for one.

@@ -20,8 +20,8 @@ impl Ui {
         self.flush();
         let text: Box<dyn Observer> = match applying {
             _ if !self.shows_text() => Box::new(Silent),
-            Some(plan) if self.style.color && self.is_watched() => Box::new(Progress::new(plan, self.style)),
-            _ => Box::new(Log::new(self.stdout.clone(), self.style)),
+            Some(plan) if self.style.color && self.is_watched() => Box::new(Progress::new(plan, self.style())),
+            _ => Box::new(Log::new(self.stdout.clone(), self.style())),
         };
         Events { ui: self, text, tally: None }
     }
@@ -32,7 +32,7 @@ impl Ui {
             return;
         }
         if self.shows_text() {
-            self.print(view(plan, &self.style));
+            self.print(view(plan, &self.style()));
         }
         self.json(|stream| stream.plan(plan));
     }

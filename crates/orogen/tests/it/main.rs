@@ -31,6 +31,8 @@ mod state;
 #[cfg(unix)]
 mod test_records;
 #[cfg(unix)]
+mod wrapper_patterns;
+#[cfg(unix)]
 mod wrappers;
 
 use orogen_testkit::Sandbox;

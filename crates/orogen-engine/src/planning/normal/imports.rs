@@ -181,6 +181,7 @@ impl Generate {
         let diagnostics = locate(diagnostics, None, span.as_ref(), &addr, &[&change.before]);
         let outcome = objects.answer((diff, diagnostics), handle, None, &[]).map(|diff| {
             (change.action, change.replace_paths) = (diff.action, diff.replace_paths);
+            change.planned_identity = diff.planned.identity;
             change.after = mark_sensitive(block, &diff.planned.state, &[]).conceal(&change.before.concealed_paths());
         });
         if change.action != Action::NoOp {

@@ -122,6 +122,7 @@ impl<'r> Normal<'_, 'r> {
         let after = after.conceal(&lasting_secrets(block, &before, &after, marked));
         let blank = planner.prior.blank_change(handle, before);
         let mut change = Change { action: diff.action, after, private: diff.planned.private, ..blank };
+        change.planned_identity = diff.planned.identity;
         let is_triggered = trigger.is_some();
         if replaces {
             change.action = if lifecycle.skip_destroy { Action::ForgetThenCreate } else { Action::DeleteThenCreate };

@@ -74,6 +74,8 @@ stored_struct! {
         private: Vec<u8>,
         importing: Option<Box<Importing>>,
         causes: Vec<Cause>,
+        #[serde(default)]
+        planned_identity: Option<Value>,
     }
 }
 

@@ -23,8 +23,9 @@ impl Run for Schema {
             return Err(error("The -json option is required", "JSON is the only format of this command."));
         }
         let mut out = context.ui.data();
-        let schemas = context.open(self.variables.options())?.provider_schemas()?;
-        orogen_render::schemas_json(&mut out, &schemas).or_error("Cannot print the schemas")?;
+        let root = context.open(self.variables.options())?;
+        orogen_render::schemas_json(&mut out, &root.provider_schemas()?, root.dialect())
+            .or_error("Cannot print the schemas")?;
         Ok(Exit::SUCCESS)
     }
 }

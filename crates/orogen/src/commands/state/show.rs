@@ -45,7 +45,8 @@ impl Run for Show {
             Ok(orogen_render::state_json(out, Some(&state), &schemas, root.dialect()).map_err(Diagnostic::from)?)
         })?;
         if !self.format.json {
-            ui.data().put(orogen_render::instance_text(&state, &addr, &schemas, &ui.style).map_err(Diagnostic::from)?);
+            ui.data()
+                .put(orogen_render::instance_text(&state, &addr, &schemas, &ui.style()).map_err(Diagnostic::from)?);
         }
         Ok(Exit::SUCCESS)
     }

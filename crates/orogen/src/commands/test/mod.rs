@@ -66,7 +66,7 @@ impl Run for Test {
         }
         let (status, results) = view.finish();
         if let Some(path) = &self.junit_xml {
-            std::fs::write(context.env.path(path), junit::report(&results, ui.style))
+            std::fs::write(context.env.path(path), junit::report(&results, ui.style()))
                 .or_error(format!("Cannot write {}", path.display()))?;
         }
         Ok(if status <= Status::Pass && !ui.cancel.is_raised() { Exit::SUCCESS } else { Exit::FAILURE })

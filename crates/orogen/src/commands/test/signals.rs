@@ -11,7 +11,7 @@ use crate::ui::{Ui, to_stderr};
 
 /// The first signal skips the tests that are left, and lets the clean-up run. The second saves the states and exits.
 pub fn catch_signals(ui: &Ui, states: &Arc<States>) -> signals::Interruptible {
-    let (cancel, states, program) = (ui.cancel.clone(), Arc::clone(states), ui.style.program);
+    let (cancel, states, program) = (ui.cancel.clone(), Arc::clone(states), ui.style().program);
     let give_up = move || {
         for error in states.abandon().iter().map(|leftover| leftover_error(leftover, program)) {
             to_stderr(&format!("\nError: {}\n\n{}\n", error.summary, error.detail));

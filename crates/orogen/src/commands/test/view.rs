@@ -102,7 +102,7 @@ impl Reporter for FileView<'_> {
 
     fn cleanup_ended(&mut self, Cleanup { run, mut diagnostics, leftover }: Cleanup) {
         if let Some(leftover) = leftover {
-            let error = leftover_error(&leftover, self.ui.style.program);
+            let error = leftover_error(&leftover, self.ui.style().program);
             let objects = leftover.remains.objects.iter().map(|(addr, deposed)| match deposed {
                 Some(key) => json!({ "instance": addr.to_string(), "deposed_key": key }),
                 None => json!({ "instance": addr.to_string() }),
@@ -162,7 +162,7 @@ impl FileView<'_> {
     }
 
     fn show_evidence(&self, run: &str, evidence: &Evidence) -> Result<(), RenderError> {
-        let (style, mut document) = (&self.ui.style, Vec::new());
+        let (style, mut document) = (&self.ui.style(), Vec::new());
         let (subject, text) = match evidence {
             Evidence::Plan(plan, config) => {
                 orogen_render::plan_json(&mut document, plan, config)?;
