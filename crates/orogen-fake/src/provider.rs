@@ -105,6 +105,7 @@ fn scripted_failure(operation: Operation, name: &str) -> Diagnostic {
 fn distorted(fault: Option<Fault>, object: &Value) -> Value {
     match fault {
         Some(Fault::Inconsistent | Fault::Legacy) => with_members(object, &[("value", Value::string("inconsistent"))]),
+        Some(Fault::Unknown) => with_members(object, &[("revision", Value::unknown(Type::Number))]),
         _ => object.clone(),
     }
 }
@@ -172,10 +173,12 @@ impl Provider for Fake {
 
     fn read_resource(&self, request: &ReadRequest) -> Answer<RemoteObject> {
         answer(|| {
-            self.begin(Operation::Read, request.state)?;
+            let fault = self.begin(Operation::Read, request.state)?;
             let block = &managed(request.type_name)?.block;
             let found = self.world.object(text(request.state, "id"));
-            Ok(remote(found.map_or_else(|| block.null_value(), |object| objects::fit(block, &object))))
+            Ok(remote(
+                found.map_or_else(|| block.null_value(), |object| objects::fit(block, &distorted(fault, &object))),
+            ))
         })
     }
 

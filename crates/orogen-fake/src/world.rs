@@ -47,6 +47,8 @@ pub enum Fault {
     Inconsistent,
     /// The same, from a provider that says it uses the old SDK.
     Legacy,
+    /// A refresh leaves `revision` unknown.
+    Unknown,
     /// The call waits until the provider is stopped, then fails.
     Hang,
 }
@@ -58,7 +60,7 @@ impl Fault {
         let operation = operation.to_string();
         let (_, name) =
             script.split(',').filter_map(|rule| rule.trim().split_once(':')).find(|rule| rule.0 == operation)?;
-        let faults = [Error, Partial, Die, DieAfter, Inconsistent, Legacy, Hang];
+        let faults = [Error, Partial, Die, DieAfter, Inconsistent, Legacy, Unknown, Hang];
         faults.into_iter().find(|fault| format!("{fault:?}").eq_ignore_ascii_case(name))
     }
 }

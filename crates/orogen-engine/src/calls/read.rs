@@ -119,9 +119,11 @@ impl Calls<'_> {
     }
 
     fn existing(&mut self, object: RemoteObject, call: &str) -> Option<RemoteObject> {
-        self.check_result(&object.state, call)?;
+        // What a provider leaves unknown is taken for null, as in OpenTofu.
+        let state = object.state.unknown_as_null();
+        self.check_result(&state, call)?;
         let block = &self.handle.schema.block;
-        Some(RemoteObject { state: null_write_only(block, &normalize_legacy(block, &object.state)), ..object })
+        Some(RemoteObject { state: null_write_only(block, &normalize_legacy(block, &state)), ..object })
     }
 
     pub fn check_result(&mut self, value: &Value, call: &str) -> Option<()> {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use orogen_fake::Fault;
 
 use crate::model::Model;
-use crate::rig::{Files, Rig};
+use crate::rig::{Files, Rig, main_tf};
 
 #[test]
 fn no_failure_loses_an_object() {
@@ -51,4 +51,12 @@ fn survives(old: &Files, new: &Files, turn: usize, fault: Fault, label: &str) ->
     assert_eq!(rig.stored_ids(), rig.real_ids(), "{label}");
     assert!(!rig.plan(new).has_changes(), "{label}");
     true
+}
+
+#[test]
+fn a_value_that_a_refresh_leaves_unknown_is_null() {
+    let (mut rig, files) = (Rig::default(), main_tf(r#"resource "fake_object" "a" { fault = "read:unknown" }"#));
+    rig.apply(&files);
+    let plan = rig.plan(&files);
+    assert!(!plan.errored && !plan.has_changes());
 }

@@ -5,6 +5,7 @@ mod codec;
 use std::sync::Arc;
 
 use orogen_addr::Mode;
+use orogen_provider::rules::without_dropped_attributes;
 use orogen_provider::{
     Answer, Applied, ApplyRequest, DataRequest, FunctionError, ImportKey, Imported, Lease, MoveRequest, Opened,
     PlanRequest, Planned, Provider, RawState, ReadRequest, RemoteObject, Schema, Schemas, UpgradeRequest,
@@ -167,8 +168,15 @@ impl Provider for Client {
     fn upgrade_state(&self, request: &UpgradeRequest) -> Answer<Value> {
         answer(|report| {
             let codec = self.resource(Mode::Managed, request.type_name)?;
-            let response: wire::ValueResponse =
-                self.connection.call(Method::UpgradeResourceState, upgrade_request(request))?;
+            let pruned = match request.state {
+                RawState::Json(json) if request.version == codec.schema.version => {
+                    without_dropped_attributes(json, codec.schema.block.implied_type())
+                }
+                _ => None,
+            };
+            let state = pruned.as_deref().map_or(request.state, RawState::Json);
+            let sent = upgrade_request(&UpgradeRequest { state, ..*request });
+            let response: wire::ValueResponse = self.connection.call(Method::UpgradeResourceState, sent)?;
             report.check(response.diagnostics, None)?;
             Ok(codec.decode(response.value)?)
         })

@@ -78,9 +78,47 @@ fn a_plan_may_not_override_the_configuration() {
     assert_eq!(plan_errors(r#"{"name":"a"}"#, "{}", r#"{"name":"a"}"#), [".name"]);
     assert_eq!(plan_errors("null", r#"{"password":"p"}"#, r#"{"password":"p"}"#), [".password"]);
     assert_eq!(plan_errors("null", r#"{"list":[{}]}"#, r#"{"list":[{"name":"a"}]}"#), [".list[0].name"]);
-    assert_eq!(plan_errors("null", r#"{"list":[{}],"set":[]}"#, r#"{"list":[],"set":[{}]}"#), [".list", ".set"]);
+    assert_eq!(plan_errors("null", r#"{"list":[{}],"set":[]}"#, r#"{"list":[],"set":[{}]}"#), [".list"]);
     assert_eq!(plan_errors("null", r#"{"map":{"a":{}}}"#, r#"{"map":{"b":{}}}"#), [r#".map["a"]"#]);
     assert_eq!(plan_errors("null", "{}", "null"), [""]);
+}
+
+#[test]
+fn a_plan_may_have_any_number_of_blocks_in_a_set() {
+    assert!(plan_errors("null", r#"{"set":[]}"#, r#"{"set":[{"id":"1"}]}"#).is_empty());
+    assert!(plan_errors("null", r#"{"set":[{"id":"1"}]}"#, r#"{"set":[]}"#).is_empty());
+    assert_eq!(plan_errors("null", r#"{"set":[]}"#, "{}"), [".set"]);
+}
+
+#[test]
+fn nested_attributes_may_be_planned_as_the_peers_allow() {
+    use Nesting::*;
+    for (nesting, config, planned, is_valid) in [
+        (Set, r#"[{"p":"1"}]"#, r#"[{"p":"1"},{"p":"2"}]"#, false),
+        (Set, r#"[{"p":"1"}]"#, r#"[{"p":"1"},{"p":"?"}]"#, true),
+        (Set, r#"[{"p":"1"}]"#, r#"[{"p":"*"}]"#, true),
+        (Set, r#"[{"p":"1"}]"#, "[]", false),
+        (Set, r#"[{"p":"**"}]"#, r#"[{"p":"1"}]"#, true),
+        (List, r#"[{"p":"**"}]"#, r#"[{"p":"?"}]"#, false),
+        (List, "[{}]", r#"[{"p":"*"}]"#, true),
+        (List, r#"[{"p":"*"}]"#, r#"[{"p":"?"}]"#, true),
+        (Map, r#"{"a":{}}"#, r#"{"a":{"p":"*"}}"#, true),
+        (Single, r#"{"p":"*"}"#, r#"{"p":"?"}"#, true),
+        (Single, r#"{"p":"*"}"#, r#"{"p":"1"}"#, false),
+        (Single, "{}", r#"{"p":"*"}"#, false),
+    ] {
+        let block = Block::of([("r", Attribute::nested(nesting, [("p", Attribute::optional_computed(Type::String))]))]);
+        // "*" makes its object unknown, and "**" the whole attribute.
+        let value = |text: &str| {
+            let value = json::decode(&format!(r#"{{"r":{text}}}"#), block.implied_type()).unwrap();
+            open_question_marks(&value).transform(|path, value| {
+                let is_open = value.get("p").and_then(Value::as_str) == Some("*");
+                if is_open || (path.len() == 1 && text.contains("**")) { Value::unknown(value.ty()) } else { value }
+            })
+        };
+        let errors = check_plan(&block, &block.null_value(), &value(config), &value(planned));
+        assert_eq!(errors.is_empty(), is_valid, "{nesting:?} {config} {planned}");
+    }
 }
 
 #[test]
@@ -103,7 +141,37 @@ fn only_unknown_values_may_change_after_the_plan() {
     assert!(mismatches(r#"{"id":"?","name":"?"}"#, r#"{"id":"1"}"#).is_empty());
     assert_eq!(mismatches(r#"{"id":"1"}"#, r#"{"id":"?","name":"a"}"#), [".id", ".name"]);
     assert_eq!(mismatches(r#"{"list":[{"id":"1"}]}"#, r#"{"list":[{"id":"2"}]}"#), [".list[0].id"]);
-    assert_eq!(mismatches(r#"{"map":{"a":{}}}"#, r#"{"map":{"b":{}}}"#), [r#".map["a"]"#, r#".map["b"]"#]);
+    assert_eq!(mismatches(r#"{"map":{"a":{}}}"#, r#"{"map":{"a":{},"b":{}}}"#), [r#".map["b"]"#]);
+}
+
+#[test]
+fn blocks_are_not_compared_with_a_null_or_by_their_labels() {
+    let blocks = r#"{"list":[{}],"set":[{}],"map":{"a":{"id":"1"}}}"#;
+    assert!(mismatches(blocks, "{}").is_empty() && mismatches("{}", blocks).is_empty());
+    assert!(mismatches(r#"{"map":{"a":{}}}"#, r#"{"map":{"b":{}}}"#).is_empty());
+    assert_eq!(mismatches(r#"{"map":{"a":{}}}"#, r#"{"map":{"a":{"id":"1"}}}"#), [r#".map["a"].id"#]);
+    assert_eq!(mismatches(r#"{"options":{}}"#, "{}"), [".options"]);
+}
+
+#[test]
+fn only_a_null_without_a_type_may_be_filled() {
+    let block = Block::of([("any", Attribute::computed(Type::Dynamic))]);
+    let with = |value| Value::object([("any".into(), value)]);
+    let filled = with(Value::string("x"));
+    assert!(check_compatible(&block, &with(Value::null(Type::Dynamic)), &filled).is_empty());
+    assert_eq!(check_compatible(&block, &with(Value::null(Type::String)), &filled).len(), 1);
+}
+
+#[test]
+fn dropped_attributes_go_at_any_depth_and_the_rest_keeps_its_text() {
+    let block = schema().with_attribute("any", Attribute::optional(Type::Dynamic));
+    let pruned = |json| without_dropped_attributes(json, block.implied_type());
+    assert_eq!(pruned(r#"{"any":{"old":1},"secret":{"old":"1"},"list":7,"options":null}"#), None);
+    assert_eq!(
+        pruned(r#"{"old":1,"id":1.00000000000000000001,"map":{"k":{"old":1}},"set":[{"id":"1","old":1},null]}"#)
+            .unwrap(),
+        r#"{"id":1.00000000000000000001,"map":{"k":{}},"set":[{"id":"1"},null]}"#
+    );
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use orogen_value::{Path, PathError, PathStep, Value};
 
 use super::shape::{Shape, same};
-use crate::{Attribute, Block, Nesting};
+use crate::{Attribute, Block, NestedAttributes, NestedBlock, Nesting};
 
 /// The ways in which `planned` overrides what the user wrote. The messages quote no values.
 pub fn check_plan(block: &Block, prior: &Value, config: &Value, planned: &Value) -> Vec<PathError> {
@@ -78,9 +78,7 @@ impl Check {
         for (name, nested) in shape.blocks {
             let child = values.child(|object| object.get(name));
             if nested.block.has_write_only() || child.is_none_or(|child| child.planned != child.config) {
-                self.within(PathStep::Attr(name.clone()), child, |check, child| {
-                    check.nested(nested.nesting, (&nested.block).into(), child)
-                });
+                self.within(PathStep::Attr(name.clone()), child, |check, child| check.blocks(nested, child));
             }
         }
     }
@@ -89,44 +87,80 @@ impl Check {
         match &attribute.nested {
             _ if attribute.write_only => self.fail("planned a value for a write-only attribute"),
             _ if values.config.is_null() => self.fail("planned a value for an attribute that is not computed"),
-            Some(nested) => self.nested(nested.nesting, nested.into(), values),
+            Some(nested) => self.nested_attribute(nested, values),
             None => self.fail("the planned value is neither the configured value nor the prior one"),
         }
     }
 
-    fn nested(&mut self, nesting: Nesting, shape: Shape, values: Versions) {
-        if matches!(nesting, Nesting::Single | Nesting::Group) {
-            return self.object(shape, values);
+    fn blocks(&mut self, nested: &NestedBlock, values: Versions) {
+        let shape = Shape::from(&nested.block);
+        match nested.nesting {
+            Nesting::Single | Nesting::Group => self.object(shape, values),
+            Nesting::List | Nesting::Map => self.elements(values, |check, child| check.object(shape, child)),
+            // A provider may add default blocks to a set, and merge others.
+            Nesting::Set => {
+                let any_unknown = |set: &Value| set.items().unwrap_or_default().iter().any(|item| !item.is_known());
+                if self.both_present(values) && any_unknown(values.planned) && !any_unknown(values.config) {
+                    self.fail("an element is planned as unknown, but its configuration is known");
+                }
+            }
         }
+    }
+
+    fn nested_attribute(&mut self, nested: &NestedAttributes, values: Versions) {
+        match nested.nesting {
+            Nesting::Single | Nesting::Group => self.nested_object(nested, values),
+            Nesting::List | Nesting::Map => self.elements(values, |check, child| {
+                if child.planned.is_known() {
+                    check.nested_object(nested, child);
+                }
+            }),
+            Nesting::Set if !values.config.is_known() && !values.planned.is_null() => {}
+            Nesting::Set => {
+                // Elements may merge once their unknown parts, or the provider's defaults, are filled in.
+                let (configured, planned) = (values.config.len().unwrap_or(0), values.planned.len().unwrap_or(0));
+                let has_grown = planned > configured && values.planned.is_wholly_known();
+                if self.both_present(values) && (has_grown || (planned == 0) != (configured == 0)) {
+                    self.miscount(planned, configured);
+                }
+            }
+        }
+    }
+
+    /// An object that is not known yet may be planned as one whose attributes are not.
+    fn nested_object(&mut self, nested: &NestedAttributes, values: Versions) {
+        if values.config.is_known() || !values.planned.is_known() {
+            return self.object(nested.into(), values);
+        }
+        let config = Value::object(nested.attributes.keys().map(|name| (name.clone(), Value::dynamic())));
+        self.object(nested.into(), Versions { config: &config, ..values });
+    }
+
+    /// Checks each element of a list or a map.
+    fn elements(&mut self, values: Versions, check: impl Fn(&mut Self, Versions)) {
         if !self.both_present(values) {
             return;
         }
         let (configured, planned) = (values.config.len().unwrap_or(0), values.planned.len().unwrap_or(0));
-        // Elements of a set may merge once their unknown parts, or the provider's defaults, are filled in.
-        let may_shrink = nesting == Nesting::Set && planned > 0;
-        if planned > configured || (planned < configured && !may_shrink) {
-            return self.fail(format!("{planned} objects are planned, but {configured} are configured"));
+        if planned != configured {
+            return self.miscount(planned, configured);
         }
-        match nesting {
-            Nesting::Set => {
-                let any_unknown = |set: &Value| set.items().unwrap_or_default().iter().any(|item| !item.is_known());
-                if any_unknown(values.planned) && !any_unknown(values.config) {
-                    self.fail("an element is planned as unknown, but its configuration is known");
+        match values.config.fields() {
+            Some(fields) => {
+                for (key, _) in fields {
+                    self.within(PathStep::Key(key.clone()), values.child(|map| map.get(key)), &check);
                 }
             }
-            Nesting::Map => {
-                for (key, _) in values.config.fields().unwrap_or_default() {
-                    let child = values.child(|map| map.get(key));
-                    self.within(PathStep::Key(key.clone()), child, |check, child| check.object(shape, child));
-                }
-            }
-            _ => {
+            None => {
                 for index in 0..configured {
-                    let child = values.child(|list| list.items()?.get(index));
-                    self.within(PathStep::Index(index), child, |check, child| check.object(shape, child));
+                    self.within(PathStep::Index(index), values.child(|list| list.items()?.get(index)), &check);
                 }
             }
         }
+    }
+
+    fn miscount(&mut self, planned: usize, configured: usize) {
+        self.fail(format!("{planned} objects are planned, but {configured} are configured"));
     }
 }
 

@@ -64,6 +64,8 @@ fn stored_objects_upgrade_move_and_import() {
         let old =
             UpgradeRequest { type_name: OBJECT, version: 0, state: RawState::Json(r#"{"id":"x","content":"old"}"#) };
         assert_eq!(text(&ok(provider.upgrade_state(&old)), "value"), "old");
+        let dropped = UpgradeRequest { version: 1, state: RawState::Json(r#"{"id":"x","gone":1}"#), ..old };
+        assert_eq!(text(&ok(provider.upgrade_state(&dropped)), "id"), "x");
         let identity = ok(provider.upgrade_identity(&UpgradeRequest { state: RawState::Json(r#"{"id":"x"}"#), ..old }));
         for key in [ImportKey::Id("x"), ImportKey::Identity(&identity)] {
             assert_eq!(text(&ok(provider.import(OBJECT, key))[0].object.state, "id"), "x");
