@@ -1,6 +1,6 @@
 //! Schemas on disk, one file for each package.
 //!
-//! A file is the line [`HEADER`], a little-endian CRC-32 of the package's hash and the body, and the body.
+//! A file is the line [`HEADER`], a little-endian CRC-32 of the package's hash and the body, and the body: a [`Stored`].
 //! The cache is only ever a shortcut: a file that cannot be read, trusted or written is a miss.
 
 use std::fs;
@@ -11,29 +11,54 @@ use bytes::Bytes;
 use prost::Message;
 use tempfile::NamedTempFile;
 
+use crate::fingerprint::Fingerprint;
 use crate::schemas::Sent;
 
 /// Its number changes whenever the body gains a field.
-const HEADER: &[u8] = b"orogen schemas 1\n";
+const HEADER: &[u8] = b"orogen schemas 2\n";
+const MOST_ENVIRONMENTS: usize = 256;
 
-/// The place of one package's schemas.
+#[derive(Message)]
+struct Stored {
+    #[prost(message, required, tag = "1")]
+    sent: Sent,
+    /// The environments in which the provider has sent exactly this, the latest first.
+    #[prost(bytes = "vec", repeated, tag = "2")]
+    environments: Vec<Vec<u8>>,
+}
+
+/// The place of one package's schemas, as seen from one environment.
 pub(crate) struct Entry<'a> {
     pub dir: PathBuf,
     pub package_hash: &'a str,
+    pub environment: Fingerprint,
 }
 
 impl Entry<'_> {
     pub fn load(&self) -> Option<Sent> {
+        let stored = self.read()?;
+        stored.environments.iter().any(|known| *known == self.environment).then_some(stored.sent)
+    }
+
+    pub fn store(&self, sent: Sent) -> io::Result<()> {
+        let mut environments = vec![self.environment.to_vec()];
+        if let Some(stored) = self.read().filter(|stored| stored.sent == sent) {
+            environments.extend(stored.environments.into_iter().take(MOST_ENVIRONMENTS - 1));
+        }
+        self.write(&Stored { sent, environments }.encode_to_vec())
+    }
+
+    fn read(&self) -> Option<Stored> {
         let file = Bytes::from(fs::read(self.path()).ok()?);
         let (checksum, body) = file.strip_prefix(HEADER)?.split_first_chunk()?;
         if *checksum != self.checksum(body) {
             return None;
         }
-        Sent::decode(file.slice_ref(body)).ok()
+        Stored::decode(file.slice_ref(body)).ok()
     }
 
     /// Replaces the file atomically. It is not synced, as a torn file fails its checksum.
-    pub fn store(&self, body: &[u8]) -> io::Result<()> {
+    fn write(&self, body: &[u8]) -> io::Result<()> {
         fs::create_dir_all(&self.dir)?;
         let mut file = NamedTempFile::new_in(&self.dir)?;
         [HEADER, &self.checksum(body), body].into_iter().try_for_each(|part| file.write_all(part))?;
@@ -61,9 +86,9 @@ mod tests {
     #[test]
     fn every_cut_and_every_flipped_bit_is_a_miss() {
         let dir = tempfile::tempdir().unwrap();
-        let entry = Entry { dir: dir.path().into(), package_hash: "h1:a/b=" };
+        let entry = Entry { dir: dir.path().into(), package_hash: "h1:a/b=", environment: [0; 32] };
         let sent = Sent { protocol: 6, ..Sent::default() };
-        entry.store(&sent.encode_to_vec()).unwrap();
+        entry.store(sent.clone()).unwrap();
         assert_eq!(entry.load(), Some(sent));
         let good = fs::read(entry.path()).unwrap();
         for bit in 0..good.len() * 8 {

@@ -8,6 +8,7 @@ use orogen_syntax::Diagnostic;
 use prost::Message;
 use tokio::runtime::Handle;
 use tokio::sync::Mutex;
+use tokio::task::AbortHandle;
 use tonic::{Code, Status};
 
 use crate::PluginHost;
@@ -17,15 +18,15 @@ use crate::process::Process;
 use crate::wire::{self, Method, Protocol};
 
 /// How long a plugin that was asked to exit may take, before it is killed.
-const EXIT_GRACE: Duration = Duration::from_millis(100);
+const EXIT_GRACE: Duration = Duration::from_secs(2);
 
 /// Dropping it ends the plugin, and waits until that is gone.
 pub(crate) struct Connection {
     pub source: ProviderSource,
     pub protocol: Protocol,
     channel: Channel,
-    /// Absent for a provider that someone else started.
-    process: Option<Mutex<Process>>,
+    /// With the task that follows what it prints. Absent for a provider that someone else started.
+    process: Option<(Mutex<Process>, AbortHandle)>,
     death_reported: AtomicBool,
     runtime: Handle,
     /// Keeps `runtime` running.
@@ -38,7 +39,7 @@ impl Connection {
             source,
             protocol: started.protocol,
             channel: started.channel,
-            process: started.process.map(Mutex::new),
+            process: started.process.map(|(process, stdio)| (Mutex::new(process), stdio)),
             death_reported: AtomicBool::new(false),
             runtime: host.runtime()?.clone(),
             _host: host,
@@ -105,7 +106,7 @@ impl Connection {
             );
         }
         let mut detail = format!("Provider {provider} stopped answering during {method:?}.");
-        if let Some(process) = &self.process
+        if let Some((process, _)) = &self.process
             && !self.death_reported.swap(true, Ordering::Relaxed)
         {
             detail += &self.runtime.block_on(async { process.lock().await.post_mortem().await });
@@ -116,8 +117,14 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        let Some(process) = &mut self.process else { return };
-        self.runtime.spawn(self.channel.clone().unary::<_, wire::Empty>(wire::SHUTDOWN_PATH, wire::Empty {}));
+        let Some((mut process, stdio)) = self.process.take() else { return };
+        let channel = self.channel.clone();
+        self.runtime.spawn(async move {
+            let _ = channel.clone().unary::<_, wire::Empty>(wire::SHUTDOWN_PATH, wire::Empty {}).await;
+            // A server that stops gracefully waits for its client to leave.
+            stdio.abort();
+            channel.hang_up();
+        });
         self.runtime.block_on(process.get_mut().end(EXIT_GRACE));
     }
 }

@@ -6,6 +6,7 @@ use hyper::client::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use prost::Message;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::task::AbortHandle;
 use tonic::body::Body;
 use tonic::client::Grpc;
 use tonic::{Request, Status, Streaming};
@@ -16,7 +17,10 @@ const WINDOW: u32 = 64 << 20;
 
 /// A connection that is never made again: a plugin that hangs up has lost its configuration.
 #[derive(Clone)]
-pub(crate) struct Channel(http2::SendRequest<Body>);
+pub(crate) struct Channel {
+    sender: http2::SendRequest<Body>,
+    driver: AbortHandle,
+}
 
 impl Channel {
     pub async fn over(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Result<Self, String> {
@@ -26,12 +30,16 @@ impl Channel {
             .handshake(TokioIo::new(stream))
             .await
             .map_err(|error| format!("HTTP/2 with it failed: {error}"))?;
-        tokio::spawn(connection);
-        Ok(Self(sender))
+        Ok(Self { sender, driver: tokio::spawn(connection).abort_handle() })
+    }
+
+    /// Closes the connection as soon as no call is under way.
+    pub fn hang_up(&self) {
+        self.driver.abort();
     }
 
     pub fn is_closed(&self) -> bool {
-        self.0.is_closed()
+        self.sender.is_closed()
     }
 
     /// Makes a call that has one answer.
@@ -52,7 +60,7 @@ impl Channel {
         Q: Message + 'static,
         A: Message + Default + 'static,
     {
-        let service = tower::service_fn(move |request| self.0.send_request(request));
+        let service = tower::service_fn(move |request| self.sender.send_request(request));
         let mut client =
             Grpc::with_origin(service, Uri::from_static("http://localhost")).max_decoding_message_size(usize::MAX);
         let call =

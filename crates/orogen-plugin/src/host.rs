@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use orogen_syntax::Diagnostics;
 use tokio::runtime::{Builder, Handle, Runtime};
 
+use crate::fingerprint::Fingerprint;
 use crate::schemas::PluginSchemas;
 use crate::tls::Identity;
 
-/// One I/O thread, one certificate, and the schemas of each package. Each is made when it is first needed.
+/// One I/O thread, one certificate, and the schemas that may be reused. Each is made when it is first needed.
 ///
 /// Clones share them. They are released with the last clone, of which [`crate::Plugins`] and each open provider hold one.
 #[derive(Clone, Default)]
@@ -20,11 +21,19 @@ pub struct PluginHost(Arc<Shared>);
 struct Shared {
     runtime: OnceLock<io::Result<Runtime>>,
     identity: Arc<Identity>,
-    /// By the package's hash.
-    schemas: Mutex<BTreeMap<String, Arc<SchemasOnceLoaded>>>,
+    /// By the package's hash and the environment.
+    schemas: Mutex<BTreeMap<(String, Fingerprint), SchemaEntry>>,
 }
 
-type SchemasOnceLoaded = Mutex<Option<Arc<PluginSchemas>>>;
+type SchemaEntry = Arc<Mutex<Sharing>>;
+
+#[derive(Default)]
+enum Sharing {
+    #[default]
+    NotLoaded,
+    Reused(Arc<PluginSchemas>),
+    EachAsks,
+}
 
 impl PluginHost {
     /// The way to the I/O thread. A task must not own the host, since that thread cannot wait for its own end.
@@ -40,21 +49,29 @@ impl PluginHost {
         Arc::clone(&self.0.identity)
     }
 
-    /// A package's schemas. One root module loads them while the others wait.
+    /// A package's schemas. One root module loads them while the others with such an environment wait.
     /// A failure is not shared, since it may come from that root's directory or variables.
     pub(crate) fn schemas(
         &self,
         hash: &str,
+        environment: Fingerprint,
         load: impl FnOnce() -> Result<Arc<PluginSchemas>, Diagnostics>,
     ) -> Result<Arc<PluginSchemas>, Diagnostics> {
-        let entry = Arc::clone(lock(&self.0.schemas).entry(hash.to_owned()).or_default());
-        let mut loaded = lock(&entry);
-        if let Some(schemas) = &*loaded {
-            return Ok(Arc::clone(schemas));
+        let entry = Arc::clone(lock(&self.0.schemas).entry((hash.to_owned(), environment)).or_default());
+        let mut sharing = lock(&entry);
+        match &*sharing {
+            Sharing::Reused(schemas) => Ok(Arc::clone(schemas)),
+            Sharing::EachAsks => {
+                drop(sharing);
+                load()
+            }
+            Sharing::NotLoaded => {
+                let schemas = load()?;
+                *sharing =
+                    if schemas.are_reusable() { Sharing::Reused(Arc::clone(&schemas)) } else { Sharing::EachAsks };
+                Ok(schemas)
+            }
         }
-        let schemas = load()?;
-        *loaded = Some(Arc::clone(&schemas));
-        Ok(schemas)
     }
 }
 

@@ -10,7 +10,7 @@ use orogen_addr::ProviderSource;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::sync::oneshot;
-use tokio::task::JoinHandle;
+use tokio::task::{AbortHandle, JoinHandle};
 use tokio::time::timeout;
 use tonic::Status;
 
@@ -42,8 +42,8 @@ pub(crate) struct Launch {
 pub(crate) struct Started {
     pub protocol: Protocol,
     pub channel: Channel,
-    /// Absent for a provider that someone else started.
-    pub process: Option<Process>,
+    /// With the task that follows what it prints. Absent for a provider that someone else started.
+    pub process: Option<(Process, AbortHandle)>,
 }
 
 impl Launch {
@@ -97,8 +97,8 @@ impl Launcher {
         };
         match unless(abandoned, greeting).await {
             Ok((protocol, channel)) => {
-                tokio::spawn(follow_stdio(channel.clone(), output));
-                Ok(Started { protocol, channel, process: Some(process) })
+                let stdio = tokio::spawn(follow_stdio(channel.clone(), output)).abort_handle();
+                Ok(Started { protocol, channel, process: Some((process, stdio)) })
             }
             Err(cause) => {
                 process.end(Duration::ZERO).await;

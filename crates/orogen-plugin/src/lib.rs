@@ -6,6 +6,7 @@
 mod cache;
 mod client;
 mod connection;
+mod fingerprint;
 mod grpc;
 mod handshake;
 mod host;

@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use orogen_addr::ProviderSource;
 use orogen_provider::{Provider, ProviderFactory, Schemas};
 use orogen_syntax::{Diagnostic, Diagnostics};
-use prost::Message;
 
 use crate::client::Client;
 use crate::connection::Connection;
+use crate::fingerprint::{Fingerprint, fingerprint};
 use crate::host::lock;
 use crate::launch::{Launch, Origin};
 use crate::schemas::{PluginSchemas, Sent};
@@ -31,6 +31,7 @@ pub struct Package {
 pub struct Plugins {
     slots: BTreeMap<ProviderSource, Slot>,
     settings: Arc<Settings>,
+    environment: Fingerprint,
     host: PluginHost,
 }
 
@@ -38,14 +39,16 @@ struct Slot {
     source: ProviderSource,
     origin: Origin,
     schemas: OnceLock<Result<Arc<PluginSchemas>, Diagnostics>>,
-    spare: Mutex<Option<Spare>>,
+    spare: Mutex<Spare>,
 }
 
 /// A process that nobody has opened yet.
 enum Spare {
+    NotStarted,
     Starting(Launch),
     /// It has been asked for its schemas.
     Asked(Box<Connection>),
+    Gone,
 }
 
 impl Plugins {
@@ -53,9 +56,14 @@ impl Plugins {
         let installed = packages.into_iter().map(|(source, package)| (source, Origin::Package(package)));
         let running = settings.reattach.iter().map(|(source, at)| (source.clone(), Origin::Running(at.clone())));
         let slot = |(source, origin): (ProviderSource, _)| {
-            (source.clone(), Slot { source, origin, schemas: OnceLock::new(), spare: Mutex::new(None) })
+            (source.clone(), Slot { source, origin, schemas: OnceLock::new(), spare: Mutex::new(Spare::NotStarted) })
         };
-        Self { slots: installed.chain(running).map(slot).collect(), settings: Arc::new(settings), host: host.clone() }
+        Self {
+            slots: installed.chain(running).map(slot).collect(),
+            environment: fingerprint(&settings.env),
+            settings: Arc::new(settings),
+            host: host.clone(),
+        }
     }
 
     /// The providers that it can open.
@@ -63,12 +71,12 @@ impl Plugins {
         self.slots.keys()
     }
 
-    /// Starts a provider in the background, for the next `open`. A failure is reported then.
+    /// Starts a provider in the background, for its first use. A failure is reported then.
     pub fn prelaunch(&self, source: &ProviderSource) {
         if let Some(slot) = self.slots.get(source) {
             let mut spare = lock(&slot.spare);
-            if spare.is_none() {
-                *spare = self.start(slot).ok().map(Spare::Starting);
+            if matches!(*spare, Spare::NotStarted) {
+                *spare = self.start(slot).map_or(Spare::Gone, Spare::Starting);
             }
         }
     }
@@ -76,7 +84,7 @@ impl Plugins {
     /// Ends the processes that were started but never opened. Dropping does the same.
     pub fn discard_spares(&self) {
         for slot in self.slots.values() {
-            slot.replace_spare(None);
+            slot.replace_spare(Spare::Gone);
         }
     }
 
@@ -95,11 +103,11 @@ impl Plugins {
 
     /// The spare process or a new one, and whether it has been asked for its schemas.
     fn connect(&self, slot: &Slot) -> Result<(Connection, bool), Diagnostic> {
-        let spare = lock(&slot.spare).take();
+        let spare = std::mem::replace(&mut *lock(&slot.spare), Spare::Gone);
         let started = match spare {
-            Some(Spare::Asked(connection)) => return Ok((*connection, true)),
-            Some(Spare::Starting(launch)) => launch.finish(),
-            None => self.start(slot).and_then(Launch::finish),
+            Spare::Asked(connection) => return Ok((*connection, true)),
+            Spare::Starting(launch) => launch.finish(),
+            Spare::NotStarted | Spare::Gone => self.start(slot).and_then(Launch::finish),
         };
         started.map(|connection| (connection, false)).map_err(|cause| {
             Diagnostic::error("Failed to load plugin", format!("Provider {} did not start, as {cause}", slot.source))
@@ -108,12 +116,12 @@ impl Plugins {
 
     fn cache_entry<'a>(&'a self, slot: &'a Slot) -> Option<cache::Entry<'a>> {
         let dir = self.settings.env.path(self.settings.cache_dir.as_ref()?);
-        Some(cache::Entry { dir, package_hash: slot.hash()? })
+        Some(cache::Entry { dir, package_hash: slot.hash()?, environment: self.environment })
     }
 
     fn schemas_of(&self, slot: &Slot) -> Result<Arc<PluginSchemas>, Diagnostics> {
         let find = || match slot.hash() {
-            Some(hash) => self.host.schemas(hash, || self.load_schemas(slot)),
+            Some(hash) => self.host.schemas(hash, self.environment, || self.load_schemas(slot)),
             None => self.load_schemas(slot),
         };
         slot.schemas.get_or_init(find).clone()
@@ -138,11 +146,11 @@ impl Plugins {
                 format!("Provider {} sent a broken schema: {cause}.", slot.source),
             )
         })?;
-        if let Some(entry) = self.cache_entry(slot) {
+        if let Some(entry) = self.cache_entry(slot).filter(|_| schemas.are_reusable()) {
             // A cache that cannot be written only makes the next command slower.
-            let _ = entry.store(&sent.encode_to_vec());
+            let _ = entry.store(sent);
         }
-        slot.replace_spare(Some(Spare::Asked(Box::new(connection))));
+        slot.replace_spare(Spare::Asked(Box::new(connection)));
         Ok(schemas)
     }
 }
@@ -156,12 +164,12 @@ impl Slot {
     }
 
     /// Ends the process that was spare until now.
-    fn replace_spare(&self, new: Option<Spare>) {
+    fn replace_spare(&self, new: Spare) {
         let old = std::mem::replace(&mut *lock(&self.spare), new);
         match old {
-            Some(Spare::Starting(launch)) => launch.abandon(),
-            Some(Spare::Asked(connection)) => drop(connection),
-            None => {}
+            Spare::Starting(launch) => launch.abandon(),
+            Spare::Asked(connection) => drop(connection),
+            Spare::NotStarted | Spare::Gone => {}
         }
     }
 }
@@ -179,7 +187,7 @@ impl ProviderFactory for Plugins {
             // Such a provider sets itself up in this call. Its answer is known already.
             connection.call::<_, wire::Empty>(Method::GetProviderSchema, wire::Empty {})?;
         }
-        Ok(Arc::new(Client::new(connection, schemas, self.settings.release.clone())))
+        Ok(Arc::new(Client::new(connection, schemas, Arc::clone(&self.settings))))
     }
 }
 

@@ -6,7 +6,6 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::Arc;
 
 use orogen_addr::{Dialect, ProviderSource};
 use orogen_host::Env;
@@ -67,22 +66,6 @@ fn children() -> Vec<PathBuf> {
 
 fn threads_and_files() -> [usize; 2] {
     ["/proc/self/task", "/proc/self/fd"].map(|dir| fs::read_dir(dir).unwrap().count())
-}
-
-#[test]
-fn roots_share_schemas_but_not_a_failure() {
-    if !require_providers(&["null"]) {
-        return;
-    }
-    let (host, working, broken) = (PluginHost::default(), Root::new(), Root::broken());
-    assert!(broken.plugins(&host).schemas(&source()).is_err());
-    let first = working.plugins(&host).schemas(&source()).unwrap();
-    let second = broken.plugins(&host).schemas(&source()).unwrap();
-    assert!(Arc::ptr_eq(&first, &second));
-
-    let schemas = Arc::downgrade(&first);
-    drop((first, second, host));
-    assert_eq!(schemas.strong_count(), 0);
 }
 
 #[test]

@@ -136,6 +136,20 @@ impl ProviderPool {
     }
 }
 
+/// Each process may take seconds to clean up, so they end side by side.
+impl Drop for ProviderPool {
+    fn drop(&mut self) {
+        let mut processes: Vec<_> = locked(&self.first).drain().map(|(_, (process, _))| process).collect();
+        processes.extend(locked(&self.connections).drain().map(|(_, connection)| Arc::clone(&connection.process)));
+        std::thread::scope(|scope| {
+            for process in processes {
+                // Without a thread, it is dropped here.
+                let _ = std::thread::Builder::new().spawn_scoped(scope, move || drop(process));
+            }
+        });
+    }
+}
+
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

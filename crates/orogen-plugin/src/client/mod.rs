@@ -3,6 +3,7 @@
 mod codec;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use orogen_addr::Mode;
 use orogen_provider::rules::without_dropped_attributes;
@@ -16,12 +17,17 @@ use orogen_value::{Type, Value};
 use crate::connection::Connection;
 use crate::schemas::PluginSchemas;
 use crate::wire::{self, DynamicValue, Method};
+use crate::{Settings, process};
 use codec::{CAPABILITIES, Codec, raw_state};
+
+/// Ctrl-C also kills the programs that a plugin has started, and the error about that can overtake the signal.
+/// A creation would then pass for refused, not interrupted, and no longer be pending. So its error waits this long.
+const SIGNAL_HEAD_START: Duration = Duration::from_millis(500);
 
 pub(crate) struct Client {
     connection: Connection,
     schemas: Arc<PluginSchemas>,
-    release: String,
+    settings: Arc<Settings>,
 }
 
 /// The diagnostics of one call.
@@ -55,8 +61,8 @@ fn answer<T>(call: impl FnOnce(&mut Report) -> Result<T, Failed>) -> Answer<T> {
 }
 
 impl Client {
-    pub fn new(connection: Connection, schemas: Arc<PluginSchemas>, release: String) -> Self {
-        Self { connection, schemas, release }
+    pub fn new(connection: Connection, schemas: Arc<PluginSchemas>, settings: Arc<Settings>) -> Self {
+        Self { connection, schemas, settings }
     }
 
     fn codec<'a>(&'a self, type_name: &'a str, schema: Option<Arc<Schema>>) -> Result<Codec<'a>, Diagnostic> {
@@ -111,6 +117,9 @@ impl Client {
             Err(error) => return Applied::lost(request, error),
         };
         let mut diagnostics: Diagnostics = response.diagnostics.into_iter().map(Diagnostic::from).collect();
+        if request.prior.is_null() && diagnostics.has_errors() && process::shares_signals(&self.settings.env) {
+            std::thread::sleep(SIGNAL_HEAD_START);
+        }
         if response.state.is_none() && diagnostics.has_errors() {
             return Answer::failed(diagnostics);
         }
@@ -151,7 +160,7 @@ impl Provider for Client {
     }
 
     fn configure(&self, config: &Value) -> Diagnostics {
-        let terraform_version = self.release.clone();
+        let terraform_version = self.settings.release.clone();
         let request = |config| wire::ConfigureRequest { terraform_version, config, client_capabilities: CAPABILITIES };
         self.check(Method::ConfigureProvider, self.encode_config(config).map(request))
     }

@@ -23,7 +23,7 @@ use crate::tls::Identity;
 use crate::{Settings, log};
 
 pub(crate) use output::Output;
-pub(crate) use platform::connect_socket;
+pub(crate) use platform::{connect_socket, shares_signals};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a plugin that has hung up gets to finish dying and printing.

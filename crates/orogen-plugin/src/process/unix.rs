@@ -1,5 +1,6 @@
 //! Ties a plugin's life to this process's, on Unix.
 
+use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -9,10 +10,14 @@ use orogen_host::Env;
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 
-/// Starts a plugin that dies with this process, in a group of its own so that Ctrl-C does not reach it.
+/// Starts a plugin that dies with this process, but not of a signal that asks this process to stop.
 /// Also gives its watchdog, on a system that needs one.
 pub(super) fn spawn(env: &Env, command: &mut Command) -> io::Result<(Child, Option<Child>)> {
-    command.process_group(0);
+    if shares_signals(env) {
+        ignore_terminal_signals(command);
+    } else {
+        command.process_group(0);
+    }
     #[cfg(target_os = "linux")]
     die_with_this_thread(command);
     let child = command.spawn()?;
@@ -21,6 +26,26 @@ pub(super) fn spawn(env: &Env, command: &mut Command) -> io::Result<(Child, Opti
         _ => None,
     };
     Ok((child, watchdog))
+}
+
+/// Whether plugins stay in this process's group. On a terminal they must, since only its foreground group may
+/// read from it, as a program that asks for a passphrase does.
+pub(crate) fn shares_signals(env: &Env) -> bool {
+    File::open(env.path("/dev/tty")).is_ok()
+}
+
+/// A Go plugin ignores Ctrl-C by itself, but not a hangup, and a script that wraps it ignores neither.
+#[allow(unsafe_code)]
+fn ignore_terminal_signals(command: &mut Command) {
+    let ignore = || {
+        for signal in [libc::SIGINT, libc::SIGHUP] {
+            // SAFETY: no handler is installed. No safe wrapper sets a signal's disposition.
+            unsafe { libc::signal(signal, libc::SIG_IGN) };
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes only system calls and allocates nothing, so it may run between fork and exec.
+    unsafe { command.pre_exec(ignore) };
 }
 
 #[cfg(target_os = "linux")]

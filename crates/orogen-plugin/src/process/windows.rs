@@ -14,6 +14,10 @@ pub(super) fn spawn(_env: &Env, command: &mut Command) -> io::Result<(Child, Opt
     Ok((command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?, None))
 }
 
+pub(crate) fn shares_signals(_env: &Env) -> bool {
+    false
+}
+
 pub(super) fn socket_parent(env: &Env) -> PathBuf {
     env.temp_dir()
 }

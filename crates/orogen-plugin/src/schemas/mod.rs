@@ -16,6 +16,9 @@ use tonic::Code;
 use crate::connection::Connection;
 use crate::wire::{self, Method, Protocol};
 
+/// A smaller answer comes within milliseconds, which is not worth the risk that it has changed.
+const SMALLEST_REUSED: usize = 256 << 10;
+
 /// All that a plugin says of its schemas. This is what the cache holds.
 #[derive(Clone, PartialEq, Message)]
 pub(crate) struct Sent {
@@ -30,11 +33,16 @@ pub(crate) struct Sent {
 impl Sent {
     pub fn fetch(connection: &Connection) -> Result<Self, Diagnostics> {
         let mut schemas: wire::SchemaResponse = connection.call(Method::GetProviderSchema, wire::Empty {})?;
-        let identities = match connection.try_call(Method::GetResourceIdentitySchemas, wire::Empty {}) {
+        let mut identities = match connection.try_call(Method::GetResourceIdentitySchemas, wire::Empty {}) {
             Ok(identities) => identities,
             Err(status) if status.code() == Code::Unimplemented => wire::IdentitySchemasResponse::default(),
             Err(status) => return Err(connection.explain(Method::GetResourceIdentitySchemas, &status).into()),
         };
+        // These are maps, which arrive in any order, and the cache compares answers.
+        let wire::SchemaResponse { managed, data, ephemeral, actions, functions, .. } = &mut schemas;
+        for entries in [managed, data, ephemeral, actions, functions, &mut identities.identities] {
+            entries.sort_by(|a, b| a.name.cmp(&b.name));
+        }
         let diagnostics = schemas.diagnostics.drain(..).chain(identities.diagnostics).map(Diagnostic::from);
         let diagnostics: Diagnostics = diagnostics.collect();
         diagnostics.into_result(Self {
@@ -82,11 +90,13 @@ pub(crate) struct PluginSchemas {
     functions: Table<Function>,
     identities: BTreeMap<String, Bytes>,
     capabilities: Capabilities,
+    size: usize,
 }
 
 impl PluginSchemas {
     pub fn new(Sent { protocol, schemas, identities }: Sent) -> Result<Self, String> {
         let protocol = Protocol::from_number(protocol).ok_or("its protocol is unknown")?;
+        let size = schemas.encoded_len();
         let plain =
             |encoded: &Bytes| decode::schema(protocol, encoded, None).map(Arc::new).map_err(|error| error.to_string());
         let wire::ServerCapabilities { plan_destroy, schema_optional, move_resource_state, generate_resource_config } =
@@ -107,7 +117,14 @@ impl PluginSchemas {
             functions: Table::new(schemas.functions),
             identities: identities.into_iter().map(|entry| (entry.name, entry.encoded)).collect(),
             capabilities: Capabilities { plan_destroy, schema_optional, move_resource_state, generate_resource_config },
+            size,
         })
+    }
+
+    /// Whether another command or root module may take these instead of asking.
+    /// A provider that must be asked anyway leaves nothing to save.
+    pub fn are_reusable(&self) -> bool {
+        self.capabilities.schema_optional && self.size >= SMALLEST_REUSED
     }
 
     /// Decodes everything once, keeping nothing, so that no later lookup can meet a broken schema.

@@ -5,5 +5,6 @@
 mod lifecycle;
 mod plugin_calls;
 mod plugin_processes;
+mod plugin_schemas;
 mod real_providers;
 mod rig;

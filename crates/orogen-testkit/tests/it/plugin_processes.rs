@@ -1,63 +1,15 @@
-//! How often a plugin is started, how it fails to start, and how it ends.
+//! How a plugin fails to start, and how it ends.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use orogen_addr::Mode;
 use orogen_plugin::wire::Protocol;
 use orogen_plugin::{Address, MAGIC_COOKIE, Reattach};
 use orogen_provider::ProviderFactory;
 use orogen_testkit::wait_until;
 
-use crate::lifecycle::Driver;
 use crate::rig::{FAKE, Rig, pids_in, source};
-
-#[test]
-fn one_launch_serves_a_command_and_the_cache_serves_the_next() {
-    let rig = Rig::new(&[]);
-    let plugins = rig.plugins();
-    plugins.prelaunch(&source());
-    Driver::configured(&plugins, &source(), "{}");
-    assert_eq!(rig.effort(), (1, 1));
-
-    let plugins = rig.plugins();
-    assert!(plugins.schemas(&source()).unwrap().resource(Mode::Data, "fake_lookup").is_some());
-    Driver::configured(&plugins, &source(), "{}");
-    assert_eq!(rig.effort(), (2, 1));
-}
-
-#[test]
-fn a_provider_that_needs_the_schema_call_gets_it_once_in_each_process() {
-    let rig = Rig::new(&[("FAKE_NEEDS_SCHEMA_CALL", "1")]);
-    rig.driver();
-    rig.driver();
-    assert_eq!(rig.effort(), (2, 2));
-}
-
-#[test]
-fn a_damaged_cache_is_rebuilt_and_another_package_has_its_own() {
-    let mut rig = Rig::new(&[]);
-    rig.plugins().schemas(&source()).unwrap();
-    let file = fs::read_dir(rig.path("cache")).unwrap().next().unwrap().unwrap().path();
-    let good = fs::read(&file).unwrap();
-    fs::write(&file, &good[..good.len() / 2]).unwrap();
-    rig.plugins().schemas(&source()).unwrap();
-    assert_eq!((rig.effort(), fs::read(&file).unwrap()), ((2, 2), good));
-
-    for (hash, effort) in [(Some("h1:first"), 2), (Some("h1:second"), 3), (None, 4), (None, 5)] {
-        rig.package.hash = hash.map(String::from);
-        rig.plugins().schemas(&source()).unwrap();
-        assert_eq!(rig.effort(), (effort, effort));
-    }
-}
-
-#[test]
-fn a_cache_that_cannot_be_written_is_no_error() {
-    let rig = Rig::new(&[]);
-    fs::write(rig.path("cache"), "a file in the way").unwrap();
-    rig.driver().round_trip("fake_object", "{}");
-}
 
 #[test]
 fn a_failed_start_names_its_cause() {
@@ -115,14 +67,29 @@ fn ps(pid: &str, field: &str) -> Option<String> {
 
 #[cfg(unix)]
 #[test]
-fn a_plugin_has_its_own_group_outlives_its_thread_and_ends_on_drop() {
+fn a_plugin_has_its_own_group_without_a_terminal_outlives_its_thread_and_ends_on_drop() {
     let rig = Rig::new(&[]);
     let driver = std::thread::scope(|scope| scope.spawn(|| rig.driver()).join().unwrap());
     driver.round_trip("fake_object", "{}");
     let pid = rig.pids("Start").remove(0);
-    assert_eq!(ps(&pid, "pgid"), Some(pid.clone()));
+    assert_eq!(ps(&pid, "pgid") == Some(pid.clone()), fs::File::open("/dev/tty").is_err());
     drop(driver);
     assert_eq!(ps(&pid, "stat"), None);
+}
+
+#[test]
+fn a_plugin_may_clean_up_after_its_client_has_left() {
+    let rig = Rig::new(&[("FAKE_SHUTDOWN", "slow")]);
+    drop(rig.driver());
+    assert_eq!(rig.pids("CleanedUp").len(), 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_plugin_that_will_not_exit_is_killed() {
+    let rig = Rig::new(&[("FAKE_SHUTDOWN", "never")]);
+    drop(rig.driver());
+    assert_eq!(ps(&rig.pids("Shutdown")[0], "stat"), None);
 }
 
 /// The test runs itself as the command, which is told apart by this variable.

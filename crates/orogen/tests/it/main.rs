@@ -24,10 +24,14 @@ mod plan_page;
 #[cfg(unix)]
 mod progress;
 #[cfg(unix)]
+mod providers_on_a_terminal;
+#[cfg(unix)]
 mod remote;
 mod saved_plans;
 #[cfg(unix)]
 mod state;
+#[cfg(unix)]
+mod terminal;
 #[cfg(unix)]
 mod test_records;
 #[cfg(unix)]

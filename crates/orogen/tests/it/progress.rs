@@ -1,10 +1,7 @@
 //! The live display of an apply, in a real terminal.
 
-use std::path::PathBuf;
-
-use orogen_testkit::{Finished, Sandbox, require_tool, wait_until};
-
-use crate::{OROGEN, configured};
+use crate::configured;
+use crate::terminal::Terminal;
 
 const CONFIG: &str = r#"
 resource "terraform_data" "quick" {}
@@ -17,42 +14,11 @@ resource "terraform_data" "app" {
 }
 "#;
 
-/// A tmux server of the test's own.
-struct Terminal<'a> {
-    tmux: PathBuf,
-    sandbox: &'a Sandbox,
-}
-
-impl Terminal<'_> {
-    fn send(&self, args: &[&str]) -> Finished {
-        Finished::of(self.sandbox.command(&self.tmux).args(["-u", "-f", "/dev/null", "-S", "tmux.socket"]).args(args))
-    }
-
-    fn screen_with(&self, what: &str, holds: impl Fn(&str) -> bool) -> String {
-        let mut screen = String::new();
-        wait_until(what, || {
-            screen = self.send(&["capture-pane", "-p"]).stdout;
-            holds(&screen)
-        });
-        screen
-    }
-}
-
-impl Drop for Terminal<'_> {
-    fn drop(&mut self) {
-        self.sandbox.write("go", "");
-        self.send(&["kill-server"]);
-    }
-}
-
 #[test]
 fn a_terminal_shows_what_runs_what_waits_and_the_critical_path() {
-    let Some(tmux) = require_tool("tmux") else { return };
     let sandbox = configured(CONFIG);
     sandbox.run(&["plan", "-out=saved"]).succeeds();
-    let terminal = Terminal { tmux, sandbox: &sandbox };
-    let script = r#""$0" apply saved; read -r _"#;
-    terminal.send(&["new-session", "-d", "-x", "100", "-y", "40", "sh", "-c", script, OROGEN]).succeeds();
+    let Some(terminal) = Terminal::running(&sandbox, r#""$0" apply saved; read -r _"#) else { return };
 
     let has_run_long = |screen: &str| {
         let time = screen.lines().find_map(|line| line.trim().strip_suffix("s  creating terraform_data.database"));

@@ -110,7 +110,9 @@ impl Plugin {
         let (provider, set) = (&self.provider, orogen_fake::schemas());
         Ok(match method {
             Method::GetProviderSchema => {
-                schemas::response(&set, self.protocol, !self.needs_schema_call).encode_to_vec()
+                let mut response = schemas::response(&set, self.protocol, !self.needs_schema_call);
+                response.data.extend(std::env::var("FAKE_LARGE_SCHEMA").map(schemas::large));
+                response.encode_to_vec()
             }
             Method::GetResourceIdentitySchemas => schemas::identities(&set).encode_to_vec(),
             Method::ValidateProviderConfig => Vec::new(),

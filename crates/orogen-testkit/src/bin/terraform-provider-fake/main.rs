@@ -7,6 +7,8 @@
 //! | `FAKE_WORLD` | the directory that holds its objects between runs, one file each; `fake-world` by default |
 //! | `FAKE_LOG` | a file that gets `PID METHOD` for each call, and `PID Start` |
 //! | `FAKE_NEEDS_SCHEMA_CALL` | it refuses to work until it has been asked for its schema |
+//! | `FAKE_LARGE_SCHEMA` | the name of one more data source, whose description makes the schemas large enough to be cached |
+//! | `FAKE_SHUTDOWN` | `slow`: it waits for its client to leave, works for 0.3 s and logs `CleanedUp`; `never`: it stays |
 //! | `FAKE_HANDSHAKE` | goes wrong: `exit`, `garbage`, `old`, `no-certificate` or `wrong-certificate` |
 
 // This is not the product, so it may use the process's own directory and variables.

@@ -30,6 +30,11 @@ pub fn response(set: &SchemaSet, protocol: Protocol, schema_optional: bool) -> w
     }
 }
 
+pub fn large(name: String) -> wire::Named {
+    let block = wire::Block { description: "x".repeat(1 << 20), ..wire::Block::default() };
+    wire::Named { name, encoded: wire::Schema { version: 0, block: Some(block) }.encode_to_vec().into() }
+}
+
 pub fn identities(set: &SchemaSet) -> wire::IdentitySchemasResponse {
     let identity = |schema: &Arc<Schema>| {
         let identity = schema.identity.clone().unwrap_or_default();

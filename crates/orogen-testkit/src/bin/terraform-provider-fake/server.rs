@@ -82,7 +82,14 @@ pub async fn serve(listener: Listener, tls: Option<Tls>, plugin: Arc<Plugin>) ->
 
 fn converse(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, plugin: Arc<Plugin>) {
     let service = service_fn(move |request| respond(request, plugin.clone()));
-    tokio::spawn(http2::Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(stream), service));
+    let conversation = http2::Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(stream), service);
+    tokio::spawn(async move {
+        let _ = conversation.await;
+        if std::env::var("FAKE_SHUTDOWN").as_deref() == Ok("slow") {
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            std::process::exit(crate::log("CleanedUp").is_err().into());
+        }
+    });
 }
 
 async fn respond(
@@ -92,7 +99,9 @@ async fn respond(
     let path = request.uri().path();
     if path == SHUTDOWN_PATH {
         crate::log("Shutdown")?;
-        std::process::exit(0);
+        if std::env::var_os("FAKE_SHUTDOWN").is_none() {
+            std::process::exit(0);
+        }
     }
     let method = Method::ALL.iter().copied().find(|method| method.path(plugin.protocol) == path);
     let body = request.into_body().collect().await?.to_bytes();
