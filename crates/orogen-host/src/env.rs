@@ -25,10 +25,14 @@ impl Env {
         Ok(Env { home: std::env::home_dir().map(Arc::from), ..env })
     }
 
-    /// Takes nothing from the process. `dir` must be absolute, and the home directory is the one that `vars` name.
+    /// Takes nothing from the process. The home directory is the one that `vars` name.
+    ///
+    /// # Panics
+    ///
+    /// If `dir` is not absolute.
     pub fn new<N: AsRef<OsStr>, V: AsRef<OsStr>>(dir: impl AsRef<Path>, vars: impl IntoIterator<Item = (N, V)>) -> Env {
         let dir: Arc<Path> = dir.as_ref().into();
-        debug_assert!(dir.is_absolute(), "{} is not absolute", dir.display());
+        assert!(dir.is_absolute(), "{} is not absolute", dir.display());
         Env { launch_dir: Arc::clone(&dir), dir, home: None, vars: Arc::default() }.with_vars(vars)
     }
 

@@ -121,6 +121,9 @@ pub enum Event<'a> {
 /// Receives events, always on the thread that called the engine.
 pub trait Observer {
     fn event(&mut self, event: Event<'_>);
+
+    /// No event follows, and the state is about to be saved. That may take minutes, so show all that is held back.
+    fn end(&mut self) {}
 }
 
 /// Ignores every event.

@@ -2,15 +2,15 @@
 //!
 //! A [`Root`] is one root module. It takes its directory and variables from an [`Env`], and never from the process,
 //! so any number of roots can run side by side, each on a thread of its own. They share a [`Runtime`]. Warnings and
-//! questions go to a [`Frontend`], and progress goes to an [`Observer`](orogen_plan::Observer).
+//! questions go to a [`Frontend`], and progress goes to an [`Observer`].
 //!
 //! ```
 //! use std::sync::Arc;
 //!
-//! use orogen_plan::{PlanMode, Silent};
-//! use orogen_project::{ApplyOptions, Env, PlanOptions, Purpose, Root, RootOptions, Runtime, Unattended};
+//! use orogen_project::{ApplyOptions, Env, PlanMode, PlanOptions, Purpose, Root, RootOptions, Runtime};
+//! use orogen_project::{Silent, Unattended};
 //!
-//! # fn main() -> Result<(), orogen_syntax::Diagnostics> {
+//! # fn main() -> orogen_project::Fallible<()> {
 //! let dir = tempfile::tempdir().unwrap();
 //! let text = r#"
 //!     variable "name" {}
@@ -52,8 +52,13 @@ mod stack;
 mod suite;
 mod testing;
 
+pub use orogen_addr::{Dialect, Pattern};
+pub use orogen_config::inputs::Flag as VariableFlag;
 pub use orogen_engine::PlanOptions;
 pub use orogen_host::{Cancel, Env};
+pub use orogen_plan::{Event, Observer, Plan, PlanMode, Silent};
+pub use orogen_state::{Session, State};
+pub use orogen_syntax::{Diagnostic, Diagnostics};
 
 pub use backend::StatePaths;
 pub use edit::{MoveRequest, Selected, Tainting};

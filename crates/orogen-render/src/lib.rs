@@ -16,7 +16,7 @@ mod styled;
 
 pub use diagnostics::{DiagnosticsText, Grouping, diagnostics_text, validate_json};
 pub use error::RenderError;
-pub use events::{Both, Log, Progress, Stream, Tally};
+pub use events::{Log, Progress, Stream, Tally};
 pub use generate::generate_config;
 pub use json::{config_json, module_json, outputs_json, plan_json, schemas_json, state_json};
 pub use plan::{

@@ -8,7 +8,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::backend::Backend;
 use crate::error::{Fallible, error};
-use crate::layout::{WORKSPACE_VARIABLE, check_workspace_name, select_workspace};
+use crate::layout::{WORKSPACE_VARIABLE, check_workspace_name, select_workspace, selected_workspace};
 use crate::root::Root;
 
 const LISTED_WHEN_NOT_EMPTY: usize = 20;
@@ -67,7 +67,7 @@ impl Root {
         if !has_workspace(&backend, name)? {
             return Err(error(absent(name), "\"workspace list\" shows those that do."));
         }
-        if name == self.workspace() {
+        if name == self.workspace() || name == selected_workspace(self.env())? {
             return Err(error(format!("Workspace {name:?} is your active workspace"), "Select another one first."));
         }
         if name == DEFAULT_WORKSPACE {

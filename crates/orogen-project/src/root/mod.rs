@@ -2,6 +2,7 @@
 
 mod config;
 mod dialect;
+mod directory;
 mod options;
 mod providers;
 mod state;
@@ -27,6 +28,7 @@ use crate::layout::selected_workspace;
 use crate::providers::InstalledPlugins;
 use crate::runtime::Runtime;
 pub use dialect::detect_dialect;
+use directory::Directory;
 pub use options::{LockOptions, RootOptions};
 pub use state::require_stored;
 use variables::Variables;
@@ -40,6 +42,7 @@ pub struct Root {
     pub(crate) frontend: Arc<dyn Frontend>,
     pub(crate) options: RootOptions,
     pub(crate) variables: Variables,
+    pub(crate) directory: Directory,
     dialect: Dialect,
     workspace: String,
     environment: Environment,
@@ -64,6 +67,7 @@ impl Root {
         let files = Files::new(&env);
         Ok(Root {
             runtime: runtime.clone(),
+            directory: Directory::open(&env)?,
             variables: Variables::new(Arc::clone(&frontend), files.clone(), options.variables.clone()),
             dialect: detect_dialect(&env, options.dialect, options.state.state.as_deref()),
             workspace: selected_workspace(&env)?,
@@ -78,6 +82,7 @@ impl Root {
     pub(crate) fn with_variables(&self, given: Inputs) -> Root {
         Root {
             runtime: self.runtime.clone(),
+            directory: self.directory.clone(),
             frontend: Arc::clone(&self.frontend),
             options: self.options.clone(),
             variables: Variables::collected(Arc::clone(&self.frontend), self.files().clone(), given),

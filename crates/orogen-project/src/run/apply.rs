@@ -32,6 +32,7 @@ impl Locked<'_> {
             let (mut ledger, inputs) = self.held.ledger_and_inputs();
             with_deep_stack(|| self.engine.apply(plan, inputs, &mut ledger, observer))
         }));
+        observer.end();
         // The panic hook has reported the cause.
         let mut diagnostics =
             applied.unwrap_or_else(|_| error("The apply was cut short", "What was done so far is saved."));
@@ -54,7 +55,10 @@ impl Locked<'_> {
             let detail = "It was made under another lock, or before the last apply. Plan again.";
             return Err(error("The plan is stale", detail));
         }
-        self.held.root.frontend.check(with_deep_stack(|| self.engine.changed_files(&planned.plan)))
+        let root = self.held.root;
+        // A fresh checkout may have taken its place while the plan waited for approval.
+        root.directory.check_is_in_place(root.env())?;
+        root.frontend.check(with_deep_stack(|| self.engine.changed_files(&planned.plan)))
     }
 
     fn begin_apply(&mut self, plan: &Plan) -> Fallible<()> {

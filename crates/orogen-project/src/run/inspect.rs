@@ -38,6 +38,7 @@ impl Root {
         let request = ImportRequest { addr, id };
         let (state, diagnostics) =
             with_deep_stack(|| inspector.import(&held.state_for_engine(), &held.inputs, &request, observer));
+        observer.end();
         let Some(state) = state else { return Err(diagnostics) };
         self.frontend.check(diagnostics)?;
         held.ledger_and_inputs().0.rebase(state)?;

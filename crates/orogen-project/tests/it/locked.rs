@@ -1,6 +1,8 @@
 //! What a locked root refuses, and what it needs of its caller.
 
-use orogen_plan::{PlanMode, Silent};
+use std::path::PathBuf;
+
+use orogen_plan::{Event, Observer, PlanMode, Silent};
 use orogen_project::{ApplyOptions, Locked, PlanOptions, Planned, Purpose, Root, Runtime};
 
 use crate::support::{configured, env_of, open};
@@ -63,6 +65,53 @@ fn a_plan_with_errors_is_not_applied() {
     planned.diagnostics = Default::default();
     assert!(refusal(&mut locked, &planned).contains("Cannot apply incomplete plan"));
     assert_eq!(locked.state().instance_count(), 0);
+}
+
+#[test]
+fn the_observer_hears_of_the_end_before_the_state_is_saved() {
+    struct Watcher {
+        state: PathBuf,
+        saved_at_the_end: Option<bool>,
+    }
+    impl Observer for Watcher {
+        fn event(&mut self, _: Event<'_>) {
+            assert_eq!(self.saved_at_the_end, None);
+        }
+
+        fn end(&mut self) {
+            let state = std::fs::read_to_string(&self.state).unwrap_or_default();
+            self.saved_at_the_end = Some(state.contains("terraform_data"));
+        }
+    }
+    let sandbox = configured(ONE_OBJECT);
+    let root = open(&Runtime::default(), env_of(&sandbox));
+    let mut locked = root.lock(APPLY).unwrap();
+    let mut watcher = Watcher { state: sandbox.path("terraform.tfstate"), saved_at_the_end: None };
+    let planned = plan(&locked);
+    locked.apply(&planned, &ApplyOptions::default(), &mut watcher).unwrap();
+    assert_eq!(watcher.saved_at_the_end, Some(false));
+    assert!(sandbox.read("terraform.tfstate").contains("terraform_data"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_plan_is_not_applied_in_a_directory_that_took_the_place_of_its_own() {
+    let sandbox = configured(ONE_OBJECT);
+    let root = open(&Runtime::default(), env_of(&sandbox));
+    let mut locked = root.lock(APPLY).unwrap();
+    let planned = plan(&locked);
+    std::fs::rename(sandbox.dir(), sandbox.dir().with_file_name("earlier")).unwrap();
+    sandbox.write("main.tf", ONE_OBJECT);
+    assert!(refusal(&mut locked, &planned).contains("moved or replaced"));
+    assert_eq!(sandbox.dir().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_workspace_that_was_just_selected_is_not_deleted() {
+    let sandbox = configured(ONE_OBJECT);
+    let root = open(&Runtime::default(), env_of(&sandbox));
+    root.create_workspace("blue", None).unwrap();
+    assert!(root.delete_workspace("blue", false).unwrap_err().to_string().contains("your active workspace"));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use orogen_render::{Log, Progress, Style, Tally};
 
 use super::Ui;
 
-/// Sends each event to the text view and to the JSON stream. Dropping it ends the view.
+/// Sends each event to the text view and to the JSON stream. A view writes its last lines when it is dropped.
 pub struct Events<'a> {
     ui: &'a Ui,
     text: Box<dyn Observer + 'a>,
@@ -57,5 +57,10 @@ impl Observer for Events<'_> {
         if let Some(tally) = &mut self.tally {
             tally.event(event);
         }
+    }
+
+    fn end(&mut self) {
+        self.text = Box::new(Silent);
+        self.ui.flush();
     }
 }
