@@ -152,10 +152,14 @@ impl<'r> Source for Reader<'_, 'r> {
     }
 
     fn values(&self, frame: &Rc<Frame>, node: NodeId, block: &Resource, work: &mut Vec<Instance<'r>>) -> Outcome {
-        if !is_read(block) {
+        if is_read(block) {
+            work.extend(self.eval.instances(frame, node));
+        } else if frame.instances(node).is_none() {
             return self.recorded.values(frame, node, block, &mut Vec::new());
+        } else {
+            // An instance that is yet to be imported is unknown, and not absent.
+            self.eval.instances(frame, node).for_each(|instance| self.eval.recall(&instance, self.recorded.state));
         }
-        work.extend(self.eval.instances(frame, node));
         Ok(())
     }
 }

@@ -162,12 +162,6 @@ impl Validator<'_, '_> {
         for expr in import.for_each.iter().chain(&import.identity).chain(import.to.keys()) {
             self.eval.value(expr, &scope)?;
         }
-        let Some(expr) = &import.id else { return Ok(()) };
-        let id = self.eval.value(expr, &scope)?;
-        if id.is_null() || id.marks().restrict_use() {
-            let detail = "The id of an import must not be null, sensitive or ephemeral.";
-            return Err(self.eval.run.fail_at(expr.span(), "Invalid import id", detail));
-        }
-        Ok(())
+        import.id.iter().try_for_each(|expr| self.eval.import_id(expr, &scope).map(drop))
     }
 }

@@ -5,25 +5,57 @@ use std::collections::BTreeMap;
 use orogen_config::Config;
 use orogen_plan::{Change, Plan};
 use orogen_provider::{Attribute, Block, NestedAttributes, Nesting};
-use orogen_syntax::{is_identifier, quote, to_source};
-use orogen_value::{Marks, Str, Value};
+use orogen_syntax::{Diagnostics, SourceFile, Span, is_identifier, quote, to_source};
+use orogen_value::{Marks, PathStep, Str, Value};
 
 use crate::diff::embedded_json;
 use crate::style::{Style, put};
 
-/// The file for `-generate-config-out`, if any import needs one. Each block is also recorded in the plan.
-pub fn generate_config(plan: &mut Plan, config: &Config, style: &Style) -> Option<String> {
-    let mut blocks = String::new();
+/// The text of the file `name` for `-generate-config-out`, if any import needs one. Each block is also recorded in the
+/// plan, and the errors about it are pointed into the file.
+pub fn generate_config(
+    plan: &mut Plan,
+    config: &Config,
+    style: &Style,
+    name: &str,
+    diagnostics: &mut Diagnostics,
+) -> Option<String> {
+    let advice = "# Review these blocks, and move them to the files where they belong.";
+    let (mut out, mut places) = (format!("# __generated__ by {}\n{advice}\n", style.product), BTreeMap::new());
     for index in 0..plan.changes.len() {
         let text = resource_block(plan, &plan.changes[index], config);
-        if let (Some(text), Some(importing)) = (text, &mut plan.changes[index].importing) {
+        let Change { addr, importing, .. } = &mut plan.changes[index];
+        if let (Some(text), Some(importing)) = (text, importing) {
             let origin = importing.id.as_deref().map(|id| format!(" from {}", quote(id))).unwrap_or_default();
-            put!(blocks, "\n# __generated__ by {}{origin}\n{text}\n", style.product);
+            put!(out, "\n# __generated__ by {}{origin}\n", style.product);
+            places.insert(addr.to_string(), out.len()..out.len() + text.len());
+            put!(out, "{text}\n");
             importing.generated_text = Some(text);
         }
     }
-    let advice = "# Review these blocks, and move them to the files where they belong.";
-    (!blocks.is_empty()).then(|| format!("# __generated__ by {}\n{advice}\n{blocks}", style.product))
+    let file = SourceFile::new(name, out.as_str());
+    for error in diagnostics.iter_mut().filter(|found| found.is_error()) {
+        if let Some(place) = error.address.as_ref().and_then(|addr| places.get(addr)) {
+            let start = place.start + line_of(&out[place.clone()], error.path.as_deref().unwrap_or_default());
+            let length = out[start..].find('\n').unwrap_or(0);
+            error.span = Some(Span::new(&file, start as u32, (start + length) as u32));
+        }
+    }
+    (!places.is_empty()).then_some(out)
+}
+
+/// Where the line starts that is nearest to `path` in a generated block, in which each level is indented once more.
+fn line_of(block: &str, path: &[PathStep]) -> usize {
+    let (mut start, mut indent) = (0, String::from("\n"));
+    for (position, step) in path.iter().enumerate() {
+        let PathStep::Attr(name) = step else { continue };
+        indent.push_str("  ");
+        let index = if let Some(PathStep::Index(index)) = path.get(position + 1) { *index } else { 0 };
+        let opening = format!("{indent}{name} ");
+        let Some((offset, _)) = block[start..].match_indices(&opening).take(index + 1).last() else { break };
+        start += offset + indent.len();
+    }
+    start
 }
 
 fn resource_block(plan: &Plan, change: &Change, config: &Config) -> Option<String> {

@@ -66,14 +66,20 @@ impl Decoder {
                 InstanceKey::None => None,
             },
         };
-        let steps = self.unquoted(entry).as_relative_traversal();
-        let path = steps.and_then(|steps| steps.into_iter().map(path_step).collect());
-        if path.is_none() {
+        let is_null = |step: &Step| matches!(step, Step::Index(key, _) if key.is_null());
+        let Some(steps) = self.unquoted(entry).as_relative_traversal().filter(|steps| !steps.iter().any(is_null))
+        else {
             let detail = match entry.as_literal_str() {
                 Some("*") => "To ignore every argument, write ignore_changes = all.",
                 _ => "Each entry is the path of an argument, such as tags or tags[\"Name\"]. It cannot be computed.",
             };
             self.error(entry.span(), "Invalid ignore_changes entry", detail);
+            return None;
+        };
+        let path = steps.into_iter().map(path_step).collect::<Option<_>>();
+        if path.is_none() {
+            let detail = "Only a string or a whole number names an element, so this entry ignores nothing.";
+            self.warn(entry.span(), "Ineffective ignore_changes entry", detail);
         }
         Some(IgnoredPath { path: path?, span: entry.span().clone() })
     }

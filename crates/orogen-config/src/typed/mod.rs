@@ -1,7 +1,7 @@
 //! A body matched to a provider's schema once, and then evaluated for each instance.
 
 mod evaluate;
-mod ignored;
+mod lifecycle;
 mod references;
 mod resolve;
 

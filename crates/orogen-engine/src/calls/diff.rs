@@ -124,6 +124,7 @@ impl Calls<'_> {
     }
 }
 
-fn has_unknown_above(object: &Value, path: &Path) -> bool {
+/// Whether the part at `path` lies inside an unknown, and so may yet come to exist.
+pub fn has_unknown_above(object: &Value, path: &Path) -> bool {
     (0..path.len()).any(|length| object.at(&path[..length]).is_some_and(|value| !value.is_known()))
 }

@@ -41,7 +41,25 @@ fn keep(path: &[PathStep], prior: &Value, config: &Value) -> Option<Value> {
             let map = if map.is_empty() && old_parent.is_null() { Value::null(map.ty()) } else { map };
             config.replace_at(parent_path, map.marked(parent.marks()))
         }
-        (_, Type::List(element)) => config.replace_at(path, convert(prior.at(path)?, &element).ok()?),
-        _ => config.replace_at(path, prior.at(path)?.clone()),
+        // An attribute of an object of any type may come and go, like the key of a map.
+        (PathStep::Key(key), Type::Object(_)) if old_parent.get(key).is_some() != parent.get(key).is_some() => {
+            let others = parent.fields()?.iter().filter(|(name, _)| name != key).cloned();
+            let old = old_parent.fields()?.iter().filter(|(name, _)| name == key).cloned();
+            put(config, parent_path, &Value::object(others.chain(old)).marked(parent.marks()))
+        }
+        (PathStep::Index(_), Type::Set(_)) => None,
+        (PathStep::Attr(_) | PathStep::Index(_), _) | (_, Type::Map(_) | Type::Object(_) | Type::Dynamic) => {
+            put(config, path, prior.at(path)?)
+        }
+        // As in the peers, a last key in quotes stands for the whole of what has no such keys.
+        (PathStep::Key(_), _) => put(config, parent_path, old_parent),
+    }
+}
+
+/// `None` if there is no place for `part` at `path`, or it does not fit the collection there.
+fn put(config: &Value, path: &[PathStep], part: &Value) -> Option<Value> {
+    match config.at(path.split_last()?.1)?.ty() {
+        Type::List(element) | Type::Map(element) => config.replace_at(path, convert(part, &element).ok()?),
+        _ => config.replace_at(path, part.clone()),
     }
 }

@@ -4,6 +4,7 @@
 
 mod apply;
 mod diff;
+mod generate;
 mod ignore;
 mod read;
 mod stored;
@@ -17,7 +18,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{PathError, Value, conformance, format_path};
 
 pub use apply::Final;
-pub use diff::DiffRequest;
+pub use diff::{DiffRequest, has_unknown_above};
 pub use ignore::ignore_changes;
 pub use stored::{decode, encode};
 

@@ -1,10 +1,13 @@
 //! Puts marks back on the objects that providers give, from their schema and their configuration.
 
+use orogen_addr::Dialect;
 use orogen_provider::Block;
 use orogen_provider::rules::planned_data_read;
+use orogen_syntax::Expr;
 use orogen_value::{Marks, Path, Value};
 
-use super::{Evaluation, Instance};
+use super::{BlockScope, Evaluation, Instance};
+use crate::walk::Outcome;
 
 /// Marks `paths` and whatever the schema calls sensitive, and conceals the object's copies of what is hidden.
 pub fn mark_sensitive(block: &Block, value: &Value, paths: &[Path]) -> Value {
@@ -45,6 +48,19 @@ impl<'r> Evaluation<'r> {
             self.has_concealed.set(true);
         }
         instance.set_value(value);
+    }
+
+    /// The `id` of an `import` block. Terraform takes a sensitive one, which is concealed from here on.
+    pub fn import_id(&self, expr: &Expr, scope: &BlockScope<'_, 'r>) -> Outcome<Value> {
+        let mut id = self.value(expr, scope)?;
+        if self.program.config.dialect == Dialect::Terraform && id.marks().contains(Marks::SENSITIVE) {
+            id = id.without_marks_deep(Marks::SENSITIVE).marked(Marks::CONCEALED);
+        }
+        if id.is_null() || id.marks().restrict_use() {
+            let detail = "The id of an import must not be null or ephemeral, nor sensitive in OpenTofu's dialect.";
+            return Err(self.run.fail_at(expr.span(), "Invalid import id", detail));
+        }
+        Ok(id)
     }
 
     /// The instance's configuration, if it may have concealed parts.

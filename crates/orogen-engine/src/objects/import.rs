@@ -5,7 +5,7 @@ use std::sync::Arc;
 use orogen_plan::Event;
 use orogen_provider::{Block, ImportKey};
 use orogen_syntax::{Diagnostic, Span};
-use orogen_value::{Path, PathStep, Value, convert, describe};
+use orogen_value::{Path, Value, convert, describe};
 
 use super::{Existing, Objects};
 use crate::calls::Handle;
@@ -88,10 +88,17 @@ fn identity_of(schema: &Block, given: &Value) -> Result<Value, String> {
     schema.attributes.iter().map(attribute).collect::<Result<Vec<_>, _>>().map(Value::object)
 }
 
-/// The attributes of an imported object that repeat a concealed part of its id or identity.
+/// The strings of an imported object that hold a concealed part of its id or identity, or a piece of such an id.
 fn repeated_secrets(object: &Value, keys: &[&Value]) -> Vec<Path> {
-    let secrets = Secrets::of(keys);
-    let fields = object.fields().unwrap_or_default().iter();
-    let repeating = fields.filter(|(_, field)| field.as_str().is_some_and(|text| secrets.occur_in(text)));
-    repeating.map(|(name, _)| vec![PathStep::Attr(name.clone())]).collect()
+    let (secrets, mut paths) = (Secrets::of(keys), Vec::new());
+    let ids: Vec<_> = keys.iter().filter(|key| !key.marks().is_empty()).filter_map(|key| key.as_str()).collect();
+    object.walk(|path, part| {
+        let repeats =
+            |text: &str| secrets.occur_in(text) || (!text.is_empty() && ids.iter().any(|id| id.contains(text)));
+        if part.as_str().is_some_and(repeats) {
+            paths.push(path.to_vec());
+        }
+        true
+    });
+    paths
 }

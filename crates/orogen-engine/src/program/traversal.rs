@@ -12,7 +12,14 @@ pub fn check_all(program: &mut Program<'_>) -> Diagnostics {
     let mut diagnostics = Diagnostics::new();
     for id in program.ids() {
         let node = program.node(id);
-        let found: Diagnostics = node.reads.iter().filter_map(|read| resource(program, read).err()).collect();
+        let mut found: Diagnostics = node.reads.iter().filter_map(|read| resource(program, read).err()).collect();
+        // A read ends at its first computed key, and nothing evaluates the rest of a trigger.
+        if let Some(block) = node.resource().filter(|_| !found.has_errors()) {
+            found.extend(block.lifecycle.replace_triggered_by.iter().filter_map(|trigger| {
+                let watched = *program.modules[node.module].resources.get(&trigger.resource)?;
+                trigger.check(&program.resource(watched)?.1.schema.block).err()
+            }));
+        }
         program.nodes[id as usize].is_faulty |= found.has_errors();
         diagnostics.extend(found);
     }

@@ -59,7 +59,13 @@ impl Run for Plan {
 
         // Configuration is generated even when the plan failed, since it is what the user must mend.
         if let Some(path) = &self.generate_config_out
-            && let Some(text) = orogen_render::generate_config(&mut plan, locked.config(), &ui.style())
+            && let Some(text) = orogen_render::generate_config(
+                &mut plan,
+                locked.config(),
+                &ui.style(),
+                &path.to_string_lossy(),
+                &mut diagnostics,
+            )
             && diagnostics.collect(write_new(&context.env, path, &text)).is_some()
         {
             let detail = format!("Review the blocks in {} before you apply them.", path.display());

@@ -7,6 +7,8 @@ mod command_line;
 mod dialects;
 mod encryption;
 mod example;
+#[cfg(unix)]
+mod generated_config;
 mod imports;
 mod install;
 #[cfg(unix)]

@@ -7,9 +7,8 @@ use std::rc::Rc;
 use orogen_addr::{InstanceKey, ProviderConfig, ResourceInstance};
 use orogen_config::{IgnoreChanges, Import, ModuleId, ProviderRef};
 use orogen_plan::{Action, Cause, Change, Importing};
-use orogen_provider::Block;
 use orogen_syntax::Expr;
-use orogen_value::{Kind, PathStep, Type, Value, convert};
+use orogen_value::{Kind, Type, Value, convert};
 
 use crate::calls::DiffRequest;
 use crate::eval::{BlockScope, Evaluation, Frame, Repeat, locate, mark_sensitive};
@@ -134,9 +133,9 @@ impl<'p, 'r> Imports<'p, 'r> {
     }
 
     fn id(&self, expr: &Expr, scope: &BlockScope<'_, 'r>) -> Outcome<Value> {
-        let text = convert(&self.value(expr, "id", scope)?, &Type::String).ok();
+        let text = convert(&self.eval.import_id(expr, scope)?, &Type::String).ok();
         let id = text.filter(|text| text.as_str().is_some_and(|id| !id.is_empty()));
-        id.ok_or_else(|| self.invalid(expr, "id", "must be a string that is not empty"))
+        id.ok_or_else(|| self.invalid(expr, "id", "must be a string that is known while planning and is not empty"))
     }
 
     fn key(&self, expr: &Option<Expr>, scope: &BlockScope<'_, 'r>) -> Outcome<InstanceKey> {
@@ -171,8 +170,10 @@ impl Generate {
         let (block, span) = (&handle.schema.block, order.span.clone());
         let existing = objects.import(handle, None, &order).await?;
         prior.keep(handle, Some(&existing), |_| {})?;
-        let config = config_for(block, &existing.remote.state);
-        let generated_config = Some(mark_sensitive(block, &config, &[]));
+        let object = existing.remote.state.clone();
+        let config = objects.call(handle, move |calls| Some(calls.config_for(&object))).await;
+        let config = objects.answer(config, handle, None, &[])?;
+        let generated_config = Some(mark_sensitive(block, &config, &existing.stored.memo.concealed_paths));
         let importing = Some(Box::new(Importing { generated_config, ..importing(order) }));
         let mut change = Change { importing, ..prior.blank_change(handle, existing.shown(handle)) };
         let (prior, ignore) = (Some(existing.remote), IgnoreChanges::default());
@@ -207,21 +208,4 @@ pub fn importing(order: ImportOrder) -> Importing {
 
 fn can_generate(addr: &ResourceInstance) -> bool {
     addr.module().is_root() && addr.key.is_none()
-}
-
-/// An object without the attributes that a configuration cannot or should not set.
-fn config_for(block: &Block, object: &Value) -> Value {
-    object.transform(|path, value| {
-        let (Some(attribute), Some(PathStep::Attr(_))) = (block.attribute_at(path), path.last()) else {
-            return value;
-        };
-        // The old SDK declares `id` as optional, and stores an unset string as an empty one.
-        let is_legacy_id = matches!(path, [PathStep::Attr(name)] if name == "id") && attribute.computed;
-        let is_unset = attribute.optional && value.as_str() == Some("");
-        if attribute.is_read_only() || attribute.deprecated || is_legacy_id || is_unset {
-            Value::null(value.ty())
-        } else {
-            value
-        }
-    })
 }

@@ -8,6 +8,7 @@ use orogen_plan::{Action, Cause, Change};
 use orogen_syntax::Expr;
 use orogen_value::{Path, PathStep};
 
+use crate::calls::has_unknown_above;
 use crate::eval::{Evaluation, Instance};
 use crate::planning::changes::Changes;
 use crate::planning::relevant::key_step;
@@ -51,7 +52,7 @@ fn fires(
     let is_firing = |change: &&Change| {
         let same = match (change.before.at(&path), change.after.at(&path)) {
             (Some(old), Some(new)) => old.known_equality(new) == Some(true),
-            (None, None) => change.after.is_wholly_known(),
+            (None, None) => !has_unknown_above(&change.after, &path),
             _ => false,
         };
         (change.action == Action::Update || change.action.is_replace()) && (path.is_empty() || !same)

@@ -1,10 +1,10 @@
-//! `ignore_changes` against a resource's schema.
+//! The paths in `ignore_changes` and `replace_triggered_by`, against a resource's schema.
 
 use orogen_provider::Block;
 use orogen_syntax::{Diagnostic, Diagnostics, suggestion};
 use orogen_value::{PathStep, Type, format_path};
 
-use crate::{IgnoreChanges, IgnoredPath};
+use crate::{IgnoreChanges, IgnoredPath, ReplaceTrigger, Selector};
 
 impl IgnoreChanges {
     /// Reports paths that lead nowhere in the schema.
@@ -30,6 +30,24 @@ impl IgnoreChanges {
     }
 }
 
+impl ReplaceTrigger {
+    /// Refuses an attribute that leads nowhere in the `schema` of the watched resource, whatever its keys turn out to be.
+    pub fn check(&self, schema: &Block) -> Result<(), Diagnostic> {
+        let reached = self.attribute.iter().try_fold(schema.implied_type(), |ty, selector| match selector {
+            Selector::Attr(name) => follow(ty, &PathStep::Attr(name.clone())),
+            Selector::Index(key) => match (key.as_literal_str(), ty) {
+                (Some(name), _) => follow(ty, &PathStep::Key(name.into())),
+                (None, Type::Object(_) | Type::Tuple(_)) => Ok(&Type::Dynamic),
+                (None, _) => follow(ty, &PathStep::Index(0)),
+            },
+        });
+        reached.map(drop).map_err(|problem| {
+            let detail = format!("This part of {} cannot be watched: {problem}", self.resource);
+            Diagnostic::error("Invalid replace_triggered_by entry", detail).at(self.expr.span())
+        })
+    }
+}
+
 fn follow<'a>(ty: &'a Type, step: &PathStep) -> Result<&'a Type, String> {
     match (ty, step) {
         (Type::Dynamic, _) => Ok(ty),
@@ -38,6 +56,8 @@ fn follow<'a>(ty: &'a Type, step: &PathStep) -> Result<&'a Type, String> {
             format!("there is no argument or block named {name:?}.{hint}")
         }),
         (Type::Map(element), _) | (Type::List(element), PathStep::Index(_)) => Ok(element),
+        // The peers take any key for a list of blocks.
+        (Type::List(element), PathStep::Key(_)) if matches!(**element, Type::Object(_)) => Ok(element),
         (Type::List(element), PathStep::Key(key)) if key.parse::<usize>().is_ok() => Ok(element),
         (Type::Tuple(elements), PathStep::Index(index)) if *index < elements.len() => Ok(&elements[*index]),
         (Type::List(_), _) => Err("an element of a list is chosen by its index, as in [0].".to_owned()),
