@@ -29,6 +29,9 @@ pub type Inputs = BTreeMap<Str, InputValue>;
 #[derive(Debug, Clone, Default)]
 pub struct PlanOptions {
     pub mode: PlanMode,
+    /// The `refresh` command: a refresh-only plan that sees the instances as they are declared, stores the outputs
+    /// that it can work out, and leaves the others as they are.
+    pub keep_outputs: bool,
     /// `-refresh=false`.
     pub skip_refresh: bool,
     /// Refresh only the objects that would change.

@@ -1,6 +1,6 @@
 //! The values of one module instance.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 
 use orogen_addr::{InstanceKey, ModuleInstance};
@@ -144,13 +144,14 @@ pub struct Instances {
     /// Built once, so that `a[i]` costs nothing more for each further `i`.
     whole: RefCell<Option<Value>>,
     departures: OnceCell<Box<Departures>>,
-    is_overridden: Cell<bool>,
+    /// The whole block as a state has it, whatever instances the configuration declares.
+    pub(super) stored: OnceCell<Value>,
 }
 
 impl Instances {
     pub fn new(shape: Shape, keys: Vec<InstanceKey>, each: Vec<Value>) -> Self {
-        let (values, whole, departures, is_overridden) = Default::default();
-        Self { shape, keys, each, values, whole, departures, is_overridden }
+        let (values, whole, departures, stored) = Default::default();
+        Self { shape, keys, each, values, whole, departures, stored }
     }
 
     pub fn position(&self, key: &InstanceKey) -> Option<usize> {
@@ -189,7 +190,7 @@ impl Instances {
     pub(super) fn lacks(&self, position: usize) -> bool {
         let is_missing = |departures: &Departures| departures.missing.binary_search(&self.keys[position]).is_ok();
         self.departures.get().is_some_and(|departures| is_missing(departures))
-            || (self.is_overridden.get() && !self.value(position).is_known())
+            || (self.stored.get().is_some() && !self.value(position).is_known())
     }
 
     fn remaining(&self) -> Option<Value> {
@@ -197,12 +198,6 @@ impl Instances {
         let declared = self.keys.iter().enumerate().filter(|(_, key)| missing.binary_search(key).is_err());
         let declared = declared.map(|(position, key)| (key, self.value(position)));
         self.shape.collect(declared.chain(surplus.iter().map(|(key, value)| (key, value.clone()))), gap)
-    }
-
-    /// Makes a reference to the whole block give `value`, whatever instances the configuration declares.
-    pub fn override_whole(&self, value: Value) {
-        self.is_overridden.set(true);
-        self.whole.replace(Some(value));
     }
 
     /// One value for each instance, in the form that the block's repetition calls for.

@@ -28,7 +28,7 @@ impl<'r> Evaluation<'r> {
         let Some(whole) = Shape::from(&block.repetition).collect(values, &gap(&binding.schema)) else { return };
         self.lacks_instances.set(true);
         match frame.instances(node) {
-            Some(instances) => instances.override_whole(whole),
+            Some(instances) => drop(instances.stored.set(whole)),
             None => frame.set_value(node, whole),
         }
     }

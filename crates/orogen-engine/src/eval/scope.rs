@@ -110,12 +110,13 @@ impl BlockScope<'_, '_> {
         let Some(instances) = self.frame.instances(node) else {
             return (self.frame.value(node), consumed - usize::from(key.is_some()));
         };
+        let whole = || instances.stored.get().filter(|_| self.is_strict).cloned().unwrap_or_else(|| instances.whole());
         match key.map(|key| instances.position(key)) {
             Some(Some(position)) if !(self.is_strict && instances.lacks(position)) => {
                 (instances.value(position), consumed)
             }
-            Some(_) => (instances.whole(), consumed - 1),
-            None => (instances.whole(), consumed),
+            Some(_) => (whole(), consumed - 1),
+            None => (whole(), consumed),
         }
     }
 

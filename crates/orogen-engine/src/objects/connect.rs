@@ -60,7 +60,10 @@ impl Objects<'_, '_> {
             return known.clone();
         }
         let configuration = self.evaluate_configuration(addr, key, user).map(Rc::new);
-        self.configurations.borrow_mut().insert(id, configuration.clone());
+        // The failure for a data source may be excused, and must then be reported again for a managed resource.
+        if configuration.is_ok() || !self.run.is_excusing() {
+            self.configurations.borrow_mut().insert(id, configuration.clone());
+        }
         configuration
     }
 
@@ -76,10 +79,17 @@ impl Objects<'_, '_> {
         let is_implied = node.is_none() && addr.module.is_root() && addr.alias.is_none() && key.is_none();
         let scope = if is_implied { Some(eval.module_scope(&eval.root())) } else { eval.provider_scope(addr, key)? };
         let Some(scope) = scope else {
-            let detail = format!(
-                "{user} belongs to {addr}{key}, which the configuration no longer has. A provider configuration \
-                 must outlive its objects: put it back, apply to destroy them, and then remove it."
-            );
+            let detail = if node.is_some() && key.is_none() {
+                format!(
+                    "{user} was made by a provider without for_each, and nothing says which instance of {addr} it \
+                     belongs to. Change its provider in one apply, and remove it in another."
+                )
+            } else {
+                format!(
+                    "{user} belongs to {addr}{key}, which the configuration no longer has. A provider configuration \
+                     must outlive its objects: put it back, apply to destroy them, and then remove it."
+                )
+            };
             return Err(self.run.fail(Diagnostic::error("Provider configuration not present", detail)));
         };
         let schema = &self.run.check(engine.providers.schemas(&addr.source))?.provider().block;

@@ -65,13 +65,14 @@ impl Orphan {
         let stored = &planner.moved.state.resources[&self.addr.resource];
         let binding = self.node.and_then(|node| planner.eval.program.node(node).binding.as_deref());
         let stored_key = stored.instances[&self.addr.key].provider_key.clone();
+        let provider = binding.map_or(&stored.provider, |binding| &binding.provider.addr);
         // An instance of a provider is found by the key that the object was made with, since its block can no longer say.
-        let (provider, key) = match binding.map(|binding| &binding.provider) {
-            Some(provider) if provider.addr == stored.provider => (&provider.addr, stored_key),
-            Some(provider) if provider.block.is_none_or(|block| block.for_each.is_none()) => {
-                (&provider.addr, InstanceKey::None)
+        let key = match (binding, planner.eval.find_instance(&self.addr)) {
+            (Some(binding), _) if binding.provider.block.is_none_or(|block| block.for_each.is_none()) => {
+                InstanceKey::None
             }
-            _ => (&stored.provider, stored_key),
+            (_, Some(declared)) if stored_key.is_none() => planner.eval.instance_provider_key(&declared)?,
+            _ => stored_key,
         };
         if planner.deferrals.defer_orphan(&self.addr, provider, &key)? {
             return Ok(None);

@@ -12,7 +12,7 @@ use super::orphans::{Orphan, StoredInstance};
 use super::walk::{Strategy, Work, walk};
 use super::{Planner, data, outputs};
 use crate::calls::Handle;
-use crate::eval::{Frame, Instance, stored_value};
+use crate::eval::{Frame, Instance, foreseen, stored_value};
 use crate::objects::Existing;
 use crate::program::NodeId;
 use crate::walk::Outcome;
@@ -22,7 +22,13 @@ struct RefreshOnly<'p, 'r>(&'p Planner<'p, 'r>);
 pub fn plan(planner: &Planner<'_, '_>) -> Plan {
     let _ = walk(planner, &RefreshOnly(planner));
     list_moves(planner);
-    let plan = finish(planner, outputs::changes(planner), &|node| planner.selection.includes_node(node));
+    let outputs = outputs::changes(planner);
+    let plan = if planner.options.keep_outputs {
+        // Those that are known are in the prior state already.
+        finish(planner, Vec::new(), &|_| false)
+    } else {
+        finish(planner, outputs, &|node| planner.selection.includes_node(node))
+    };
     Plan { records_change: planner.prior.records_change.get(), ..plan }
 }
 
@@ -44,6 +50,14 @@ pub async fn refresh_instance<'r>(
     Ok(Some((handle, existing)))
 }
 
+/// Gives an instance that does not exist what its arguments tell of it. Reads that depend on it are put off.
+pub fn foresee_missing<'r>(planner: &Planner<'_, 'r>, instance: &Instance<'r>) {
+    planner.changes.borrow_mut().note_pending(instance.node, &instance.addr);
+    if let Ok(config) = planner.eval.arguments(instance) {
+        instance.set_value(foreseen(instance.schema(), &config));
+    }
+}
+
 impl<'r> Strategy<'r> for RefreshOnly<'_, 'r> {
     fn includes(&self, addr: &ResourceInstance) -> bool {
         self.0.selection.includes_instance(addr)
@@ -59,6 +73,9 @@ impl<'r> Strategy<'r> for RefreshOnly<'_, 'r> {
         if refresh_instance(self.0, instance).await?.is_none() {
             self.0.eval.preconditions(instance)?;
             self.0.eval.settle(instance, Value::dynamic())?;
+            if self.0.options.keep_outputs {
+                foresee_missing(self.0, instance);
+            }
         }
         Ok(())
     }
@@ -72,7 +89,7 @@ impl<'r> Strategy<'r> for RefreshOnly<'_, 'r> {
     }
 
     fn end(&self, frame: &Frame, node: NodeId, block: &Resource) {
-        if block.addr.mode == Mode::Managed {
+        if block.addr.mode == Mode::Managed && !self.0.options.keep_outputs {
             self.0.eval.recall_whole(frame, node, &self.0.prior.state.borrow());
         }
     }

@@ -218,12 +218,13 @@ impl<'p, 'a> Links<'p, 'a> {
 
     fn body(&mut self, body: &Body) {
         self.deprecated.find_in_body(body, &mut self.node.deprecated_attributes);
-        let reported = self.diagnostics.len();
-        body_traversals(body).iter().for_each(|traversal| self.read(traversal));
-        // Without a schema, the iterators of dynamic blocks in JSON look like references. Evaluation finds the real mistakes.
-        if body.as_native().is_none() {
-            let found = self.diagnostics.split_off(reported);
-            self.diagnostics.extend(found.into_iter().filter(|mistake| mistake.code == Some(Code::SelfReference)));
+        for traversal in &body_traversals(body) {
+            // Without a schema, the iterators of dynamic blocks in JSON look like references that name nothing.
+            // Evaluation finds the real mistakes of that kind.
+            let resolves = |reference| self.program.resolve(self.module, &reference, self.context).is_ok();
+            if body.as_native().is_some() || Reference::parse(traversal).is_ok_and(resolves) {
+                self.read(traversal);
+            }
         }
     }
 

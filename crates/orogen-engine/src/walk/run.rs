@@ -1,9 +1,11 @@
 //! What the steps of a walk share: where they report, and whether they may go on.
 
 use std::cell::{Cell, RefCell};
+use std::future::poll_fn;
+use std::pin::pin;
 
 use orogen_plan::{Event, Observer};
-use orogen_syntax::{Diagnostic, Diagnostics, Span};
+use orogen_syntax::{Diagnostic, Diagnostics, Severity, Span};
 
 use super::Workers;
 use crate::engine::Parts;
@@ -21,12 +23,21 @@ pub struct Run<'r> {
     diagnostics: RefCell<Diagnostics>,
     halted: Cell<Option<Failed>>,
     interrupted: Cell<bool>,
+    excusing: Cell<bool>,
 }
 
 impl<'r> Run<'r> {
     pub fn new(engine: Parts<'r>, observer: Option<&'r mut dyn Observer>) -> Self {
-        let (diagnostics, halted, interrupted) = Default::default();
-        Self { engine, workers: Workers::new(), observer: RefCell::new(observer), diagnostics, halted, interrupted }
+        let (diagnostics, halted, interrupted, excusing) = Default::default();
+        Self {
+            engine,
+            workers: Workers::new(),
+            observer: RefCell::new(observer),
+            diagnostics,
+            halted,
+            interrupted,
+            excusing,
+        }
     }
 
     pub fn emit(&self, event: Event<'_>) {
@@ -74,6 +85,30 @@ impl<'r> Run<'r> {
         let result = attempt().ok();
         self.diagnostics.borrow_mut().truncate(reported);
         result
+    }
+
+    /// Does work whose failure does not matter, and turns its errors into warnings that end in `excuse`.
+    pub async fn excusing<T>(&self, excuse: &str, work: impl Future<Output = Outcome<T>>) -> Option<T> {
+        let mut work = pin!(work);
+        // Other work reports only between two polls of this.
+        let outcome = poll_fn(|context| {
+            let reported = self.diagnostics.borrow().len();
+            self.excusing.set(true);
+            let progress = work.as_mut().poll(context);
+            self.excusing.set(false);
+            for found in &mut self.diagnostics.borrow_mut()[reported..] {
+                if found.is_error() && !self.is_halted() {
+                    found.severity = Severity::Warning;
+                    found.detail = format!("{}\n\n{excuse}", found.detail).trim_start().to_owned();
+                }
+            }
+            progress
+        });
+        outcome.await.ok()
+    }
+
+    pub fn is_excusing(&self) -> bool {
+        self.excusing.get()
     }
 
     pub fn has_errors(&self) -> bool {

@@ -84,7 +84,8 @@ impl Run for Refresh {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
         let root = self.common.open(context)?;
-        let options = PlanOptions { mode: PlanMode::RefreshOnly, ..self.targets.options(&context.env)? };
+        let options =
+            PlanOptions { mode: PlanMode::RefreshOnly, keep_outputs: true, ..self.targets.options(&context.env)? };
         let mut locked = root.lock(Purpose::Refresh)?;
         if !locked.state().has_managed_objects() {
             ui.warn(Diagnostic::warning("Empty or non-existent state", "The state holds no objects to refresh."));

@@ -14,7 +14,7 @@ use super::Planner;
 use super::finish::finish;
 use super::orphans::{Orphan, StoredInstance, plan_removal};
 use super::outputs::deletions;
-use super::refresh::refresh_instance;
+use super::refresh::{foresee_missing, refresh_instance};
 use super::walk::{Started, Strategy, Work, walk};
 use crate::eval::{Checks, Instance, foreseen};
 use crate::program::{Kind, NodeId, Program};
@@ -64,7 +64,30 @@ fn essential_nodes(program: &Program<'_>) -> Vec<bool> {
     program.upward().reachable(program.ids().filter(is_needed))
 }
 
-impl Destroy<'_, '_> {
+impl<'r> Destroy<'_, 'r> {
+    async fn read(&self, instance: &Instance<'r>, waits_for: Option<ResourceInstance>) -> Outcome {
+        let (Planner { eval, objects, moved, prior, changes, .. }, addr) = (self.planner, &instance.addr);
+        let config = eval.configure(instance)?;
+        let provider_key = eval.instance_provider_key(instance)?;
+        // Nothing will come to exist, and a pending deletion does not spoil a read.
+        let lacks_input = waits_for.is_some_and(|other| prior.state.borrow().object(&other, None).is_none());
+        let is_read =
+            self.refreshes && instance.block.check.is_none() && !lacks_input && config.plain.is_wholly_known();
+        if is_read && let Some((value, mutation)) = objects.read_data(instance, provider_key, &config).await? {
+            prior.keep_data(mutation);
+            if !moved.has(addr) && self.is_discarded(addr) {
+                changes.borrow_mut().discarded.push(addr.clone());
+            }
+            eval.settle(instance, value)
+        } else if moved.has(addr) {
+            eval.recall(instance, &moved.state);
+            Ok(())
+        } else {
+            prior.remove_data(addr);
+            eval.settle(instance, foreseen(instance.schema(), &config.marked))
+        }
+    }
+
     fn is_destroyed(&self, addr: &ResourceInstance) -> bool {
         self.planner.selection.reached.is_destroyed(&self.planner.selection, addr)
     }
@@ -103,11 +126,8 @@ impl<'r> Strategy<'r> for Destroy<'_, 'r> {
     async fn managed(&self, instance: &Instance<'r>) -> Outcome {
         let planner = self.planner;
         let Some(found) = refresh_instance(planner, instance).await? else {
-            planner.changes.borrow_mut().note_pending(instance.node, &instance.addr);
             // A provider may be configured from its arguments, though nothing else about it will ever be known.
-            if let Ok(config) = planner.eval.arguments(instance) {
-                instance.set_value(foreseen(instance.schema(), &config));
-            }
+            foresee_missing(planner, instance);
             return Ok(());
         };
         if !self.is_destroyed(&instance.addr) {
@@ -117,26 +137,15 @@ impl<'r> Strategy<'r> for Destroy<'_, 'r> {
     }
 
     async fn data(&self, instance: &Instance<'r>, waits_for: Option<ResourceInstance>) -> Outcome {
-        let (Planner { eval, objects, moved, prior, changes, .. }, addr) = (self.planner, &instance.addr);
-        let config = eval.configure(instance)?;
-        let provider_key = eval.instance_provider_key(instance)?;
-        // Nothing will come to exist, and a pending deletion does not spoil a read.
-        let lacks_input = waits_for.is_some_and(|other| prior.state.borrow().object(&other, None).is_none());
-        let is_read =
-            self.refreshes && instance.block.check.is_none() && !lacks_input && config.plain.is_wholly_known();
-        if is_read && let Some((value, mutation)) = objects.read_data(instance, provider_key, &config).await? {
-            prior.keep_data(mutation);
-            if !moved.has(addr) && self.is_discarded(addr) {
-                changes.borrow_mut().discarded.push(addr.clone());
-            }
-            eval.settle(instance, value)
-        } else if moved.has(addr) {
-            eval.recall(instance, &moved.state);
-            Ok(())
-        } else {
-            prior.remove_data(addr);
-            eval.settle(instance, foreseen(instance.schema(), &config.marked))
+        let Planner { eval, moved, .. } = self.planner;
+        if self.essential[instance.node as usize] {
+            return self.read(instance, waits_for).await;
         }
+        let excuse = "No provider needs this data source, so the destroy goes on without reading it.";
+        if eval.run.excusing(excuse, self.read(instance, waits_for)).await.is_none() {
+            eval.recall(instance, &moved.state);
+        }
+        Ok(())
     }
 
     async fn orphan(&self, orphan: &Orphan) -> Outcome {
