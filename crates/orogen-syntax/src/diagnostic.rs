@@ -23,7 +23,6 @@ pub enum Code {
     InvalidReference,
     MissingArgument,
     MissingTemplateVariable,
-    SelfReference,
     /// An argument, block type or JSON property that the schema does not have.
     UnsupportedName,
 }

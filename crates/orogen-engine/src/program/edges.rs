@@ -7,7 +7,7 @@ use orogen_addr::{InstanceKey, Mode, Reference, Subject};
 use orogen_config::{
     self as config, Condition, Connection, ModuleId, ProviderRef, ProvisionWhen, Repetition, body_traversals,
 };
-use orogen_syntax::{Body, Code, Diagnostic, Diagnostics, Expr, Traversal};
+use orogen_syntax::{Body, Diagnostic, Diagnostics, Expr, Traversal};
 
 use super::deprecations::DeprecatedNames;
 use super::{Context, Dependency, Kind, Node, NodeId, Program, Read};
@@ -239,9 +239,7 @@ impl<'p, 'a> Links<'p, 'a> {
             self.depend(&reference, node);
         } else if !self.may_name_itself {
             let detail = format!("{} cannot refer to itself or to its other instances.", self.program.name(node));
-            self.diagnostics.push(
-                Diagnostic::error("Self-referential block", detail).with_code(Code::SelfReference).at(&reference.span),
-            );
+            self.diagnostics.push(Diagnostic::error("Self-referential block", detail).at(&reference.span));
         }
         self.node.reads.push(Read { node, reference, traversal: traversal.clone() });
     }
