@@ -11,10 +11,15 @@ use super::test_file::STAGES;
 use crate::{ConfigFiles, Mock, MockValues, Override, OverrideTarget, Stage, TestProvider, join_path};
 
 /// Each kind of block, and the mode of its target; a module has none.
-const OVERRIDES: [(&str, Option<Mode>); 3] =
-    [("override_resource", Some(Mode::Managed)), ("override_data", Some(Mode::Data)), ("override_module", None)];
+const OVERRIDES: [(&str, Option<Mode>); 4] = [
+    ("override_resource", Some(Mode::Managed)),
+    ("override_data", Some(Mode::Data)),
+    ("override_ephemeral", Some(Mode::Ephemeral)),
+    ("override_module", None),
+];
 
-const DEFAULTS: [(&str, Mode); 2] = [("mock_resource", Mode::Managed), ("mock_data", Mode::Data)];
+const DEFAULTS: [(&str, Mode); 3] =
+    [("mock_resource", Mode::Managed), ("mock_data", Mode::Data), ("mock_ephemeral", Mode::Ephemeral)];
 
 /// Adds the blocks that [`Decoder::overrides`] reads.
 pub(super) fn with_overrides(schema: BodySchema) -> BodySchema {
@@ -22,8 +27,9 @@ pub(super) fn with_overrides(schema: BodySchema) -> BodySchema {
 }
 
 fn mock_data_schema() -> BodySchema {
+    let of_resources = OVERRIDES.iter().filter(|(_, mode)| mode.is_some());
     let schema =
-        BodySchema::new().optional("override_during").block("override_resource", &[]).block("override_data", &[]);
+        of_resources.fold(BodySchema::new().optional("override_during"), |schema, (kind, _)| schema.block(*kind, &[]));
     DEFAULTS.iter().fold(schema, |schema, (kind, _)| schema.block(*kind, &["type"]))
 }
 
@@ -99,7 +105,8 @@ impl Decoder {
         let Some(target) = parse_target(&self.native(written)?).filter(fits) else {
             let example = match mode {
                 Some(Mode::Managed) => "a resource, such as aws_instance.web",
-                Some(_) => "a data source, such as data.aws_ami.base",
+                Some(Mode::Data) => "a data source, such as data.aws_ami.base",
+                Some(Mode::Ephemeral) => "an ephemeral resource, such as ephemeral.random_password.admin",
                 None => "a module call, such as module.network",
             };
             let detail = format!("The target of {} is the address of {example}.", block.kind);
@@ -139,6 +146,9 @@ fn parse_target(expr: &Expr) -> Option<OverrideTarget> {
     let resource = match rest {
         [] => None,
         [(word, None), (type_name, None), name] if word == "data" => Some(resource(Mode::Data, type_name, name)),
+        [(word, None), (type_name, None), name] if word == "ephemeral" => {
+            Some(resource(Mode::Ephemeral, type_name, name))
+        }
         [(word, None), (type_name, None), name] if word == "resource" => Some(resource(Mode::Managed, type_name, name)),
         [(type_name, None), name] => Some(resource(Mode::Managed, type_name, name)),
         _ => return None,
