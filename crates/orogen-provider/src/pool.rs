@@ -141,10 +141,11 @@ impl Drop for ProviderPool {
     fn drop(&mut self) {
         let mut processes: Vec<_> = locked(&self.first).drain().map(|(_, (process, _))| process).collect();
         processes.extend(locked(&self.connections).drain().map(|(_, connection)| Arc::clone(&connection.process)));
+        let opened = processes.into_iter().filter_map(|process| Arc::into_inner(process)?.opened.into_inner()?.ok());
         std::thread::scope(|scope| {
-            for process in processes {
+            for plugin in opened.filter(|provider| !provider.is_in_process()) {
                 // Without a thread, it is dropped here.
-                let _ = std::thread::Builder::new().spawn_scoped(scope, move || drop(process));
+                let _ = std::thread::Builder::new().spawn_scoped(scope, move || drop(plugin));
             }
         });
     }
