@@ -18,7 +18,7 @@ pub mod tls;
 pub use cancel::Cancel;
 pub use env::Env;
 pub use files::Files;
-pub use private::{append_private, create_private};
+pub use private::{append_private, create_private, private_file};
 #[cfg(feature = "network")]
 pub use retry::{Attempt, Retry};
 

@@ -4,10 +4,11 @@ use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::path::Path;
 
-/// Options that create a private file. One that exists keeps its mode.
-fn private_file() -> OpenOptions {
+/// Options under which a new file is private. One that exists keeps its mode.
+/// On Windows it takes its directory's access list, which in a user's profile is private.
+#[cfg_attr(not(unix), allow(unused_mut))]
+pub fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
-    options.create(true);
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options
@@ -22,7 +23,7 @@ pub fn create_private(path: &Path) -> io::Result<File> {
             restrict(path)?;
         }
     }
-    private_file().write(true).truncate(true).open(path)
+    private_file().create(true).write(true).truncate(true).open(path)
 }
 
 /// A private file to add to, which keeps what it holds.
@@ -30,7 +31,7 @@ pub fn append_private(path: &Path) -> io::Result<File> {
     if is_exposed(path) {
         restrict(path)?;
     }
-    private_file().append(true).open(path)
+    private_file().create(true).append(true).open(path)
 }
 
 /// Whether this is a regular file that others have access to. `/dev/stdout` and its like stand for the caller's streams.

@@ -2,7 +2,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use orogen_host::Env;
+use orogen_host::{Env, private_file};
 
 #[cfg(unix)]
 use super::access::{share_dir, share_file};
@@ -49,7 +49,7 @@ impl Disk for OsDisk {
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
-        let file = platform::private_file().read(true).write(true).create_new(true).open(self.env.path(path))?;
+        let file = private_file().read(true).write(true).create_new(true).open(self.env.path(path))?;
         if let Some(state) = companion::state_of(parent(path)) {
             self.share(path, &state);
         }

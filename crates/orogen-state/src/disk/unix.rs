@@ -1,15 +1,9 @@
-use std::fs::{DirBuilder, File, Metadata, OpenOptions};
+use std::fs::{DirBuilder, File, Metadata};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 
 use orogen_host::Env;
-
-pub fn private_file() -> OpenOptions {
-    let mut options = File::options();
-    options.mode(0o600);
-    options
-}
 
 pub fn private_dir() -> DirBuilder {
     let mut builder = DirBuilder::new();

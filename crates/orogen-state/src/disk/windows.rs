@@ -1,14 +1,10 @@
 //! New files take their directory's access list, which in a user's profile is private.
 
-use std::fs::{DirBuilder, File, Metadata, OpenOptions, TryLockError};
+use std::fs::{DirBuilder, File, Metadata, TryLockError};
 use std::io;
 use std::path::Path;
 
 use orogen_host::Env;
-
-pub fn private_file() -> OpenOptions {
-    File::options()
-}
 
 pub fn private_dir() -> DirBuilder {
     DirBuilder::new()
