@@ -19,9 +19,9 @@ pub enum LogLevel {
 impl LogLevel {
     const ALL: [Self; 5] = [Self::Trace, Self::Debug, Self::Info, Self::Warn, Self::Error];
 
-    /// The level that `TF_LOG_PROVIDER` or `TF_LOG` asks for. Any word but a level or `off` means everything.
-    pub fn for_providers(env: &Env) -> Option<Self> {
-        let asked = env.var("TF_LOG_PROVIDER").or(env.var("TF_LOG"))?;
+    /// The level that `variable`, or else `TF_LOG`, asks for. Any word but a level or `off` means everything.
+    pub fn from_env(env: &Env, variable: &str) -> Option<Self> {
+        let asked = env.var(variable).or(env.var("TF_LOG"))?;
         (!asked.eq_ignore_ascii_case("off")).then(|| Self::parse(asked).unwrap_or(Self::Trace))
     }
 

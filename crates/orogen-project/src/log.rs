@@ -23,9 +23,7 @@ pub struct Log {
 impl Log {
     /// Opens the log that the variables ask for.
     pub fn open(env: &Env) -> Fallible<Log> {
-        let general = env.var("TF_LOG");
-        let core = env.var("TF_LOG_CORE").or(general).and_then(parse_level);
-        let providers = Level::for_providers(env);
+        let (core, providers) = (Level::from_env(env, "TF_LOG_CORE"), Level::from_env(env, "TF_LOG_PROVIDER"));
         if core.is_none() && providers.is_none() {
             return Ok(Log::default());
         }
@@ -33,7 +31,7 @@ impl Log {
             Some(path) => Some(append_private(&env.path(path)).or_error(format!("Cannot open the log file {path}"))?),
             None => None,
         };
-        let json = general.is_some_and(|text| text.eq_ignore_ascii_case("json"));
+        let json = env.var("TF_LOG").is_some_and(|text| text.eq_ignore_ascii_case("json"));
         Ok(Log { core, providers, json, file: file.map(Arc::new) })
     }
 
@@ -82,11 +80,4 @@ impl Log {
             None => std::io::stderr().write_all(line.as_bytes()),
         };
     }
-}
-
-/// Any word but a level or `off` means everything, so `TF_LOG=1` works.
-fn parse_level(text: &str) -> Option<Level> {
-    let levels = [Level::Error, Level::Warn, Level::Info, Level::Debug];
-    let named = levels.into_iter().find(|level| text.eq_ignore_ascii_case(level.name()));
-    (!text.eq_ignore_ascii_case("off")).then(|| named.unwrap_or(Level::Trace))
 }
