@@ -73,15 +73,11 @@ impl Place<'_> {
     }
 
     fn read(&self) -> Fallible<Session> {
-        let mut session = self.root.open_session(self.backend, &self.workspace, self.options()?, None)?;
-        self.root.frontend.warn_of_all(session.take_warnings());
-        Ok(session)
+        self.root.read_state_with(self.backend, &self.workspace, self.options()?)
     }
 
     fn lock(&self) -> Fallible<Session> {
-        let mut session = self.root.lock_with(self.backend, &self.workspace, PURPOSE, self.options()?)?;
-        self.root.frontend.warn_of_all(session.take_warnings());
-        Ok(session)
+        self.root.lock_state_with(self.backend, &self.workspace, PURPOSE, self.options()?)
     }
 
     fn options(&self) -> Fallible<Options> {

@@ -25,7 +25,7 @@ const OUTAGE_LIMIT: &str = "OROGEN_BACKEND_WAIT";
 impl Root {
     /// The selected workspace's state, with no lock.
     pub fn read_state(&self) -> Fallible<Session> {
-        self.read_state_in(&self.backend()?, &self.workspace)
+        self.read_state_with(&self.backend()?, &self.workspace, self.state_options()?)
     }
 
     /// The selected workspace's state, locked. `purpose` is what the lock tells others.
@@ -35,7 +35,7 @@ impl Root {
 
     /// The same for work on the pending operations, which has no use for the warnings about them.
     pub fn lock_state_quietly(&self, purpose: &str) -> Fallible<Session> {
-        let mut session = self.lock_with(&self.backend()?, &self.workspace, purpose, self.state_options()?)?;
+        let mut session = self.lock_session(&self.backend()?, &self.workspace, purpose, self.state_options()?)?;
         session.take_warnings();
         Ok(session)
     }
@@ -43,7 +43,7 @@ impl Root {
     /// The same for work that replaces the state, and so is the way out when it is damaged.
     pub fn lock_state_even_if_damaged(&self, purpose: &str) -> Fallible<Session> {
         let options = Options { accept_damaged: true, ..self.state_options()? };
-        self.lock_with(&self.backend()?, &self.workspace, purpose, options)
+        self.lock_session(&self.backend()?, &self.workspace, purpose, options)
     }
 
     /// Runs `write` to its end despite an interrupt, and releases the lock.
@@ -97,14 +97,24 @@ impl Root {
         })
     }
 
-    pub(crate) fn read_state_in(&self, backend: &Backend, workspace: &str) -> Fallible<Session> {
-        let mut session = self.open_session(backend, workspace, self.state_options()?, None)?;
+    pub(crate) fn read_state_with(&self, backend: &Backend, workspace: &str, options: Options) -> Fallible<Session> {
+        let mut session = self.open_session(backend, workspace, options, None)?;
         self.frontend.warn_of_all(session.take_warnings());
         Ok(session)
     }
 
     pub(crate) fn lock_state_in(&self, backend: &Backend, workspace: &str, purpose: &str) -> Fallible<Session> {
-        let mut session = self.lock_with(backend, workspace, purpose, self.state_options()?)?;
+        self.lock_state_with(backend, workspace, purpose, self.state_options()?)
+    }
+
+    pub(crate) fn lock_state_with(
+        &self,
+        backend: &Backend,
+        workspace: &str,
+        purpose: &str,
+        options: Options,
+    ) -> Fallible<Session> {
+        let mut session = self.lock_session(backend, workspace, purpose, options)?;
         self.frontend.warn_of_all(session.take_warnings());
         Ok(session)
     }
@@ -132,13 +142,7 @@ impl Root {
     }
 
     /// Leaves the session's warnings to the caller.
-    pub(crate) fn lock_with(
-        &self,
-        backend: &Backend,
-        workspace: &str,
-        purpose: &str,
-        options: Options,
-    ) -> Fallible<Session> {
+    fn lock_session(&self, backend: &Backend, workspace: &str, purpose: &str, options: Options) -> Fallible<Session> {
         let _guard = self.frontend.defer_exit();
         let announced = Cell::new(false);
         let keep_waiting = || {
@@ -161,7 +165,7 @@ impl Root {
         Ok(session)
     }
 
-    pub(crate) fn open_session(
+    fn open_session(
         &self,
         backend: &Backend,
         workspace: &str,
