@@ -10,7 +10,7 @@ use crate::command::Run;
 use crate::context::Context;
 use crate::flags::{InputFlag, LockFlags, StateFlags, VariableFlags};
 use crate::outcome::{Exit, OrError, Outcome};
-use crate::ui::{JsonFlags, SUCCESS};
+use crate::ui::JsonFlags;
 
 /// Adopts an existing object: records it in the state at an address that the configuration declares.
 ///
@@ -53,9 +53,7 @@ impl Run for Import {
         ui.allow_input(self.input.input);
         let addr: ResourceInstance = self.address.parse().or_error(format!("Invalid address {:?}", self.address))?;
         root.import(addr.clone(), self.id, &mut ui.observer(None))?;
-        let message = format!("Import successful! {addr} is now in the state.");
-        ui.line(format_args!("\n{}", ui.paint(SUCCESS, &message)));
-        ui.json(|stream| stream.log(&message));
+        ui.say_success(&format!("Import successful! {addr} is now in the state."));
         Ok(Exit::SUCCESS)
     }
 }

@@ -6,7 +6,7 @@ use orogen_install::{Event, LOCK_FILE_NAME, Reporter};
 use orogen_project::{InitReporter, InitStep};
 use serde_json::json;
 
-use super::{BOLD, SUCCESS, Ui};
+use super::{BOLD, Ui};
 
 pub struct InstallProgress<'a> {
     ui: &'a Ui,
@@ -67,9 +67,7 @@ impl InitReporter for InstallProgress<'_> {
             }
             InitStep::InitializingBackend => heading("initializing_backend_message", "Initializing the backend..."),
             InitStep::BackendConfigured(kind) => {
-                let message = format!("Successfully configured the backend {kind:?}!");
-                self.ui.line(format_args!("\n{}", self.ui.paint(SUCCESS, &message)));
-                self.ui.json(|stream| stream.log(&message));
+                self.ui.say_success(&format!("Successfully configured the backend {kind:?}!"));
             }
             InitStep::InstallingModules => heading("initializing_modules_message", "Initializing modules..."),
             InitStep::UpgradingModules => heading("upgrading_modules_message", "Upgrading modules..."),

@@ -163,6 +163,12 @@ impl Ui {
         self.json(|stream| stream.log(&text));
     }
 
+    /// The same as a paragraph in the style of [`SUCCESS`].
+    pub fn say_success(&self, text: &str) {
+        self.line(format_args!("\n{}", self.paint(SUCCESS, text)));
+        self.json(|stream| stream.log(text));
+    }
+
     /// `text` in a style such as [`BOLD`], if colour is on.
     pub fn paint(&self, style: anstyle::Style, text: impl Display) -> String {
         if self.style.color { format!("{style}{text}{style:#}") } else { text.to_string() }
