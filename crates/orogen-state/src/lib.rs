@@ -27,6 +27,6 @@ pub use model::{
 pub use runtime::{OsRuntime, Runtime};
 pub use session::{ForeignJournal, HistoryEntry, Move, Options, Session, Stamp, Transfer, UnreadableJournal};
 pub use store::{
-    DEFAULT_WORKSPACE, LockInfo, LockRequest, RemoteJournals, Revision, StateStore, Stored, Workspaces,
-    ensure_unchanged, is_workspace_name,
+    DEFAULT_WORKSPACE, LockInfo, LockRequest, RemoteJournals, Revision, StateStore, Stored, Version, Versions,
+    Workspaces, ensure_unchanged, is_workspace_name,
 };

@@ -5,6 +5,8 @@ mod lock;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
+
 pub use lock::{LockInfo, LockRequest};
 
 use crate::{Error, Result};
@@ -81,6 +83,11 @@ pub trait StateStore: Send {
         None
     }
 
+    /// The states that were written before, if the service may keep them.
+    fn versions(&mut self) -> Option<&mut dyn Versions> {
+        None
+    }
+
     /// A directory for the journals and the history, if the state itself is on this machine.
     fn companion_dir(&self) -> Option<PathBuf> {
         None
@@ -126,6 +133,23 @@ pub trait RemoteJournals {
 
     /// Replaces the content of these batches with nothing, in any order.
     fn empty_batches(&mut self, name: &str, numbers: &[u64]) -> Result<()>;
+}
+
+/// One write of a state, as its service kept it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Version {
+    /// The service's name for it.
+    pub id: String,
+    pub written: Timestamp,
+}
+
+/// The writes of one state that its service has kept.
+pub trait Versions {
+    /// Newest first, the current one included, and at most `limit`.
+    fn list(&mut self, limit: usize) -> Result<Vec<Version>>;
+
+    /// The exact bytes of a version, or `None` if it has expired since it was listed.
+    fn read(&mut self, id: &str) -> Result<Option<Vec<u8>>>;
 }
 
 /// All the states of one backend configuration.
