@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use orogen_state::{Error, LockInfo, RemoteJournals, Result, Revision, Stored};
+use orogen_state::{Error, LockInfo, RemoteJournals, Result, Revision, Stored, Version, Versions};
 
 use super::store::{Lock, holder_in};
 
@@ -43,6 +43,37 @@ pub trait Objects: Send + Sync {
 
     /// The names that start with `prefix`, from all pages.
     fn list(&self, prefix: &str) -> Result<Vec<String>>;
+
+    /// Deletes those of these batches of a journal that are there, in as few requests as the service allows.
+    fn delete_many(&self, names: &[String]) -> Result<()> {
+        in_parallel(names, |name| self.delete(name, Role::Journal, Condition::Anything)).map(drop)
+    }
+
+    /// The versions of exactly this object, newest first, and at most `limit`. Without versioning, that is the current one.
+    fn versions(&self, _name: &str, _limit: usize) -> Result<Vec<Version>> {
+        Err(Error::Refused("This backend's versions cannot be listed.".into()))
+    }
+
+    /// One version of a state's object, or `None` if it is not there.
+    fn get_version(&self, _name: &str, _id: &str) -> Result<Option<Vec<u8>>> {
+        Err(Error::Refused("This backend's versions cannot be read.".into()))
+    }
+}
+
+/// The versions of a state's object.
+pub struct ObjectVersions {
+    pub objects: Arc<dyn Objects>,
+    pub name: String,
+}
+
+impl Versions for ObjectVersions {
+    fn list(&mut self, limit: usize) -> Result<Vec<Version>> {
+        self.objects.versions(&self.name, limit)
+    }
+
+    fn read(&mut self, id: &str) -> Result<Option<Vec<u8>>> {
+        self.objects.get_version(&self.name, id)
+    }
 }
 
 /// Journals as one object for each batch, named `NAME.NUMBER` under a prefix.
@@ -87,7 +118,7 @@ impl RemoteJournals for Journals {
     }
 
     fn read_batches(&mut self, name: &str, numbers: &[u64]) -> Result<Vec<u8>> {
-        let batches = in_parallel(numbers, |number| self.objects.get(&self.object(name, number), Role::Journal))?;
+        let batches = in_parallel(numbers, |number| self.objects.get(&self.object(name, *number), Role::Journal))?;
         Ok(batches.into_iter().map_while(|batch| Some(batch?.bytes)).flatten().collect())
     }
 
@@ -96,22 +127,25 @@ impl RemoteJournals for Journals {
     }
 
     fn delete_batches(&mut self, name: &str, numbers: &[u64]) -> Result<()> {
-        let delete = |number| self.objects.delete(&self.object(name, number), Role::Journal, Condition::Anything);
-        in_parallel(numbers, delete).map(drop)
+        let names: Vec<_> = numbers.iter().map(|number| self.object(name, *number)).collect();
+        match &names[..] {
+            [] => Ok(()),
+            [name] => self.objects.delete(name, Role::Journal, Condition::Anything),
+            _ => self.objects.delete_many(&names),
+        }
     }
 
     fn empty_batches(&mut self, name: &str, numbers: &[u64]) -> Result<()> {
-        in_parallel(numbers, |number| self.put(name, number, &[])).map(drop)
+        in_parallel(numbers, |number| self.put(name, *number, &[])).map(drop)
     }
 }
 
-/// The results, in the order of `numbers`.
-fn in_parallel<T: Send>(numbers: &[u64], request: impl Fn(u64) -> Result<T> + Sync) -> Result<Vec<T>> {
+/// The results, in the order of `items`.
+pub fn in_parallel<I: Sync, T: Send>(items: &[I], request: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
     std::thread::scope(|scope| {
-        let shares = numbers.chunks(numbers.len().div_ceil(PARALLEL_REQUESTS).max(1));
-        let workers: Vec<_> = shares
-            .map(|share| scope.spawn(|| share.iter().copied().map(&request).collect::<Result<Vec<_>>>()))
-            .collect();
+        let shares = items.chunks(items.len().div_ceil(PARALLEL_REQUESTS).max(1));
+        let workers: Vec<_> =
+            shares.map(|share| scope.spawn(|| share.iter().map(&request).collect::<Result<Vec<_>>>())).collect();
         let mut results = Vec::new();
         for worker in workers {
             results.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);

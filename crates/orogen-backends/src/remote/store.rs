@@ -1,6 +1,6 @@
 //! A state store put together from a place for the bytes, some locks, and a place for the journals.
 
-use orogen_state::{Error, LockInfo, RemoteJournals, Result, Revision, StateStore, Stored};
+use orogen_state::{Error, LockInfo, RemoteJournals, Result, Revision, StateStore, Stored, Versions};
 
 use super::objects::Journals;
 
@@ -58,11 +58,12 @@ pub struct Store {
     /// The IDs of the locks that are ours.
     held: Vec<String>,
     journals: Option<Journals>,
+    versions: Option<Box<dyn Versions + Send>>,
 }
 
 impl Store {
     pub fn new(location: String, slot: impl Slot + 'static) -> Self {
-        Self { location, slot: Box::new(slot), locks: Vec::new(), held: Vec::new(), journals: None }
+        Self { location, slot: Box::new(slot), locks: Vec::new(), held: Vec::new(), journals: None, versions: None }
     }
 
     pub fn with_lock(mut self, lock: Option<impl Lock + 'static>) -> Self {
@@ -74,6 +75,10 @@ impl Store {
 
     pub fn with_journals(self, journals: Journals) -> Self {
         Self { journals: Some(journals), ..self }
+    }
+
+    pub fn with_versions(self, versions: impl Versions + Send + 'static) -> Self {
+        Self { versions: Some(Box::new(versions)), ..self }
     }
 }
 
@@ -159,5 +164,9 @@ impl StateStore for Store {
 
     fn journals(&mut self) -> Option<&mut dyn RemoteJournals> {
         Some(self.journals.as_mut()?)
+    }
+
+    fn versions(&mut self) -> Option<&mut dyn Versions> {
+        Some(self.versions.as_mut()?.as_mut())
     }
 }

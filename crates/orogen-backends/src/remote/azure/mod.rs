@@ -16,7 +16,7 @@ use orogen_value::Type;
 use self::blob::Blob;
 use self::container::Container;
 use super::encoding::check_path;
-use super::objects::{Condition, Journals, Objects, Role};
+use super::objects::{Condition, Journals, ObjectVersions, Objects, Role};
 use super::store::Store;
 use super::{Kind, Remote, optional, required, workspace_list};
 use crate::Arguments;
@@ -139,8 +139,9 @@ impl Workspaces for Backend {
             name: self.blob_name(name),
             takes_snapshots: self.takes_snapshots,
         };
+        let versions = ObjectVersions { objects: self.container.clone(), name: blob.name.clone() };
         let store = Store::new(self.container.locate(&blob.name), blob.clone());
-        Ok(Box::new(store.with_lock(Some(blob)).with_journals(self.journals(name))))
+        Ok(Box::new(store.with_lock(Some(blob)).with_journals(self.journals(name)).with_versions(versions)))
     }
 
     fn delete(&self, name: &str) -> Result<()> {

@@ -11,7 +11,7 @@ use orogen_state::{Result, Revision, StateStore, Stored, Workspaces};
 use orogen_value::Type;
 
 use self::bucket::Bucket;
-use super::objects::{Condition, Journals, LockFile, Objects, Role};
+use super::objects::{Condition, Journals, LockFile, ObjectVersions, Objects, Role};
 use super::store::{Slot, Store};
 use super::token::Token;
 use super::{Kind, Remote, optional, required, workspace_list};
@@ -116,8 +116,9 @@ impl Workspaces for Backend {
             is_named_by_revision: true,
         };
         let journals = Journals::beside(self.bucket.clone(), &state);
+        let versions = ObjectVersions { objects: self.bucket.clone(), name: state.clone() };
         let store = Store::new(self.bucket.locate(&state), Object { bucket: self.bucket.clone(), name: state });
-        Ok(Box::new(store.with_lock(Some(lock)).with_journals(journals)))
+        Ok(Box::new(store.with_lock(Some(lock)).with_journals(journals).with_versions(versions)))
     }
 
     fn delete(&self, name: &str) -> Result<()> {

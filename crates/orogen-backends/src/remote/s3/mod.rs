@@ -12,7 +12,7 @@ use orogen_state::{DEFAULT_WORKSPACE, Result, Revision, StateStore, Stored, Work
 use self::bucket::Bucket;
 use self::dynamo::Item;
 use super::encoding::{check_path, md5_hex};
-use super::objects::{Condition, Journals, LockFile, Objects, Role};
+use super::objects::{Condition, Journals, LockFile, ObjectVersions, Objects, Role};
 use super::store::{Slot, Store};
 use super::{Kind, Remote, failure, workspace_list};
 use crate::error::{BackendError, invalid};
@@ -87,7 +87,8 @@ impl Workspaces for Backend {
         });
         let object = Object { bucket: self.bucket.clone(), digest: self.item(&key, "-md5"), key: key.clone() };
         let store = Store::new(self.bucket.locate(&key), object).with_lock(lock_file).with_lock(self.item(&key, ""));
-        Ok(Box::new(store.with_journals(Journals::beside(self.bucket.clone(), &key))))
+        let versions = ObjectVersions { objects: self.bucket.clone(), name: key.clone() };
+        Ok(Box::new(store.with_versions(versions).with_journals(Journals::beside(self.bucket.clone(), &key))))
     }
 
     fn delete(&self, name: &str) -> Result<()> {
