@@ -172,13 +172,11 @@ impl Settings {
     }
 }
 
-/// As in the peers, `ALL_PROXY` does not apply.
 fn proxies(arguments: Arguments<'_>) -> Proxies {
     let variables = Proxies::from_env(arguments.env);
     Proxies {
         http: arguments.text("http_proxy").or(variables.http),
         https: arguments.text("https_proxy").or(variables.https),
-        all: None,
         except: arguments.text("no_proxy").or(variables.except),
     }
 }

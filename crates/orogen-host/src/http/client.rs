@@ -43,19 +43,14 @@ impl Client {
         if settings.offers_http2 {
             tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         }
-        let mut builder = reqwest::blocking::Client::builder()
+        let builder = reqwest::blocking::Client::builder()
             .tls_backend_preconfigured(tls)
             .user_agent(user_agent(env))
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(settings.silence_timeout)
-            // Otherwise the library would read the process's variables.
-            .no_proxy();
+            .timeout(settings.silence_timeout);
         let route = settings.route.unwrap_or_else(|| Route::ByUrl(Proxies::from_env(env)));
-        for proxy in route.proxies()? {
-            builder = builder.proxy(proxy);
-        }
-        Ok(Client(builder.build()?))
+        Ok(Client(route.configure(builder)?.build()?))
     }
 
     pub fn request(&self, method: Method, url: impl IntoUrl) -> RequestBuilder {

@@ -1,17 +1,22 @@
 //! Blocking HTTP, for registries, backends and key services alike.
 
+mod causes;
 mod client;
+mod exceptions;
 mod proxy;
+mod redirect;
 mod send;
 
-use std::io::ErrorKind;
-
+pub use causes::{TIMED_OUT, describe, with_causes};
 pub use client::{Client, Settings};
 pub use proxy::{Proxies, Route};
+pub use redirect::{MAX_REDIRECTS, redirect_target};
 pub use reqwest::blocking::{RequestBuilder, Response as Stream};
 pub use reqwest::{Method, StatusCode, header};
-pub use send::{Response, is_transient, open, retry_after, send};
+pub use send::{Response, decoded, is_transient, open, retry_after, send};
 
+pub(crate) use self::causes::causes;
+use self::causes::interruption;
 use crate::tls;
 
 /// Why a request got no whole answer. It displays as a clause that quotes no URL, since one may hold a secret.
@@ -19,11 +24,13 @@ use crate::tls;
 pub enum Error {
     #[error(transparent)]
     Tls(#[from] tls::Error),
-    #[error("a proxy's address is not a URL")]
+    #[error("a proxy's address is not an http, https or socks5 URL")]
     ProxyAddress,
-    #[error("{}", with_causes(.0))]
+    #[error("it redirects to a URL that is malformed or less secure")]
+    Redirect,
+    #[error("{}", describe(.0))]
     Request(#[source] reqwest::Error),
-    #[error("the answer was cut short ({})", .0.kind())]
+    #[error("the answer was cut short ({})", describe_reading(.0))]
     CutShort(#[source] std::io::Error),
 }
 
@@ -31,30 +38,17 @@ impl Error {
     /// Whether the network or the server failed, rather than the settings or a certificate.
     pub fn is_transient(&self) -> bool {
         match self {
-            Error::Tls(_) | Error::ProxyAddress => false,
+            Error::Tls(_) | Error::ProxyAddress | Error::Redirect => false,
             Error::Request(error) => !error.is_builder() && !tls::is_refusal(error),
             Error::CutShort(_) => true,
         }
     }
 
-    /// The last of its causes. A reset and a timeout have the words by which Terragrunt and Terratest know to retry.
+    /// The last of its causes, or the words for a reset or a timeout.
     pub fn root_cause(&self) -> String {
-        let mut cause: &(dyn std::error::Error + 'static) = self;
-        loop {
-            let io = cause.downcast_ref::<std::io::Error>();
-            let kind = io.map(std::io::Error::kind);
-            if kind == Some(ErrorKind::ConnectionReset) {
-                return "tcp read: connection reset by peer".into();
-            }
-            if kind == Some(ErrorKind::TimedOut) || cause.downcast_ref().is_some_and(reqwest::Error::is_timeout) {
-                return "tcp timeout (context deadline exceeded)".into();
-            }
-            // An I/O error does not give the error that it wraps as its source.
-            cause = match (io.and_then(std::io::Error::get_ref), cause.source()) {
-                (Some(wrapped), _) => wrapped,
-                (None, Some(source)) => source,
-                (None, None) => return cause.to_string(),
-            };
+        match interruption(self) {
+            Some(words) => words.into(),
+            None => causes(self).last().map(ToString::to_string).unwrap_or_default(),
         }
     }
 }
@@ -65,8 +59,7 @@ impl From<reqwest::Error> for Error {
     }
 }
 
-/// An error's message followed by those of its causes.
-pub fn with_causes(error: &dyn std::error::Error) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+/// The library's own message may quote the URL.
+fn describe_reading(error: &std::io::Error) -> String {
+    interruption(error).map_or_else(|| error.kind().to_string(), str::to_owned)
 }

@@ -1,11 +1,12 @@
 //! Sends requests, and judges which are worth sending again.
 
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::time::Duration;
 
+use flate2::bufread::MultiGzDecoder;
 use reqwest::StatusCode;
 use reqwest::blocking::{Body, RequestBuilder};
-use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::header::{CONTENT_ENCODING, HeaderMap, RETRY_AFTER};
 
 use super::{Error, Stream};
 use crate::{Attempt, Retry};
@@ -25,6 +26,27 @@ impl Response {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
+
+    /// The body, as [`decoded`] gives it.
+    pub fn decoded_body(&self) -> Result<Vec<u8>, Error> {
+        let mut plain = Vec::new();
+        decoded(&self.headers, &self.body[..])?.read_to_end(&mut plain).map_err(Error::CutShort)?;
+        Ok(plain)
+    }
+}
+
+/// A body without its `Content-Encoding: gzip`. A bucket sends a file that way, unasked, if it was uploaded so.
+pub fn decoded<'a>(headers: &HeaderMap, body: impl Read + 'a) -> Result<Box<dyn Read + 'a>, Error> {
+    let is_gzip = headers.get(CONTENT_ENCODING).is_some_and(|name| name.as_bytes().eq_ignore_ascii_case(b"gzip"));
+    if !is_gzip {
+        return Ok(Box::new(body));
+    }
+    let mut body = BufReader::new(body);
+    // An answer that has no body may still have the header.
+    if body.fill_buf().map_err(Error::CutShort)?.is_empty() {
+        return Ok(Box::new(body));
+    }
+    Ok(Box::new(MultiGzDecoder::new(body)))
 }
 
 /// Whether the status says that the same request may succeed later.

@@ -10,8 +10,10 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 
 use self::trust::Authorities;
+pub use self::trust::system_authorities;
 use self::verifier::Verifier;
 use crate::Env;
+use crate::http::causes;
 
 /// How much of a server's certificate is checked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -88,14 +90,9 @@ impl Tls {
 
 /// Whether one side refused the other's certificate or terms, which another attempt would not change.
 pub fn is_refusal(error: &(dyn std::error::Error + 'static)) -> bool {
-    if let Some(rustls::Error::InvalidCertificate(_) | rustls::Error::AlertReceived(_)) = error.downcast_ref() {
-        return true;
-    }
-    // An I/O error does not give the error that it wraps as its source.
-    match error.downcast_ref().and_then(std::io::Error::get_ref) {
-        Some(wrapped) => is_refusal(wrapped),
-        None => error.source().is_some_and(is_refusal),
-    }
+    causes(error).any(|cause| {
+        matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_) | rustls::Error::AlertReceived(_)))
+    })
 }
 
 /// The certificates in a text, unless it has none or one that is damaged.

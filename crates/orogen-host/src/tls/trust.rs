@@ -12,9 +12,20 @@ use rustls_native_certs::load_certs_from_paths;
 
 use crate::Env;
 
-/// Where some systems keep their bundle, outside the usual directories.
-const BUNDLES: [&str; 3] =
-    ["/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"];
+/// These systems judge a certificate themselves, and keep their authorities in no file.
+const HAS_OWN_VERIFIER: bool = cfg!(any(windows, target_vendor = "apple"));
+
+/// Where systems keep their bundle. The libraries' own search is not used, since it obeys the process's variables.
+const BUNDLES: [&str; 7] = [
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/pki/tls/cacert.pem",
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+    "/usr/local/etc/ssl/cert.pem",
+];
+const DIRECTORIES: [&str; 2] = ["/etc/ssl/certs", "/etc/pki/tls/certs"];
 
 /// Whom to trust, before any file is read.
 #[derive(Debug)]
@@ -27,31 +38,19 @@ pub(super) struct Authorities {
 #[derive(Debug)]
 pub(super) struct TrustStore {
     pub verifier: Arc<dyn ServerCertVerifier>,
-    /// What the user gave, in the settings or in `SSL_CERT_FILE`.
+    /// Every certificate from a setting or a file.
     pub listed: Vec<CertificateDer<'static>>,
 }
 
 impl Authorities {
     pub fn load(&self, provider: &Arc<CryptoProvider>) -> Result<TrustStore, Error> {
         let mut listed = self.listed.clone();
-        let mut roots = RootCertStore::empty();
-        if let Some(env) = &self.system {
-            let file = env.var_os("SSL_CERT_FILE").filter(|path| !path.is_empty()).map(|path| env.path(path));
-            listed.extend(load_certs_from_paths(file.as_deref(), None).certs);
-            // These systems judge a certificate themselves, and keep their authorities in no file.
-            if cfg!(any(windows, target_vendor = "apple")) {
-                let verifier =
-                    rustls_platform_verifier::Verifier::new_with_extra_roots(listed.clone(), provider.clone())?;
-                return Ok(TrustStore { verifier: Arc::new(verifier), listed });
-            }
-            let dirs = named_dirs(env);
-            if file.is_none() && dirs.is_empty() {
-                roots.add_parsable_certificates(of_the_system());
-            }
-            for dir in dirs {
-                roots.add_parsable_certificates(load_certs_from_paths(None, Some(&dir)).certs);
-            }
+        listed.extend(self.system.iter().flat_map(system_authorities));
+        if HAS_OWN_VERIFIER && self.system.is_some() {
+            let verifier = rustls_platform_verifier::Verifier::new_with_extra_roots(listed.clone(), provider.clone())?;
+            return Ok(TrustStore { verifier: Arc::new(verifier), listed });
         }
+        let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(listed.iter().cloned());
         if roots.is_empty() {
             return Err(Error::General("no CA certificates were found".into()));
@@ -61,17 +60,32 @@ impl Authorities {
     }
 }
 
-fn named_dirs(env: &Env) -> Vec<PathBuf> {
-    let list = std::env::split_paths(env.var_os("SSL_CERT_DIR").unwrap_or_default());
-    list.filter(|dir| !dir.as_os_str().is_empty()).map(|dir| env.path(dir)).collect()
+/// The certificates in the system's files. As in the peers and OpenSSL, `SSL_CERT_FILE` takes the place of the bundle
+/// and `SSL_CERT_DIR` that of the directories, and neither changes the other.
+pub fn system_authorities(env: &Env) -> Vec<CertificateDer<'static>> {
+    let mut found = load_certs_from_paths(bundle(env).as_deref(), None).certs;
+    for dir in directories(env) {
+        found.extend(load_certs_from_paths(None, Some(&dir)).certs);
+    }
+    found.sort_unstable_by(|one, other| one[..].cmp(&other[..]));
+    found.dedup();
+    found
 }
 
-/// The libraries' own search is not used, since it obeys the process's variables.
-fn of_the_system() -> Vec<CertificateDer<'static>> {
-    let bundle = BUNDLES.iter().map(Path::new).find(|path| path.exists());
-    let mut found = load_certs_from_paths(bundle, None).certs;
-    for dir in openssl_probe::candidate_cert_dirs() {
-        found.extend(load_certs_from_paths(None, Some(dir)).certs);
+fn bundle(env: &Env) -> Option<PathBuf> {
+    match env.var_os("SSL_CERT_FILE") {
+        Some(path) if !path.is_empty() => Some(env.path(path)),
+        _ if HAS_OWN_VERIFIER => None,
+        _ => BUNDLES.iter().map(Path::new).find(|path| path.exists()).map(Path::to_owned),
     }
-    found
+}
+
+fn directories(env: &Env) -> Vec<PathBuf> {
+    match env.var_os("SSL_CERT_DIR") {
+        Some(list) if !list.is_empty() => {
+            std::env::split_paths(list).filter(|dir| !dir.as_os_str().is_empty()).map(|dir| env.path(dir)).collect()
+        }
+        _ if HAS_OWN_VERIFIER => Vec::new(),
+        _ => DIRECTORIES.map(PathBuf::from).into(),
+    }
 }

@@ -52,9 +52,11 @@ impl ServerCertVerifier for Verifier {
         let name = self.server_name.as_ref().unwrap_or(host);
         let store = self.store.get_or_init(|| self.authorities.load(&self.provider)).as_ref().map_err(Clone::clone)?;
         let verdict = match store.verifier.verify_server_cert(certificate, chain, name, ocsp, now) {
-            // `openssl req -x509` marks a self-signed certificate as an authority, which rustls refuses as a server.
-            // The peers accept one that the user lists.
-            Err(Error::InvalidCertificate(CertificateError::Other(_))) if store.listed.contains(certificate) => {
+            // The peers accept a server's own certificate if it is listed. Rustls wants its issuer, and refuses one that
+            // is marked as an authority, as by `openssl req -x509`. It has checked the dates before it says either.
+            Err(Error::InvalidCertificate(CertificateError::Other(_) | CertificateError::UnknownIssuer))
+                if store.listed.contains(certificate) =>
+            {
                 rustls::client::verify_server_name(&ParsedCertificate::try_from(certificate)?, name)
             }
             verdict => verdict.map(drop),

@@ -1,4 +1,4 @@
-use orogen_host::http::{self, Client, Route, Settings};
+use orogen_host::http::{self, Client, Error, Proxies, Route, Settings};
 use orogen_testkit::registry::{Reply, Server};
 use orogen_testkit::servers::{Answer, Certificates, Tunnel, Web};
 
@@ -46,11 +46,12 @@ fn the_variables_choose_the_proxy() {
         (&[("HTTP_PROXY", first), ("http_proxy", second)], "first"),
         (&[("HTTP_PROXY", ""), ("http_proxy", second)], "second"),
         (&[("HTTPS_PROXY", first)], "origin"),
-        (&[("all_proxy", second)], "second"),
-        (&[("http_proxy", first), ("ALL_PROXY", second)], "first"),
-        (&[("HTTP_PROXY", "http://["), ("ALL_PROXY", second)], "second"),
+        (&[("all_proxy", second), ("ALL_PROXY", second)], "origin"),
+        (&[("HTTP_PROXY", "http://["), ("http_proxy", second)], "origin"),
+        (&[("HTTP_PROXY", first), ("NO_PROXY", "*")], "origin"),
+        (&[("HTTP_PROXY", first), ("NO_PROXY", "other.test"), ("no_proxy", "*")], "first"),
         (&[("HTTP_PROXY", first), ("NO_PROXY", "other.test, 0.0.0.0")], "origin"),
-        (&[("ALL_PROXY", first), ("no_proxy", "0.0.0.0/8")], "origin"),
+        (&[("HTTP_PROXY", first), ("no_proxy", "0.0.0.0/8")], "origin"),
         (&[("HTTP_PROXY", first), ("NO_PROXY", "other.test")], "first"),
         (&[("HTTP_PROXY", first), ("REQUEST_METHOD", "GET")], "origin"),
     ];
@@ -92,4 +93,61 @@ fn https_goes_through_a_tunnel() {
     ]);
     let response = http::send(Client::new(&env, Settings::default()).unwrap().get("https://storage.google.test/"));
     assert_eq!(response.unwrap().body, concat!("Orogen/", env!("CARGO_PKG_VERSION"), " ci/7").as_bytes());
+}
+
+#[test]
+fn a_socks_proxy_looks_the_name_up() {
+    let (scratch, certificates) = (Scratch::new(), Certificates::get());
+    scratch.write("authority.pem", &certificates.authority);
+    let web = Web::start(Some(certificates.server_config(false)), |_| Answer::new(200, "reached"));
+    let proxy = Tunnel::socks_proxy(web.address.port());
+    for scheme in ["socks5", "socks5h", "SOCKS5"] {
+        let address = format!("{scheme}://{}", proxy.address);
+        let env = scratch.env(&[("HTTPS_PROXY", &address), ("SSL_CERT_FILE", "authority.pem")]);
+        let response = http::send(Client::new(&env, Settings::default()).unwrap().get("https://storage.google.test/"));
+        assert_eq!(response.unwrap().body, b"reached");
+    }
+}
+
+#[test]
+fn a_proxy_of_an_unknown_kind_is_not_bypassed() {
+    let env = Scratch::new().env(&[("HTTPS_PROXY", "socks://127.0.0.1:1")]);
+    assert!(matches!(Client::new(&env, Settings::default()), Err(Error::ProxyAddress)));
+}
+
+#[test]
+fn exceptions_mean_what_they_do_to_the_peers() {
+    let is_direct = |except: &str, url: &str| {
+        let proxy = Some("proxy.test:3128".to_owned());
+        let proxies = Proxies { http: proxy.clone(), https: proxy, except: Some(except.into()) };
+        proxies.for_url(&url.parse().unwrap()).unwrap().is_none()
+    };
+    // The list, URLs that are reached directly, and URLs that are not.
+    let cases: [(_, &[_], &[_]); _] = [
+        ("", &["http://localhost", "https://127.8.0.1", "http://[::1]:80"], &["http://a.localhost", "http://10.0.0.1"]),
+        ("a.test, *", &["https://b.test", "http://10.0.0.1", "http://[2001:db8::1]"], &[]),
+        (" ,A.test", &["https://a.test", "http://x.y.a.test:81"], &["https://ba.test", "https://a.test.org"]),
+        (".a.test", &["https://x.a.test"], &["https://a.test"]),
+        ("*.a.test", &["https://x.a.test"], &["https://a.test"]),
+        ("*a.test,x.*.test", &[], &["https://a.test", "https://ba.test", "https://x.a.test"]),
+        ("a.test:443", &["https://a.test", "http://x.a.test:443"], &["http://a.test", "https://a.test:8443"]),
+        ("a.test:http,:80", &[], &["http://a.test"]),
+        ("10.1.2.3", &["http://10.1.2.3:81"], &["http://10.1.2.30"]),
+        ("10.1.2.3:80", &["http://10.1.2.3"], &["https://10.1.2.3"]),
+        ("10.1.2.3/8", &["https://10.200.0.1:81"], &["https://11.0.0.1", "https://a.test"]),
+        ("2.3,.2.3,10.1.*", &[], &["http://10.1.2.3"]),
+        ("2001:db8::1", &["http://[2001:db8:0::1]:81"], &["http://[2001:db8::2]"]),
+        ("[2001:db8::1]:81", &["http://[2001:db8::1]:81"], &["http://[2001:db8::1]"]),
+        ("2001:db8::/32", &["http://[2001:db8:1::1]"], &["http://[2001:db9::1]"]),
+        ("bücher.test", &["https://xn--bcher-kva.test"], &["https://bucher.test"]),
+        ("https://a.test,b.test c.test", &[], &["https://a.test", "https://b.test"]),
+    ];
+    for (except, direct, proxied) in cases {
+        for url in direct {
+            assert!(is_direct(except, url), "{except:?} should cover {url}");
+        }
+        for url in proxied {
+            assert!(!is_direct(except, url), "{except:?} should not cover {url}");
+        }
+    }
 }

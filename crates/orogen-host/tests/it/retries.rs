@@ -75,3 +75,12 @@ fn a_cancel_ends_a_pause() {
     cancel.raise();
     assert_eq!((worker.join().unwrap(), attempts.iter().count()), ("failed", 0));
 }
+
+#[test]
+fn a_timeout_has_the_words_that_wrappers_retry_on() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let settings = Settings { silence_timeout: Some(Duration::from_millis(20)), ..Settings::default() };
+    let client = Client::new(&Scratch::new().env(&[]), settings).unwrap();
+    let outcome = quick(0).send::<Error>(|| Ok(client.get(format!("http://{}/", silent.local_addr().unwrap()))));
+    assert_eq!(outcome.err().unwrap().to_string(), "tcp timeout (context deadline exceeded)");
+}

@@ -4,7 +4,7 @@ use orogen_host::http::{self, Client, Error, Settings};
 use orogen_host::tls::{self, Check, Tls};
 use orogen_host::{Env, Retry};
 use orogen_testkit::registry::{Server, authority_pem};
-use orogen_testkit::servers::Certificates;
+use orogen_testkit::servers::{Answer, Certificates, Web};
 
 use crate::Scratch;
 
@@ -71,6 +71,40 @@ fn a_self_signed_certificate_is_trusted_only_where_it_is_listed() {
     assert!(trusts(&env, Tls::default(), &server));
     assert!(!trusts(&env, Tls::default(), &stranger));
     assert!(!trusts(&env, Tls { server_name: Some("other.test".into()), ..Tls::default() }, &server));
+}
+
+#[test]
+fn a_self_signed_certificate_may_be_listed_in_a_directory_or_a_setting() {
+    let (scratch, (server, certificate)) = (Scratch::new(), Server::self_signed());
+    scratch.write("trusted/any name", &certificate);
+    assert!(trusts(&scratch.env(&[("SSL_CERT_DIR", "trusted")]), Tls::default(), &server));
+    let env = scratch.env(&[]);
+    assert!(trusts(&env, Tls { authorities: Some(certificate.clone()), ..Tls::default() }, &server));
+    assert!(trusts(&env, Tls { extra_authorities: Some(certificate), ..Tls::default() }, &server));
+}
+
+#[test]
+fn a_listed_certificate_needs_no_issuer_but_must_be_in_date() {
+    let is_trusted = |certificates: &Certificates| {
+        let web = Web::start(Some(certificates.server_config(false)), |_| Answer::new(200, ""));
+        let tls = Tls { authorities: Some(certificates.server.clone()), ..Tls::default() };
+        let client = Client::new(&Scratch::new().env(&[]), Settings { tls, ..Settings::default() }).unwrap();
+        http::send(client.get(&web.url)).is_ok()
+    };
+    assert!(is_trusted(Certificates::get()));
+    assert!(!is_trusted(&Certificates::expired()));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_file_and_the_directories_each_replace_their_own_default() {
+    let scratch = with_authorities();
+    let found = |variables: &[_]| tls::system_authorities(&scratch.env(variables));
+    let own = tls::certificates(&authority_pem()).unwrap();
+    assert_eq!(found(&[("SSL_CERT_FILE", "right/ca.pem"), ("SSL_CERT_DIR", "absent")]), own);
+    let usual = found(&[]).len();
+    assert!(found(&[("SSL_CERT_FILE", "right/ca.pem")]).len() > usual.min(1));
+    assert!(found(&[("SSL_CERT_DIR", "right")]).len() > usual.min(1));
 }
 
 #[test]

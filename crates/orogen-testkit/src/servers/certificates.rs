@@ -24,11 +24,16 @@ pub struct Certificates {
 
 impl Certificates {
     pub fn get() -> &'static Certificates {
-        static ALL: LazyLock<Certificates> = LazyLock::new(|| Certificates::generate().expect("certificates"));
+        static ALL: LazyLock<Certificates> = LazyLock::new(|| Certificates::generate(4096).expect("certificates"));
         &ALL
     }
 
-    fn generate() -> Result<Certificates, rcgen::Error> {
+    /// Another set, in which the server's certificate has expired.
+    pub fn expired() -> Certificates {
+        Certificates::generate(2000).expect("certificates")
+    }
+
+    fn generate(server_expiry_year: i32) -> Result<Certificates, rcgen::Error> {
         let named = |mut params: CertificateParams, name: &str| {
             params.distinguished_name.push(DnType::CommonName, name);
             params.distinguished_name.push(DnType::OrganizationName, "system:masters");
@@ -38,7 +43,8 @@ impl Certificates {
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         let authority = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
         let (server_key, client_key) = (KeyPair::generate()?, KeyPair::generate()?);
-        let server = named(CertificateParams::new(SERVER_NAMES.map(String::from))?, "server");
+        let mut server = named(CertificateParams::new(SERVER_NAMES.map(String::from))?, "server");
+        server.not_after = rcgen::date_time_ymd(server_expiry_year, 1, 1);
         Ok(Certificates {
             server: server.signed_by(&server_key, &authority)?.pem(),
             client: named(CertificateParams::default(), "client").signed_by(&client_key, &authority)?.pem(),
