@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
+use crate::version::Syntax;
 use crate::{AddrError, Version};
 
 /// Declared in the order in which a lock file lists constraints on the same version.
@@ -10,7 +11,7 @@ enum Operator {
     Greater,
     GreaterOrEqual,
     Equal,
-    /// `~> 1.2.3`
+    /// `~> 1.2.3`, or with more numbers, of which only the last may grow.
     SameMinor,
     /// `~> 1.2`
     SameMajor,
@@ -28,9 +29,9 @@ struct Constraint {
 }
 
 impl Constraint {
-    fn parse(text: &str) -> Option<Self> {
+    fn parse(text: &str, syntax: Syntax) -> Option<Self> {
         let (symbol, number) = text.split_at(text.find(|c| !"<>=!~".contains(c))?);
-        let (version, written) = Version::parse_partial(number.trim_start())?;
+        let (version, written) = Version::parse_partial(number.trim_start(), syntax)?;
         let operator = match (symbol, written) {
             ("" | "=", _) => Operator::Equal,
             ("!=", _) => Operator::NotEqual,
@@ -48,12 +49,12 @@ impl Constraint {
 
     fn holds(&self, version: &Version) -> bool {
         let order = version.precedence(&self.version);
-        let shares = |count: usize| version.numbers()[..count] == self.version.numbers()[..count];
+        let shares = |count: usize| version.numbers().take(count).eq(self.version.numbers().take(count));
         match self.operator {
             Operator::Greater => order.is_gt(),
             Operator::GreaterOrEqual => order.is_ge(),
             Operator::Equal => order.is_eq(),
-            Operator::SameMinor => order.is_ge() && shares(2),
+            Operator::SameMinor => order.is_ge() && shares(2 + self.version.revisions.len()),
             Operator::SameMajor | Operator::BareMajor => order.is_ge() && shares(1),
             Operator::LessOrEqual => order.is_le(),
             Operator::Less => order.is_lt(),
@@ -67,7 +68,7 @@ impl fmt::Display for Constraint {
         let symbol = match self.operator {
             Operator::SameMajor | Operator::BareMajor => {
                 write!(f, "~> {}.{}", self.version.major, self.version.minor)?;
-                return if self.version.is_prerelease() { write!(f, "-{}", self.version.prerelease) } else { Ok(()) };
+                return self.version.write_suffixes(f);
             }
             Operator::Greater => "> ",
             Operator::GreaterOrEqual => ">= ",
@@ -91,6 +92,25 @@ impl VersionConstraints {
     /// Allows `version` alone.
     pub fn exactly(version: Version) -> Self {
         Self([Constraint { version, operator: Operator::Equal }].into())
+    }
+
+    /// Parses a module call's constraints, whose versions are read as by [`Version::of_module`].
+    pub fn of_module(text: &str) -> Result<Self, AddrError> {
+        Self::parse(text, Syntax::Module)
+    }
+
+    fn parse(text: &str, syntax: Syntax) -> Result<Self, AddrError> {
+        if text.trim().is_empty() {
+            return Ok(Self::default());
+        }
+        let parse = |part: &str| {
+            Constraint::parse(part, syntax).ok_or_else(|| {
+                AddrError::new(format!(
+                    "{part:?} is not a version constraint. Write one of =, !=, >, >=, <, <= or ~> and a version, and separate constraints with commas."
+                ))
+            })
+        };
+        text.split(',').map(str::trim).map(parse).collect::<Result<_, _>>().map(Self)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -135,17 +155,7 @@ impl FromStr for VersionConstraints {
     type Err = AddrError;
 
     fn from_str(text: &str) -> Result<Self, AddrError> {
-        if text.trim().is_empty() {
-            return Ok(Self::default());
-        }
-        let parse = |part: &str| {
-            Constraint::parse(part).ok_or_else(|| {
-                AddrError::new(format!(
-                    "{part:?} is not a version constraint. Write one of =, !=, >, >=, <, <= or ~> and a version, and separate constraints with commas."
-                ))
-            })
-        };
-        text.split(',').map(str::trim).map(parse).collect::<Result<_, _>>().map(Self)
+        Self::parse(text, Syntax::Semantic)
     }
 }
 

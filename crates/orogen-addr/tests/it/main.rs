@@ -109,3 +109,33 @@ fn constraints_follow_the_peers() {
         assert!(parse(text).is_err(), "{text}");
     }
 }
+
+#[test]
+fn a_lock_file_keeps_the_build_in_a_constraint() {
+    let text = ">= 1.0.0+a, ~> 1.1+b, ~> 1.2-rc1+c";
+    assert_eq!(text.parse::<VersionConstraints>().unwrap().to_string(), text);
+}
+
+#[test]
+fn a_modules_version_may_have_more_numbers() {
+    for (constraints, version, is_allowed) in [
+        ("1.2.3", "1.2.3.0", true),
+        ("1.2.3", "1.2.3.4", false),
+        ("1.2.3.0", "1.2.3", true),
+        ("> 1.2.3.4", "1.2.3.10", true),
+        ("~> 1.2.3", "1.2.4.1", true),
+        ("~> 1.2.3.0", "1.2.3.10", true),
+        ("~> 1.2.3.0", "1.2.4.1", false),
+        ("1.3.0-rc1", "1.3rc1", true),
+    ] {
+        let (parsed, version) = (VersionConstraints::of_module(constraints), Version::of_module(version));
+        assert_eq!(parsed.unwrap().allows_module(&version.unwrap()), is_allowed, "{constraints}");
+    }
+    assert_eq!(Version::of_module("v1.2.03.0.5-a+b").unwrap().to_string(), "1.2.3.0.5-a+b");
+    for text in ["1.2.3.4", "1.3rc1"] {
+        assert!(text.parse::<Version>().is_err(), "{text}");
+    }
+    for text in ["", "rc1", "1.", "1.2.x", "1-", "1+", "1 2"] {
+        assert!(Version::of_module(text).is_err(), "{text}");
+    }
+}

@@ -183,7 +183,7 @@ impl Loader<'_> {
 
 fn version_constraints(expr: &Expr, scope: &EarlyScope) -> Result<Option<(String, VersionConstraints)>, Diagnostics> {
     let Some(text) = early_string("version", expr, scope)? else { return Ok(None) };
-    match text.parse() {
+    match VersionConstraints::of_module(&text) {
         Ok(constraints) => Ok(Some((text, constraints))),
         Err(error) => Err(Diagnostic::error("Invalid version constraint", error.to_string()).at(expr.span()).into()),
     }

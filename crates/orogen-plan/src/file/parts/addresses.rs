@@ -3,7 +3,8 @@
 use orogen_addr as live;
 use orogen_value::Str;
 
-use crate::file::convert::{Restored, Stores, parsed, store_all, stored_enum, stored_struct};
+use crate::file::PlanFileError;
+use crate::file::convert::{Restored, Stores, store_all, stored_enum, stored_struct};
 
 pub type ModulePath = Vec<Str>;
 
@@ -49,7 +50,7 @@ impl Stores<live::Version> for Version {
     }
 
     fn restore(self) -> Restored<live::Version> {
-        parsed(&self)
+        live::Version::of_module(&self).map_err(|_| PlanFileError::Damaged)
     }
 }
 
