@@ -1,7 +1,9 @@
 //! `rsadecrypt`, with keys in PKCS #1, PKCS #8 or OpenSSH form.
 
 use aws_lc_rs::encoding::AsDer;
-use aws_lc_rs::rsa::{KeyPair, Pkcs1PrivateDecryptingKey, PrivateDecryptingKey};
+use aws_lc_rs::rsa::{
+    KeyPair, KeyPairComponents, Pkcs1PrivateDecryptingKey, PrivateDecryptingKey, PublicKeyComponents,
+};
 use dashu_int::UBig;
 use orogen_value::Value;
 
@@ -28,50 +30,30 @@ fn private_key(pem: &str) -> Option<Pkcs1PrivateDecryptingKey> {
     let pair = match label {
         "PRIVATE KEY" => KeyPair::from_pkcs8(&bytes),
         "RSA PRIVATE KEY" => KeyPair::from_der(&bytes),
-        "OPENSSH PRIVATE KEY" => KeyPair::from_der(&openssh_to_pkcs1(&bytes)?),
+        "OPENSSH PRIVATE KEY" => KeyPair::from_components(&openssh_components(&bytes)?),
         _ => return None,
     };
     let key = PrivateDecryptingKey::from_pkcs8(pair.ok()?.as_der().ok()?.as_ref()).ok()?;
     Pkcs1PrivateDecryptingKey::new(key).ok()
 }
 
-/// Reads the layout in OpenSSH's PROTOCOL.key. The key of an encrypted file is noise, and fails the type check.
-fn openssh_to_pkcs1(bytes: &[u8]) -> Option<Vec<u8>> {
-    let mut rest = bytes.strip_prefix(b"openssh-key-v1\0")?;
-    let [_cipher, _kdf, _kdf_options] = ssh_strings(&mut rest)?;
-    let _key_count = rest.split_off(..4)?;
-    let [_public, mut private] = ssh_strings(&mut rest)?;
-    let _check_numbers = private.split_off(..8)?;
-    let [b"ssh-rsa", numbers @ ..] = ssh_strings::<7>(&mut private)? else { return None };
-    let [n, e, d, q_inverse, p, q] = numbers.map(UBig::from_be_bytes);
+/// OpenSSH's form leaves out two of the exponents.
+fn openssh_components(bytes: &[u8]) -> Option<KeyPairComponents<Box<[u8]>>> {
+    let key = ssh_key::PrivateKey::from_bytes(bytes).ok()?;
+    let pair = key.key_data().rsa()?;
+    let (public, private) = (pair.public(), pair.private());
+    let numbers = [public.n(), public.e(), private.d(), private.p(), private.q(), private.iqmp()];
+    let [n, e, d, p, q, q_inverse] = numbers.map(|number| UBig::from_be_bytes(number.as_bytes()));
     if p <= UBig::ONE || q <= UBig::ONE {
         return None;
     }
-    let (d_p, d_q) = (&d % (&p - UBig::ONE), &d % (&q - UBig::ONE));
-    Some(der(0x30, &[UBig::ZERO, n, e, d, p, q, d_p, d_q, q_inverse].map(der_integer).concat()))
-}
-
-fn ssh_strings<'a, const N: usize>(rest: &mut &'a [u8]) -> Option<[&'a [u8]; N]> {
-    let mut strings = [&[][..]; N];
-    for string in &mut strings {
-        let length = u32::from_be_bytes(rest.split_off(..4)?.try_into().ok()?);
-        *string = rest.split_off(..length as usize)?;
-    }
-    Some(strings)
-}
-
-fn der_integer(number: UBig) -> Vec<u8> {
-    let magnitude = number.to_be_bytes();
-    let sign: &[u8] = if magnitude.first().is_none_or(|&top| top >= 0x80) { &[0] } else { &[] };
-    der(0x02, &[sign, &magnitude].concat())
-}
-
-fn der(tag: u8, content: &[u8]) -> Vec<u8> {
-    let [high, low] = (content.len() as u16).to_be_bytes();
-    let header: &[u8] = match content.len() {
-        ..0x80 => &[tag, low],
-        0x80..0x100 => &[tag, 0x81, low],
-        _ => &[tag, 0x82, high, low],
-    };
-    [header, content].concat()
+    Some(KeyPairComponents {
+        public_key: PublicKeyComponents { n: n.to_be_bytes(), e: e.to_be_bytes() },
+        dP: (&d % (&p - UBig::ONE)).to_be_bytes(),
+        dQ: (&d % (&q - UBig::ONE)).to_be_bytes(),
+        d: d.to_be_bytes(),
+        p: p.to_be_bytes(),
+        q: q.to_be_bytes(),
+        qInv: q_inverse.to_be_bytes(),
+    })
 }
