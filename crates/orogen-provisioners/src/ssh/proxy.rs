@@ -10,9 +10,9 @@ use hyper::header::{HOST, PROXY_AUTHORIZATION};
 use hyper_util::rt::TokioIo;
 use orogen_host::Env;
 use orogen_host::tls::Tls;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
+use tokio_socks::tcp::Socks5Stream;
 
 use super::Duplex;
 
@@ -65,28 +65,13 @@ impl Proxy<'_> {
         Ok(Box::new(TokioIo::new(hyper::upgrade::on(response).await?)))
     }
 
-    /// RFC 1928, with the login of RFC 1929.
-    async fn socks_connect(&self, mut stream: TcpStream, host: &str, port: u16) -> Result<Box<dyn Duplex>> {
-        let counted = |text: &str| u8::try_from(text.len()).map(|length| [&[length], text.as_bytes()].concat());
-        stream.write_all(if self.login.is_some() { &[5, 2, 0, 2] } else { &[5, 1, 0] }).await?;
-        match (stream.read_u16().await?.to_be_bytes(), self.login) {
-            ([5, 0], _) => {}
-            ([5, 2], Some((user, password))) => {
-                stream.write_all(&[vec![1], counted(user)?, counted(password)?].concat()).await?;
-                if stream.read_u16().await?.to_be_bytes()[1] != 0 {
-                    return Err("it refused the user name and password".into());
-                }
+    async fn socks_connect(&self, stream: TcpStream, host: &str, port: u16) -> Result<Box<dyn Duplex>> {
+        let tunnel = match self.login {
+            Some((user, password)) => {
+                Socks5Stream::connect_with_password_and_socket(stream, (host, port), user, password).await?
             }
-            _ => return Err("it accepts none of the ways to log in that were offered".into()),
-        }
-        stream.write_all(&[&[5, 1, 0, 3][..], &counted(host)?, &port.to_be_bytes()].concat()).await?;
-        let address_length = match stream.read_u32().await?.to_be_bytes() {
-            [5, 0, _, 1] => 4,
-            [5, 0, _, 4] => 16,
-            [5, 0, _, 3] => stream.read_u8().await?.into(),
-            [_, reply, ..] => return Err(format!("it answered with SOCKS reply {reply}").into()),
+            None => Socks5Stream::connect_with_socket(stream, (host, port)).await?,
         };
-        stream.read_exact(&mut vec![0; address_length + size_of::<u16>()]).await?;
-        Ok(Box::new(stream))
+        Ok(Box::new(tunnel.into_inner()))
     }
 }

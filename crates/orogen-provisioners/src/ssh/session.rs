@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use orogen_host::Env;
 use russh::client::{self, ChannelOpenHandle, Config, Msg};
 use russh::keys::{PublicKey, PublicKeyOrCertificate};
@@ -40,7 +41,8 @@ impl Session {
         (job.output)("Connecting to remote host via SSH...");
         let mut last = Failure::new("The host did not answer").message(false);
         let attempts = async {
-            let mut pause = FIRST_PAUSE;
+            let backoff = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(LONGEST_PAUSE);
+            let mut pauses = backoff.without_max_times().build();
             loop {
                 match timeout(ATTEMPT_TIMEOUT, Self::attempt(settings)).await {
                     Ok(Ok(session)) => return session,
@@ -48,8 +50,7 @@ impl Session {
                     Err(_) => {}
                 }
                 (job.output)(&format!("Retrying: {last}"));
-                sleep(pause).await;
-                pause = LONGEST_PAUSE.min(pause * 2);
+                sleep(pauses.next().unwrap_or(LONGEST_PAUSE)).await;
             }
         };
         let session = timeout(settings.timeout, attempts).await;

@@ -52,7 +52,7 @@ fn a_socks_proxy_tunnels() {
     let exchanges = vec![
         (b"\x05\x02\x00\x02".to_vec(), &b"\x05\x02"[..]),
         (b"\x01\x01u\x01p".to_vec(), b"\x01\x00"),
-        ([&b"\x05\x01\x00\x03\x09127.0.0.1"[..], &server.port.to_be_bytes()].concat(), b"\x05\x00\x00\x01\0\0\0\0\0\0"),
+        ([&b"\x05\x01\x00\x01\x7f\0\0\x01"[..], &server.port.to_be_bytes()].concat(), b"\x05\x00\x00\x01\0\0\0\0\0\0"),
     ];
     log_in(&through(&server, "socks5", exchanges)).succeeds();
 }
