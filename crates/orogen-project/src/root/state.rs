@@ -177,7 +177,11 @@ impl Root {
             options.former_journals = journals_left_by_a_migration(self.env(), workspace);
         }
         self.options.log.debug(format_args!("reading the state at {}", store.location()));
-        Ok(with_deep_stack(|| Session::open(store, options, lock))?)
+        match with_deep_stack(|| Session::open(store, options, lock)) {
+            // Nothing has been done yet. Terragrunt runs the command again if a timeout has this heading.
+            Err(orogen_state::Error::Unreachable(cause)) => Err(error("Failed to load state", cause)),
+            opened => Ok(opened?),
+        }
     }
 }
 
