@@ -3,12 +3,17 @@
 use std::cell::{Cell, Ref, RefCell};
 use std::future::poll_fn;
 use std::task::Poll;
+use std::time::{Duration, Instant};
 
 use orogen_addr::{AbsResource, ProviderConfig, ResourceInstance};
 use orogen_state::{Intent, IntentId, Ledger, Mark, Mutation, State};
 use orogen_syntax::Diagnostic;
 
+use super::pace::Pace;
 use crate::walk::{Failed, Outcome, Run};
+
+/// An intent that was sent ahead is withdrawn if its operation has no slot so long after it became durable.
+const PATIENCE_FOR_A_SLOT: Duration = Duration::from_millis(500);
 
 pub struct Journal<'a, 'r> {
     run: &'a Run<'r>,
@@ -18,12 +23,13 @@ pub struct Journal<'a, 'r> {
     sync_wanted: Cell<bool>,
     last_sync: Cell<Mark>,
     broken: Cell<Option<Failed>>,
+    pace: RefCell<Pace>,
 }
 
 impl<'a, 'r> Journal<'a, 'r> {
     pub fn start(run: &'a Run<'r>, ledger: &'a mut dyn Ledger, state: State) -> Outcome<Self> {
-        let (rounds, sync_wanted, last_sync, broken) = Default::default();
-        let journal = Self { run, ledger: RefCell::new(ledger), rounds, sync_wanted, last_sync, broken };
+        let (rounds, sync_wanted, last_sync, broken, pace) = Default::default();
+        let journal = Self { run, ledger: RefCell::new(ledger), rounds, sync_wanted, last_sync, broken, pace };
         journal.attempt(|ledger| ledger.rebase(state))?;
         Ok(journal)
     }
@@ -34,23 +40,62 @@ impl<'a, 'r> Journal<'a, 'r> {
 
     /// Waits until the intent is durable. All work that reaches this point together shares one sync.
     pub async fn begin(&self, intent: Intent) -> Outcome<IntentId> {
-        self.run.may_continue()?;
-        let id = self.attempt(|ledger| ledger.begin(intent))?;
-        if let Err(failed) = self.make_durable().await {
-            self.record(Some(id), Vec::new())?;
-            return Err(failed);
+        if self.run.slots.step_aside()
+            && let Some(id) = self.begin_ahead(intent.clone()).await?
+        {
+            return Ok(id);
         }
+        let (id, waited) = self.store_intent(intent).await?;
+        self.pace.borrow_mut().began(id, waited);
         Ok(id)
     }
 
+    /// For work that has lent its slot out, and has one again afterwards. `None` if the intent was withdrawn.
+    async fn begin_ahead(&self, intent: Intent) -> Outcome<Option<IntentId>> {
+        let stored = self.store_intent(intent).await;
+        let has_slot = self.wait_for_slot(PATIENCE_FOR_A_SLOT).await;
+        let outcome = match stored {
+            Ok((id, waited)) if has_slot && self.run.may_continue().is_ok() => {
+                self.pace.borrow_mut().began(id, waited);
+                Ok(Some(id))
+            }
+            Ok((id, _)) => self.record(Some(id), Vec::new()).map(|()| None),
+            Err(failed) => Err(failed),
+        };
+        if !has_slot {
+            self.wait_for_slot(Duration::MAX).await;
+        }
+        outcome
+    }
+
+    async fn wait_for_slot(&self, patience: Duration) -> bool {
+        let since = Instant::now();
+        poll_fn(|_| match self.run.slots.come_back() {
+            false if since.elapsed() < patience => Poll::Pending,
+            is_back => Poll::Ready(is_back),
+        })
+        .await
+    }
+
+    /// Also gives how long the backend took.
+    async fn store_intent(&self, intent: Intent) -> Outcome<(IntentId, Duration)> {
+        self.run.may_continue()?;
+        let id = self.attempt(|ledger| ledger.begin(intent))?;
+        match self.make_durable().await {
+            Ok(waited) => Ok((id, waited)),
+            Err(failed) => self.record(Some(id), Vec::new()).and(Err(failed)),
+        }
+    }
+
     /// Waits until everything recorded so far is durable, and fails if nothing new may start by then.
-    pub async fn make_durable(&self) -> Outcome {
+    /// Gives how long the backend took.
+    pub async fn make_durable(&self) -> Outcome<Duration> {
         self.sync_wanted.set(true);
         self.make_written().await?;
-        let mark = self.last_sync.get();
+        let (mark, synced) = (self.last_sync.get(), Instant::now());
         poll_fn(|_| match self.run.may_continue() {
             Ok(()) if !self.ledger.borrow().is_durable(mark) => Poll::Pending,
-            outcome => Poll::Ready(outcome),
+            outcome => Poll::Ready(outcome.map(|()| synced.elapsed())),
         })
         .await
     }
@@ -67,6 +112,11 @@ impl<'a, 'r> Journal<'a, 'r> {
     pub fn record(&self, ends: Option<IntentId>, mutations: Vec<Mutation>) -> Outcome {
         if ends.is_none() && mutations.is_empty() {
             return Ok(());
+        }
+        if let Some(id) = ends {
+            let mut pace = self.pace.borrow_mut();
+            pace.ended(id);
+            self.run.slots.set_room_aside(pace.intents_ahead());
         }
         self.attempt(|ledger| ledger.record(ends, mutations))
     }

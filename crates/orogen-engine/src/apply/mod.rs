@@ -3,6 +3,7 @@
 mod delete;
 mod groups;
 mod journal;
+mod pace;
 mod provision;
 mod put;
 mod verify;

@@ -5,6 +5,7 @@
 
 mod run;
 mod scheduler;
+mod slots;
 mod workers;
 
 use std::collections::VecDeque;
@@ -16,6 +17,7 @@ use orogen_plan::Event;
 
 pub use run::{Failed, Outcome, Run};
 pub use scheduler::Scheduler;
+pub use slots::Slots;
 pub use workers::Workers;
 
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
@@ -36,7 +38,7 @@ pub trait Walk {
 }
 
 impl Run<'_> {
-    /// Runs every step that its inputs allow, with at most `parallelism` pieces of work waiting at once.
+    /// Runs every step that its inputs allow, with at most `parallelism` pieces of work in a slot at once.
     /// Afterwards each step has succeeded, or an error has been reported.
     pub fn drive<W: Walk>(&self, walk: &W, scheduler: Scheduler) {
         let mut progress = Progress { scheduler, open: foldhash::HashMap::default(), failed: Vec::new() };
@@ -44,11 +46,12 @@ impl Run<'_> {
         let mut waiting: Vec<(u32, Pending<'_, Outcome>)> = Vec::new();
         loop {
             while self.may_continue().is_ok() {
-                if waiting.len() < self.engine.host.parallelism.max(1)
+                if self.slots.admits_new_work()
                     && let Some((step, work)) = queued.pop_front()
                 {
                     let mut task: Pending<'_, Outcome> = Box::pin(walk.work(work));
-                    match poll(task.as_mut()) {
+                    self.slots.take();
+                    match self.poll_in_slot(&mut task) {
                         Poll::Ready(outcome) => progress.work_ended(walk, step, outcome),
                         Poll::Pending => waiting.push((step, task)),
                     }
@@ -70,7 +73,7 @@ impl Run<'_> {
             let mut poll_all = || {
                 let before = waiting.len();
                 waiting.retain_mut(|(step, task)| {
-                    poll(task.as_mut()).map(|end| progress.work_ended(walk, *step, end)).is_pending()
+                    self.poll_in_slot(task).map(|end| progress.work_ended(walk, *step, end)).is_pending()
                 });
                 waiting.len() < before
             };
@@ -81,6 +84,14 @@ impl Run<'_> {
                 }
             }
         }
+    }
+
+    fn poll_in_slot(&self, task: &mut Pending<'_, Outcome>) -> Poll<Outcome> {
+        let progress = poll(task.as_mut());
+        if progress.is_ready() {
+            self.slots.release();
+        }
+        progress
     }
 
     /// Does one piece of work outside a walk.

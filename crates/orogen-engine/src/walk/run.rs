@@ -7,7 +7,7 @@ use std::pin::pin;
 use orogen_plan::{Event, Observer};
 use orogen_syntax::{Diagnostic, Diagnostics, Severity, Span};
 
-use super::Workers;
+use super::{Slots, Workers};
 use crate::engine::Parts;
 
 /// Proof that an error has been reported. Only a [`Run`] can make one.
@@ -19,6 +19,7 @@ pub type Outcome<T = ()> = Result<T, Failed>;
 pub struct Run<'r> {
     pub engine: Parts<'r>,
     pub workers: Workers,
+    pub slots: Slots,
     observer: RefCell<Option<&'r mut dyn Observer>>,
     diagnostics: RefCell<Diagnostics>,
     halted: Cell<Option<Failed>>,
@@ -30,6 +31,7 @@ impl<'r> Run<'r> {
     pub fn new(engine: Parts<'r>, observer: Option<&'r mut dyn Observer>) -> Self {
         let (diagnostics, halted, interrupted, excusing) = Default::default();
         Self {
+            slots: Slots::new(engine.host.parallelism),
             engine,
             workers: Workers::new(),
             observer: RefCell::new(observer),

@@ -8,3 +8,4 @@ mod properties;
 mod rig;
 mod scale;
 mod scenarios;
+mod slow_backend;

@@ -11,6 +11,8 @@ use orogen_plan::{Event, Observer, Plan};
 use orogen_state::{Intent, MemoryLedger, State};
 use orogen_syntax::Diagnostics;
 
+pub const PARALLELISM: usize = 4;
+
 pub type Files = Vec<(String, String)>;
 
 pub fn main_tf(text: &str) -> Files {
@@ -74,7 +76,7 @@ impl Rig {
             provisioners: Default::default(),
             files: orogen_host::Files::new(&env),
             workspace: "default".into(),
-            parallelism: 4,
+            parallelism: PARALLELISM,
             cancel: self.cancel.clone(),
         };
         let (engine, diagnostics) = Engine::compile(Arc::new(config), host);
