@@ -70,6 +70,7 @@ pub fn unlock(file: &File) -> io::Result<()> {
 }
 
 pub fn user_at_host(env: &Env) -> String {
-    let user = env.var("USER").map_or_else(|| rustix::process::getuid().as_raw().to_string(), str::to_owned);
+    let name = env.var("USER").map(str::to_owned).or_else(|| whoami::username().ok());
+    let user = name.unwrap_or_else(|| rustix::process::getuid().as_raw().to_string());
     format!("{user}@{}", rustix::system::uname().nodename().to_string_lossy())
 }
