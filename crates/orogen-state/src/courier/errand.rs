@@ -105,6 +105,11 @@ impl OpenStore {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let revision = match self.store.write(bytes, self.revision.as_ref()) {
             Err(Error::Conflict) => self.write_after_conflict(bytes),
+            // GitLab refuses the retry of a write whose answer was lost, since it has that serial already.
+            Err(refusal @ Error::Backend(_)) => match self.store.read() {
+                Ok(Some(stored)) if stored.bytes == bytes => Ok(stored.revision),
+                _ => Err(refusal),
+            },
             written => written,
         };
         match revision {

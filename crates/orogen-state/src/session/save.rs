@@ -18,7 +18,8 @@ impl Session {
         self.store().map_err(|cause| self.rescue(cause))
     }
 
-    /// Stores another state under its own lineage and serial, as `state push` and migrations do.
+    /// Stores another state under its own lineage, as `state push` and migrations do. It keeps its serial too, if that
+    /// is higher than the stored one: GitLab and HCP Terraform take each serial once, and give back the highest.
     ///
     /// Unless forced, it must be this state's successor. The pending operations of both are kept, and a journal
     /// that was replayed on this state is set aside if the other does not know of it.
@@ -38,7 +39,10 @@ impl Session {
         let is_unknown = |journal: &mut Journal| file.folded.lines_of(&journal.name) < journal.intact_lines();
         let unknown: Vec<_> = self.found.replayed.extract_if(.., is_unknown).collect();
         unknown.into_iter().for_each(|journal| self.take_back_replay(journal));
-        self.store_as(Some(file.serial))
+        let is_stored = self.stored.is_some_and(|stored| stored.serial == file.serial)
+            && self.stamp.lineage.as_ref() == Some(&self.file.lineage);
+        let lowest = self.stored.map_or(0, |_| self.file.serial.saturating_add(1));
+        self.store_as((!is_stored).then_some(file.serial.max(lowest)))
     }
 
     /// The state has been replaced by one that lacks this journal's results.

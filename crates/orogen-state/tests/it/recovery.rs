@@ -310,7 +310,21 @@ fn only_a_successor_overwrites_without_force() {
     for file in [older, unrelated.clone(), different] {
         assert!(matches!(disk.session().overwrite(file, false), Err(Error::Refused(_))));
     }
-    disk.session().overwrite(current, false).unwrap();
+    disk.session().overwrite(current.clone(), false).unwrap();
+    assert_eq!(disk.session().to_file(), current);
     disk.session().overwrite(unrelated.clone(), true).unwrap();
     assert_eq!(disk.session().to_file(), unrelated);
+}
+
+#[test]
+fn a_forced_overwrite_never_repeats_a_serial() {
+    let disk = applied(&["a", "b"]);
+    let current = disk.session().to_file();
+    let older = StateFile { serial: 1, ..current.clone() };
+    let different = StateFile { serial: 3, state: State::default(), ..current.clone() };
+    let unrelated = StateFile { serial: 4, lineage: "other".into(), ..different.clone() };
+    for (file, serial) in [(older, 3), (different, 4), (unrelated, 5)] {
+        disk.session().overwrite(file.clone(), true).unwrap();
+        assert_eq!(disk.session().to_file(), StateFile { serial, ..file });
+    }
 }
