@@ -6,6 +6,7 @@ mod encoding;
 mod errors;
 mod gcs;
 mod kubernetes;
+mod multipart;
 mod objects;
 mod pg;
 mod rest;

@@ -46,6 +46,11 @@ pub trait Objects: Send + Sync {
 
     /// Deletes those of these batches of a journal that are there, in as few requests as the service allows.
     fn delete_many(&self, names: &[String]) -> Result<()> {
+        self.delete_each(names)
+    }
+
+    /// The same with a request for each, whose errors say more than those of a batch.
+    fn delete_each(&self, names: &[String]) -> Result<()> {
         in_parallel(names, |name| self.delete(name, Role::Journal, Condition::Anything)).map(drop)
     }
 

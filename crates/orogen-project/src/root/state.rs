@@ -28,6 +28,12 @@ impl Root {
         self.read_state_with(&self.backend()?, &self.workspace, self.state_options()?)
     }
 
+    /// The same for a look at its history, which is the way out when it is damaged.
+    pub fn read_state_even_if_damaged(&self) -> Fallible<Session> {
+        let options = Options { accept_damaged: true, ..self.state_options()? };
+        self.read_state_with(&self.backend()?, &self.workspace, options)
+    }
+
     /// The selected workspace's state, locked. `purpose` is what the lock tells others.
     pub fn lock_state(&self, purpose: &str) -> Fallible<Session> {
         self.lock_state_in(&self.backend()?, &self.workspace, purpose)

@@ -1,4 +1,4 @@
-//! The last snapshots of a local state. A remote state leaves no copy on this machine.
+//! The last snapshots of a local state. A remote state leaves no copy on this machine: its service keeps the versions.
 
 use std::path::{Path, PathBuf};
 
@@ -53,20 +53,27 @@ impl Session {
         self.decode(bytes, &entry.path.display().to_string()).map(|loaded| loaded.file)
     }
 
-    /// Saves the newest snapshot that has `serial` as a new serial, and returns that.
+    /// Saves the newest snapshot or version that has `serial` as a new serial, and returns that.
     pub fn restore(&mut self, serial: u64) -> Result<u64> {
-        let history = self.history()?;
-        let entry = history.iter().rfind(|entry| entry.serial == serial).ok_or_else(|| {
-            Error::Refused(format!(
-                "The history has no snapshot with serial {serial}; \"state history\" lists those it has."
-            ))
-        })?;
-        let snapshot = self.read_history(entry)?;
+        let (found, highest) = if self.keeps_history() {
+            let history = self.history()?;
+            let entry = history.iter().rfind(|entry| entry.serial == serial);
+            (entry.map(|entry| self.read_history(entry)).transpose()?, history.iter().map(|entry| entry.serial).max())
+        } else {
+            (self.newest_version(|file| file.serial == serial)?, self.serial_of_lost_state()?)
+        };
+        let missing =
+            format!("The history has no snapshot with serial {serial}; \"state history\" lists those it has.");
+        self.restore_file(found.ok_or(Error::Refused(missing))?, highest)
+    }
+
+    /// `highest` is the last serial that was used, in case the state itself is gone.
+    pub(super) fn restore_file(&mut self, old: StateFile, highest: Option<u64>) -> Result<u64> {
         if !self.exists() {
-            self.file.lineage = snapshot.lineage;
-            self.file.serial = history.iter().map(|entry| entry.serial).max().unwrap_or(serial);
+            self.file.lineage = old.lineage;
+            self.file.serial = old.serial.max(highest.unwrap_or_default());
         }
-        self.rebase(snapshot.state)?;
+        self.rebase(old.state)?;
         self.save()?;
         Ok(self.file.serial)
     }

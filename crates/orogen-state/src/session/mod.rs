@@ -14,6 +14,7 @@ mod record;
 mod rekey;
 mod rescue;
 mod save;
+mod versions;
 
 use std::path::PathBuf;
 use std::sync::Arc;

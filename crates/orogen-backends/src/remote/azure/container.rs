@@ -6,12 +6,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use orogen_host::http::{Method, Response};
 use orogen_host::{Env, Retry};
-use orogen_state::{Error, Result, Revision, Stored};
+use orogen_state::{Error, Result, Revision, Stored, Version};
 use orogen_value::Value;
-use serde::Deserialize;
 
 use super::Settings;
 use super::access::{Access, Headers};
+use super::listing::{self, Entry, Page};
 use crate::Arguments;
 use crate::error::{BackendError, invalid};
 use crate::http;
@@ -136,6 +136,24 @@ impl Container {
         }
         Ok(revision(&self.expect_success("write", blob, response)?))
     }
+
+    /// Lists, page after page, up to the first entry that is not wanted. `options` continues the query.
+    fn entries(&self, prefix: &str, options: &str, is_wanted: impl Fn(&Entry) -> bool) -> Result<Vec<Entry>> {
+        let failed = |cause: BackendError| failure("list", self.locate(prefix), cause);
+        let (mut entries, mut position) = (Vec::new(), String::new());
+        loop {
+            let target = format!("?restype=container&comp=list&prefix={}{options}{position}", escape(prefix));
+            let sent = self.send(Method::GET, &target, &Headers::new(), &[]);
+            let response = sent.map_err(|cause| store_error("list", self.locate(prefix), cause))?;
+            let page: Page = http::xml(&self.expect_success("list", prefix, response)?).map_err(failed)?;
+            let is_all_wanted = page.blobs.list.iter().all(&is_wanted);
+            entries.extend(page.blobs.list.into_iter().take_while(&is_wanted));
+            match page.next_marker.filter(|marker| !marker.is_empty() && is_all_wanted) {
+                Some(marker) => position = format!("&marker={}", escape(&marker)),
+                None => return Ok(entries),
+            }
+        }
+    }
 }
 
 fn is_missing_blob(response: &Response) -> bool {
@@ -152,25 +170,6 @@ fn precondition(condition: Condition<'_>) -> Headers {
         Condition::Absent => headers([("if-none-match", "*")]),
         Condition::At(revision) => headers([("if-match", &revision.0)]),
     }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Page {
-    blobs: Entries,
-    next_marker: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Entries {
-    #[serde(default, rename = "Blob")]
-    list: Vec<Entry>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Entry {
-    name: String,
 }
 
 impl Objects for Container {
@@ -194,18 +193,23 @@ impl Objects for Container {
     }
 
     fn list(&self, prefix: &str) -> Result<Vec<String>> {
-        let failed = |cause: BackendError| failure("list", self.locate(prefix), cause);
-        let (mut names, mut position) = (Vec::new(), String::new());
-        loop {
-            let target = format!("?restype=container&comp=list&prefix={}{position}", escape(prefix));
-            let sent = self.send(Method::GET, &target, &Headers::new(), &[]);
-            let response = sent.map_err(|cause| store_error("list", self.locate(prefix), cause))?;
-            let page: Page = http::xml(&self.expect_success("list", prefix, response)?).map_err(failed)?;
-            names.extend(page.blobs.list.into_iter().map(|entry| entry.name));
-            match page.next_marker.filter(|marker| !marker.is_empty()) {
-                Some(marker) => position = format!("&marker={}", escape(&marker)),
-                None => return Ok(names),
-            }
+        Ok(self.entries(prefix, "", |_| true)?.into_iter().map(|entry| entry.name).collect())
+    }
+
+    fn versions(&self, blob: &str, limit: usize) -> Result<Vec<Version>> {
+        // Names come in order, so the blob's own entries are the first.
+        let entries = self.entries(blob, "&include=snapshots%2Cversions", |entry| entry.name == blob)?;
+        let history = listing::history(&entries);
+        let history = history.ok_or_else(|| failure("list", self.locate(blob), "a version has no time"))?;
+        Ok(history.into_iter().take(limit).collect())
+    }
+
+    fn get_version(&self, blob: &str, id: &str) -> Result<Option<Vec<u8>>> {
+        let target = format!("/{}{}", escape_path(blob), listing::selector(id));
+        let sent = self.send(Method::GET, &target, &self.read_headers, &[]);
+        match sent.map_err(|cause| store_error("read", self.locate(blob), cause))? {
+            response if is_missing_blob(&response) => Ok(None),
+            response => Ok(Some(self.expect_success("read", blob, response)?.body)),
         }
     }
 }

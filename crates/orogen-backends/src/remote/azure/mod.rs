@@ -5,6 +5,7 @@ mod blob;
 mod cloud;
 mod container;
 mod identity;
+mod listing;
 
 use std::sync::Arc;
 

@@ -2,9 +2,10 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use jiff::Timestamp;
 use orogen_host::Retry;
 use orogen_host::http::{Client, Method, RequestBuilder, Response, Settings};
-use orogen_state::{Error, Result, Revision, Stored};
+use orogen_state::{Error, Result, Revision, Stored, Version};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -13,9 +14,12 @@ use crate::Arguments;
 use crate::error::{BackendError, invalid};
 use crate::http;
 use crate::remote::encoding::{customer_key, escape, md5_base64, sha256_base64};
+use crate::remote::multipart::{self, Part};
 use crate::remote::objects::{Condition, Objects, Role};
 use crate::remote::token::Token;
 use crate::remote::{describe, failure, refused, store_error};
+
+const CALLS_IN_A_BATCH: usize = 100;
 
 pub struct Bucket {
     name: String,
@@ -36,9 +40,11 @@ struct Page {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Entry {
     name: String,
     generation: String,
+    time_created: Option<String>,
 }
 
 impl Bucket {
@@ -122,6 +128,26 @@ impl Bucket {
         };
         http::json(&response).map_err(|cause| failure(action, self.locate(name), cause))
     }
+
+    /// From all pages. Leaves out what is in folders below the prefix.
+    fn entries(&self, prefix: &str, with_versions: bool) -> Result<Vec<Entry>> {
+        let (mut entries, mut position) = (Vec::new(), None::<String>);
+        loop {
+            let query = [
+                ("prefix", Some(prefix)),
+                ("delimiter", Some("/")),
+                ("versions", with_versions.then_some("true")),
+                ("pageToken", position.as_deref()),
+            ];
+            let page: Page =
+                self.fetch("list", prefix, || self.client.get(self.collection("storage")).query(&query))?;
+            entries.extend(page.items);
+            position = page.next_page_token.filter(|token| !token.is_empty());
+            if position.is_none() {
+                return Ok(entries);
+            }
+        }
+    }
 }
 
 fn precondition(condition: Condition<'_>) -> [(&'static str, Option<&str>); 1] {
@@ -162,18 +188,39 @@ impl Objects for Bucket {
         .map(drop)
     }
 
-    /// Leaves out what is in folders below the prefix.
     fn list(&self, prefix: &str) -> Result<Vec<String>> {
-        let (mut names, mut position) = (Vec::new(), None::<String>);
-        loop {
-            let query = [("prefix", Some(prefix)), ("delimiter", Some("/")), ("pageToken", position.as_deref())];
-            let page: Page =
-                self.fetch("list", prefix, || self.client.get(self.collection("storage")).query(&query))?;
-            names.extend(page.items.into_iter().map(|entry| entry.name));
-            position = page.next_page_token.filter(|token| !token.is_empty());
-            if position.is_none() {
-                return Ok(names);
+        Ok(self.entries(prefix, false)?.into_iter().map(|entry| entry.name).collect())
+    }
+
+    fn delete_many(&self, names: &[String]) -> Result<()> {
+        for names in names.chunks(CALLS_IN_A_BATCH) {
+            let target = |name| format!("/storage/v1/b/{}/o/{}", escape(&self.name), escape(name));
+            let parts: Vec<_> = names.iter().map(|name| Part { target: target(name), headers: Vec::new() }).collect();
+            let answer = self.send("delete", &names[0], || {
+                let request = self.client.post(format!("{}/batch/storage/v1", self.origin));
+                request.header("content-type", multipart::CONTENT_TYPE).body(multipart::deletions(&parts))
+            });
+            if !matches!(answer, Ok(Some(answer)) if multipart::confirms(&answer.body, names.len())) {
+                self.delete_each(names)?;
             }
         }
+        Ok(())
+    }
+
+    fn versions(&self, name: &str, limit: usize) -> Result<Vec<Version>> {
+        let mut versions = Vec::new();
+        for entry in self.entries(name, true)?.into_iter().filter(|entry| entry.name == name) {
+            let written = entry.time_created.and_then(|time| time.parse::<Timestamp>().ok());
+            let written = written.ok_or_else(|| failure("list", self.locate(name), "a version has no time"))?;
+            versions.push(Version { id: entry.generation, written });
+        }
+        // Generations need not rise, and an object takes one write a second at most.
+        versions.sort_by_key(|version| version.written);
+        Ok(versions.into_iter().rev().take(limit).collect())
+    }
+
+    fn get_version(&self, name: &str, id: &str) -> Result<Option<Vec<u8>>> {
+        let request = || self.client.get(self.object(name)).query(&[("alt", "media"), ("generation", id)]);
+        Ok(self.send("read", name, || self.with_key(request(), Role::State))?.map(|response| response.body))
     }
 }

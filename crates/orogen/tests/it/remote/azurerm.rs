@@ -8,7 +8,7 @@ use orogen_testkit::servers::{Azurite, Certificates, Proxy, Tunnel};
 use super::scenarios::*;
 use super::{GATE, PEERS, Site, Tool, keeps_the_secret, mentions};
 
-fn site(azurite: &Azurite, tunnel: &Tunnel, key: &str, credentials: &str) -> Site {
+pub fn site(azurite: &Azurite, tunnel: &Tunnel, key: &str, credentials: &str) -> Site {
     let declared = format!(
         "storage_account_name = \"acct\"\ncontainer_name = \"states\"\nkey = \"team/{key}\"\nmetadata_host = \"{}\"",
         azurite.cloud.address

@@ -4,6 +4,7 @@ mod aws_credentials;
 mod azurerm;
 mod consul;
 mod gcs;
+mod history;
 mod http;
 mod init;
 mod kubernetes;
