@@ -109,10 +109,19 @@ impl<'a> Writer<'a> {
         self.json.key("type").value(&addr.resource.type_name)?;
         self.json.key("name").value(&addr.resource.name)?;
         if let Some(provider) = provider {
-            self.json.key("provider").value(&provider.to_string())?;
+            let provider = self.provider_text(provider);
+            self.json.key("provider").value(&provider)?;
         }
         self.json.key("instances").raw("[");
         Ok(())
+    }
+
+    /// Each peer refuses a state that has a legacy provider in the other's registry.
+    fn provider_text(&self, provider: &ProviderConfig) -> String {
+        if !provider.source.is_legacy() {
+            return provider.to_string();
+        }
+        ProviderConfig { source: provider.source.in_registry_of(self.dialect), ..provider.clone() }.to_string()
     }
 
     pub fn close_resource(&mut self) {
