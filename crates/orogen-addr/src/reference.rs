@@ -66,6 +66,7 @@ fn subject(root: &str, steps: &[Step]) -> Result<(Subject, usize), String> {
         "self" => Ok((Subject::SelfObject, 0)),
         "data" => prefixed(Mode::Data),
         "ephemeral" => prefixed(Mode::Ephemeral),
+        "list" => prefixed(Mode::List),
         "resource" => prefixed(Mode::Managed),
         "module" => {
             let call = name_at(steps, 0).ok_or("\"module\" must be followed by a name, as in module.NAME.")?;

@@ -12,6 +12,9 @@ pub enum Mode {
     Ephemeral,
     Data,
     Managed,
+    /// A search for objects, in a query file. No state or plan holds one.
+    #[serde(skip_deserializing)]
+    List,
 }
 
 impl Mode {
@@ -21,6 +24,7 @@ impl Mode {
             Self::Ephemeral => "ephemeral",
             Self::Data => "data",
             Self::Managed => "managed",
+            Self::List => "list",
         }
     }
 

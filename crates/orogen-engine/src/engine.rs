@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use orogen_config::{Config, ROOT_MODULE};
 use orogen_expr::Scope;
-use orogen_plan::{Observer, Plan};
+use orogen_plan::{Listing, Observer, Plan};
 use orogen_provider::pool::ProviderPool;
 use orogen_state::{Ledger, State};
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -80,6 +80,18 @@ impl Engine {
         observer: &mut dyn Observer,
     ) -> (Option<Plan>, Diagnostics) {
         planning::plan(self.0.parts(), state, inputs, options, Some(observer))
+    }
+
+    /// Runs the `list` blocks. With `generate_config`, each result comes with a configuration that describes it.
+    /// Despite errors, the lists that came to their end are given.
+    pub fn query(
+        &self,
+        state: &State,
+        inputs: &Inputs,
+        generate_config: bool,
+        observer: &mut dyn Observer,
+    ) -> (Vec<Listing>, Diagnostics) {
+        planning::query(self.0.parts(), state, inputs, generate_config, observer)
     }
 
     /// An error for each file that the plan rests on and that has changed. Ask just before [`Self::apply`].

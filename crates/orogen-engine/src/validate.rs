@@ -120,6 +120,8 @@ impl Source for Validator<'_, '_> {
         let (mode, type_name) = (block.addr.mode, block.addr.type_name.clone());
         if mode == Mode::Ephemeral {
             frame.set_value(node, Value::dynamic().marked(Marks::EPHEMERAL));
+        } else if mode == Mode::List {
+            eval.search(instance)?;
         }
         let ask: Question =
             Box::new(move |provider, config| provider.validate_resource_config(mode, &type_name, config));

@@ -8,6 +8,7 @@
 //! | `fake_nested` | the same, with the nested attribute `options` |
 //! | `data.fake_lookup` | `result` is `value`; `ids` lists the objects that exist |
 //! | `ephemeral.fake_token` | `token` comes from `value`; `renew_ms` asks for renewals |
+//! | `list.fake_object` | finds the objects whose `name` starts with `prefix`, whatever the limit; `key` is sensitive |
 //! | action `fake_notify` | reports `value` as progress |
 //! | function `upper` | refuses an empty string |
 

@@ -1,7 +1,7 @@
 //! How the fake provider's objects behave when nothing goes wrong.
 
 use orogen_provider::members::{member, with_members};
-use orogen_provider::{ApplyRequest, Block, PlanRequest, Planned, RawState, RemoteObject, rules};
+use orogen_provider::{ApplyRequest, Block, Listed, PlanRequest, Planned, RawState, RemoteObject, rules};
 use orogen_syntax::Diagnostic;
 use orogen_value::{PathStep, Type, Value};
 
@@ -22,6 +22,14 @@ pub(crate) fn remote(state: Value) -> RemoteObject {
 pub(crate) fn fit(block: &Block, object: &Value) -> Value {
     let members = object.fields().unwrap_or_default().iter().map(|(name, value)| (name.as_str(), value.clone()));
     rules::normalize_legacy(block, &with_members(&block.empty_value(), &members.collect::<Vec<_>>()))
+}
+
+pub(crate) fn listed(block: &Block, object: &Value, include_resource: bool) -> Listed {
+    Listed {
+        display_name: text(object, "name").into(),
+        identity: Value::object([("id".into(), member(object, "id").clone())]),
+        state: if include_resource { fit(block, object) } else { block.null_value() },
+    }
 }
 
 pub(crate) fn upgrade(block: &Block, version: u64, state: RawState) -> Result<Value, Diagnostic> {

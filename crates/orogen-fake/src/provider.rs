@@ -7,8 +7,9 @@ use std::time::{Duration, SystemTime};
 use orogen_addr::{Mode, ProviderSource};
 use orogen_provider::members::{member, with_members};
 use orogen_provider::{
-    Answer, Applied, ApplyRequest, DataRequest, FunctionError, ImportKey, Imported, Lease, MoveRequest, Opened,
-    PlanRequest, Planned, Provider, ProviderFactory, ReadRequest, RemoteObject, Schema, Schemas, UpgradeRequest, blame,
+    Answer, Applied, ApplyRequest, DataRequest, FunctionError, ImportKey, Imported, Lease, ListRequest, Listed,
+    MoveRequest, Opened, PlanRequest, Planned, Provider, ProviderFactory, ReadRequest, RemoteObject, Schema, Schemas,
+    UpgradeRequest, blame,
 };
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Type, Value};
@@ -223,6 +224,16 @@ impl Provider for Fake {
             self.begin(Operation::ReadData, config)?;
             let ids = Value::list(Type::String, self.world.objects().into_keys().map(Value::string).collect());
             Ok(with_members(config, &[("result", member(config, "value").clone()), ("ids", ids)]))
+        })
+    }
+
+    fn list(&self, request: &ListRequest) -> Answer<Vec<Listed>> {
+        answer(|| {
+            self.begin(Operation::List, request.config)?;
+            let block = &managed(request.type_name)?.block;
+            let objects = self.world.objects().into_values();
+            let matching = objects.filter(|object| text(object, "name").starts_with(text(request.config, "prefix")));
+            Ok(matching.map(|object| objects::listed(block, &object, request.include_resource)).collect())
         })
     }
 

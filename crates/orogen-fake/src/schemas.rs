@@ -57,6 +57,8 @@ fn build() -> SchemaSet {
     set.insert(Mode::Managed, "fake_nested", managed(nested));
     set.insert(Mode::Data, "fake_lookup", plain(lookup));
     set.insert(Mode::Ephemeral, "fake_token", plain(token));
+    let search = labelled().with_attribute("prefix", text()).with_attribute("key", text().and_sensitive());
+    set.insert(Mode::List, "fake_object", plain(search));
     set.actions.insert("fake_notify".into(), plain(labelled()));
     set.functions.insert("upper".into(), Arc::new(upper()));
     set

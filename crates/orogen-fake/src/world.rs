@@ -19,6 +19,7 @@ pub enum Operation {
     Import,
     Move,
     ReadData,
+    List,
     Open,
     Renew,
     Close,

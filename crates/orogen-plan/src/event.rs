@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use orogen_addr::{DeposedKey, ResourceInstance};
+use orogen_value::Value;
 
-use crate::{Invocation, StepId};
+use crate::{Invocation, Listing, StepId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Operation {
@@ -105,6 +106,12 @@ pub enum Event<'a> {
         invocation: &'a Invocation,
         failed: bool,
     },
+    ListStart {
+        addr: &'a ResourceInstance,
+        /// The value of its `config` block, with its marks, if it has one.
+        config: Option<&'a Value>,
+    },
+    ListComplete(&'a Listing),
     /// A step of [`crate::Plan::steps`] began. Every step is reported, joins too.
     StepStart(StepId),
     StepEnd {

@@ -15,7 +15,7 @@ use crate::fingerprint::Fingerprint;
 use crate::schemas::Sent;
 
 /// Its number changes whenever the body gains a field.
-const HEADER: &[u8] = b"orogen schemas 2\n";
+const HEADER: &[u8] = b"orogen schemas 3\n";
 const MOST_ENVIRONMENTS: usize = 256;
 
 #[derive(Message)]

@@ -1,5 +1,6 @@
 //! A running plugin and the channel to it: calling, explaining a failure, shutting down.
 
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use orogen_addr::ProviderSource;
 use orogen_syntax::Diagnostic;
 use prost::Message;
 use tokio::runtime::Handle;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 use tokio::task::AbortHandle;
 use tonic::{Code, Status};
 
@@ -28,6 +29,7 @@ pub(crate) struct Connection {
     /// With the task that follows what it prints. Absent for a provider that someone else started.
     process: Option<(Mutex<Process>, AbortHandle)>,
     death_reported: AtomicBool,
+    stopped: watch::Sender<bool>,
     runtime: Handle,
     /// Keeps `runtime` running.
     _host: PluginHost,
@@ -41,6 +43,7 @@ impl Connection {
             channel: started.channel,
             process: started.process.map(|(process, stdio)| (Mutex::new(process), stdio)),
             death_reported: AtomicBool::new(false),
+            stopped: watch::Sender::new(false),
             runtime: host.runtime()?.clone(),
             _host: host,
         })
@@ -69,24 +72,43 @@ impl Connection {
         self.runtime.block_on(task).unwrap_or_else(|error| Err(Status::internal(error.to_string())))
     }
 
-    /// Makes a call and does not wait for its answer.
-    pub fn notify(&self, method: Method) {
-        self.runtime.spawn(self.channel.clone().unary::<_, wire::Empty>(method.path(self.protocol), wire::Empty {}));
+    /// Asks the plugin to end its calls early, and does not wait for its answer.
+    pub fn stop(&self) {
+        let path = Method::StopProvider.path(self.protocol);
+        self.runtime.spawn(self.channel.clone().unary::<_, wire::Empty>(path, wire::Empty {}));
+        self.stopped.send_replace(true);
     }
 
-    /// Makes a call and passes on each of its answers.
-    pub fn call_streaming<Q, A>(&self, method: Method, request: Q, mut each: impl FnMut(A)) -> Result<(), Diagnostic>
+    /// Makes a call and passes on each of its answers, until `each` breaks off. That cancels the call.
+    pub fn call_streaming<Q, A>(
+        &self,
+        method: Method,
+        request: Q,
+        mut each: impl FnMut(A) -> ControlFlow<()>,
+    ) -> Result<(), Diagnostic>
     where
         Q: Message + 'static,
         A: Message + Default + 'static,
     {
-        let explain = |status| self.explain(method, &status);
-        let call = self.channel.clone().stream(method.path(self.protocol), request);
-        let mut answers = self.runtime.block_on(call).map_err(explain)?;
-        while let Some(answer) = self.runtime.block_on(answers.message()).map_err(explain)? {
-            each(answer);
-        }
-        Ok(())
+        let call = async {
+            let mut answers = self.channel.clone().stream(method.path(self.protocol), request).await?;
+            while let Some(answer) = answers.message().await? {
+                if each(answer).is_break() {
+                    break;
+                }
+            }
+            Ok(())
+        };
+        // A list changes nothing, so it need not be waited for once the plugin is told to stop.
+        let mut stopped = self.stopped.subscribe();
+        let ended: Option<Result<(), Status>> = self.runtime.block_on(async {
+            tokio::select! {
+                result = call => Some(result),
+                _ = stopped.wait_for(|stopped| *stopped), if method == Method::ListResource => None,
+            }
+        });
+        let cancelled = || Diagnostic::error("Call cancelled", format!("The provider was stopped during {method:?}."));
+        ended.ok_or_else(cancelled)?.map_err(|status| self.explain(method, &status))
     }
 
     /// The error for a failed call. A plugin's last output goes with the first call that finds it dead.

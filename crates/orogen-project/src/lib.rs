@@ -56,7 +56,7 @@ pub use orogen_addr::{Dialect, Pattern};
 pub use orogen_config::inputs::Flag as VariableFlag;
 pub use orogen_engine::PlanOptions;
 pub use orogen_host::{Cancel, Env};
-pub use orogen_plan::{Event, Observer, Plan, PlanMode, Silent};
+pub use orogen_plan::{Event, Listing, Observer, Plan, PlanMode, Silent};
 pub use orogen_state::{Session, State};
 pub use orogen_syntax::{Diagnostic, Diagnostics};
 

@@ -181,6 +181,24 @@ pub struct DataRequest<'a> {
     pub provider_meta: Option<&'a Value>,
 }
 
+#[derive(Clone, Copy)]
+pub struct ListRequest<'a> {
+    pub type_name: &'a str,
+    pub config: &'a Value,
+    /// Asks for whole objects, and not only their identities.
+    pub include_resource: bool,
+    pub limit: usize,
+}
+
+/// An object that a list has found.
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub display_name: String,
+    pub identity: Value,
+    /// Null unless it was asked for, and the provider gave it.
+    pub state: Value,
+}
+
 #[derive(Clone, Debug)]
 pub struct Opened {
     pub result: Value,

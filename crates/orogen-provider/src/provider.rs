@@ -7,8 +7,8 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::Value;
 
 use crate::{
-    Answer, Applied, ApplyRequest, DataRequest, FunctionError, ImportKey, Imported, Lease, MoveRequest, Opened,
-    PlanRequest, Planned, ReadRequest, RemoteObject, Schemas, UpgradeRequest,
+    Answer, Applied, ApplyRequest, DataRequest, FunctionError, ImportKey, Imported, Lease, ListRequest, Listed,
+    MoveRequest, Opened, PlanRequest, Planned, ReadRequest, RemoteObject, Schemas, UpgradeRequest,
 };
 
 /// Finds providers by their source address.
@@ -67,6 +67,11 @@ pub trait Provider: Send + Sync {
     }
 
     fn read_data_source(&self, request: &DataRequest) -> Answer<Value>;
+
+    /// Searches for objects of a managed resource type, and gives no more than the request's limit.
+    fn list(&self, _request: &ListRequest) -> Answer<Vec<Listed>> {
+        Answer::failed(unsupported("lists"))
+    }
 
     fn open_ephemeral(&self, _type_name: &str, _config: &Value) -> Answer<Opened> {
         Answer::failed(unsupported("ephemeral resources"))

@@ -1,9 +1,9 @@
-//! Configuration for imported objects that have none.
+//! Configuration for objects that have none: those that a plan imports, and those that a query finds.
 
 use std::collections::BTreeMap;
 
 use orogen_config::Config;
-use orogen_plan::{Change, Plan};
+use orogen_plan::{Change, Found, Listing, Plan};
 use orogen_provider::{Attribute, Block, NestedAttributes, Nesting};
 use orogen_syntax::{Diagnostics, SourceFile, Span, is_identifier, quote, to_source};
 use orogen_value::{Marks, PathStep, Str, Value};
@@ -20,10 +20,9 @@ pub fn generate_config(
     name: &str,
     diagnostics: &mut Diagnostics,
 ) -> Option<String> {
-    let advice = "# Review these blocks, and move them to the files where they belong.";
-    let (mut out, mut places) = (format!("# __generated__ by {}\n{advice}\n", style.product), BTreeMap::new());
+    let (mut out, mut places) = (file_heading(style), BTreeMap::new());
     for index in 0..plan.changes.len() {
-        let text = resource_block(plan, &plan.changes[index], config);
+        let text = imported_block(plan, &plan.changes[index], config);
         let Change { addr, importing, .. } = &mut plan.changes[index];
         if let (Some(text), Some(importing)) = (text, importing) {
             let origin = importing.id.as_deref().map(|id| format!(" from {}", quote(id))).unwrap_or_default();
@@ -44,6 +43,43 @@ pub fn generate_config(
     (!places.is_empty()).then_some(out)
 }
 
+/// The text of the file for a query's `-generate-config-out`, if anything was found.
+pub fn generate_listed_config(listings: &[Listing], style: &Style) -> Option<String> {
+    let mut blocks = String::new();
+    for listing in listings {
+        for (resource, import) in listing.found.iter().filter_map(|found| listed_blocks(listing, found)) {
+            put!(blocks, "\n# __generated__ by {}\n{resource}\n\n{import}\n", style.product);
+        }
+    }
+    (!blocks.is_empty()).then(|| file_heading(style) + &blocks)
+}
+
+/// The `resource` block and the `import` block that adopt what a list has found.
+pub(crate) fn listed_blocks(listing: &Listing, found: &Found) -> Option<(String, String)> {
+    let (generated, type_name) = (found.generated.as_ref()?, listing.addr.type_name());
+    let mut provider = listing.provider.clone();
+    let mut import = format!("import {{\nto = {type_name}.{}\n", generated.name);
+    // An import block cannot name an instance of a provider. It takes that of its resource.
+    match listing.provider_key.to_value() {
+        Some(key) => put!(provider, "[{}]", to_source(&key)),
+        None => put!(import, "provider = {provider}\n"),
+    }
+    import.push_str("identity = ");
+    entries(&mut import, found.identity.fields().unwrap_or_default(), |out, part| {
+        if part.deep_marks().is_empty() { literal(out, part) } else { out.push_str("null # sensitive") }
+    });
+    import.push_str("\n}");
+    let resource = resource_block(type_name, &generated.name, Some(provider), &generated.config, &listing.schema.block);
+    Some((resource, formatted(&import)))
+}
+
+fn file_heading(style: &Style) -> String {
+    format!(
+        "# __generated__ by {}\n# Review these blocks, and move them to the files where they belong.\n",
+        style.product
+    )
+}
+
 /// Where the line starts that is nearest to `path` in a generated block, in which each level is indented once more.
 fn line_of(block: &str, path: &[PathStep]) -> usize {
     let (mut start, mut indent) = (0, String::from("\n"));
@@ -58,21 +94,32 @@ fn line_of(block: &str, path: &[PathStep]) -> usize {
     start
 }
 
-fn resource_block(plan: &Plan, change: &Change, config: &Config) -> Option<String> {
+fn imported_block(plan: &Plan, change: &Change, config: &Config) -> Option<String> {
     let value = change.importing.as_ref()?.generated_config.as_ref()?;
     let resource = &change.addr.resource.resource;
-    let mut out = format!("resource {} {} {{\n", quote(&resource.type_name), quote(&resource.name));
     let mut required = config.root().required_providers.values();
     let declared = required.find(|required| required.source == change.provider.source);
     let provider = declared.map_or(&change.provider.source.name, |required| &required.name);
-    match &change.provider.alias {
-        Some(alias) => put!(out, "provider = {provider}.{alias}\n"),
-        None if provider != resource.implied_provider() => put!(out, "provider = {provider}\n"),
-        None => {}
+    let provider = match &change.provider.alias {
+        Some(alias) => Some(format!("{provider}.{alias}")),
+        None if provider != resource.implied_provider() => Some(provider.to_string()),
+        None => None,
+    };
+    Some(resource_block(&resource.type_name, &resource.name, provider, value, &plan.schema_of(change)?.block))
+}
+
+fn resource_block(type_name: &str, name: &str, provider: Option<String>, value: &Value, block: &Block) -> String {
+    let mut out = format!("resource {} {} {{\n", quote(type_name), quote(name));
+    if let Some(provider) = provider {
+        put!(out, "provider = {provider}\n");
     }
-    body(&mut out, value, &plan.schema_of(change)?.block);
+    body(&mut out, value, block);
     out.push('}');
-    Some(orogen_syntax::format(&out).trim_end().to_owned())
+    formatted(&out)
+}
+
+fn formatted(block: &str) -> String {
+    orogen_syntax::format(block).trim_end().to_owned()
 }
 
 fn body(out: &mut String, value: &Value, block: &Block) {

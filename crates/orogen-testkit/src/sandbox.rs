@@ -10,7 +10,10 @@ use std::{env, fs, thread};
 
 use tempfile::TempDir;
 
-use crate::testbed::Testbed;
+use crate::registry::PLATFORMS;
+use crate::testbed::{REGISTRIES, Testbed};
+
+const FAKE_PROVIDER: &str = "terraform-provider-fake";
 
 /// How long anything may take before it counts as hung. No test measures speed.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -58,11 +61,33 @@ impl Sandbox {
         let dir = root.path().canonicalize().expect("the temporary directory exists").join("work");
         fs::create_dir(&dir).expect("the temporary directory is writable");
         let testbed = Testbed::locate();
-        // A mirror as the only installation method keeps every tool away from the registries.
         let mirror = Some(testbed.mirror()).filter(|mirror| mirror.exists()).unwrap_or_else(|| dir.clone());
+        let sandbox = Sandbox { root, dir, tool: tool.into(), testbed };
+        sandbox.install_from(&mirror);
+        sandbox
+    }
+
+    /// A mirror as the only installation method keeps every tool away from the registries.
+    fn install_from(&self, mirror: &Path) {
         let settings = format!("provider_installation {{\n  filesystem_mirror {{\n    path = {mirror:?}\n  }}\n}}\n");
-        fs::write(root.path().join("cli.tfrc"), settings).expect("the temporary directory is writable");
-        Sandbox { root, dir, tool: tool.into(), testbed }
+        self.write("../cli.tfrc", settings);
+    }
+
+    /// Lets `init` install the fake plugin, as `hashicorp/fake`, in place of the real providers. The plugin is the one
+    /// that was built beside `sibling`.
+    pub fn offer_fake_provider(&self, sibling: &Path) {
+        let program = sibling.with_file_name(FAKE_PROVIDER);
+        assert!(program.exists(), "{} is missing: run `cargo build --bins`", program.display());
+        for (registry, (os, arch)) in REGISTRIES.into_iter().flat_map(|host| PLATFORMS.map(|platform| (host, platform)))
+        {
+            // The tools hash a package, which would be slow for the program itself.
+            let script = format!("../mirror/{registry}/hashicorp/fake/1.0.0/{os}_{arch}/{FAKE_PROVIDER}");
+            self.write(&script, format!("#!/bin/sh\nexec {program:?}\n"));
+            #[cfg(unix)]
+            fs::set_permissions(self.path(script), std::os::unix::fs::PermissionsExt::from_mode(0o755))
+                .expect("the script was just written");
+        }
+        self.install_from(&self.root.path().join("mirror"));
     }
 
     pub fn dir(&self) -> &Path {

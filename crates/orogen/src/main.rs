@@ -5,6 +5,7 @@ mod command;
 mod commands;
 mod context;
 mod flags;
+mod generated_file;
 mod go_flags;
 mod identity;
 mod outcome;

@@ -4,6 +4,7 @@ mod action;
 mod address;
 mod call;
 mod lifecycle;
+mod list;
 mod module;
 mod overrides;
 mod provider;
@@ -25,7 +26,7 @@ use orogen_expr::evaluate_constant;
 use orogen_syntax::{Block, Body, BodySchema, Content, Diagnostic, Diagnostics, Expr, Span, is_identifier, suggestion};
 use orogen_value::{Str, Type, Value, convert};
 
-pub(crate) use self::module::{ParsedFile, decode_module};
+pub(crate) use self::module::{ParsedFile, decode_module, is_query_file};
 pub use self::test_file::load_test_file;
 use crate::VersionRequirement;
 

@@ -25,13 +25,26 @@ static FILE: LazyLock<BodySchema> = LazyLock::new(|| {
     blocks.fold(BodySchema::new(), |schema, (kind, labels)| schema.block(kind, labels))
 });
 
+static QUERY_FILE: LazyLock<BodySchema> = LazyLock::new(|| {
+    BodySchema::new()
+        .block("list", &["type", "name"])
+        .block("provider", &["name"])
+        .block("variable", &["name"])
+        .block("locals", &[])
+});
+
+pub(crate) fn is_query_file(name: &str) -> bool {
+    name.ends_with(".tfquery.hcl") || name.ends_with(".tfquery.json")
+}
+
 /// `files` are in the order of their names.
 pub(crate) fn decode_module(files: Vec<ParsedFile>, dialect: Dialect) -> (Module, Diagnostics) {
     let mut decoder = Decoder { dialect, provider_sources: Default::default(), diagnostics: Diagnostics::new() };
     let mut module = Module::empty(dialect);
     let (mut primary, mut overriding) = (Vec::new(), Vec::new());
     for file in files {
-        let blocks = decoder.content(&file.body, &FILE).blocks;
+        let schema = if is_query_file(&file.source.name) { &QUERY_FILE } else { &FILE };
+        let blocks = decoder.content(&file.body, schema).blocks;
         if file.is_override {
             overriding.push(blocks)
         } else {
@@ -115,10 +128,14 @@ impl Decoder {
                 "Misplaced required_providers block",
                 "A required_providers block belongs inside a terraform block.",
             ),
+            "list" if is_query_file(&block.header.file.name) => {
+                let list = self.list_block(block);
+                self.declare_resource(module, list);
+            }
             "list" => self.error(
                 &block.header,
-                "Queries are not supported",
-                "A list block belongs to Terraform's query command, which Orogen does not implement.",
+                "Misplaced list block",
+                "A list block belongs in a file whose name ends in .tfquery.hcl, which the query command reads.",
             ),
             "component" | "deployment" => self.error(
                 &block.header,

@@ -42,6 +42,7 @@ impl Decoder {
             connection,
             provisioners,
             check: None,
+            list: None,
         }
     }
 

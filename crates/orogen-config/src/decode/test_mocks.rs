@@ -104,7 +104,7 @@ impl Decoder {
         let fits = |target: &OverrideTarget| target.resource.as_ref().map(|(resource, _)| resource.mode) == mode;
         let Some(target) = parse_target(&self.native(written)?).filter(fits) else {
             let example = match mode {
-                Some(Mode::Managed) => "a resource, such as aws_instance.web",
+                Some(Mode::Managed | Mode::List) => "a resource, such as aws_instance.web",
                 Some(Mode::Data) => "a data source, such as data.aws_ami.base",
                 Some(Mode::Ephemeral) => "an ephemeral resource, such as ephemeral.random_password.admin",
                 None => "a module call, such as module.network",

@@ -6,7 +6,7 @@ use orogen_addr::Dialect;
 use orogen_syntax::{Diagnostic, Diagnostics, SourceFile, parse_file, parse_json_file};
 use rayon::prelude::*;
 
-use crate::decode::{ParsedFile, decode_module};
+use crate::decode::{ParsedFile, decode_module, is_query_file};
 use crate::{ConfigFiles, Module, join_path, read_source};
 
 /// Below this much text outside the largest file, starting threads costs more than it saves.
@@ -14,23 +14,46 @@ const PARALLEL_BYTES: usize = 256 << 10;
 
 /// The module in `dir`, without following its calls.
 pub fn load_module(dir: &str, dialect: Dialect, files: &dyn ConfigFiles) -> (Arc<Module>, Diagnostics) {
-    match read_directory(dir, dialect, files) {
+    load_directory(dir, dialect, files, false)
+}
+
+/// The same, with the blocks of the directory's query files.
+pub fn load_module_with_queries(dir: &str, dialect: Dialect, files: &dyn ConfigFiles) -> (Arc<Module>, Diagnostics) {
+    load_directory(dir, dialect, files, true)
+}
+
+fn load_directory(
+    dir: &str,
+    dialect: Dialect,
+    files: &dyn ConfigFiles,
+    with_queries: bool,
+) -> (Arc<Module>, Diagnostics) {
+    match read_directory(dir, dialect, files, with_queries) {
         Ok(sources) => parse_module(&sources, dialect),
         Err(diagnostics) => (Arc::new(Module::empty(dialect)), diagnostics),
     }
 }
 
-fn read_directory(dir: &str, dialect: Dialect, files: &dyn ConfigFiles) -> Result<Vec<Arc<SourceFile>>, Diagnostics> {
+fn read_directory(
+    dir: &str,
+    dialect: Dialect,
+    files: &dyn ConfigFiles,
+    with_queries: bool,
+) -> Result<Vec<Arc<SourceFile>>, Diagnostics> {
     let mut names = files.list(dir).map_err(|error| {
         Diagnostic::error("Cannot read a module's directory", format!("{dir} could not be read: {error}."))
     })?;
     names.sort_unstable();
-    let chosen: Vec<&String> = names.iter().filter(|name| is_configuration(name, &names, dialect)).collect();
+    let mut chosen: Vec<&String> = names.iter().filter(|name| is_configuration(name, &names, dialect)).collect();
     let is_stack =
         |name: &&String| [".tfcomponent.hcl", ".tfdeploy.hcl", ".tfstack.hcl"].iter().any(|end| name.ends_with(end));
     if let Some(name) = names.iter().find(is_stack).filter(|_| chosen.is_empty()) {
         let detail = format!("{} belongs to Terraform Stacks, which Orogen does not implement.", join_path(dir, name));
         return Err(Diagnostic::error("Stacks are not supported", detail).into());
+    }
+    // Query files alone are no configuration: `init` would install nothing for them.
+    if with_queries && !chosen.is_empty() {
+        chosen.extend(names.iter().filter(|name| is_query_file(name) && !name.starts_with('.')));
     }
     let mut diagnostics = Diagnostics::new();
     let sources =

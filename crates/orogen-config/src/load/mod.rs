@@ -13,7 +13,7 @@ use orogen_host::{Env, Files};
 use orogen_syntax::{Diagnostic, Diagnostics, Expr};
 use orogen_value::{Type, convert};
 
-pub use self::directory::load_module;
+pub use self::directory::{load_module, load_module_with_queries};
 pub use self::locator::{LocalModules, ModuleLocation, ModuleLocator, ModuleRequest};
 pub use self::snapshot::{SavedModule, Snapshot};
 use crate::inputs::Inputs;

@@ -20,7 +20,7 @@ pub struct Module {
     pub locals: BTreeMap<Str, Local>,
     pub outputs: BTreeMap<Str, Output>,
     pub module_calls: BTreeMap<Str, ModuleCall>,
-    /// Managed, data and ephemeral resources, and the data sources inside `check` blocks.
+    /// Managed, data and ephemeral resources, lists, and the data sources inside `check` blocks.
     pub resources: BTreeMap<orogen_addr::Resource, Resource>,
     /// By local name and alias.
     pub providers: BTreeMap<(Str, Option<Str>), ProviderBlock>,

@@ -4,7 +4,7 @@ use orogen_value::{Path, Str};
 
 use super::{ActionTrigger, Condition, ProviderRef};
 
-/// A `resource`, `data` or `ephemeral` block.
+/// A `resource`, `data`, `ephemeral` or `list` block.
 #[derive(Clone)]
 pub struct Resource {
     pub addr: orogen_addr::Resource,
@@ -24,6 +24,16 @@ pub struct Resource {
     pub provisioners: Vec<Provisioner>,
     /// The `check` block that holds this data source.
     pub check: Option<Str>,
+    /// Set for a `list` block, whose `body` is that of its `config` block.
+    pub list: Option<Box<ListArguments>>,
+}
+
+/// What a `list` block asks of its search, whatever the provider.
+#[derive(Clone)]
+pub struct ListArguments {
+    pub include_resource: Option<Expr>,
+    pub limit: Option<Expr>,
+    pub has_config: bool,
 }
 
 /// How many instances a block has.

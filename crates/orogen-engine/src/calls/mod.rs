@@ -6,6 +6,7 @@ mod apply;
 mod diff;
 mod generate;
 mod ignore;
+mod list;
 mod read;
 mod stored;
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use orogen_config::TypedBody;
 use orogen_syntax::{Diagnostic, Diagnostics, Span};
-use orogen_value::Value;
+use orogen_value::{Path, Value};
 
 /// Hiding a shorter text would garble a message, and so give the text away.
 const SHORTEST_HIDDEN: usize = 3;
@@ -36,6 +36,18 @@ impl Secrets {
 
     pub fn occur_in(&self, text: &str) -> bool {
         self.0.iter().any(|secret| text.contains(secret.as_str()))
+    }
+
+    /// The strings in `value` that hold one.
+    pub fn paths_in(&self, value: &Value) -> Vec<Path> {
+        let mut paths = Vec::new();
+        value.walk(|path, part| {
+            if part.as_str().is_some_and(|text| self.occur_in(text)) {
+                paths.push(path.to_vec());
+            }
+            true
+        });
+        paths
     }
 
     pub fn hide(&self, text: String) -> String {

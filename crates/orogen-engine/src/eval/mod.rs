@@ -9,6 +9,7 @@ mod conditions;
 mod file_log;
 mod frame;
 mod functions;
+mod list;
 mod locate;
 mod marks;
 mod named;

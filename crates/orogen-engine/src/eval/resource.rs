@@ -89,7 +89,7 @@ impl<'r> Evaluation<'r> {
         let _reading = self.files.read_for(instance.node, super::Part::Arguments);
         self.preconditions(instance)?;
         let marked = self.run.check(self.arguments(instance))?;
-        if instance.addr.mode() != Mode::Ephemeral {
+        if matches!(instance.addr.mode(), Mode::Managed | Mode::Data) {
             let mut errors = refuse_ephemeral(instance.schema(), &marked);
             errors.extend(refuse_unstorable(&marked).err());
             self.run.report(instance.locate(errors, &[]))?;

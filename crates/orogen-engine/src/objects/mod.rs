@@ -8,6 +8,7 @@ mod data;
 mod ephemeral;
 mod existing;
 mod import;
+mod list;
 
 use std::cell::RefCell;
 use std::rc::Rc;

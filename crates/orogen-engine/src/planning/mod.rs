@@ -16,6 +16,7 @@ mod normal;
 mod orphans;
 mod outputs;
 mod prior;
+mod query;
 mod refresh;
 mod relevant;
 mod renames;
@@ -32,6 +33,7 @@ use orogen_syntax::Diagnostics;
 
 pub use changes::Planned;
 pub use moves::MovedState;
+pub use query::query;
 
 use self::changes::Changes;
 use self::deferral::Deferrals;
@@ -58,6 +60,28 @@ pub struct Planner<'p, 'r> {
     lateness: Lateness<'r>,
 }
 
+impl<'p, 'r> Planner<'p, 'r> {
+    fn new(
+        eval: &'p Evaluation<'r>,
+        objects: &'p Objects<'p, 'r>,
+        options: &'p PlanOptions,
+        selection: Selection,
+        moved: &'p MovedState<'p>,
+    ) -> Self {
+        Planner {
+            eval,
+            objects,
+            options,
+            lateness: Lateness::of_blocks(eval.program, |node| selection.includes_node(node)),
+            selection,
+            moved,
+            prior: PriorState::new(eval, objects, moved),
+            changes: RefCell::default(),
+            deferrals: Deferrals::new(eval, objects, options.allow_deferral && options.mode == PlanMode::Normal),
+        }
+    }
+}
+
 pub fn plan(
     engine: Parts<'_>,
     state: &State,
@@ -78,7 +102,7 @@ pub fn plan(
         PlanMode::RefreshOnly => OnFailure::Warn,
         PlanMode::Destroy => OnFailure::Skip,
     };
-    eval.environment.plan_timestamp = Some(jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
+    eval.environment.plan_timestamp = Some(timestamp());
     eval.constants.swap(&validated.constants);
     let files_validated = validated.files.take();
     drop(validated);
@@ -97,20 +121,15 @@ fn plan_in_mode(eval: &Evaluation<'_>, state: &State, options: &PlanOptions) -> 
     let (objects, moved) = (&Objects::new(eval), &MovedState::new(eval, state)?);
     let selection = eval.run.check(Selection::new(eval.program, moved, options))?;
     moved.check_selection(eval, &selection)?;
-    let planner = Planner {
-        eval,
-        objects,
-        options,
-        lateness: Lateness::of_blocks(eval.program, |node| selection.includes_node(node)),
-        selection,
-        moved,
-        prior: PriorState::new(eval, objects, moved),
-        changes: RefCell::default(),
-        deferrals: Deferrals::new(eval, objects, options.allow_deferral && options.mode == PlanMode::Normal),
-    };
+    let planner = Planner::new(eval, objects, options, selection, moved);
     Ok(match options.mode {
         PlanMode::Normal => normal::plan(&planner),
         PlanMode::Destroy => destroy::plan(&planner),
         PlanMode::RefreshOnly => refresh::plan(&planner),
     })
+}
+
+/// The value of `plantimestamp`.
+fn timestamp() -> String {
+    jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }

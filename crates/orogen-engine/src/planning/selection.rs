@@ -41,6 +41,12 @@ impl Selection {
         Ok(selection)
     }
 
+    /// The nodes, and all that they depend on.
+    pub fn of_nodes(program: &Program<'_>, nodes: impl IntoIterator<Item = NodeId>) -> Self {
+        let nodes = Some(program.upward().reachable(nodes));
+        Self { targets: Vec::new(), excludes: Vec::new(), nodes, reached: Reached::default() }
+    }
+
     pub fn is_partial(&self) -> bool {
         !self.targets.is_empty() || !self.excludes.is_empty()
     }

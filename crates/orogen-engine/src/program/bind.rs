@@ -112,12 +112,16 @@ pub fn resource_schema(
         Mode::Managed => "resource type",
         Mode::Data => "data source",
         Mode::Ephemeral => "ephemeral resource type",
+        Mode::List => "list resource type",
     };
     schemas.resource(mode, type_name).ok_or_else(|| {
         let other = [Mode::Managed, Mode::Data, Mode::Ephemeral]
             .into_iter()
             .find(|&m| schemas.resource(m, type_name).is_some());
         let hint = match other {
+            Some(Mode::Managed) if mode == Mode::List => {
+                " It has a resource type of that name, but cannot list it.".into()
+            }
             Some(other) => {
                 format!(" It has a {} of that name, declared with a {:?} block.", noun(other), other.keyword())
             }

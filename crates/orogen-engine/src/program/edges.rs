@@ -149,6 +149,9 @@ impl<'p, 'a> Links<'p, 'a> {
         resource.lifecycle.prevent_destroy.iter().for_each(|expr| self.expr(expr));
         self.repetition(&resource.repetition);
         self.body(&resource.body);
+        if let Some(list) = &resource.list {
+            list.include_resource.iter().chain(&list.limit).for_each(|expr| self.expr(expr));
+        }
         self.provider(&resource.provider_ref);
         self.conditions(&resource.preconditions);
         resource.lifecycle.replace_triggered_by.iter().for_each(|trigger| self.expr(&trigger.expr));

@@ -47,9 +47,26 @@ fn resource(program: &Program<'_>, read: &Read) -> Result<(), Diagnostic> {
             "Unexpected resource instance key",
             format!("{addr} sets neither count nor for_each, so it takes no key. Remove the brackets."),
         ),
+        _ if block.list.is_some() => return in_list(steps),
         _ => return in_block(&binding.schema.block, steps),
     };
     Err(Diagnostic::error(summary, detail).at(&read.traversal.span))
+}
+
+fn in_list(steps: &[Step]) -> Result<(), Diagnostic> {
+    let (span, detail) = match steps {
+        [Step::Attr(name, span), ..] if name != "data" => {
+            (span, "The results of a list are in its attribute \"data\".")
+        }
+        [_, Step::Attr(_, span), ..] => {
+            (span, "\"data\" is a list of results. Pick one by its index, or use [*] for all.")
+        }
+        [_, _, Step::Attr(name, span), ..] if !["display_name", "identity", "state"].contains(&name.as_str()) => {
+            (span, "A result has the attributes display_name, identity and state.")
+        }
+        _ => return Ok(()),
+    };
+    Err(Diagnostic::error("Invalid list resource traversal", detail).at(span))
 }
 
 fn in_block(block: &Block, steps: &[Step]) -> Result<(), Diagnostic> {

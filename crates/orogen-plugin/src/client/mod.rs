@@ -1,15 +1,18 @@
 //! The `Provider` trait, spoken to a plugin.
 
 mod codec;
+mod list;
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use orogen_addr::Mode;
 use orogen_provider::rules::without_dropped_attributes;
 use orogen_provider::{
-    Answer, Applied, ApplyRequest, DataRequest, FunctionError, ImportKey, Imported, Lease, MoveRequest, Opened,
-    PlanRequest, Planned, Provider, RawState, ReadRequest, RemoteObject, Schema, Schemas, UpgradeRequest,
+    Answer, Applied, ApplyRequest, DataRequest, FunctionError, ImportKey, Imported, Lease, ListRequest, Listed,
+    MoveRequest, Opened, PlanRequest, Planned, Provider, RawState, ReadRequest, RemoteObject, Schema, Schemas,
+    UpgradeRequest,
 };
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Type, Value};
@@ -170,6 +173,7 @@ impl Provider for Client {
             Mode::Managed => Method::ValidateResourceConfig,
             Mode::Data => Method::ValidateDataResourceConfig,
             Mode::Ephemeral => Method::ValidateEphemeralResourceConfig,
+            Mode::List => return self.validate_list(type_name, config),
         };
         self.check(method, self.resource(mode, type_name).and_then(|codec| codec.typed_request(config)))
     }
@@ -316,6 +320,10 @@ impl Provider for Client {
         })
     }
 
+    fn list(&self, request: &ListRequest) -> Answer<Vec<Listed>> {
+        answer(|report| self.gather_list(request, report))
+    }
+
     fn open_ephemeral(&self, type_name: &str, config: &Value) -> Answer<Opened> {
         answer(|report| {
             let codec = self.resource(Mode::Ephemeral, type_name)?;
@@ -389,6 +397,7 @@ impl Provider for Client {
                 |event: wire::ActionEvent| {
                     event.progress.inspect(|event| progress(&wire::text(&event.message)));
                     completed = event.completed.or(completed.take());
+                    ControlFlow::Continue(())
                 },
             )?;
             let unfinished =
@@ -399,6 +408,6 @@ impl Provider for Client {
     }
 
     fn stop(&self) {
-        self.connection.notify(Method::StopProvider);
+        self.connection.stop();
     }
 }

@@ -39,8 +39,8 @@ impl Sent {
             Err(status) => return Err(connection.explain(Method::GetResourceIdentitySchemas, &status).into()),
         };
         // These are maps, which arrive in any order, and the cache compares answers.
-        let wire::SchemaResponse { managed, data, ephemeral, actions, functions, .. } = &mut schemas;
-        for entries in [managed, data, ephemeral, actions, functions, &mut identities.identities] {
+        let wire::SchemaResponse { managed, data, ephemeral, lists, actions, functions, .. } = &mut schemas;
+        for entries in [managed, data, ephemeral, lists, actions, functions, &mut identities.identities] {
             entries.sort_by(|a, b| a.name.cmp(&b.name));
         }
         let diagnostics = schemas.diagnostics.drain(..).chain(identities.diagnostics).map(Diagnostic::from);
@@ -86,6 +86,7 @@ pub(crate) struct PluginSchemas {
     managed: Table<Schema>,
     data: Table<Schema>,
     ephemeral: Table<Schema>,
+    lists: Table<Schema>,
     actions: Table<Schema>,
     functions: Table<Function>,
     identities: BTreeMap<String, Bytes>,
@@ -113,6 +114,7 @@ impl PluginSchemas {
             managed: Table::new(schemas.managed),
             data: Table::new(schemas.data),
             ephemeral: Table::new(schemas.ephemeral),
+            lists: Table::new(schemas.lists),
             actions: Table::new(schemas.actions),
             functions: Table::new(schemas.functions),
             identities: identities.into_iter().map(|entry| (entry.name, entry.encoded)).collect(),
@@ -129,7 +131,7 @@ impl PluginSchemas {
 
     /// Decodes everything once, keeping nothing, so that no later lookup can meet a broken schema.
     pub fn verify(&self) -> Result<(), String> {
-        for mode in [Mode::Managed, Mode::Data, Mode::Ephemeral] {
+        for mode in [Mode::Managed, Mode::Data, Mode::Ephemeral, Mode::List] {
             self.table(mode).verify(|name, encoded| self.decode_resource(mode, name, encoded))?;
         }
         self.actions.verify(|_, encoded| decode::action(self.protocol, encoded))?;
@@ -141,6 +143,7 @@ impl PluginSchemas {
             Mode::Managed => &self.managed,
             Mode::Data => &self.data,
             Mode::Ephemeral => &self.ephemeral,
+            Mode::List => &self.lists,
         }
     }
 

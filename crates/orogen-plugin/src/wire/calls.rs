@@ -273,6 +273,31 @@ pub struct DataRequest {
 }
 
 #[derive(Clone, PartialEq, Message)]
+pub struct ListRequest {
+    #[prost(string, tag = "1")]
+    pub type_name: String,
+    #[prost(message, optional, tag = "2")]
+    pub config: Option<DynamicValue>,
+    #[prost(bool, tag = "3")]
+    pub include_resource: bool,
+    #[prost(int64, tag = "4")]
+    pub limit: i64,
+}
+
+/// One object of a list, or only diagnostics.
+#[derive(Clone, PartialEq, Message)]
+pub struct ListEvent {
+    #[prost(message, optional, tag = "1")]
+    pub identity: Option<Identity>,
+    #[prost(bytes = "vec", tag = "2")]
+    pub display_name: super::Text,
+    #[prost(message, optional, tag = "3")]
+    pub state: Option<DynamicValue>,
+    #[prost(message, repeated, tag = "4")]
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, PartialEq, Message)]
 pub struct OpenResponse {
     #[prost(message, repeated, tag = "1")]
     pub diagnostics: Vec<Diagnostic>,

@@ -27,6 +27,8 @@ pub struct SchemaResponse {
     pub functions: Vec<Named>,
     #[prost(message, repeated, tag = "8")]
     pub ephemeral: Vec<Named>,
+    #[prost(message, repeated, tag = "9")]
+    pub lists: Vec<Named>,
     #[prost(message, repeated, tag = "11")]
     pub actions: Vec<Named>,
 }

@@ -59,7 +59,9 @@ impl Root {
     }
 
     fn parsed_module(&self) -> &(Arc<Module>, Diagnostics) {
-        let load = || orogen_config::load_module(&self.options.module_dir, self.dialect, self.files());
+        let load_module =
+            if self.options.query_files { orogen_config::load_module_with_queries } else { orogen_config::load_module };
+        let load = || load_module(&self.options.module_dir, self.dialect, self.files());
         self.loaded.module.get_or_init(|| with_deep_stack(load))
     }
 

@@ -16,6 +16,8 @@ pub struct RootOptions {
     pub dialect: Option<Dialect>,
     /// Where the root module's files are. The state and the data directory do not move with it.
     pub module_dir: String,
+    /// Reads the root module's `.tfquery.hcl` files too: for a query, or to validate them. Such a root cannot plan.
+    pub query_files: bool,
     /// `-var` and `-var-file`, in order: the last value wins.
     pub variables: Vec<Flag>,
     pub state: StatePaths,
@@ -32,6 +34,7 @@ impl Default for RootOptions {
         RootOptions {
             dialect: None,
             module_dir: ".".into(),
+            query_files: false,
             variables: Vec::new(),
             state: StatePaths::default(),
             lock: LockOptions::Wait(Duration::ZERO),

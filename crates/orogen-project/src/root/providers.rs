@@ -73,7 +73,14 @@ impl Root {
         let plugins = self.plugins()?;
         plugins.start_in_background();
         let config = self.config()?;
-        self.frontend.check(plugins.check(&config))?;
+        let mut found = plugins.check(&config);
+        if self.options.query_files {
+            for error in found.iter_mut().filter(|found| found.is_error()) {
+                error.detail +=
+                    "\n\n\"init\" does not read query files. Add the providers that they use to required_providers.";
+            }
+        }
+        self.frontend.check(found)?;
         Ok(config)
     }
 

@@ -73,6 +73,9 @@ impl Root {
 
 impl<'r> Locked<'r> {
     pub(super) fn new(held: Held<'r>) -> Fallible<Locked<'r>> {
+        if held.root.options.query_files {
+            return Err(error("Cannot plan with query files", "Open the root without them to plan or apply."));
+        }
         Ok(Locked { engine: held.compile(Engine::compile)?, held, basis: Arc::default() })
     }
 

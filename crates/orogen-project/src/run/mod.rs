@@ -7,6 +7,7 @@ mod inspect;
 mod locked;
 mod past_provisioners;
 mod pending;
+mod query;
 mod registries;
 mod rounds;
 mod saved;

@@ -100,6 +100,7 @@ pub struct SchemaSet {
     pub managed: BTreeMap<Str, Arc<Schema>>,
     pub data: BTreeMap<Str, Arc<Schema>>,
     pub ephemeral: BTreeMap<Str, Arc<Schema>>,
+    pub lists: BTreeMap<Str, Arc<Schema>>,
     pub actions: BTreeMap<Str, Arc<Schema>>,
     pub functions: BTreeMap<Str, Arc<Function>>,
     pub capabilities: Capabilities,
@@ -112,6 +113,7 @@ impl SchemaSet {
             Mode::Managed => &mut self.managed,
             Mode::Data => &mut self.data,
             Mode::Ephemeral => &mut self.ephemeral,
+            Mode::List => &mut self.lists,
         };
         types.insert(type_name.into(), schema);
     }
@@ -121,6 +123,7 @@ impl SchemaSet {
             Mode::Managed => &self.managed,
             Mode::Data => &self.data,
             Mode::Ephemeral => &self.ephemeral,
+            Mode::List => &self.lists,
         }
     }
 }

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use orogen_plan::{Event, Observer};
 
+use super::listing::write_listing;
 use super::running::{Reminder, Running};
 use super::wording::{STOPPING, Words, id_suffix, invoked, object, seconds};
 use crate::escape::inert;
@@ -70,6 +71,7 @@ pub(super) fn write_line(out: &mut String, event: Event<'_>, style: &Style) {
     let mut line = |text: Arguments| put!(out, "{}\n", style.paint(BOLD, text));
     match event {
         Event::Stopping => line(format_args!("{STOPPING}")),
+        Event::ListComplete(listing) => write_listing(out, listing),
         _ if style.concise => {}
         Event::RefreshStart { addr, deposed, id } => {
             line(format_args!("{}: Refreshing state...{}", object(addr, deposed), id_suffix(id)));
@@ -117,6 +119,7 @@ pub(super) fn write_line(out: &mut String, event: Event<'_>, style: &Style) {
         | Event::ApplyErrored { .. }
         | Event::ProvisionEnd { .. }
         | Event::EphemeralEnd { .. }
+        | Event::ListStart { .. }
         | Event::StepStart(_)
         | Event::StepEnd { .. }
         | Event::Idle => {}

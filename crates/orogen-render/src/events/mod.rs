@@ -1,10 +1,12 @@
 //! Observers that report the engine's events as they happen.
 
+mod listing;
 mod log;
 mod progress;
 mod running;
 mod stream;
 mod stream_actions;
+mod stream_lists;
 mod stream_plan;
 mod tally;
 mod timeline;

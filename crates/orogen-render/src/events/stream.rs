@@ -228,6 +228,8 @@ impl<W: Write> Observer for Stream<W> {
             Event::ActionStart { invocation } => self.action_started(invocation),
             Event::ActionProgress { invocation, message } => self.action_progressed(invocation, message),
             Event::ActionEnd { invocation, failed } => self.action_ended(invocation, outcome(failed)),
+            Event::ListStart { addr, config } => self.list_started(addr, config),
+            Event::ListComplete(listing) => self.list_completed(listing),
             Event::Stopping => {
                 self.log(STOPPING);
                 self.flush();

@@ -46,6 +46,7 @@ fn provider(json: &mut Json, schemas: &dyn Schemas, dialect: Dialect) {
     json.map_if_any("resource_schemas", of_mode(Mode::Managed), schema);
     json.map_if_any("data_source_schemas", of_mode(Mode::Data), schema);
     json.map_if_any("ephemeral_resource_schemas", of_mode(Mode::Ephemeral), schema);
+    json.map_if_any("list_resource_schemas", of_mode(Mode::List), schema);
     let identities = of_mode(Mode::Managed).filter_map(|(name, schema)| Some((name, schema.identity.clone()?)));
     json.map_if_any("resource_identity_schemas", identities, identity);
     let actions =

@@ -112,7 +112,10 @@ impl Cases {
         let tool = match &self.bin {
             _ if self.record => None,
             Some(path) => Some(std::path::absolute(path)?),
-            None => Some(build_orogen()?),
+            None => {
+                build_fake_provider()?;
+                Some(build_orogen()?)
+            }
         };
         let (mut passed, mut failed, mut skipped) = (0, 0, 0);
         for path in self.paths.iter().flat_map(|root| case::find(root)) {
@@ -176,6 +179,13 @@ impl Bench {
 
 fn build_orogen() -> io::Result<PathBuf> {
     build("dev", "debug")
+}
+
+fn build_fake_provider() -> io::Result<()> {
+    if !succeeds(cargo().args(["build", "--quiet", "--bin", "terraform-provider-fake"]))? {
+        return Err(io::Error::other("the fake plugin did not build"));
+    }
+    Ok(())
 }
 
 fn build(profile: &str, folder: &str) -> io::Result<PathBuf> {

@@ -39,6 +39,8 @@ pub struct Case {
     /// The program whose results are recorded. With none, only exit statuses and assertions are checked.
     pub peer: Option<&'static str>,
     pub keep_directories: bool,
+    /// A program that was built beside the fake plugin. At first it is the one that is running.
+    pub built_program: PathBuf,
     script: Script,
     recording: PathBuf,
 }
@@ -52,7 +54,8 @@ impl Case {
             Some("none") => None,
             Some(other) => return Err(format!("unknown oracle {other:?}")),
         };
-        Ok(Case { peer, keep_directories: false, script, recording: path.with_extension("jsonl") })
+        let built_program = std::env::current_exe().map_err(|cause| cause.to_string())?;
+        Ok(Case { peer, keep_directories: false, built_program, script, recording: path.with_extension("jsonl") })
     }
 
     pub fn can_alternate(&self) -> bool {

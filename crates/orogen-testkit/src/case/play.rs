@@ -26,6 +26,9 @@ pub fn play(case: &Case, tools: &[&Path], mut observe: impl FnMut(Value) -> Resu
         sandbox.keep();
         println!("kept {}", sandbox.dir().display());
     }
+    if case.script.setting("provider") == Some("fake") {
+        sandbox.offer_fake_provider(&case.built_program);
+    }
     for (name, contents) in &case.script.files {
         sandbox.write(name, contents);
     }

@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 /// Each peer looks for unqualified sources under its own registry's name.
-const REGISTRIES: [&str; 2] = ["registry.opentofu.org", "registry.terraform.io"];
+pub(crate) const REGISTRIES: [&str; 2] = ["registry.opentofu.org", "registry.terraform.io"];
 
 #[derive(Clone, Debug)]
 pub struct Testbed {

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::thread;
 
 use orogen_addr::Mode;
-use orogen_provider::{DataRequest, ImportKey, MoveRequest, RawState, UpgradeRequest};
+use orogen_provider::{DataRequest, ImportKey, ListRequest, MoveRequest, RawState, UpgradeRequest};
 use orogen_testkit::wait_until;
 use orogen_value::{Value, format_path};
 
@@ -113,6 +113,30 @@ fn data_sources_ephemeral_resources_functions_and_actions_answer() {
         let progress = Mutex::new(String::new());
         assert!(provider.invoke_action("fake_notify", &config, &|line| *progress.lock().unwrap() += line).has_errors());
         assert_eq!(*progress.lock().unwrap(), "hi");
+    });
+}
+
+#[test]
+fn a_list_keeps_to_its_limit_and_gives_objects_only_on_request() {
+    in_both_protocols(|_, driver| {
+        for name in ["a", "b", "c"] {
+            ok(driver.apply(OBJECT, &driver.absent(OBJECT), &format!(r#"{{"name":"{name}"}}"#)));
+        }
+        let config = &driver.config(Mode::List, OBJECT, "{}");
+        clean(driver.provider.validate_resource_config(Mode::List, OBJECT, config));
+        let request = ListRequest { type_name: OBJECT, config, include_resource: false, limit: 2 };
+        let found = ok(driver.provider.list(&request));
+        let shown: Vec<_> = found.iter().map(|one| (&*one.display_name, text(&one.identity, "id"))).collect();
+        assert_eq!(shown, [("a", "a-1"), ("b", "b-2")]);
+        assert!(found[0].state.is_null());
+
+        let whole = ok(driver.provider.list(&ListRequest { include_resource: true, limit: 9, ..request }));
+        assert_eq!(whole.iter().map(|one| text(&one.state, "name")).collect::<Vec<_>>(), ["a", "b", "c"]);
+
+        let config = &driver.config(Mode::List, OBJECT, r#"{"fault":"list:error, validate:error"}"#);
+        assert!(driver.provider.validate_resource_config(Mode::List, OBJECT, config).has_errors());
+        let failed = driver.provider.list(&ListRequest { config, ..request });
+        assert!(failed.value.is_none() && failed.diagnostics.has_errors());
     });
 }
 

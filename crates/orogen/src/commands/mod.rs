@@ -20,6 +20,7 @@ mod modules;
 mod output;
 mod plan;
 mod providers;
+mod query;
 mod show;
 mod state;
 mod test;
@@ -59,6 +60,7 @@ pub static COMMANDS: &[Entry] = &[
     command::<providers::Lock>(Other, "providers lock", "Record providers' checksums for any platforms"),
     command::<providers::Mirror>(Other, "providers mirror", "Copy the required providers into a mirror"),
     command::<providers::Schema>(Other, "providers schema", "Print the providers' schemas"),
+    command::<query::Query>(Other, "query", "Search for existing objects, and write blocks that import them"),
     command::<apply::Refresh>(Other, "refresh", "Update the state to match the real objects"),
     command::<show::Show>(Other, "show", "Print the state, a saved plan or the configuration"),
     group(Other, "state", "Inspect and edit the state"),
@@ -97,7 +99,6 @@ pub static COMMANDS: &[Entry] = &[
     command::<workspace::List>(Hidden, "env list", "The same as workspace list"),
     command::<workspace::New>(Hidden, "env new", "The same as workspace new"),
     command::<workspace::Select>(Hidden, "env select", "The same as workspace select"),
-    command::<unsupported::Query>(Hidden, "query", "Not supported"),
     command::<unsupported::Stacks>(Hidden, "stacks", "Not supported"),
 ];
 

@@ -1,16 +1,15 @@
 //! `orogen plan`
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use orogen_host::Env;
 use orogen_project::{Planned, Purpose};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::command::Run;
 use crate::context::Context;
-use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
+use crate::generated_file;
+use crate::outcome::{Exit, Outcome};
 use crate::run_flags::{OperationFlags, PlanningFlags};
 use crate::ui::Ui;
 
@@ -44,12 +43,7 @@ impl Run for Plan {
         let root = self.common.open(context)?;
         let mut options = self.planning.options(&context.env)?;
         if let Some(path) = &self.generate_config_out {
-            if context.env.path(path).symlink_metadata().is_ok() {
-                return Err(error(
-                    "Target generated file already exists",
-                    format!("Remove {}, or choose another name.", path.display()),
-                ));
-            }
+            generated_file::require_absent(&context.env, path)?;
             options.generate_config = true;
         }
         let locked = root.lock(Purpose::Plan(options.mode))?;
@@ -66,7 +60,7 @@ impl Run for Plan {
                 &path.to_string_lossy(),
                 &mut diagnostics,
             )
-            && diagnostics.collect(write_new(&context.env, path, &text)).is_some()
+            && diagnostics.collect(generated_file::write(&context.env, path, &text)).is_some()
         {
             let detail = format!("Review the blocks in {} before you apply them.", path.display());
             ui.warn(Diagnostic::warning("Configuration was generated", detail));
@@ -102,9 +96,4 @@ impl Plan {
             None => ui.line("\nNote: This plan was not saved with -out, so an apply will plan afresh."),
         }
     }
-}
-
-fn write_new(env: &Env, path: &Path, text: &str) -> Fallible<()> {
-    let written = std::fs::File::create_new(env.path(path)).and_then(|mut file| file.write_all(text.as_bytes()));
-    written.or_error(format!("Cannot write {}", path.display()))
 }

@@ -6,26 +6,11 @@ use crate::command::Run;
 use crate::context::Context;
 use crate::outcome::{Outcome, error};
 
-/// Not supported: Terraform's search for unmanaged objects.
-#[derive(Args)]
-pub struct Query {
-    #[arg(allow_hyphen_values = true, value_name = "ARGUMENT")]
-    _arguments: Vec<String>,
-}
-
 /// Not supported: Terraform Stacks.
 #[derive(Args)]
 pub struct Stacks {
     #[arg(allow_hyphen_values = true, value_name = "ARGUMENT")]
     _arguments: Vec<String>,
-}
-
-impl Run for Query {
-    fn run(self, _: &Context) -> Outcome {
-        let detail = "Orogen does not run the list blocks of .tfquery.hcl files. To adopt existing objects, write import \
-                      blocks and run \"plan -generate-config-out=FILE\".";
-        Err(error("The query command is not supported", detail))
-    }
 }
 
 impl Run for Stacks {

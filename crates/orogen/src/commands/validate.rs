@@ -7,7 +7,7 @@ use orogen_syntax::Diagnostics;
 use crate::command::Run;
 use crate::context::Context;
 use crate::flags::{JsonDocumentFlags, TestDirectory, VariableFlags};
-use crate::outcome::{Exit, Fallible, Outcome, error};
+use crate::outcome::{Exit, Fallible, Outcome};
 use crate::ui::SUCCESS;
 
 /// Checks that the configuration is consistent, whatever the variables and the state may be.
@@ -23,7 +23,8 @@ pub struct Validate {
     no_tests: bool,
     #[command(flatten)]
     tests: TestDirectory,
-    #[arg(long, hide = true)]
+    /// Check the .tfquery.hcl files too
+    #[arg(long)]
     query: bool,
     #[command(flatten)]
     format: JsonDocumentFlags,
@@ -54,11 +55,8 @@ impl Run for Validate {
 
 impl Validate {
     fn diagnose(&self, context: &Context) -> Fallible<Diagnostics> {
-        if self.query {
-            return Err(error("The -query option is not supported", "Orogen does not read .tfquery.hcl files."));
-        }
         let module_dir = self.dir.clone().unwrap_or_else(|| ".".into());
-        let root = context.open(RootOptions { module_dir, ..self.variables.options() })?;
+        let root = context.open(RootOptions { module_dir, query_files: self.query, ..self.variables.options() })?;
         Ok(root.validate(if self.no_tests { None } else { Some(&self.tests.test_directory) }))
     }
 }

@@ -11,7 +11,8 @@ fn main() -> std::process::ExitCode {
     let trials = case::find(&root).map(|path| {
         let name = path.strip_prefix(&root).unwrap_or(&path).with_extension("").display().to_string();
         Trial::ignorable_test(name.clone(), move || {
-            let case = Case::load(&path)?;
+            let mut case = Case::load(&path)?;
+            case.built_program = env!("CARGO_BIN_EXE_orogen").into();
             if let Some(reason) = case.missing_requirement() {
                 skip_named(&name, &reason)?;
                 return Ok(Completion::ignored_with(reason));

@@ -41,7 +41,7 @@ fn a_mistake_on_the_command_line_exits_1_and_is_named() {
         (&["import", "terraform_data.a"], "<ID>"),
         (&["plan", "password=secret"], "\"password=...\" is not expected"),
         (&["graph", "-type=apply"], "needs a saved plan"),
-        (&["query", "-json"], "query command is not supported"),
+        (&["query", "stray"], "Too many command line arguments"),
         (&["stacks", "init"], "Stacks are not supported"),
     ] {
         assert_eq!(sandbox.run(args).exits(1).says(message).stdout, "");

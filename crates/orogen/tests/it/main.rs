@@ -28,6 +28,8 @@ mod progress;
 #[cfg(unix)]
 mod providers_on_a_terminal;
 #[cfg(unix)]
+mod query;
+#[cfg(unix)]
 mod remote;
 mod saved_plans;
 #[cfg(unix)]

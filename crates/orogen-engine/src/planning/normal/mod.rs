@@ -22,7 +22,7 @@ use crate::eval::{Frame, Instance, repetition_argument};
 use crate::program::{Kind, NodeId};
 use crate::walk::Outcome;
 
-struct Normal<'p, 'r> {
+pub struct Normal<'p, 'r> {
     planner: &'p Planner<'p, 'r>,
     imports: Imports<'p, 'r>,
     /// How many objects `-minimal-refresh` did not read.
@@ -32,7 +32,7 @@ struct Normal<'p, 'r> {
 pub fn plan(planner: &Planner<'_, '_>) -> Plan {
     let Planner { selection, deferrals, .. } = planner;
     planner.changes.borrow_mut().leaving = leaving_modules(planner);
-    let normal = Normal { planner, imports: Imports::new(planner), unrefreshed: Cell::new(0) };
+    let normal = Normal::new(planner);
     if walk(planner, &normal).is_ok() {
         normal.imports.refuse_unused();
     }
@@ -97,7 +97,11 @@ impl<'r> Strategy<'r> for Normal<'_, 'r> {
     }
 }
 
-impl Normal<'_, '_> {
+impl<'p, 'r> Normal<'p, 'r> {
+    pub fn new(planner: &'p Planner<'p, 'r>) -> Self {
+        Self { planner, imports: Imports::new(planner), unrefreshed: Cell::new(0) }
+    }
+
     fn why_removed(&self, Orphan { addr, node, .. }: &Orphan) -> (Option<Reason>, Cause) {
         let Planner { eval, moved, .. } = self.planner;
         let repetition = node.and_then(|node| eval.program.node(node).repetition());

@@ -69,6 +69,8 @@ stored_enum! {
         Ephemeral,
         Data,
         Managed,
+        // No plan holds one.
+        List,
     }
 }
 

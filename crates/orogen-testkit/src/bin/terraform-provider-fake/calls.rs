@@ -7,8 +7,8 @@ use orogen_addr::{Dialect, Mode, ProviderSource};
 use orogen_fake::Fake;
 use orogen_plugin::wire::{self, DynamicValue, Method, Protocol};
 use orogen_provider::{
-    Answer, ApplyRequest, DataRequest, ImportKey, MoveRequest, PlanRequest, Provider, RawState, ReadRequest,
-    RemoteObject, Schema, Schemas, UpgradeRequest,
+    Answer, ApplyRequest, DataRequest, ImportKey, ListRequest, MoveRequest, PlanRequest, Provider, RawState,
+    ReadRequest, RemoteObject, Schema, Schemas, UpgradeRequest,
 };
 use orogen_syntax::Diagnostics;
 use orogen_value::{Type, Value};
@@ -95,8 +95,11 @@ impl Plugin {
         if self.needs_schema_call && !asked && method != Method::GetProviderSchema {
             return Err("the schema was never asked for".into());
         }
-        let answers =
-            if method == Method::InvokeAction { self.invoke(request) } else { Ok(vec![self.unary(method, request)?]) };
+        let answers = match method {
+            Method::InvokeAction => self.invoke(request),
+            Method::ListResource => self.list(Message::decode(request)?),
+            _ => Ok(vec![self.unary(method, request)?]),
+        };
         if self.provider.is_dead() {
             eprintln!(
                 "[DEBUG] a log line that nobody asked for\npanic: scripted crash in {method:?}\n\ngoroutine 1 [running]:"
@@ -122,6 +125,7 @@ impl Plugin {
             Method::ValidateResourceConfig => self.validate(Mode::Managed, request)?,
             Method::ValidateDataResourceConfig => self.validate(Mode::Data, request)?,
             Method::ValidateEphemeralResourceConfig => self.validate(Mode::Ephemeral, request)?,
+            Method::ValidateListResourceConfig => self.validate(Mode::List, request)?,
             Method::UpgradeResourceState | Method::UpgradeResourceIdentity => {
                 self.upgrade(method, Message::decode(request)?)?
             }
@@ -148,7 +152,9 @@ impl Plugin {
                 provider.stop();
                 Vec::new()
             }
-            Method::GenerateResourceConfig | Method::InvokeAction => return Err("not offered".into()),
+            Method::GenerateResourceConfig | Method::InvokeAction | Method::ListResource => {
+                return Err("not offered".into());
+            }
         })
     }
 
@@ -263,6 +269,29 @@ impl Plugin {
         };
         let (value, diagnostics) = split(self.provider.read_data_source(&request));
         Ok(wire::ValueResponse { value: codec.write(value)?, diagnostics, deferred: None })
+    }
+
+    fn list(&self, request: wire::ListRequest) -> Result<Vec<Vec<u8>>> {
+        let (found, diagnostics) = split(self.provider.list(&ListRequest {
+            type_name: &request.type_name,
+            config: &Codec::resource(Mode::List, &request.type_name)?.read(request.config)?,
+            include_resource: request.include_resource,
+            limit: request.limit.try_into()?,
+        }));
+        let Some(found) = found else {
+            return Ok(vec![wire::ListEvent { diagnostics, ..Default::default() }.encode_to_vec()]);
+        };
+        let codec = Codec::resource(Mode::Managed, &request.type_name)?;
+        let events = found.into_iter().map(|listed| {
+            let event = wire::ListEvent {
+                identity: codec.write_identity(Some(listed.identity))?,
+                display_name: listed.display_name.into(),
+                state: codec.write(request.include_resource.then_some(listed.state))?,
+                diagnostics: Vec::new(),
+            };
+            Ok(event.encode_to_vec())
+        });
+        events.collect()
     }
 
     fn open(&self, request: wire::TypedRequest) -> Result<wire::OpenResponse> {

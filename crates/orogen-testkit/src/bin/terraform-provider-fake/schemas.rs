@@ -18,6 +18,7 @@ pub fn response(set: &SchemaSet, protocol: Protocol, schema_optional: bool) -> w
         managed: named(&set.managed, |schema| convert_schema(schema, protocol)),
         data: named(&set.data, |schema| convert_schema(schema, protocol)),
         ephemeral: named(&set.ephemeral, |schema| convert_schema(schema, protocol)),
+        lists: named(&set.lists, |schema| convert_schema(schema, protocol)),
         actions: named(&set.actions, action),
         functions: named(&set.functions, |function| convert_function(function)),
         capabilities: Some(wire::ServerCapabilities {
