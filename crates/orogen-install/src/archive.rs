@@ -58,20 +58,48 @@ pub fn unpack(mut file: &File, format: Format, root: &Path) -> Result<()> {
     unpack().map_err(unreadable)
 }
 
-/// The `h1:` hash that a zip archive would have once unpacked.
-pub fn zip_hash(file: &File) -> Result<String> {
-    let digests = || {
+/// The two `h1:` hashes of a zip archive. They differ if it has entries for directories, or names such as `./a`.
+pub struct ZipHashes {
+    /// Of its entries as they are listed, a directory counting as an empty file. The peers check an archive by this.
+    pub packed: String,
+    /// Of the directory that it unpacks to.
+    pub unpacked: String,
+}
+
+pub fn zip_hashes(file: &File) -> Result<ZipHashes> {
+    let hashes = || {
         let mut archive = zip::ZipArchive::new(BufReader::new(file))?;
-        let mut digests = Vec::new();
+        let (mut packed, mut unpacked) = (Vec::new(), Vec::new());
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index)?;
+            let (name, digest) = (entry.name()?.into_owned(), hash::digest_stream(&mut entry, |_| Ok(()))?);
             if !entry.is_dir() {
-                digests.push((entry.name()?.into_owned(), hash::digest_stream(&mut entry, |_| Ok(()))?));
+                unpacked.push((unpacked_name(&name), digest.clone()));
+            }
+            packed.push((name, digest));
+        }
+        Ok(ZipHashes { packed: hash::h1(packed), unpacked: hash::h1(unpacked) })
+    };
+    hashes().map_err(unreadable)
+}
+
+/// Whether the two [`ZipHashes`] differ, which the names alone tell.
+pub fn has_two_hashes(file: &File) -> Result<bool> {
+    let differs = || {
+        let mut archive = zip::ZipArchive::new(BufReader::new(file))?;
+        for index in 0..archive.len() {
+            let name = archive.by_index_raw(index)?.name()?.into_owned();
+            if unpacked_name(&name) != name {
+                return Ok(true);
             }
         }
-        Ok(digests)
+        Ok(false)
     };
-    digests().map(hash::h1).map_err(unreadable)
+    differs().map_err(unreadable)
+}
+
+fn unpacked_name(name: &str) -> String {
+    Vec::from_iter(name.split(['/', '\\']).filter(|part| !matches!(*part, "" | "."))).join("/")
 }
 
 fn unreadable(error: io::Error) -> Error {

@@ -22,6 +22,7 @@ use crate::{files, user};
 #[derive(Clone)]
 pub struct CliConfig {
     pub(crate) env: Env,
+    pub(crate) dialect: Dialect,
     /// `None` without a `provider_installation` block.
     pub(crate) methods: Option<Vec<Method>>,
     pub(crate) dev_overrides: BTreeMap<ProviderSource, PathBuf>,
@@ -40,7 +41,7 @@ pub struct CliConfig {
 impl CliConfig {
     /// Reads the user's files. The dialect decides between the peers' files when both exist.
     pub fn load(env: &Env, dialect: Dialect) -> (CliConfig, Diagnostics) {
-        let mut config = CliConfig::empty(env);
+        let mut config = CliConfig::empty(env, dialect);
         let mut diagnostics = Diagnostics::default();
         let explicit = user::path_in(env, "TF_CLI_CONFIG_FILE").or_else(|| user::path_in(env, "TERRAFORM_CONFIG"));
         if let Some(path) = explicit.as_ref().filter(|path| !path.exists()) {
@@ -56,9 +57,10 @@ impl CliConfig {
         (config, diagnostics)
     }
 
-    fn empty(env: &Env) -> CliConfig {
+    fn empty(env: &Env, dialect: Dialect) -> CliConfig {
         CliConfig {
             env: env.clone(),
+            dialect,
             methods: None,
             dev_overrides: BTreeMap::new(),
             plugin_cache_dir: None,

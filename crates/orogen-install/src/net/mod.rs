@@ -13,8 +13,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use orogen_host::http::header::{ACCEPT, HeaderName, HeaderValue, LOCATION};
-use orogen_host::http::{self, Client, StatusCode, Stream};
+use orogen_host::http::header::{ACCEPT, CONTENT_ENCODING};
+use orogen_host::http::{self, Client, MAX_REDIRECTS, Method, StatusCode, Stream};
 use orogen_host::{Attempt, Cancel, Retry};
 use url::Url;
 
@@ -26,7 +26,6 @@ const DEFAULT_RETRIES: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const DEFAULT_METADATA_TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_REDIRECTS: usize = 10;
 const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
 
 /// The way to registries and mirrors for one command. It costs nothing until a request is made.
@@ -66,10 +65,11 @@ impl<'a> Network<'a> {
     pub(crate) fn fetch(&self, request: &Request) -> Result<Answer> {
         let timeout =
             self.config.registry_timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(DEFAULT_METADATA_TIMEOUT);
-        self.retrying(request, self.config.registry_retries, Some(timeout), |response| {
-            let (url, status, headers) = (response.url().clone(), response.status(), response.headers().clone());
+        self.retrying(request, self.config.registry_retries, Some(timeout), |url, response| {
+            let (status, headers) = (response.status(), response.headers().clone());
+            let decoded = http::decoded(&headers, response).map_err(|error| failed(&url, &error))?;
             let mut body = Vec::new();
-            response.take(MAX_DOCUMENT_BYTES + 1).read_to_end(&mut body).map_err(|error| cut_short(&url, error))?;
+            decoded.take(MAX_DOCUMENT_BYTES + 1).read_to_end(&mut body).map_err(|error| cut_short(&url, error))?;
             if body.len() as u64 > MAX_DOCUMENT_BYTES {
                 return Err(Error::answer(&url, format!("it is larger than {} MiB", MAX_DOCUMENT_BYTES >> 20)));
             }
@@ -79,15 +79,17 @@ impl<'a> Network<'a> {
 
     /// Downloads a package onto the file system that holds `dir`.
     pub(crate) fn download(&self, request: &Request, name: &str, dir: &Path, retries: Option<u32>) -> Result<Download> {
-        self.retrying(request, retries, None, |mut response| {
-            let url = response.url().clone();
+        self.retrying(request, retries, None, |url, response| {
             if response.status() != StatusCode::OK {
                 return Err(Error::Status { url, status: response.status() });
             }
             let mut file = tempfile::tempfile_in(dir).doing("write in", dir)?;
-            let progress = self.reporter.transfer(name, response.content_length());
+            let headers = response.headers().clone();
+            let size = if headers.contains_key(CONTENT_ENCODING) { None } else { response.content_length() };
+            let progress = self.reporter.transfer(name, size);
+            let mut decoded = http::decoded(&headers, response).map_err(|error| failed(&url, &error))?;
             let (mut received, mut disk_failed) = (0, false);
-            let sha256 = hash::digest_stream(&mut response, |bytes| {
+            let sha256 = hash::digest_stream(&mut decoded, |bytes| {
                 received += bytes.len() as u64;
                 progress(received);
                 file.write_all(bytes).inspect_err(|_| disk_failed = true)
@@ -105,7 +107,7 @@ impl<'a> Network<'a> {
         request: &Request,
         retries: Option<u32>,
         timeout: Option<Duration>,
-        read: impl Fn(Stream) -> Result<T>,
+        read: impl Fn(Url, Stream) -> Result<T>,
     ) -> Result<T> {
         let retry = Retry {
             // A form may hold a code that is good for one use.
@@ -116,11 +118,11 @@ impl<'a> Network<'a> {
         };
         retry.run(|| {
             let outcome = match self.send(request, timeout) {
-                Ok(response) if http::is_transient(response.status()) => {
-                    let outcome = Err(Error::Status { url: response.url().clone(), status: response.status() });
+                Ok((url, response)) if http::is_transient(response.status()) => {
+                    let outcome = Err(Error::Status { url, status: response.status() });
                     return Attempt::Transient { outcome, retry_after: http::retry_after(response.headers()) };
                 }
-                sent => sent.and_then(&read),
+                sent => sent.and_then(|(url, response)| read(url, response)),
             };
             match outcome {
                 Err(Error::Network { is_transient: true, .. }) => Attempt::transient(outcome),
@@ -130,7 +132,8 @@ impl<'a> Network<'a> {
     }
 
     /// Follows redirects itself, so that secrets go to the first URL's scheme, host and port alone.
-    fn send(&self, request: &Request, timeout: Option<Duration>) -> Result<Stream> {
+    /// Also returns the URL that answered. Unlike the answer's own, it still has its login.
+    fn send(&self, request: &Request, timeout: Option<Duration>) -> Result<(Url, Stream)> {
         let client = self.client()?;
         let mut url = request.url.clone();
         for _ in 0..=MAX_REDIRECTS {
@@ -143,26 +146,19 @@ impl<'a> Network<'a> {
             if let Some(timeout) = timeout {
                 builder = builder.timeout(timeout);
             }
-            let secrets = if url.origin() == request.url.origin() { &request.secret_headers[..] } else { &[] };
-            for (name, value) in secrets {
-                let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
-                    return Err(Error::Unavailable(format!(
-                        "the credentials for {} hold characters that cannot be sent in a header",
-                        crate::host::host_of(&url)
-                    )));
-                };
-                value.set_sensitive(true);
-                builder = builder.header(name, value);
+            if url.origin() == request.url.origin() {
+                // These take the place of a login in the URL.
+                builder = builder.headers(request.secrets()?);
             }
             let response = http::open(builder).map_err(|error| failed(&url, &error))?;
-            let is_followed = response.status().is_redirection() && request.form.is_empty();
-            let location = match response.headers().get(LOCATION) {
-                Some(location) if is_followed => location,
-                _ => return Ok(response),
-            };
-            let next = location.to_str().ok().and_then(|location| url.join(location).ok());
-            let next = next.filter(|next| next.scheme() == "https" || next.scheme() == url.scheme());
-            url = next.ok_or_else(|| Error::answer(&url, "it redirects to a URL that is malformed or less secure"))?;
+            if !request.form.is_empty() {
+                return Ok((url, response));
+            }
+            match http::redirect_target(&Method::GET, &url, response.status(), response.headers()) {
+                Ok(Some(next)) => url = next,
+                Ok(None) => return Ok((url, response)),
+                Err(error) => return Err(Error::answer(&url, error)),
+            }
         }
         Err(Error::answer(&request.url, format!("it redirects more than {MAX_REDIRECTS} times")))
     }

@@ -1,5 +1,6 @@
-//! Passwords for plain HTTP sources, from the user's `.netrc`.
+//! Passwords for packages, from the user's `.netrc`.
 
+use orogen_addr::Dialect;
 use url::Url;
 
 use super::{Network, Request};
@@ -8,6 +9,11 @@ use crate::host::host_of;
 use crate::{files, user};
 
 impl Network<'_> {
+    /// The request for a provider's archive. Of the peers, only Terraform looks in `.netrc` for it.
+    pub(crate) fn provider_request(&self, url: Url) -> Result<Request> {
+        if self.config.dialect == Dialect::Terraform { self.netrc_request(url) } else { Ok(Request::new(url)) }
+    }
+
     /// A request with the login that `.netrc` holds for the URL's host, unless the URL has its own.
     pub(crate) fn netrc_request(&self, url: Url) -> Result<Request> {
         let env = &self.config.env;

@@ -1,11 +1,12 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use orogen_host::http::StatusCode;
-use orogen_host::http::header::HeaderMap;
+use orogen_host::http::header::{HeaderMap, HeaderName, HeaderValue};
 use serde::de::DeserializeOwned;
 use url::Url;
 
 use crate::error::{Error, Result};
+use crate::host::host_of;
 
 /// A GET, or a POST if it has a form.
 #[derive(Clone)]
@@ -28,6 +29,21 @@ impl Request {
 
     pub fn basic(self, username: &str, password: &str) -> Request {
         self.authorization(Some(format!("Basic {}", STANDARD.encode(format!("{username}:{password}")))))
+    }
+
+    pub(super) fn secrets(&self) -> Result<HeaderMap> {
+        let mut headers = HeaderMap::new();
+        for (name, value) in &self.secret_headers {
+            let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+                let host = host_of(&self.url);
+                return Err(Error::Unavailable(format!(
+                    "the credentials for {host} hold characters that cannot be sent in a header"
+                )));
+            };
+            value.set_sensitive(true);
+            headers.append(name, value);
+        }
+        Ok(headers)
     }
 
     fn authorization(mut self, value: Option<String>) -> Request {
@@ -62,7 +78,7 @@ impl Answer {
         self.headers.get(name)?.to_str().ok().filter(|value| !value.is_empty())
     }
 
-    /// A URL given in this answer, which may be relative to the answer's own.
+    /// A URL given in this answer, which may be relative to the answer's own. Only one that names no host keeps its login.
     pub fn link(&self, reference: &str) -> Result<Url> {
         let url = self
             .url

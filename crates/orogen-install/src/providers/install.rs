@@ -9,8 +9,8 @@ use super::Catalog;
 use super::package::{Hashes, Offer, PackageId, ZipLocation, ZipOffer, zh};
 use super::store::{Store, Stored};
 use crate::error::{Error, Result};
-use crate::installed::{allows, providers_dir};
-use crate::{Event, LOCK_FILE_NAME, LockFile, Platform, ProviderLock, Requirements, Trust, files, parallel};
+use crate::installed::{allows, find_executable, providers_dir};
+use crate::{Event, LOCK_FILE_NAME, LockFile, Platform, ProviderLock, Requirements, Trust, files, parallel, sys};
 
 #[derive(Default)]
 pub struct Installation {
@@ -123,7 +123,9 @@ impl Installer<'_> {
         let (source, version) = (id.source.clone(), id.version.clone());
         let is_locked = |hashes: &Hashes| !hashes.is_disjoint(locked);
         if !locked.is_empty()
-            && self.store.inspect(id, id.dir(&self.root)).is_ok_and(|installed| is_locked(&installed.hashes))
+            && let Ok(installed) = self.store.inspect(id, id.dir(&self.root))
+            && is_locked(&installed.hashes)
+            && find_executable(&installed.dir, id.source).is_some_and(|program| sys::is_executable(&program))
         {
             self.report(Event::AlreadyInstalled { source, version });
             return Ok(Hashes::new());
@@ -144,7 +146,11 @@ impl Installer<'_> {
                 check_locked(locked, &stored.hashes)?;
                 (self.store.adopt(id, stored)?, Hashes::new(), Trust::Unauthenticated)
             }
-            Offer::Packed(offer) => (self.unpack(id, &offer, locked)?, offer.vouched, offer.trust),
+            Offer::Packed(offer) => {
+                let stored = self.unpack(id, &offer, locked)?;
+                let learned = offer.learned(&stored.hashes);
+                (stored, learned, offer.trust)
+            }
         };
         files::link_dir(&stored.dir, &id.dir(&self.root))?;
         self.report(Event::Installed { source, version, trust });

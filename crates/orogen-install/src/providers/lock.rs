@@ -30,10 +30,11 @@ pub fn lock_providers(
 fn hash_package(catalog: &Catalog, id: PackageId) -> Result<(Hashes, Trust)> {
     match catalog.offer(id)? {
         Offer::Unpacked(dir) => Ok(([Hasher::new(catalog.env()).directory(&dir)?].into(), Trust::Unauthenticated)),
-        Offer::Packed(mut offer) => {
-            let (_, h1) = offer.fetch_verified(catalog.network, id, &catalog.env().temp_dir())?;
-            offer.vouched.insert(h1);
-            Ok((offer.vouched, offer.trust))
+        Offer::Packed(offer) => {
+            let (_, h1, actual) = offer.fetch_verified(catalog.network, id, &catalog.env().temp_dir())?;
+            let mut hashes = offer.learned(&actual);
+            hashes.insert(h1);
+            Ok((hashes, offer.trust))
         }
     }
 }

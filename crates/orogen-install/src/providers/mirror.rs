@@ -11,7 +11,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use super::install::check_locked;
 use super::lock::for_each_package;
 use super::net_mirror::{Archive, Index, Release};
-use super::package::{Offer, PackageId, zh};
+use super::package::{Offer, PackageId};
 use super::{Catalog, fs_mirror};
 use crate::error::{Error, IoContext, Result};
 use crate::installed::source_dir;
@@ -44,12 +44,12 @@ fn add_package(catalog: &Catalog, id: PackageId, lock: &LockFile, root: &Path) -
     };
     let path = id.zip(root);
     let scratch = files::scratch_dir(files::create_parent(&path)?)?;
-    let (mut zip, h1) = offer.fetch_verified(catalog.network, id, scratch.path())?;
+    let (mut zip, _, hashes) = offer.fetch_verified(catalog.network, id, scratch.path())?;
     // A lock file without zh: hashes speaks for some platforms only.
     if let Some(entry) =
         lock.providers.get(id.source).filter(|entry| entry.hashes.iter().any(|hash| hash.starts_with("zh:")))
     {
-        check_locked(&entry.hashes, &[h1, zh(&zip.sha256)].into())?;
+        check_locked(&entry.hashes, &hashes)?;
     }
     let staged = scratch.path().join("package");
     let mut publish = || {
@@ -64,7 +64,7 @@ fn add_package(catalog: &Catalog, id: PackageId, lock: &LockFile, root: &Path) -
 fn write_indexes(root: &Path, source: &ProviderSource) -> Result<()> {
     let mut releases: BTreeMap<String, Release> = BTreeMap::new();
     for entry in fs_mirror::entries(root, source).into_iter().filter(|entry| entry.packed) {
-        let h1 = archive::zip_hash(&File::open(&entry.path).doing("read", &entry.path)?)?;
+        let h1 = archive::zip_hashes(&File::open(&entry.path).doing("read", &entry.path)?)?.packed;
         let url = entry.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         releases
             .entry(entry.version.to_string())

@@ -9,7 +9,7 @@ use url::Url;
 use super::package::{Listing, PackageId, ZipLocation, ZipOffer, known_hashes};
 use crate::Trust;
 use crate::error::Result;
-use crate::net::{Answer, Network, Request};
+use crate::net::{Answer, Network};
 
 /// `index.json`
 #[derive(Default, Serialize, Deserialize)]
@@ -49,7 +49,8 @@ pub fn offer(network: &Network, base: &Url, trust_all_hashes: bool, id: PackageI
         return Err(answer.invalid("none of the package's hashes is an h1: or zh: one"));
     }
     let trust = if expected.is_empty() { Trust::Unauthenticated } else { Trust::Checksum };
-    let mut offer = ZipOffer::new(ZipLocation::Url(Request::new(answer.link(&archive.url)?)), expected, trust);
+    let request = network.provider_request(answer.link(&archive.url)?)?;
+    let mut offer = ZipOffer::new(ZipLocation::Url(request), expected, trust);
     if trust_all_hashes {
         offer.vouched = known_hashes(release.archives.values().flat_map(|archive| archive.hashes.iter().flatten()));
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use orogen_addr::{ProviderSource, Version};
 
+use crate::archive::ZipHashes;
 use crate::error::{Error, IoContext, Result};
 use crate::hash::Hasher;
 use crate::net::{Download, Network, Request};
@@ -99,12 +100,24 @@ impl ZipOffer {
         Ok(zip)
     }
 
-    /// Fetches and verifies the archive without unpacking it. Also returns its `h1:` hash.
-    pub fn fetch_verified(&self, network: &Network, id: PackageId, scratch: &Path) -> Result<(Download, String)> {
+    /// Fetches and verifies the archive without unpacking it. Also returns its `h1:` hash once unpacked, and all its hashes.
+    pub fn fetch_verified(
+        &self,
+        network: &Network,
+        id: PackageId,
+        scratch: &Path,
+    ) -> Result<(Download, String, Hashes)> {
         let zip = self.fetch(network, id, scratch)?;
-        let h1 = archive::zip_hash(&zip.file)?;
-        self.check(&[h1.clone(), zh(&zip.sha256)].into())?;
-        Ok((zip, h1))
+        let ZipHashes { packed, unpacked } = archive::zip_hashes(&zip.file)?;
+        let hashes = [packed, unpacked.clone(), zh(&zip.sha256)].into();
+        self.check(&hashes)?;
+        Ok((zip, unpacked, hashes))
+    }
+
+    /// What goes into the lock file beside the `h1:` hash of the unpacked package, once it has been found to have `actual`.
+    pub fn learned(&self, actual: &Hashes) -> Hashes {
+        let confirmed = self.expected.intersection(actual).filter(|hash| hash.starts_with("h1:"));
+        confirmed.chain(&self.vouched).cloned().collect()
     }
 
     pub fn check(&self, actual: &Hashes) -> Result<()> {

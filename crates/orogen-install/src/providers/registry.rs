@@ -80,7 +80,7 @@ pub fn offer(network: &Network, id: PackageId) -> Result<Option<Box<ZipOffer>>> 
     let sums = fetch_linked(network, &answer, &package.shasums_url)?;
     let trust = authenticate(network, id.source, &answer, &package, &sums)?;
     let sums = String::from_utf8_lossy(&sums);
-    let sums: Vec<_> = sums.lines().filter_map(parse_sum).collect();
+    let sums: Vec<_> = sums.trim_start_matches('\u{feff}').lines().filter_map(parse_sum).collect();
     let expected = zh(&package.shasum);
     if !sums.contains(&(&package.filename, expected.clone())) {
         return Err(Error::Untrusted(format!(
@@ -89,8 +89,8 @@ pub fn offer(network: &Network, id: PackageId) -> Result<Option<Box<ZipOffer>>> 
         )));
     }
 
-    let mut offer =
-        ZipOffer::new(ZipLocation::Url(Request::new(answer.link(&package.download_url)?)), [expected].into(), trust);
+    let request = network.provider_request(answer.link(&package.download_url)?)?;
+    let mut offer = ZipOffer::new(ZipLocation::Url(request), [expected].into(), trust);
     offer.vouched = sums.into_iter().map(|(_, hash)| hash).collect();
     for platform in package.packages.iter().flat_map(BTreeMap::values) {
         let hashes: Hashes = known_hashes(&platform.hashes);
@@ -156,9 +156,21 @@ fn authenticate(
     }
 }
 
-/// One line of `sha256sum`'s output, as a file name and its `zh:` hash.
+/// One line of `sha256sum`'s output, as a file name and its `zh:` hash. The peers ignore any further words.
 fn parse_sum(line: &str) -> Option<(&str, String)> {
-    let (digest, name) = line.split_once(char::is_whitespace)?;
+    let mut words = line.split_whitespace();
+    let (digest, name) = (words.next()?, words.next()?);
     (digest.len() == 64 && digest.bytes().all(|byte| byte.is_ascii_hexdigit()))
-        .then(|| (name.trim().trim_start_matches('*'), zh(digest)))
+        .then(|| (name.trim_start_matches('*'), zh(digest)))
+}
+
+#[test]
+fn a_line_of_checksums_may_be_spaced_in_any_way() {
+    let digest = "AB".repeat(32);
+    for line in ["#  a.zip", "# a.zip", "\t #\ta.zip\r", "# *a.zip", "#  a.zip 1024"] {
+        assert_eq!(parse_sum(&line.replace('#', &digest)), Some(("a.zip", zh(&digest))), "{line}");
+    }
+    for line in ["", "#", "#0  a.zip", "SHA256 (a.zip) = #"] {
+        assert_eq!(parse_sum(&line.replace('#', &digest)), None, "{line}");
+    }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use orogen_host::Env;
 
 use super::package::{Hashes, PackageId, zh};
+use crate::archive::ZipHashes;
 use crate::error::{Error, IoContext, Result};
 use crate::hash::Hasher;
 use crate::installed::find_executable;
@@ -22,7 +23,7 @@ pub struct Store {
 enum Layout {
     /// One directory for each version and platform: the peers' plugin cache, or a working directory.
     Plain,
-    /// Each archive unpacked under its own SHA-256, with its `h1:` hash in a file beside it. Two
+    /// Each archive unpacked under its own SHA-256, with its `h1:` hashes in a file beside it. Two
     /// builds that claim one version never meet, and a directory that is in use never changes.
     ByContent,
 }
@@ -58,11 +59,17 @@ impl Store {
 
     /// An intact package whose hashes are acceptable.
     pub fn find(&self, id: PackageId, acceptable: impl Fn(&Hashes) -> bool) -> Option<Stored> {
-        if self.layout == Layout::Plain {
-            return self.inspect(id, id.dir(&self.root)).ok().filter(|stored| acceptable(&stored.hashes));
-        }
+        let found = match self.layout {
+            Layout::Plain => self.inspect(id, id.dir(&self.root)).ok().filter(|stored| acceptable(&stored.hashes)),
+            Layout::ByContent => self.find_by_content(id, acceptable),
+        };
+        found.filter(|stored| make_runnable(id, &stored.dir).is_ok())
+    }
+
+    fn find_by_content(&self, id: PackageId, acceptable: impl Fn(&Hashes) -> bool) -> Option<Stored> {
         files::entries(&self.parent_dir(id)).into_iter().find_map(|(name, record)| {
-            let hashes = Hashes::from([zh(name.strip_suffix(".h1")?), fs::read_to_string(&record).ok()?]);
+            let mut hashes = Hashes::from([zh(name.strip_suffix(".h1")?)]);
+            hashes.extend(fs::read_to_string(&record).ok()?.lines().map(str::to_owned));
             if !acceptable(&hashes) {
                 return None;
             }
@@ -77,21 +84,26 @@ impl Store {
         // Another process may be running a plugin cache's copy, so an equal one is left in place.
         if self.layout == Layout::Plain
             && let Ok(mut stored) = self.inspect(id, dir.clone())
-            && stored.h1 == archive::zip_hash(&zip.file)?
+            && let ZipHashes { packed, unpacked } = archive::zip_hashes(&zip.file)?
+            && stored.h1 == unpacked
         {
-            stored.hashes.insert(zh(&zip.sha256));
-            return check(&stored.hashes).map(|()| stored);
+            stored.hashes.extend([packed, zh(&zip.sha256)]);
+            check(&stored.hashes)?;
+            make_runnable(id, &stored.dir)?;
+            return Ok(stored);
         }
         files::install_dir(&dir, |staged| {
             archive::unpack(&zip.file, archive::Format::Zip, staged)?;
-            if let Some(executable) = find_executable(staged, id.source) {
-                sys::set_mode(&executable, 0o755).doing("change the mode of", executable)?;
-            }
+            make_runnable(id, staged)?;
             let mut stored = Stored { dir: dir.clone(), ..self.inspect(id, staged.to_owned())? };
+            if archive::has_two_hashes(&zip.file)? {
+                stored.hashes.insert(archive::zip_hashes(&zip.file)?.packed);
+            }
+            let record = Vec::from_iter(stored.hashes.iter().cloned()).join("\n");
             stored.hashes.insert(zh(&zip.sha256));
             check(&stored.hashes)?;
             if self.layout == Layout::ByContent {
-                files::write_atomically(&dir.with_extension("h1"), stored.h1.as_bytes(), files::PUBLIC)?;
+                files::write_atomically(&dir.with_extension("h1"), record.as_bytes(), files::PUBLIC)?;
             }
             Ok(stored)
         })
@@ -118,6 +130,16 @@ impl Store {
         }
         let h1 = self.hasher.directory(&dir)?;
         Ok(Stored { dir, hashes: [h1.clone()].into(), h1 })
+    }
+}
+
+/// No hash covers a file's mode, and neither an archive nor a cache that was restored from one need have it.
+fn make_runnable(id: PackageId, dir: &Path) -> Result<()> {
+    match find_executable(dir, id.source) {
+        Some(program) if !sys::is_executable(&program) => {
+            sys::set_mode(&program, 0o755).doing("change the mode of", program)
+        }
+        _ => Ok(()),
     }
 }
 

@@ -36,6 +36,10 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|meta| meta.mode() & 0o111 != 0)
+}
+
 pub fn browser(env: &Env) -> Command {
     env.command(if cfg!(target_os = "macos") { "open" } else { "xdg-open" })
 }

@@ -40,6 +40,10 @@ pub fn set_mode(_path: &Path, _mode: u32) -> io::Result<()> {
     Ok(())
 }
 
+pub fn is_executable(_path: &Path) -> bool {
+    true
+}
+
 pub fn browser(env: &Env) -> Command {
     let mut command = env.command("rundll32");
     command.arg("url.dll,FileProtocolHandler");

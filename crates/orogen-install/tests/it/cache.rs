@@ -122,3 +122,24 @@ fn a_development_override_needs_neither_a_release_nor_a_lock() {
     assert!(installed.check(&requiring(&widget_source, "> 9")).is_empty() && installed.override_warning().is_some());
     assert!(installed.check(&requiring(&source("acme/other"), "")).has_errors());
 }
+
+#[test]
+#[cfg(unix)]
+fn a_cache_that_lost_its_modes_is_mended() {
+    use std::os::unix::fs::PermissionsExt;
+
+    for variable in ["UNREAD", "TF_PLUGIN_CACHE_DIR", "OROGEN_NO_PACKAGE_CACHE"] {
+        let (mut user, (_registry, widget_source)) = (User::new(), widget_registry());
+        user.set(variable, "1").write("1/.keep", "");
+        let lock = user.install_fresh("a", &widget_source).unwrap();
+        let executable = |dir| {
+            let providers = InstalledProviders::new(user.path(dir), lock.clone(), &user.config());
+            providers.package(&widget_source).unwrap().executable
+        };
+        for (dir, previous) in [("a", &lock), ("b", &lock), ("c", &LockFile::default())] {
+            fs::set_permissions(executable("a"), fs::Permissions::from_mode(0o644)).unwrap();
+            user.install(dir, &requiring(&widget_source, ""), previous, false).unwrap();
+            assert_eq!(executable(dir).metadata().unwrap().permissions().mode() & 0o777, 0o755, "{variable} {dir}");
+        }
+    }
+}

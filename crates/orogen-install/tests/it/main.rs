@@ -6,6 +6,7 @@ mod credentials;
 mod formats;
 mod mirrors;
 mod modules;
+mod network_mirror;
 mod registry;
 mod roots;
 mod user;

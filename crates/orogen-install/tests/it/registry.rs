@@ -94,6 +94,7 @@ fn refuses_a_description_that_does_not_hold() {
     let stranger = json!({ "gpg_public_keys": [{ "ascii_armor": include_str!("fixtures/subkey.asc") }] });
     for (field, value, expected) in [
         ("signing_keys", stranger, "valid signature"),
+        ("signing_keys", json!({ "gpg_public_keys": [{ "ascii_armor": "key" }] }), "cannot be read"),
         ("signing_keys", json!({ "gpg_public_keys": null }), "no signing key"),
         ("shasums_signature_url", json!("/files/absent.sig"), "404"),
         ("shasums_signature_url", json!(null), "is missing"),
@@ -218,4 +219,16 @@ fn trusts_a_self_signed_server_only_if_it_is_listed() {
     assert!(registry.received("").is_empty());
     user.write("authority.pem", certificate);
     user.install_fresh("a", &widget_source).unwrap();
+}
+
+#[test]
+fn a_provider_version_may_name_its_build() {
+    let (user, (mut registry, widget_source)) = (User::new(), widget_registry());
+    for build in ["a", "b"] {
+        registry.publish_provider("widget", &format!("1.0.0+{build}"), widget(build));
+    }
+    for (constraints, label) in [("1.0.0+a", "a"), ("1.0.0+b", "b"), ("1.0.0", "one")] {
+        let lock = user.install("a", &requiring(&widget_source, constraints), &LockFile::default(), false).unwrap();
+        assert_eq!(user.runnable("a", &lock, &widget_source), widget_here(label));
+    }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use orogen_addr::{Dialect, ProviderSource};
+use orogen_addr::{Dialect, ProviderSource, VersionConstraints};
 use orogen_host::Env;
 use orogen_install::*;
 use orogen_syntax::{Diagnostics, Span};
@@ -14,6 +14,7 @@ pub struct User {
     home: tempfile::TempDir,
     vars: Vec<(String, String)>,
     events: Mutex<Vec<String>>,
+    pub dialect: Dialect,
 }
 
 impl Reporter for User {
@@ -35,7 +36,12 @@ impl CloudAccess for User {
 
 impl User {
     pub fn new() -> User {
-        let mut user = User { home: tempfile::tempdir().unwrap(), vars: Vec::new(), events: Mutex::default() };
+        let mut user = User {
+            home: tempfile::tempdir().unwrap(),
+            vars: Vec::new(),
+            events: Mutex::default(),
+            dialect: Dialect::OpenTofu,
+        };
         let authority = user.write("authority.pem", authority_pem());
         user.set("HOME", ".")
             .set("PATH", env!("PATH"))
@@ -67,7 +73,7 @@ impl User {
     }
 
     pub fn load_config(&self) -> (CliConfig, Diagnostics) {
-        CliConfig::load(&self.env(), Dialect::OpenTofu)
+        CliConfig::load(&self.env(), self.dialect)
     }
 
     pub fn config(&self) -> CliConfig {
@@ -143,7 +149,7 @@ impl User {
                 let answer = installer.locate(&ModuleCall {
                     key,
                     source,
-                    constraints: Some(&constraints.parse().unwrap()),
+                    constraints: Some(&VersionConstraints::of_module(constraints).unwrap()),
                     parent_dir,
                     source_span: &Span::synthetic("main.tf"),
                 });
