@@ -4,7 +4,7 @@ use std::fmt;
 
 use orogen_addr::{ProviderSource, Version, VersionConstraints};
 
-use crate::Platform;
+use crate::{Platform, Result};
 
 /// Receives news from any thread.
 pub trait Reporter: Sync {
@@ -13,6 +13,11 @@ pub trait Reporter: Sync {
     /// Called as a download starts. The result is told how many bytes have arrived so far, and is dropped at the end.
     fn transfer(&self, _name: &str, _size: Option<u64>) -> Box<dyn Fn(u64) + '_> {
         Box::new(|_| ())
+    }
+
+    /// Runs a program that may ask for a password on the terminal, where only one question can be open at a time.
+    fn lend_terminal(&self, run: Box<dyn FnOnce() -> Result<()> + '_>) -> Result<()> {
+        run()
     }
 }
 

@@ -17,7 +17,7 @@ pub struct Address {
 impl Address {
     pub fn parse(package: &str) -> Result<Address> {
         let (forced, url) = split_forced_scheme(package);
-        let written = url.split(['?', '#']).next().unwrap_or_default().to_owned();
+        let written = for_git(url.split(['?', '#']).next().unwrap_or_default());
         let url =
             Url::parse(url).map_err(|error| Error::Unavailable(format!("its address is not a valid URL: {error}")))?;
         Ok(Address { kind: forced.unwrap_or(url.scheme()).to_owned(), url, written })
@@ -56,4 +56,13 @@ impl Address {
                 .ok_or_else(|| Error::Unavailable(format!("{name:?} is not a supported archive format"))),
         }
     }
+}
+
+/// Changes only what git would misread, as the peers do: a scheme in capitals, a space, and an `@` within the login.
+fn for_git(written: &str) -> String {
+    let Some((scheme, rest)) = written.split_once(':') else { return written.to_owned() };
+    let rest = rest.replace(' ', "%20");
+    let authority = rest.strip_prefix("//").and_then(|rest| rest.split('/').next()).unwrap_or_default();
+    let in_login = authority.matches('@').count().saturating_sub(1);
+    format!("{}:{}", scheme.to_ascii_lowercase(), rest.replacen('@', "%40", in_login))
 }

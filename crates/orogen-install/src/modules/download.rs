@@ -54,8 +54,8 @@ impl<K: Ord + Sync, V: Send> Memo<K, V> {
 
 pub struct Downloader<'a> {
     fetcher: Fetcher<'a>,
-    releases: Memo<RegistryModule, Vec<registry::Release>>,
-    locations: Memo<(RegistryModule, String), RemoteSource>,
+    releases: Memo<RegistryModule, Vec<Version>>,
+    locations: Memo<(RegistryModule, Version), RemoteSource>,
     /// Where the first copy of each package is.
     packages: Memo<String, PathBuf>,
 }
@@ -116,13 +116,13 @@ impl<'a> Downloader<'a> {
             registry::newest(self.releases.get(module)?, constraints).cloned().map_err(Arc::new)
         };
         let chosen = from_registries
-            .filter_map(|(module, constraints)| Some((module.clone(), choose(module, constraints).ok()?.1)));
+            .filter_map(|(module, constraints)| Some((module.clone(), choose(module, constraints).ok()?)));
         self.locations.fill(chosen, |(module, version)| registry::location(network, module, version));
         let resolve = |call: &Wanted| match &call.origin {
             Origin::Remote(source) => Ok((source.clone(), None)),
             Origin::Registry { module, constraints, subdir } => {
-                let (version, spelling) = choose(module, constraints)?;
-                let location = self.locations.get(&(module.clone(), spelling))?;
+                let version = choose(module, constraints)?;
+                let location = self.locations.get(&(module.clone(), version.clone()))?;
                 let subdir = clean_path(&format!("./{}/{subdir}", location.subdir));
                 Ok((
                     RemoteSource {

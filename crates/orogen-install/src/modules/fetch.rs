@@ -38,9 +38,10 @@ impl<'a> Fetcher<'a> {
 
     fn fetch_within(&self, package: &str, destination: &Path, indirections: usize) -> Result<()> {
         let mut address = Address::parse(package)?;
+        let (env, reporter) = (self.env(), self.network.reporter);
         match address.kind.as_str() {
-            "git" => return vcs::git(address, self.env(), destination),
-            "hg" => return vcs::mercurial(address, self.env(), destination),
+            "git" => return reporter.lend_terminal(Box::new(|| vcs::git(address, env, destination))),
+            "hg" => return reporter.lend_terminal(Box::new(|| vcs::mercurial(address, env, destination))),
             "oci" => return self.fetch_oci(address, destination),
             _ => {}
         }

@@ -68,7 +68,7 @@ impl ModuleManifest {
         let stored: Stored = serde_json::from_str(&text)
             .map_err(|error| unreadable(format!("{} is damaged: {error}", path.display())))?;
         let records = stored.modules.into_iter().flatten().map(|StoredRecord { key, source, version, dir }| {
-            (key.clone(), ModuleRecord { key, source, version: version.parse().ok(), dir })
+            (key.clone(), ModuleRecord { key, source, version: Version::of_module(&version).ok(), dir })
         });
         Ok(ModuleManifest { records: records.collect() })
     }

@@ -10,10 +10,7 @@ use crate::net::Network;
 
 const SERVICE: &str = "modules.v1";
 
-/// A version, and the registry's own spelling of it, which may start with a `v`.
-pub type Release = (Version, String);
-
-pub fn releases(network: &Network, module: &RegistryModule) -> Result<Vec<Release>> {
+pub fn releases(network: &Network, module: &RegistryModule) -> Result<Vec<Version>> {
     #[derive(Deserialize)]
     struct Modules {
         modules: Vec<Module>,
@@ -32,13 +29,15 @@ pub fn releases(network: &Network, module: &RegistryModule) -> Result<Vec<Releas
     let answer = answer
         .ok_or_else(|| Error::Unavailable(format!("the registry {} has no module {}", module.host, module.path)))?;
     let entries = answer.json::<Modules>()?.modules.into_iter().next().and_then(|module| module.versions);
-    Ok(entries.into_iter().flatten().filter_map(|entry| Some((entry.version.parse().ok()?, entry.version))).collect())
+    Ok(entries.into_iter().flatten().filter_map(|entry| Version::of_module(&entry.version).ok()).collect())
 }
 
-pub fn newest<'a>(releases: &'a [Release], constraints: &VersionConstraints) -> Result<&'a Release> {
-    releases.iter().filter(|(version, _)| constraints.allows_module(version)).max().ok_or_else(|| {
+/// As in the peers, of releases that differ only in their builds, the one that is listed first counts.
+pub fn newest<'a>(releases: &'a [Version], constraints: &VersionConstraints) -> Result<&'a Version> {
+    let allowed = releases.iter().rev().filter(|version| constraints.allows_module(version));
+    allowed.max_by(|one, other| one.precedence(other)).ok_or_else(|| {
         Error::Unavailable(match releases.iter().max() {
-            Some((newest, _)) => {
+            Some(newest) => {
                 format!("no release meets the constraints \"{constraints}\" (the newest available is {newest})")
             }
             None => "the registry has no release of it".into(),
@@ -46,8 +45,8 @@ pub fn newest<'a>(releases: &'a [Release], constraints: &VersionConstraints) -> 
     })
 }
 
-/// Where one release's source code is.
-pub fn location(network: &Network, module: &RegistryModule, version: &str) -> Result<RemoteSource> {
+/// Where one release's source code is. The peers ask for `1.2.0` even if the registry lists it as `v1.2`.
+pub fn location(network: &Network, module: &RegistryModule, version: &Version) -> Result<RemoteSource> {
     #[derive(Deserialize)]
     struct Body {
         location: String,

@@ -68,6 +68,24 @@ fn a_registry_module_called_many_times_is_downloaded_once() {
 }
 
 #[test]
+fn a_module_version_may_have_four_numbers_or_a_build() {
+    let (user, mut registry) = (User::new(), Registry::start());
+    for version in ["1.0.0+b", "1.0.0+c", "1.0.0+a", "1.2.3", "1.2.3.10", "1.2.3.4"] {
+        registry.publish_module("vpc", version, &format!("/files/{version}.zip"));
+        registry.serve(&format!("/files/{version}.zip"), Reply::bytes(package(version)));
+    }
+    let source = format!("{}/acme/vpc/aws", registry.host());
+    let calls =
+        [("a", source.as_str(), ""), ("b", &source, "1.2.3.4"), ("c", &source, "1.2.3"), ("d", &source, "< 1.1")];
+    // The second run reads the versions from the manifest.
+    for _ in 0..2 {
+        let versions = user.install_modules(&calls, false).into_iter().map(|record| record.unwrap().version.unwrap());
+        assert_eq!(Vec::from_iter(versions.map(String::from)), ["1.2.3.10", "1.2.3.4", "1.2.3", "1.0.0+b"]);
+        assert_eq!(registry.received(".zip").len(), 4);
+    }
+}
+
+#[test]
 fn an_http_url_may_name_another_source() {
     let (user, server, elsewhere) = (User::new(), Server::start(), Server::start());
     user.write(
@@ -222,6 +240,22 @@ fn installs_any_revision_of_a_git_repository() {
     }
     // A name that is a path and not a revision.
     assert_fails(module("?ref=app"), "git failed");
+}
+
+#[test]
+fn git_gets_a_url_as_it_was_written() {
+    let mut user = User::new();
+    let Some(_) = make_repository(&user) else { return };
+    user.set("GIT_CONFIG_GLOBAL", "rules").set("GIT_ALLOW_PROTOCOL", "file");
+    for (url, for_git) in [
+        ("https://Git.Example.test:443/a/../My Repo", "https://Git.Example.test:443/a/../My%20Repo"),
+        ("HTTPS://me@a.test:p@ss@example.test/@r", "https://me%40a.test:p%40ss@example.test/@r"),
+        ("ssh://git@example.test:22/r", "ssh://git@example.test:22/r"),
+        ("helper::eu-1://Me@Repo", "helper::eu-1://Me@Repo"),
+    ] {
+        user.write("rules", format!("[url \"{}\"]\ninsteadOf = {for_git}\n", user.path("repo").display()));
+        assert_eq!(user.module(&format!("git::{url}//app?ref=one")), Ok("one".into()), "{url}");
+    }
 }
 
 #[test]

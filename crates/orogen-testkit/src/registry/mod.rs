@@ -109,7 +109,7 @@ impl Registry {
     /// Publishes a release of `acme/NAME/aws` whose source is at `location`.
     pub fn publish_module(&mut self, name: &str, version: &str, location: &str) {
         self.serve(
-            &format!("/v1/modules/acme/{name}/aws/{version}/download"),
+            &format!("/v1/modules/acme/{name}/aws/{}/download", version.trim_start_matches('v')),
             Reply::status(204).header("X-Terraform-Get", location),
         );
         self.list(

@@ -1,12 +1,21 @@
 //! An installation's progress, as lines, JSON messages and, on a terminal, a bar for each download.
 
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use std::fs::File;
+use std::sync::{Mutex, PoisonError};
+
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use orogen_addr::Dialect;
 use orogen_install::{Event, LOCK_FILE_NAME, Reporter};
 use orogen_project::{InitReporter, InitStep};
 use serde_json::json;
 
 use super::{BOLD, Ui};
+
+/// Where `git` and `ssh` ask their questions, even if every stream is redirected.
+const TERMINAL: &str = if cfg!(windows) { "CONIN$" } else { "/dev/tty" };
+
+/// Held while another program may be asking.
+static ASKING: Mutex<()> = Mutex::new(());
 
 pub struct InstallProgress<'a> {
     ui: &'a Ui,
@@ -47,6 +56,20 @@ impl Reporter for InstallProgress<'_> {
         let bar = ProgressBar::new(size.unwrap_or_default()).with_style(style).with_message(name.to_owned());
         let bar = bars.add(bar.with_finish(ProgressFinish::AndClear));
         Box::new(move |received| bar.set_position(received))
+    }
+
+    fn lend_terminal(&self, run: Box<dyn FnOnce() -> orogen_install::Result<()> + '_>) -> orogen_install::Result<()> {
+        if File::open(TERMINAL).is_err() {
+            return run();
+        }
+        let _turn = ASKING.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(bars) = &self.bars else { return run() };
+        // Suspending the bars would hold up the downloads that they stand for.
+        let _ = bars.clear();
+        bars.set_draw_target(ProgressDrawTarget::hidden());
+        let outcome = run();
+        bars.set_draw_target(ProgressDrawTarget::stderr());
+        outcome
     }
 }
 

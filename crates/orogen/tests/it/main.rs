@@ -9,6 +9,8 @@ mod encryption;
 mod example;
 #[cfg(unix)]
 mod generated_config;
+#[cfg(unix)]
+mod git_prompts;
 mod imports;
 mod install;
 #[cfg(unix)]
