@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use orogen_host::http::with_causes;
+use orogen_host::http::{self, with_causes};
 use orogen_host::{Attempt, Retry, tls};
 use orogen_state::{Error, Result};
 use tokio::runtime::Runtime;
@@ -58,7 +58,7 @@ impl From<tokio_postgres::Error> for Fault {
 
 /// The server's details are left out, since they may quote a row.
 fn describe(error: &tokio_postgres::Error) -> String {
-    error.as_db_error().map_or_else(|| with_causes(error), |refusal| refusal.message().to_owned())
+    error.as_db_error().map_or_else(|| http::describe(error), |refusal| refusal.message().to_owned())
 }
 
 impl Connection {
@@ -93,7 +93,9 @@ impl Connection {
                 let text = explain(&describe(&error));
                 match error.code() {
                     Some(code) if expected.contains(code) => Ok(Vec::new()),
-                    Some(&SqlState::INSUFFICIENT_PRIVILEGE) => Err(Error::Denied(text)),
+                    Some(&SqlState::INSUFFICIENT_PRIVILEGE | &SqlState::READ_ONLY_SQL_TRANSACTION) => {
+                        Err(Error::Denied(text))
+                    }
                     Some(&SqlState::UNDEFINED_TABLE | &SqlState::INVALID_SCHEMA_NAME) => Err(Error::Missing(text)),
                     _ => Err(Error::Backend(text)),
                 }
@@ -124,7 +126,7 @@ impl Database {
 
 fn wait<T>(runtime: &Runtime, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T, Fault> {
     let outcome = runtime.block_on(async { tokio::time::timeout(QUERY_TIMEOUT, work).await });
-    Ok(outcome.map_err(|_| Fault::Connection { cause: "the server did not answer".into(), is_transient: true })??)
+    Ok(outcome.map_err(|_| Fault::Connection { cause: http::TIMED_OUT.into(), is_transient: true })??)
 }
 
 /// A column of the first row, or `None` if there is no row or the value is null.

@@ -44,7 +44,7 @@ const VARIABLES: [(&str, &str); 26] = [
 ];
 
 /// The parameters that the driver reads itself. Any other is a setting of the session, such as `search_path`.
-const OF_THE_DRIVER: [&str; 18] = [
+const OF_THE_DRIVER: [&str; 19] = [
     "host",
     "hostaddr",
     "port",
@@ -62,8 +62,22 @@ const OF_THE_DRIVER: [&str; 18] = [
     "keepalives",
     "keepalives_idle",
     "keepalives_interval",
+    "keepalives_retries",
     "tcp_user_timeout",
 ];
+
+/// A lock's connection idles for long, and a NAT or a load balancer forgets one that has been silent for some minutes.
+const DEFAULTS: [(&str, &str); 6] = [
+    ("host", "localhost"),
+    ("port", "5432"),
+    ("connect_timeout", "15"),
+    ("keepalives_idle", "15"),
+    ("keepalives_interval", "15"),
+    ("keepalives_count", "9"),
+];
+
+/// These tune the peers' driver, and change no result.
+const OF_NO_EFFECT: [&str; 2] = ["binary_parameters", "disable_prepared_binary_result"];
 
 const UNSUPPORTED: [&str; 9] = [
     "service",
@@ -80,8 +94,7 @@ const UNSUPPORTED: [&str; 9] = [
 /// No error quotes a value, since any part of a mistyped string may be the password.
 pub fn database(env: &Env, text: &str) -> Result<Database, BackendError> {
     let given = parse(text).ok_or_else(|| invalid("conn_str is neither a postgres:// URL nor a list of NAME=VALUE"))?;
-    let defaults = [("host", "localhost"), ("port", "5432"), ("application_name", "Orogen"), ("connect_timeout", "15")];
-    let mut parameters: Parameters = defaults.map(|(name, value)| (name.into(), value.into())).into();
+    let mut parameters: Parameters = DEFAULTS.map(|(name, value)| (name.into(), value.into())).into();
     for (variable, name) in [("USERNAME", "user"), ("USER", "user")].iter().chain(&VARIABLES) {
         if let Some(value) = env.var(variable) {
             parameters.insert((*name).into(), value.into());
@@ -90,6 +103,12 @@ pub fn database(env: &Env, text: &str) -> Result<Database, BackendError> {
     parameters.extend(given.into_iter().filter(|(_, value)| !value.is_empty()));
     if let Some(name) = UNSUPPORTED.iter().find(|name| parameters.contains_key(**name)) {
         return Err(invalid(format!("the connection parameter {name} is not supported")));
+    }
+    parameters.retain(|name, _| !OF_NO_EFFECT.contains(&name.as_str()));
+    let fallback_name = parameters.remove("fallback_application_name").unwrap_or_else(|| "Orogen".into());
+    parameters.entry("application_name".into()).or_insert(fallback_name);
+    if let Some(count) = parameters.remove("keepalives_count") {
+        parameters.insert("keepalives_retries".into(), count);
     }
     let get = |name| parameters.get(name).cloned().unwrap_or_default();
     let database = parameters.get("dbname").cloned().unwrap_or_else(|| get("user"));
@@ -189,8 +208,13 @@ fn password_in(file: &str, identity: &[String; 4]) -> Option<String> {
 /// Leaves an `sslmode` that the driver knows. As in the peers, the default is `require`.
 fn take_tls(env: &Env, parameters: &mut Parameters) -> Result<MakeRustlsConnect, BackendError> {
     let is_inline = parameters.remove("sslinline").is_some_and(|flag| flag == "true");
+    // Anyone can get a certificate from the system's authorities, so libpq insists on checking the name with them.
+    let trusts_system = parameters.get("sslrootcert").is_some_and(|text| text == "system");
+    if trusts_system && parameters.entry("sslmode".into()).or_insert("verify-full".into()).as_str() != "verify-full" {
+        return Err(invalid("sslrootcert=system needs sslmode=verify-full"));
+    }
     let mut pem = |name, usual: &str| match parameters.remove(name) {
-        Some(text) if text == "system" => Ok(None),
+        Some(_) if name == "sslrootcert" && trusts_system => Ok(None),
         Some(text) if is_inline => Ok(Some(text)),
         Some(path) => read_file(env, &path).map(Some),
         None if resolve(env, usual).exists() => read_file(env, usual).map(Some),
@@ -255,6 +279,25 @@ mod tests {
             let Database { config, .. } = database(&env, "").unwrap();
             assert_eq!((config.get_user(), config.get_password()), (Some(user), Some(password.as_bytes())));
         }
+    }
+
+    #[test]
+    fn an_idle_connection_is_kept_alive() {
+        let Database { config, .. } = database(&bare_env(), "").unwrap();
+        let quarter_minute = std::time::Duration::from_secs(15);
+        assert!(config.get_keepalives());
+        assert_eq!(
+            (config.get_keepalives_idle(), config.get_keepalives_interval()),
+            (quarter_minute, Some(quarter_minute))
+        );
+    }
+
+    #[test]
+    fn parameters_of_libpq_and_of_the_peers_driver_are_not_sent_to_the_server() {
+        let text = "keepalives_count=3 fallback_application_name=ci binary_parameters=yes";
+        let Database { config, .. } = database(&bare_env(), text).unwrap();
+        assert_eq!((config.get_keepalives_retries(), config.get_application_name()), (Some(3), Some("ci")));
+        assert_eq!(config.get_options(), None);
     }
 
     #[test]

@@ -48,18 +48,14 @@ impl Table {
     /// Creates only what is missing: `IF NOT EXISTS` needs the right to create, even with nothing to do.
     pub fn ensure_states(&self, connection: &mut Connection) -> Result<()> {
         let (schema, states) = (quoted(&self.schema), self.states());
-        let found = connection.query(
-            "SELECT to_regclass($1) IS NOT NULL, to_regnamespace($2) IS NOT NULL, \
-             to_regclass('public.global_states_id_seq') IS NOT NULL",
-            &[&states, &schema],
-        )?;
-        if column(&found, 0)? == Some(true) || !self.creates_tables {
+        if exists(connection, "regclass", &states)? || !self.creates_tables {
             return Ok(());
         }
-        if column(&found, 1)? != Some(true) && self.creates_schema {
+        if !exists(connection, "regnamespace", &schema)? && self.creates_schema {
             create(connection, &format!("SCHEMA IF NOT EXISTS {schema}"))?;
         }
-        if column(&found, 2)? != Some(true) {
+        // Even to ask this needs a right on `public`, which a role that uses a prepared table may lack.
+        if !exists(connection, "regclass", "public.global_states_id_seq")? {
             create(connection, "SEQUENCE IF NOT EXISTS public.global_states_id_seq AS bigint")?;
         }
         let id = "id bigint NOT NULL DEFAULT nextval('public.global_states_id_seq') PRIMARY KEY";
@@ -71,14 +67,18 @@ impl Table {
     }
 
     pub fn ensure_journals(&self, connection: &mut Connection) -> Result<()> {
-        let found = connection.query("SELECT to_regclass($1) IS NOT NULL", &[&self.journals()])?;
-        if column(&found, 0)? == Some(true) || !self.creates_tables {
+        if exists(connection, "regclass", &self.journals())? || !self.creates_tables {
             return Ok(());
         }
         let columns =
             "state text, name text, sequence bigint, batch bytea NOT NULL, PRIMARY KEY (state, name, sequence)";
         create(connection, &format!("TABLE IF NOT EXISTS {} ({columns})", self.journals()))
     }
+}
+
+fn exists(connection: &mut Connection, kind: &str, name: &str) -> Result<bool> {
+    let found = connection.query(&format!("SELECT to_{kind}($1) IS NOT NULL"), &[&name])?;
+    Ok(column(&found, 0)? == Some(true))
 }
 
 /// Succeeds too if someone else creates the same thing at the same moment.

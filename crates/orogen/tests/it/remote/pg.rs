@@ -62,10 +62,16 @@ fn honours_tls_modes_the_environment_and_a_prepared_database() {
         "not valid for name",
     );
     mentions(init("host=127.0.0.1 sslmode=require sslrootcert=client.pem").exits(1), "UnknownIssuer");
+    mentions(init("host=127.0.0.1 sslrootcert=system").exits(1), "UnknownIssuer");
+    mentions(init("host=127.0.0.1 sslrootcert=system sslmode=require").exits(1), "needs sslmode=verify-full");
+    init("host=127.0.0.1 sslmode=verify-full sslrootcert=server.pem").succeeds();
+    let site = Site::new("pg", "", "").with_variable("SSL_CERT_FILE", "authority.pem");
+    let connection = format!("postgres://admin:s3cret@127.0.0.1:{port}/postgres?sslmode=verify-full");
+    site.with_variable("PG_CONN_STR", connection).checkout(GATE).init(&[]).succeeds();
     keeps_the_secret(mentions(init("host=127.0.0.1 password=not-s3cret").exits(1), "password authentication failed"));
 
     server.query(
-        "CREATE ROLE ci LOGIN PASSWORD 's3cret'; CREATE SCHEMA given; \
+        "CREATE ROLE ci LOGIN PASSWORD 's3cret'; CREATE SCHEMA given; REVOKE ALL ON SCHEMA public FROM PUBLIC; \
          CREATE TABLE given.kept (id serial PRIMARY KEY, name text UNIQUE, data text); \
          GRANT USAGE ON SCHEMA given TO ci; GRANT ALL ON given.kept, given.kept_id_seq TO ci",
     );
@@ -73,4 +79,22 @@ fn honours_tls_modes_the_environment_and_a_prepared_database() {
     let desk = Site::new("pg", "schema_name = \"given\"\ntable_name = \"kept\"", connection).desk();
     assert_eq!(desk.apply(Tool::Orogen, 1).succeeds().text().matches("kept on this machine only").count(), 1);
     assert_eq!(server.query("SELECT name, data::json->'serial' FROM given.kept"), "default|1\n");
+}
+
+#[test]
+fn a_role_that_may_only_read_the_states_can_plan() {
+    let Some(server) = Postgres::start() else { return };
+    site(server.port, "team").desk().apply(Tool::Orogen, 1).succeeds();
+    server.query(
+        "CREATE ROLE reader LOGIN PASSWORD 's3cret'; ALTER ROLE reader SET default_transaction_read_only = on; \
+         REVOKE ALL ON SCHEMA public FROM PUBLIC; GRANT USAGE ON SCHEMA team TO reader; GRANT SELECT ON team.states TO reader",
+    );
+    let connection = format!("conn_str = \"postgres://reader:s3cret@127.0.0.1:{}/postgres\"", server.port);
+    let desk = Site::new("pg", "schema_name = \"team\"", connection).desk();
+    let plan = ["plan", "-detailed-exitcode", "-var=round=1", "-lock=false"];
+    for args in [&plan[..], &["output"], &["state", "list"], &["workspace", "list"]] {
+        let text = desk.run(args).succeeds().text();
+        assert!(!text.contains("Warning"), "{text}");
+    }
+    desk.plan(Tool::Orogen, 1).succeeds();
 }
