@@ -33,3 +33,16 @@ pub fn read_certificates(env: &Env, path: &str) -> Result<String, BackendError> 
         None => Err(invalid(format!("{path} holds no valid certificates"))),
     }
 }
+
+/// The PEM text of the authorities in a directory and below it.
+pub fn read_certificate_dir(env: &Env, path: &str) -> Result<String, BackendError> {
+    let mut all = String::new();
+    for entry in walkdir::WalkDir::new(resolve(env, path)).sort_by_file_name() {
+        let entry = entry.map_err(|error| invalid(format!("{path} cannot be read ({error})")))?;
+        if entry.path().is_file() {
+            all += &read_certificates(env, &env.shown(entry.path()).to_string_lossy())?;
+            all.push('\n');
+        }
+    }
+    if all.is_empty() { Err(invalid(format!("{path} holds no certificates"))) } else { Ok(all) }
+}

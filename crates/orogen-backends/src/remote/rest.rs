@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use orogen_addr::Dialect;
 use orogen_host::http::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use orogen_host::http::{Client, Method, Response, Settings};
+use orogen_host::http::{Client, Method, RequestBuilder, Response, Settings};
 use orogen_host::tls::{Check, Tls};
 use orogen_host::{Env, Retry};
 use orogen_provider::Block;
@@ -17,7 +17,7 @@ use url::Url;
 
 use super::encoding::md5_base64;
 use super::store::not_released;
-use super::{Kind, Remote, optional, refused, store_error, workspace_list};
+use super::{Kind, Remote, failure, optional, refused, store_error, workspace_list};
 use crate::Arguments;
 use crate::error::{BackendError, invalid};
 use crate::http;
@@ -58,6 +58,14 @@ struct Endpoint {
     url: Url,
 }
 
+impl Endpoint {
+    /// Whether a URL is on the same server, or on its usual HTTPS port.
+    fn is_at(&self, url: &Url) -> bool {
+        let is_upgrade = url.scheme() == "https" && url.port().is_none() && self.url.port().is_none();
+        url.origin() == self.url.origin() || (is_upgrade && url.host() == self.url.host())
+    }
+}
+
 struct Server {
     env: Env,
     client: Client,
@@ -77,7 +85,12 @@ fn connect(arguments: Arguments<'_>) -> Result<Remote, BackendError> {
         let Some(url) = text(address) else { return Ok(None) };
         let verb = text(method).as_deref().unwrap_or(default).parse();
         let method = verb.map_err(|_| invalid(format!("{method} is not an HTTP method")))?;
-        Ok(Some(Endpoint { method, url: http::parse_url(address, &url)? }))
+        let mut url = http::parse_url(address, &url)?;
+        if text("username").is_some() {
+            // Otherwise both logins would be sent. An HTTP URL can always lose its own.
+            let _ = url.set_password(None).and(url.set_username(""));
+        }
+        Ok(Some(Endpoint { method, url }))
     };
     let update = endpoint("address", "update_method", "POST")?
         .ok_or_else(|| invalid("address or TF_HTTP_ADDRESS is required"))?;
@@ -120,25 +133,41 @@ fn headers(arguments: Arguments<'_>) -> Result<HeaderMap, BackendError> {
 
 impl Server {
     fn send(&self, action: &str, endpoint: &Endpoint, body: &[u8]) -> Result<Response> {
-        let sent = self.retry.send(|| {
-            let mut request = self.client.request(endpoint.method.clone(), endpoint.url.clone());
-            if let Some((name, password)) = &self.login {
-                request = request.basic_auth(name, password.as_ref());
-            }
-            if !body.is_empty() {
-                request = request.header(CONTENT_TYPE, "application/json").header("content-md5", md5_base64(body));
-                request = request.body(body.to_vec());
-            }
-            Ok(request.headers(self.headers.clone()))
-        });
-        sent.map_err(|cause| store_error(action, http::public(&endpoint.url), cause))
+        let failed = |cause| store_error(action, http::public(&endpoint.url), cause);
+        let send = |url: &Url| self.retry.send(|| Ok(self.request(endpoint, url, body)));
+        let (url, response) = http::follow(&endpoint.method, endpoint.url.clone(), send).map_err(failed)?;
+        // A host may hide a state from a request without credentials, and that must not pass for having none.
+        if !endpoint.is_at(&url) && !response.status.is_success() && !is_about_the_lock(&response) {
+            let cause = format!(
+                "it redirects to {}, which gets no credentials and answered {}",
+                url.origin().ascii_serialization(),
+                response.status
+            );
+            return Err(refused(&response, action, http::public(&endpoint.url), cause));
+        }
+        Ok(response)
+    }
+
+    /// The request for `endpoint`, at its own URL or at one that it redirects to.
+    fn request(&self, endpoint: &Endpoint, url: &Url, body: &[u8]) -> RequestBuilder {
+        let mut request = self.client.request(endpoint.method.clone(), url.clone());
+        if !body.is_empty() {
+            request = request.header(CONTENT_TYPE, "application/json").header("content-md5", md5_base64(body));
+            request = request.body(body.to_vec());
+        }
+        if !endpoint.is_at(url) {
+            return request;
+        }
+        if let Some((name, password)) = &self.login {
+            request = request.basic_auth(name, password.as_ref());
+        }
+        request.headers(self.headers.clone())
     }
 }
 
 /// The body is left out, since an unknown server may repeat the state or a password in it.
 fn refusal(action: &str, endpoint: &Endpoint, response: &Response) -> Error {
-    let hint = if response.status.is_redirection() { ", and credentials do not follow a redirect" } else { "" };
-    refused(response, action, http::public(&endpoint.url), format!("the server answered {}{hint}", response.status))
+    refused(response, action, http::public(&endpoint.url), format!("the server answered {}", response.status))
 }
 
 fn is_about_the_lock(response: &Response) -> bool {
@@ -213,10 +242,12 @@ impl StateStore for Store {
         let endpoint = Endpoint { method: Method::GET, url: self.server.update.url.clone() };
         let response = self.server.send("read", &endpoint, &[])?;
         match response.status.as_u16() {
-            200 if !response.body.is_empty() => {
-                Ok(Some(Stored { revision: revision(&response.body), bytes: response.body }))
+            200 => {
+                let decoded = response.decoded_body();
+                let bytes = decoded.map_err(|cause| failure("read", http::public(&endpoint.url), cause))?;
+                if bytes.is_empty() { Ok(None) } else { Ok(Some(Stored { revision: revision(&bytes), bytes })) }
             }
-            200 | 204 | 404 => Ok(None),
+            204 | 404 => Ok(None),
             _ => Err(refusal("read", &endpoint, &response)),
         }
     }

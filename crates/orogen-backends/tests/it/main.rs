@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
 mod aws;
+mod openbao;
 mod others;
+mod transport;
 
 use orogen_backends::Arguments;
 use orogen_backends::remote::KINDS;

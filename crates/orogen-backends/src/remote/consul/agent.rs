@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::Arguments;
-use crate::error::{BackendError, invalid};
-use crate::files::read_file;
+use crate::error::BackendError;
+use crate::files::{read_certificate_dir, read_file};
 use crate::http;
 use crate::remote::encoding::escape_path;
 use crate::remote::{failure, refused, store_error};
@@ -22,6 +22,8 @@ pub struct Agent {
     client: Client,
     /// Without a final slash.
     base: String,
+    /// The address in messages, which for a socket is not the base.
+    shown: String,
     token: Option<String>,
     login: Option<String>,
     /// The datacenter, namespace and partition, as query parameters.
@@ -53,12 +55,14 @@ impl Agent {
             Some(_) => address,
             None => format!("{scheme}://{address}"),
         };
-        let url = http::parse_url("address", &address)?;
-        if arguments.variable(&["CONSUL_CAPATH"]).is_some() {
-            return Err(invalid("CONSUL_CAPATH is not supported; put the certificates in ca_file"));
-        }
+        let (url, route) = http::parse_agent_url(arguments.env, "address", &address)?;
+        let base = http::public(&url).trim_end_matches('/').to_owned();
         let file = |name, variable| {
             arguments.text_or(name, &[variable]).map(|path| read_file(arguments.env, &path)).transpose()
+        };
+        let authorities = match (file("ca_file", "CONSUL_CACERT")?, arguments.variable(&["CONSUL_CAPATH"])) {
+            (None, Some(dir)) => Some(read_certificate_dir(arguments.env, &dir)?),
+            (from_file, _) => from_file,
         };
         let tls = Tls {
             check: if arguments.variable_flag("CONSUL_HTTP_SSL_VERIFY")? == Some(false) {
@@ -66,7 +70,7 @@ impl Agent {
             } else {
                 Check::default()
             },
-            authorities: file("ca_file", "CONSUL_CACERT")?,
+            authorities,
             certificate: file("cert_file", "CONSUL_CLIENT_CERT")?,
             key: file("key_file", "CONSUL_CLIENT_KEY")?,
             server_name: arguments.variable(&["CONSUL_TLS_SERVER_NAME"]),
@@ -82,8 +86,9 @@ impl Agent {
             ("partition", arguments.variable(&["CONSUL_PARTITION"])),
         ];
         Ok(Self {
-            client: Client::new(arguments.env, Settings { tls, ..Settings::default() })?,
-            base: http::public(&url).trim_end_matches('/').to_owned(),
+            shown: if route.is_some() { address } else { base.clone() },
+            client: Client::new(arguments.env, Settings { tls, route, ..Settings::default() })?,
+            base,
             token,
             login: arguments.text_or("http_auth", &["CONSUL_HTTP_AUTH"]),
             scope: scope.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
@@ -93,7 +98,7 @@ impl Agent {
     /// Names a key in messages.
     pub fn locate(&self, key: &str) -> String {
         let scope: String = self.scope.iter().map(|(name, value)| format!(", {name} {value}")).collect();
-        format!("{key} (Consul at {}{scope})", self.base)
+        format!("{key} (Consul at {}{scope})", self.shown)
     }
 
     /// Calls `/v1/API/NAME`. `None` if there is no such key or session.

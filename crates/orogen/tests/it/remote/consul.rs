@@ -3,7 +3,7 @@
 use orogen_testkit::servers::{Consul, Proxy};
 
 use super::scenarios::*;
-use super::{PEERS, Site, Tool};
+use super::{GATE, PEERS, Site, Tool};
 
 fn site(url: &str, path: &str, arguments: &str) -> Site {
     Site::new("consul", format!("path = {path:?}\n{arguments}"), format!("address = {url:?}"))
@@ -36,4 +36,34 @@ fn loses_nothing_to_rivals_or_faults() {
     let held = desk.hold(Tool::Orogen, 1, &[]);
     orogen_testkit::wait_until("the session is renewed", || proxy.faults().counts.contains_key("refused"));
     held.finish().succeeds();
+}
+
+#[test]
+fn a_reader_only_reads_and_the_peers_can_force_our_lock() {
+    let Some(consul) = Consul::start() else { return };
+    let proxy = Proxy::start(&consul.url, None);
+    for (peer, path) in PEERS.into_iter().zip(["forced/one", "forced/two"]) {
+        let site = site(&consul.url, path, "");
+        let (ours, theirs) = (site.desk(), site.checkout(GATE));
+        if peer.program().is_none() {
+            continue;
+        }
+        theirs.run_as(peer, &["init", "-backend-config=backend.hcl"]).succeeds();
+        let held = ours.hold(Tool::Orogen, 1, &[]);
+        let id = ours.lock_id();
+        theirs.plan(peer, 1).exits(1).says(&id);
+        theirs.run_as(peer, &["force-unlock", "-force", &id]).succeeds();
+        ours.run(&["state", "lock-info"]).succeeds().says("not locked");
+        held.finish().exits(1).says("no longer held");
+    }
+
+    site(&consul.url, "read", "").desk().apply(Tool::Orogen, 1).succeeds();
+    proxy.faults().refuses = Some(|call| (call.method != "GET").then_some(403));
+    let reader = site(&proxy.web.url, "read", "").desk();
+    for args in
+        [&["plan", "-detailed-exitcode", "-var=round=1", "-lock=false"][..], &["output"], &["workspace", "list"]]
+    {
+        assert!(!reader.run(args).succeeds().text().contains("Warning"));
+    }
+    assert!(!proxy.faults().counts.contains_key("refused"));
 }

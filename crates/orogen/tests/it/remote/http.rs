@@ -56,18 +56,28 @@ fn proves_itself_with_a_certificate_and_headers() {
 
 #[test]
 fn credentials_reach_no_message_and_no_other_host() {
-    let (sender, visits) = std::sync::mpsc::channel();
-    let elsewhere = Web::start(None, move |_| sender.send(()).map_or(Answer::HANG_UP, |()| Answer::new(404, "")));
+    let elsewhere =
+        Web::start(None, |call| Answer::new(if call.header("authorization").is_empty() { 401 } else { 200 }, ""));
     let target = elsewhere.url.clone();
     let server = Web::start(None, move |call| match call.uri.path() {
         "/moved" => Answer::new(307, "").header("location", &target),
         "/echo" => Answer::new(403, call.uri.to_string()),
         _ => Answer::HANG_UP,
     });
-    for (path, phrase) in [("moved", "do not follow a redirect"), ("echo", "403"), ("silent", "Could not read")] {
+    for (path, phrase) in
+        [("moved", "gets no credentials and answered 401"), ("echo", "403"), ("silent", "Could not read")]
+    {
         let address = format!("address = \"http://user:s3cret@{}/{path}?token=s3cret\"", server.address);
         let site = Site::new("http", "retry_max = 0", address).with_variable("TF_LOG", "trace");
         keeps_the_secret(mentions(site.checkout(GATE).init(&[]).exits(1), phrase));
     }
-    assert!(visits.try_recv().is_err());
+}
+
+#[test]
+fn an_unreachable_state_has_the_heading_that_terragrunt_retries_on() {
+    let server = http_state(None);
+    let proxy = Proxy::start(&server.url, None);
+    let desk = site(&proxy.web.url, "retry_max = 0").desk();
+    proxy.faults().refuses = Some(|_| Some(503));
+    desk.run(&["output"]).exits(1).says("Failed to load state");
 }
