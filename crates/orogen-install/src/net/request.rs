@@ -78,7 +78,8 @@ impl Answer {
         self.headers.get(name)?.to_str().ok().filter(|value| !value.is_empty())
     }
 
-    /// A URL given in this answer, which may be relative to the answer's own. Only one that names no host keeps its login.
+    /// A URL given in this answer, which may be relative to the answer's own.
+    /// Only one that names no host keeps its login.
     pub fn link(&self, reference: &str) -> Result<Url> {
         let url = self
             .url

@@ -100,7 +100,8 @@ impl ZipOffer {
         Ok(zip)
     }
 
-    /// Fetches and verifies the archive without unpacking it. Also returns its `h1:` hash once unpacked, and all its hashes.
+    /// Fetches and verifies the archive without unpacking it.
+    /// Also returns its `h1:` hash once unpacked, and all its hashes.
     pub fn fetch_verified(
         &self,
         network: &Network,
@@ -114,7 +115,7 @@ impl ZipOffer {
         Ok((zip, unpacked, hashes))
     }
 
-    /// What goes into the lock file beside the `h1:` hash of the unpacked package, once it has been found to have `actual`.
+    /// What goes into the lock file beside the unpacked `h1:` hash, for a package that has the `actual` hashes.
     pub fn learned(&self, actual: &Hashes) -> Hashes {
         let confirmed = self.expected.intersection(actual).filter(|hash| hash.starts_with("h1:"));
         confirmed.chain(&self.vouched).cloned().collect()

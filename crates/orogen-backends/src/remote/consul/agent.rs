@@ -110,7 +110,7 @@ impl Agent {
         query: Query<'_>,
         body: &[u8],
     ) -> Result<Option<T>> {
-        let action = if api == "kv" { "use" } else { "use the session API for" };
+        let place = || self.locate(if api == "kv" { name } else { "sessions" });
         let sent = Retry::default().send(|| {
             let url = format!("{}/v1/{api}/{}", self.base, escape_path(name));
             let mut request = self.client.request(method.clone(), url).query(query).query(&self.scope);
@@ -123,15 +123,15 @@ impl Agent {
             }
             Ok(request.body(body.to_vec()))
         });
-        match sent.map_err(|cause| store_error(action, self.locate(name), cause))? {
+        match sent.map_err(|cause| store_error("use", place(), cause))? {
             response if response.status.is_success() => {
-                http::json(&response).map(Some).map_err(|cause| failure(action, self.locate(name), cause))
+                http::json(&response).map(Some).map_err(|cause| failure("use", place(), cause))
             }
             response if response.status == 404 && (method == Method::GET || api != "kv") => Ok(None),
             response => {
                 let text = String::from_utf8_lossy(&response.body);
                 let cause = format!("{}: {:.300}", response.status, text.lines().next().unwrap_or_default());
-                Err(refused(&response, action, self.locate(name), cause))
+                Err(refused(&response, "use", place(), cause))
             }
         }
     }

@@ -5,6 +5,7 @@ mod lock;
 mod parameters;
 mod store;
 mod table;
+mod tls;
 
 use std::sync::Arc;
 

@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 
 use orogen_host::Env;
 use orogen_host::http::with_causes;
-use orogen_host::tls::{Check, Tls};
 use percent_encoding::percent_decode_str;
-use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::connection::Database;
+use super::tls::take_tls;
 use crate::error::{BackendError, invalid};
-use crate::files::{read_file, resolve};
+use crate::files::read_file;
 
-type Parameters = BTreeMap<String, String>;
+pub type Parameters = BTreeMap<String, String>;
 
 const VARIABLES: [(&str, &str); 26] = [
     ("PGHOST", "host"),
@@ -203,41 +202,6 @@ fn password_in(file: &str, identity: &[String; 4]) -> Option<String> {
         })?;
         Some(unescape_until(rest, |next| next == ':').0)
     })
-}
-
-/// Leaves an `sslmode` that the driver knows. As in the peers, the default is `require`.
-fn take_tls(env: &Env, parameters: &mut Parameters) -> Result<MakeRustlsConnect, BackendError> {
-    let is_inline = parameters.remove("sslinline").is_some_and(|flag| flag == "true");
-    // Anyone can get a certificate from the system's authorities, so libpq insists on checking the name with them.
-    let trusts_system = parameters.get("sslrootcert").is_some_and(|text| text == "system");
-    if trusts_system && parameters.entry("sslmode".into()).or_insert("verify-full".into()).as_str() != "verify-full" {
-        return Err(invalid("sslrootcert=system needs sslmode=verify-full"));
-    }
-    let mut pem = |name, usual: &str| match parameters.remove(name) {
-        Some(_) if name == "sslrootcert" && trusts_system => Ok(None),
-        Some(text) if is_inline => Ok(Some(text)),
-        Some(path) => read_file(env, &path).map(Some),
-        None if resolve(env, usual).exists() => read_file(env, usual).map(Some),
-        None => Ok(None),
-    };
-    let authorities = pem("sslrootcert", "~/.postgresql/root.crt")?;
-    let certificate = pem("sslcert", "~/.postgresql/postgresql.crt")?;
-    let key = pem("sslkey", "~/.postgresql/postgresql.key")?;
-    let is_local = parameters.get("host").is_some_and(|host| host.starts_with('/'));
-    let (mode, check) = match parameters.get("sslmode").map_or("require", String::as_str) {
-        _ if is_local => ("disable", Check::Nothing),
-        "disable" => ("disable", Check::Nothing),
-        "allow" | "prefer" => ("prefer", Check::Nothing),
-        "require" if authorities.is_none() => ("require", Check::Nothing),
-        "require" | "verify-ca" => ("require", Check::Issuer),
-        "verify-full" => ("require", Check::IssuerAndName),
-        _ => return Err(invalid("sslmode must be disable, allow, prefer, require, verify-ca or verify-full")),
-    };
-    parameters.insert("sslmode".into(), mode.into());
-    let mut config = Tls { check, authorities, certificate, key, ..Tls::default() }.config(env)?;
-    config.enable_sni = parameters.remove("sslsni").is_none_or(|flag| flag != "0");
-    config.alpn_protocols = vec![b"postgresql".to_vec()];
-    Ok(MakeRustlsConnect::new(config))
 }
 
 fn for_the_driver(parameters: Parameters) -> String {
