@@ -69,7 +69,8 @@ pub(crate) fn listed_blocks(listing: &Listing, found: &Found) -> Option<(String,
         if part.deep_marks().is_empty() { literal(out, part) } else { out.push_str("null # sensitive") }
     });
     import.push_str("\n}");
-    let resource = resource_block(type_name, &generated.name, Some(provider), &generated.config, &listing.schema.block);
+    let resource =
+        resource_block(type_name, &generated.name, Some(provider), &generated.config, &listing.schema.block, &[]);
     Some((resource, formatted(&import)))
 }
 
@@ -105,21 +106,48 @@ fn imported_block(plan: &Plan, change: &Change, config: &Config) -> Option<Strin
         None if provider != resource.implied_provider() => Some(provider.to_string()),
         None => None,
     };
-    Some(resource_block(&resource.type_name, &resource.name, provider, value, &plan.schema_of(change)?.block))
+    let block = &plan.schema_of(change)?.block;
+    let concealed = concealed_arguments(&change.before, block);
+    Some(resource_block(&resource.type_name, &resource.name, provider, value, block, &concealed))
 }
 
-fn resource_block(type_name: &str, name: &str, provider: Option<String>, value: &Value, block: &Block) -> String {
+fn resource_block(
+    type_name: &str,
+    name: &str,
+    provider: Option<String>,
+    value: &Value,
+    block: &Block,
+    concealed: &[&str],
+) -> String {
     let mut out = format!("resource {} {} {{\n", quote(type_name), quote(name));
     if let Some(provider) = provider {
         put!(out, "provider = {provider}\n");
     }
     body(&mut out, value, block);
+    if !concealed.is_empty() {
+        out.push_str("\n# These repeat a part of the sensitive import id. Set them, then remove this block.\n");
+        put!(out, "lifecycle {{\nignore_changes = [{}]\n}}\n", concealed.join(", "));
+    }
     out.push('}');
     formatted(&out)
 }
 
 fn formatted(block: &str) -> String {
     orogen_syntax::format(block).trim_end().to_owned()
+}
+
+/// What repeats a sensitive import id is written as null, which must not remove it from the object.
+fn concealed_arguments<'v>(imported: &'v Value, block: &Block) -> Vec<&'v str> {
+    let is_written = |name: &Str| block.attributes.get(name).is_none_or(|attribute| is_written(name, attribute));
+    let fields = imported.fields().unwrap_or_default().iter();
+    let concealed = fields.filter(|(name, field)| is_written(name) && field.deep_marks().contains(Marks::CONCEALED));
+    concealed.map(|(name, _)| name.as_str()).collect()
+}
+
+fn is_written(name: &str, attribute: &Attribute) -> bool {
+    // The legacy SDK calls every `id` optional, and refuses a configuration that sets it.
+    let is_legacy_id = name == "id" && attribute.computed;
+    !(attribute.is_read_only() || is_legacy_id || (attribute.deprecated && !attribute.required))
 }
 
 fn body(out: &mut String, value: &Value, block: &Block) {
@@ -142,12 +170,7 @@ fn body(out: &mut String, value: &Value, block: &Block) {
 }
 
 fn attributes(out: &mut String, object: &Value, attributes: &BTreeMap<Str, Attribute>) {
-    for (name, attribute) in attributes {
-        // The legacy SDK calls every `id` optional, and refuses a configuration that sets it.
-        let is_legacy_id = name == "id" && attribute.computed;
-        if attribute.is_read_only() || is_legacy_id || (attribute.deprecated && !attribute.required) {
-            continue;
-        }
+    for (name, attribute) in attributes.iter().filter(|(name, attribute)| is_written(name, attribute)) {
         let Some(value) = object.get(name) else { continue };
         let marks = object.marks() | if attribute.nested.is_some() { value.marks() } else { value.deep_marks() };
         put!(out, "{name} = ");

@@ -27,9 +27,18 @@ impl Secrets {
         }
         let text = value.as_str().map(str::to_owned).or_else(|| value.as_number().map(ToString::to_string));
         if let Some(text) = text.filter(|text| text.len() >= SHORTEST_HIDDEN) {
-            // Providers usually quote a value with its escapes.
+            // Providers usually quote a value with its escapes, and some escape all that is not ASCII.
             let quoted = format!("{text:?}");
-            self.0.extend([quoted[1..quoted.len() - 1].to_owned(), text]);
+            let quoted = &quoted[1..quoted.len() - 1];
+            if !text.is_ascii() {
+                let as_bytes = |c: char| c.to_string().bytes().map(|byte| format!("\\x{byte:02x}")).collect();
+                let as_code_point = |c: char| match u32::from(c) {
+                    code @ ..=0xffff => format!("\\u{code:04x}"),
+                    code => format!("\\U{code:08x}"),
+                };
+                self.0.extend([escape_non_ascii(quoted, as_bytes), escape_non_ascii(quoted, as_code_point)]);
+            }
+            self.0.extend([quoted.to_owned(), text]);
         }
         value.children().for_each(|child| self.collect(child, is_secret));
     }
@@ -53,6 +62,10 @@ impl Secrets {
     pub fn hide(&self, text: String) -> String {
         self.0.iter().fold(text, |text, secret| text.replace(secret.as_str(), "(sensitive value)"))
     }
+}
+
+fn escape_non_ascii(text: &str, escape: impl Fn(char) -> String) -> String {
+    text.chars().map(|c| if c.is_ascii() { c.to_string() } else { escape(c) }).collect()
 }
 
 /// Points diagnostics at the argument that they name, or else at `header`, and hides the marked parts of `values`.

@@ -12,6 +12,8 @@ use crate::calls::Handle;
 use crate::eval::{Instance, Secrets, locate};
 use crate::walk::Outcome;
 
+const SEPARATORS: [char; 11] = [',', ':', '/', '|', ';', '_', '.', '@', '#', '=', ' '];
+
 /// Which object to import. The values have their marks.
 #[derive(Clone)]
 pub struct ImportOrder {
@@ -54,7 +56,9 @@ impl Objects<'_, '_> {
             .call(handle, move |calls| calls.import(identity.as_ref().map_or(ImportKey::Id(&id), ImportKey::Identity)));
         let (remote, diagnostics) = answer.await;
         let keys: Vec<&Value> = order.id.iter().chain(&order.identity).collect();
-        let diagnostics = locate(diagnostics, None, order.span.as_ref(), addr, &keys);
+        let pieces = pieces_of_secrets(&keys);
+        let hidden: Vec<&Value> = keys.iter().copied().chain(&pieces).collect();
+        let diagnostics = locate(diagnostics, None, order.span.as_ref(), addr, &hidden);
         let remote = self.answer((remote, diagnostics), handle, None, &[])?;
 
         let conceal = |found: Existing| {
@@ -88,17 +92,38 @@ fn identity_of(schema: &Block, given: &Value) -> Result<Value, String> {
     schema.attributes.iter().map(attribute).collect::<Result<Vec<_>, _>>().map(Value::object)
 }
 
-/// The strings of an imported object that hold a concealed part of its id or identity, or a piece of such an id.
+/// Providers split a composite id at such characters, and quote the piece that they cannot use.
+fn pieces_of_secrets(keys: &[&Value]) -> Vec<Value> {
+    let mut pieces = Vec::new();
+    for key in keys.iter().filter(|key| !key.marks().is_empty()) {
+        let id = key.as_str().unwrap_or_default();
+        let by_one = SEPARATORS.iter().flat_map(|separator| id.split(*separator));
+        pieces.extend(by_one.chain(id.split(SEPARATORS)).map(|piece| Value::string(piece).marked(key.marks())));
+    }
+    pieces
+}
+
+/// The parts of an imported object that hold a concealed part of its id or identity, or whole words of such an id.
 fn repeated_secrets(object: &Value, keys: &[&Value]) -> Vec<Path> {
     let (secrets, mut paths) = (Secrets::of(keys), Vec::new());
     let ids: Vec<_> = keys.iter().filter(|key| !key.marks().is_empty()).filter_map(|key| key.as_str()).collect();
     object.walk(|path, part| {
-        let repeats =
-            |text: &str| secrets.occur_in(text) || (!text.is_empty() && ids.iter().any(|id| id.contains(text)));
-        if part.as_str().is_some_and(repeats) {
+        // A short number is too likely to be there by chance.
+        let number = part.as_number().map(ToString::to_string).filter(|digits| digits.len() > 3);
+        let text = part.as_str().or(number.as_deref()).filter(|text| !text.is_empty());
+        if text.is_some_and(|text| secrets.occur_in(text) || ids.iter().any(|id| has_words(id, text))) {
             paths.push(path.to_vec());
         }
         true
     });
     paths
+}
+
+fn has_words(id: &str, words: &str) -> bool {
+    id.match_indices(words).any(|(start, _)| {
+        let (before, after) = (&id[..start], &id[start + words.len()..]);
+        let splits_start = before.ends_with(char::is_alphanumeric) && words.starts_with(char::is_alphanumeric);
+        let splits_end = words.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
+        !splits_start && !splits_end
+    })
 }
