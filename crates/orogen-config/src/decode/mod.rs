@@ -21,7 +21,7 @@ mod values;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use orogen_addr::{Dialect, ProviderSource};
+use orogen_addr::{AddrError, Dialect, ProviderSource, VersionConstraints};
 use orogen_expr::evaluate_constant;
 use orogen_syntax::{Block, Body, BodySchema, Content, Diagnostic, Diagnostics, Expr, Span, is_identifier, suggestion};
 use orogen_value::{Str, Type, Value, convert};
@@ -145,8 +145,21 @@ impl Decoder {
     }
 
     fn version_requirement(&mut self, expr: &Expr) -> Option<VersionRequirement> {
+        self.requirement_as(expr, str::parse)
+    }
+
+    /// That of a module or of a release, whose versions may have more than three numbers.
+    fn lenient_requirement(&mut self, expr: &Expr) -> Option<VersionRequirement> {
+        self.requirement_as(expr, VersionConstraints::of_module)
+    }
+
+    fn requirement_as(
+        &mut self,
+        expr: &Expr,
+        parse: fn(&str) -> Result<VersionConstraints, AddrError>,
+    ) -> Option<VersionRequirement> {
         let text = self.string("version", expr)?;
-        match text.parse() {
+        match parse(&text) {
             Ok(constraints) => Some(VersionRequirement { constraints, text, span: expr.span().clone() }),
             Err(error) => {
                 self.error(expr.span(), "Invalid version constraint", error.to_string());

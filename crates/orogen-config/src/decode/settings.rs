@@ -107,7 +107,7 @@ impl Decoder {
         let content = self.content(&block.body, &schema);
         let is_null = |expr: &Expr| evaluate_constant(expr).is_ok_and(|value| value.is_null());
         if let Some(expr) = content.expr("required_version").filter(|expr| !is_null(expr)) {
-            let requirement = self.version_requirement(expr);
+            let requirement = self.lenient_requirement(expr);
             if requirement
                 .as_ref()
                 .is_some_and(|found| found.constraints.is_empty() || found.constraints.names_prerelease())
@@ -135,7 +135,7 @@ impl Decoder {
         if let Some(compatible) = self.single(&content, "compatible_with") {
             // Its other arguments are meant for other software.
             let (content, ..) = compatible.body.partial_content(&BodySchema::new().optional("opentofu"));
-            let requirement = content.expr("opentofu").and_then(|expr| self.version_requirement(expr));
+            let requirement = content.expr("opentofu").and_then(|expr| self.lenient_requirement(expr));
             if self.dialect == Dialect::OpenTofu {
                 settings.opentofu_versions.extend(requirement);
             }

@@ -123,7 +123,7 @@ impl Decoder {
             header: block.header.clone(),
             source: self.string("source", source)?,
             source_span: source.span().clone(),
-            version: content.expr("version").and_then(|expr| self.version_requirement(expr)),
+            version: content.expr("version").and_then(|expr| self.lenient_requirement(expr)),
         })
     }
 

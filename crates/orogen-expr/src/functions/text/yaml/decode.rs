@@ -131,11 +131,12 @@ impl Decoder<'_> {
                 return Ok(Value::object(fields));
             }
             let at = event.start_mark;
+            let is_tagged_text = matches!(&event.data, EventData::Scalar { tag: Some(tag), .. } if tag.strip_prefix(STANDARD_TAG) == Some("str"));
             let key = convert(&self.node(event, depth)?, &Type::String).ok().and_then(|key| key.as_string().cloned());
             let key = key.ok_or_else(|| invalid("a key must be a string, a number or a bool", at))?;
             let event = self.next()?;
             let value = self.node(event, depth)?;
-            if key == "<<" {
+            if key == "<<" && !is_tagged_text {
                 // Within a list, an earlier mapping wins.
                 for mapping in value.items().unwrap_or(std::slice::from_ref(&value)).iter().rev() {
                     let entries =
