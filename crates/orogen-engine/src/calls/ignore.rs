@@ -29,6 +29,11 @@ pub fn ignore_changes(ignore: &IgnoreChanges, block: &Block, prior: &Value, conf
 fn keep(path: &[PathStep], prior: &Value, config: &Value) -> Option<Value> {
     let (last, parent_path) = path.split_last()?;
     let (old_parent, parent) = (prior.at(parent_path)?, config.at(parent_path)?);
+    if let PathStep::Key(key) = last
+        && differs_only_at(key, old_parent, parent)
+    {
+        return put(config, parent_path, &old_parent.marked(parent.marks()));
+    }
     match (last, parent.ty()) {
         (PathStep::Attr(key) | PathStep::Key(key), Type::Map(element)) if parent.is_known() => {
             let old = old_parent.get(key).map(|old| convert(old, &element)).transpose().ok()?;
@@ -54,6 +59,16 @@ fn keep(path: &[PathStep], prior: &Value, config: &Value) -> Option<Value> {
         // As in the peers, a last key in quotes stands for the whole of what has no such keys.
         (PathStep::Key(_), _) => put(config, parent_path, old_parent),
     }
+}
+
+/// In an argument of any type, a map may come back as an object or as null. That alone is no change.
+fn differs_only_at(key: &str, old: &Value, new: &Value) -> bool {
+    let others = |value: &Value| -> Vec<_> {
+        let fields = value.fields().unwrap_or_default().iter().filter(|(name, _)| name != key);
+        fields.map(|(name, value)| (name.clone(), value.unmarked_deep())).collect()
+    };
+    let is_collection = new.fields().is_some() || (new.is_null() && old.get(key).is_some());
+    old.ty() != new.ty() && old.fields().is_some() && is_collection && others(old) == others(new)
 }
 
 /// `None` if there is no place for `part` at `path`, or it does not fit the collection there.

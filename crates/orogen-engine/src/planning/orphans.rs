@@ -14,7 +14,7 @@ use super::{Planned, Planner};
 use crate::calls::Handle;
 use crate::eval::{Evaluation, Frame, Instance};
 use crate::objects::Existing;
-use crate::program::NodeId;
+use crate::program::{Binding, NodeId};
 use crate::walk::Outcome;
 
 /// An instance in the state, and what the configuration says of it.
@@ -72,6 +72,9 @@ impl Orphan {
                 InstanceKey::None
             }
             (_, Some(declared)) if stored_key.is_none() => planner.eval.instance_provider_key(&declared)?,
+            (Some(binding), None) if stored_key.is_none() => {
+                self.key_from_module(planner.eval, binding).unwrap_or(stored_key)
+            }
             _ => stored_key,
         };
         if planner.deferrals.defer_orphan(&self.addr, provider, &key)? {
@@ -82,6 +85,12 @@ impl Orphan {
         let existing = planner.prior.load(&handle, None, !planner.options.skip_refresh).await?;
         planner.prior.keep(&handle, existing.as_ref(), |_| {})?;
         Ok(existing.map(|existing| (handle, existing)))
+    }
+
+    /// For an object from before its provider had instances: the key, if that does not depend on the resource's own.
+    fn key_from_module(&self, eval: &Evaluation<'_>, binding: &Binding<'_>) -> Option<InstanceKey> {
+        let (block, frame) = (eval.program.node(self.node?).resource()?, eval.find_frame(self.addr.module()).ok()?);
+        eval.run.quietly(|| eval.provider_key(&block.provider_ref, binding, &eval.module_scope(&frame)))
     }
 }
 

@@ -99,7 +99,7 @@ impl<'r> Normal<'_, 'r> {
         let is_tainted = existing.is_some_and(|existing| existing.stored.tainted);
         let prior = if is_tainted { None } else { existing };
         let requested = planner.options.replace.contains(&instance.addr);
-        let trigger = replace_trigger(planner.eval, &planner.changes, instance)?;
+        let trigger = replace_trigger(planner, instance)?;
         let effective = match prior {
             Some(prior) => ignore_changes(&lifecycle.ignore_changes, block, &prior.marked(), &config.marked),
             None => config.marked.clone(),

@@ -1,7 +1,5 @@
 //! `replace_triggered_by`.
 
-use std::cell::RefCell;
-
 use orogen_addr::InstanceKey;
 use orogen_config::{ReplaceTrigger, Selector};
 use orogen_plan::{Action, Cause, Change};
@@ -9,24 +7,19 @@ use orogen_syntax::Expr;
 use orogen_value::{Path, PathStep};
 
 use crate::calls::has_unknown_above;
-use crate::eval::{Evaluation, Instance};
-use crate::planning::changes::Changes;
+use crate::eval::Instance;
+use crate::planning::Planner;
 use crate::planning::relevant::key_step;
 use crate::walk::Outcome;
 
 /// The first entry that fires, as a cause.
-pub fn replace_trigger(
-    eval: &Evaluation<'_>,
-    changes: &RefCell<Changes>,
-    instance: &Instance<'_>,
-) -> Outcome<Option<Cause>> {
+pub fn replace_trigger(planner: &Planner<'_, '_>, instance: &Instance<'_>) -> Outcome<Option<Cause>> {
     let mut triggers = instance.block.lifecycle.replace_triggered_by.iter();
-    triggers.find_map(|trigger| fires(eval, changes, instance, trigger).transpose()).transpose()
+    triggers.find_map(|trigger| fires(planner, instance, trigger).transpose()).transpose()
 }
 
 fn fires(
-    eval: &Evaluation<'_>,
-    changes: &RefCell<Changes>,
+    Planner { eval, changes, moved, .. }: &Planner<'_, '_>,
     instance: &Instance<'_>,
     trigger: &ReplaceTrigger,
 ) -> Outcome<Option<Cause>> {
@@ -60,6 +53,10 @@ fn fires(
     let mut changes = changes.borrow_mut();
     let fired = match &key {
         Some(key) if frame.instances(node).is_some_and(|instances| instances.position(key).is_none()) => {
+            // One that this plan destroys triggers nothing.
+            if moved.has(&trigger.resource.absolute(&frame.addr).instance(key.clone())) {
+                return Ok(None);
+            }
             return Err(invalid(&format!("There is no instance {}{key}.", trigger.resource)));
         }
         Some(key) => changes.of_instance(frame.group(node), key).filter(is_firing).map(|change| change.addr.clone()),
