@@ -109,7 +109,10 @@ impl Courier {
 
     fn send_off(&mut self, mut store: OpenStore, mut errand: Errand) {
         let (sender, answer) = channel();
-        let (began, allowance) = (self.options.runtime.now(), errand.allowance());
+        let (began, mut allowance) = (self.options.runtime.now(), errand.allowance());
+        if matches!(errand, Errand::Write(_) | Errand::Unlock) {
+            allowance += store.store.processing_time();
+        }
         let job = move || {
             let outcome = store.carry_out(&mut errand);
             // Nobody listens once the session has given up.

@@ -133,6 +133,8 @@ impl Session {
             }
             loaded => loaded?,
         }
+        let shortest = session.courier.store()?.store.shortest_snapshot_interval();
+        session.options.snapshot_interval = session.options.snapshot_interval.max(shortest);
         session.start_journal();
         Ok(session)
     }

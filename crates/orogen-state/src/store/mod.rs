@@ -4,6 +4,7 @@ mod lock;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -86,6 +87,16 @@ pub trait StateStore: Send {
     /// The states that were written before, if the service may keep them.
     fn versions(&mut self) -> Option<&mut dyn Versions> {
         None
+    }
+
+    /// The least time between the snapshots of an apply that the service allows, as of the last read.
+    fn shortest_snapshot_interval(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// How much longer than a small request a write, or the release of the lock after it, may take.
+    fn processing_time(&self) -> Duration {
+        Duration::ZERO
     }
 
     /// A directory for the journals and the history, if the state itself is on this machine.
