@@ -49,6 +49,14 @@ impl Network<'_> {
         self.service_at(&base)
     }
 
+    /// A service's URL and its token, for a client of its own. `given` stands in for the host's stored token.
+    pub fn locate(&self, host: &str, id: &str, given: Option<&str>) -> Result<(Url, Option<String>)> {
+        if let (Some(host), Some(token)) = (normalize_host(host), given) {
+            lock(&self.tokens).insert(host, Some(token.to_owned()));
+        }
+        self.service(host, id).map(|service| (service.base, service.token))
+    }
+
     /// A service that needs no discovery, with the token of the host it is on.
     pub(crate) fn service_at(&self, base: &Url) -> Result<Service> {
         let token = if base.scheme() == "https" { self.token(&host_of(base))? } else { None };
