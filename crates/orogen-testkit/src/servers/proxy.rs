@@ -51,7 +51,7 @@ impl Faults {
         self.attempted.clear();
     }
 
-    fn answer(&mut self, call: &Call, forward: impl Fn() -> Answer) -> Answer {
+    pub(super) fn answer(&mut self, call: &Call, forward: impl Fn() -> Answer) -> Answer {
         if let Some(status) = self.refuses.and_then(|refuses| refuses(call)) {
             return self.count("refused", Answer::new(status, ""));
         }
