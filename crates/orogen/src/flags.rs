@@ -47,14 +47,16 @@ pub struct LockFlags {
     /// How long to wait for the state lock
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
     pub lock_timeout: Duration,
-    /// Accepted for compatibility: it concerns only backends that run operations remotely
-    #[arg(long, hide = true)]
+    /// Change a state in HCP Terraform although its workspace runs another release
+    #[arg(long)]
     pub ignore_remote_version: bool,
 }
 
 impl LockFlags {
-    pub fn options(&self) -> LockOptions {
-        if self.lock { LockOptions::Wait(self.lock_timeout) } else { LockOptions::Skip }
+    /// `options`, with what these flags say.
+    pub fn added_to(&self, options: RootOptions) -> RootOptions {
+        let lock = if self.lock { LockOptions::Wait(self.lock_timeout) } else { LockOptions::Skip };
+        RootOptions { lock, ignore_remote_version: self.ignore_remote_version, ..options }
     }
 }
 

@@ -40,9 +40,8 @@ impl OperationFlags {
     pub fn open(&self, context: &Context) -> Fallible<Root> {
         let root = context.open(RootOptions {
             state: self.state.paths(),
-            lock: self.lock.options(),
             parallelism: self.parallelism.get(),
-            ..self.variables.options()
+            ..self.lock.added_to(self.variables.options())
         })?;
         context.ui.start_json(&self.json, root.dialect())?;
         context.ui.allow_input(self.input.input);

@@ -5,6 +5,7 @@ mod consul;
 mod encoding;
 mod errors;
 mod gcs;
+pub mod hcp;
 mod kubernetes;
 mod multipart;
 mod objects;

@@ -4,21 +4,23 @@ use orogen_addr::Dialect;
 use orogen_backends::remote::KINDS;
 use orogen_value::{Kind, Type, Value};
 
-use super::Settings;
+use super::{Settings, tags};
 
 pub const PEERS: [Dialect; 2] = [Dialect::OpenTofu, Dialect::Terraform];
 
 /// The arguments for the record: in the form that `peer` needs, with nothing unset that the other would refuse to read.
 pub fn for_the_record(peer: Dialect, settings: &Settings) -> Value {
-    known_to(&PEERS, settings, |blocks| match blocks.items() {
+    let config = known_to(&PEERS, settings, |blocks| match blocks.items() {
         Some([]) => Value::null(Type::Dynamic),
         _ => blocks_for(peer, blocks),
-    })
+    });
+    tags::as_recorded(peer, &config)
 }
 
 /// A peer's checksum of a block, which it compares with its own before every command.
 pub fn hash(peer: Dialect, settings: &Settings) -> u64 {
-    let (config, mut text) = (known_to(&[peer], settings, |blocks| blocks_for(peer, blocks)), String::new());
+    let config = tags::as_held(peer, &known_to(&[peer], settings, |blocks| blocks_for(peer, blocks)));
+    let mut text = String::new();
     spell(&Value::tuple(vec![Value::string(settings.kind.clone()), config]), &mut text);
     crc32fast::hash(text.as_bytes()).into()
 }

@@ -2,22 +2,25 @@
 
 use std::collections::BTreeMap;
 
+use orogen_backends::remote::hcp::Flavor;
 use orogen_backends::remote::{self, KINDS};
-use orogen_provider::{Attribute, Block};
+use orogen_provider::{Attribute, Block, Nesting};
 use orogen_syntax::{Diagnostic, suggestion};
 use orogen_value::{Str, Type, Value, convert};
 
 pub const LOCAL: &str = "local";
+/// The type under which the `cloud` block is recorded.
+pub const CLOUD: &str = "cloud";
 
 /// Types that a peer has and Orogen does not.
-const UNSUPPORTED: [&str; 5] = ["cloud", "remote", "cos", "oss", "oci"];
+const UNSUPPORTED: [&str; 3] = ["cos", "oss", "oci"];
 
-pub const HOW_TO_MIGRATE: &str = "To move the state, run \"state pull > moved.tfstate\" in each workspace with OpenTofu or \
+const HOW_TO_MIGRATE: &str = "To move the state, run \"state pull > moved.tfstate\" in each workspace with OpenTofu or \
     Terraform. Then declare another backend, and run \"init -reconfigure\" and \"state push moved.tfstate\".";
 
 pub fn remote(kind: &str) -> Result<&'static remote::Kind, Diagnostic> {
     KINDS.iter().find(|known| known.name == kind).ok_or_else(|| {
-        let names: Vec<_> = KINDS.iter().map(|known| known.name).chain([LOCAL]).collect();
+        let names: Vec<_> = KINDS.iter().map(|known| known.name).chain(["remote", LOCAL]).collect();
         let advice =
             if UNSUPPORTED.contains(&kind) { format!("\n\n{HOW_TO_MIGRATE}") } else { suggestion(kind, &names) };
         let detail = format!("Orogen has no backend named {kind:?}. It has {}.{advice}", names.join(", "));
@@ -39,6 +42,9 @@ pub fn variable_prefixes(kind: &str) -> &'static [&'static str] {
 }
 
 pub fn schema(kind: &str) -> Result<Block, Diagnostic> {
+    if let Some(flavor) = Flavor::named(kind) {
+        return Ok(flavor.schema());
+    }
     match kind {
         LOCAL => Ok(Block::of(["path", "workspace_dir"].map(|name| (name, Attribute::optional(Type::String))))),
         _ => remote(kind).map(|kind| (kind.schema)()),
@@ -72,6 +78,7 @@ pub fn conform(schema: &Block, given: &Value, outer: &str) -> Result<Value, Stri
             (Some(attribute), _) => {
                 convert(&value, &attribute.ty).map_err(|cause| format!("cannot use the argument {path:?}: {cause}."))?
             }
+            (None, Some(nested)) if nested.nesting == Nesting::Single => object(&nested.block, &value)?,
             (None, Some(nested)) => {
                 let blocks = value.items().unwrap_or(std::slice::from_ref(&value)).iter();
                 let blocks = blocks.map(|block| object(&nested.block, block)).collect::<Result<_, _>>()?;
@@ -87,5 +94,5 @@ pub fn conform(schema: &Block, given: &Value, outer: &str) -> Result<Value, Stri
 }
 
 pub fn is_known_backend(kind: &str) -> bool {
-    kind == LOCAL || remote(kind).is_ok()
+    schema(kind).is_ok()
 }

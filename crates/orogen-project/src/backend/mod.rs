@@ -1,14 +1,17 @@
 //! Backends: which types there are, how one is configured, and the record of the one that `init` chose.
 
 mod fingerprint;
+mod hcp;
 mod kinds;
 mod record;
 mod settings;
+mod tags;
 
 use std::path::PathBuf;
 
 use orogen_backends::Arguments;
 use orogen_backends::remote::Remote;
+use orogen_backends::remote::hcp::{Flavor, Hcp};
 use orogen_host::Env;
 use orogen_state::{Backup, LocalPaths, LocalWorkspaces, Workspaces};
 use orogen_value::Value;
@@ -16,7 +19,8 @@ use orogen_value::Value;
 use crate::environment::refuse_garbled_variables;
 use crate::error::{Fallible, error};
 use crate::errored;
-pub use kinds::{LOCAL, is_known_backend};
+pub use hcp::Caller;
+pub use kinds::{CLOUD, LOCAL, is_known_backend};
 pub use record::{CHOICE, Record, current_settings, recorded_settings};
 pub use settings::Settings;
 
@@ -34,11 +38,13 @@ pub struct Backend {
     pub workspaces: Box<dyn Workspaces>,
     /// A sentence for each argument that has no effect, for `init` to show.
     pub warnings: Vec<&'static str>,
+    /// The same workspaces, if a `cloud` block or the `remote` backend leads to them.
+    pub hcp: Option<Hcp>,
 }
 
 impl Backend {
     /// Reaches nothing until a workspace is listed or read.
-    pub fn connect(env: &Env, settings: &Settings, paths: &StatePaths) -> Fallible<Backend> {
+    pub fn connect(env: &Env, settings: &Settings, paths: &StatePaths, caller: Caller) -> Fallible<Backend> {
         let kind = settings.kind.as_str();
         if kind == LOCAL {
             return Ok(local(env, &settings.config, paths).into());
@@ -51,15 +57,28 @@ impl Backend {
             return Err(error("A test's record needs the local backend", detail));
         }
         refuse_garbled_variables(env, kinds::variable_prefixes(kind))?;
-        let Remote { workspaces, warnings } = (kinds::remote(kind)?.connect)(Arguments::new(&settings.config, env))
-            .map_err(|cause| error("Invalid backend configuration", format!("In the {kind:?} backend, {cause}.")))?;
-        Ok(Backend { workspaces, warnings })
+        let arguments = Arguments::new(&settings.config, env);
+        let invalid = |cause| error("Invalid backend configuration", format!("In the {kind:?} backend, {cause}."));
+        if let Some(flavor) = Flavor::named(kind) {
+            let hcp = Hcp::connect(flavor, arguments, caller.into_context(env)?).map_err(invalid)?;
+            return Ok(Backend { workspaces: Box::new(hcp.clone()), warnings: Vec::new(), hcp: Some(hcp) });
+        }
+        let Remote { workspaces, warnings } = (kinds::remote(kind)?.connect)(arguments).map_err(invalid)?;
+        Ok(Backend { workspaces, warnings, hcp: None })
+    }
+
+    /// The service, if the token may not read this workspace's state. It may still give the outputs.
+    pub fn hiding_state(&self, workspace: &str) -> Fallible<Option<&Hcp>> {
+        match &self.hcp {
+            Some(hcp) if hcp.hides_state(workspace)? => Ok(Some(hcp)),
+            _ => Ok(None),
+        }
     }
 }
 
 impl From<LocalWorkspaces> for Backend {
     fn from(workspaces: LocalWorkspaces) -> Backend {
-        Backend { workspaces: Box::new(workspaces), warnings: Vec::new() }
+        Backend { workspaces: Box::new(workspaces), warnings: Vec::new(), hcp: None }
     }
 }
 

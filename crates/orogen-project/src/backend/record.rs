@@ -9,8 +9,8 @@ use orogen_value::{Str, json};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::Settings;
 use super::fingerprint::{PEERS, for_the_record, hash};
+use super::{CLOUD, Settings, tags};
 use crate::error::{Fallible, OrError, error};
 use crate::layout::{data_dir, read_text};
 
@@ -49,6 +49,7 @@ pub fn current_settings(env: &Env, declared: Option<Settings>) -> Fallible<Setti
         (Some(declared), Some(record)) if record.came_from(env, &declared) => return record.settings(env),
         (Some(declared), None) => format!("The {:?} backend has not been set up here. Run \"init\".", declared.kind),
         (None, Some(record)) => format!("The {:?} backend is no longer declared. {CHOICE}", record.kind),
+        (Some(declared), Some(_)) if declared.kind == CLOUD => "The cloud block has changed. Run \"init\".".into(),
         (Some(_), Some(_)) => format!("The backend block has changed. {CHOICE}"),
     };
     Err(error("Backend initialization required, please run \"init\"", reason))
@@ -99,7 +100,8 @@ impl Record {
     }
 
     pub fn settings(&self, env: &Env) -> Fallible<Settings> {
-        Settings::from_value(&self.kind, &json::decode_implied(self.config.get()).or_error(summary(env))?)
+        let config = json::decode_implied(self.config.get()).or_error(summary(env))?;
+        Settings::from_value(&self.kind, &tags::from_the_record(&config))
     }
 
     /// Whether `init` saw this very block.

@@ -8,7 +8,7 @@ use orogen_provider::{Attribute, Block};
 use orogen_syntax::{Body, Diagnostic, Diagnostics, SourceFile};
 use orogen_value::{Marks, Str, Type, Value};
 
-use super::kinds::{HOW_TO_MIGRATE, LOCAL, conform, schema, set_arguments};
+use super::kinds::{CLOUD, LOCAL, conform, schema, set_arguments};
 use crate::error::Fallible;
 use crate::frontend::{Frontend, Question};
 use crate::layout::read_bytes;
@@ -38,17 +38,20 @@ impl Settings {
         Ok(Settings { kind: LOCAL.into(), config: schema(LOCAL)?.empty_value() })
     }
 
-    /// The `backend` block alone. It may leave required arguments to `-backend-config`.
+    /// The `backend` or `cloud` block alone. It may leave required arguments to `-backend-config`.
     pub fn declared(root: &Module, scope: &dyn Scope) -> Fallible<Option<Settings>> {
-        if let Some(cloud) = &root.cloud {
-            let detail =
-                format!("Orogen does not run operations in HCP Terraform or keep state there.\n\n{HOW_TO_MIGRATE}");
-            return Err(Diagnostic::error("The cloud block is not supported", detail).at(&cloud.header).into());
-        }
-        let Some(block) = &root.backend else { return Ok(None) };
-        let schema = schema(&block.kind).map_err(|error| error.at(&block.header))?;
-        let config = evaluate(&block.body, &schema, scope)?;
-        let settings = Settings::partial(&block.kind, &schema, &config).map_err(|error| error.at(&block.header))?;
+        let (kind, header, body) = match (&root.cloud, &root.backend) {
+            (Some(cloud), _) => (CLOUD, &cloud.header, &cloud.body),
+            (None, Some(block)) if block.kind == CLOUD => {
+                let detail = "Write a cloud block, with no label, in place of this one.";
+                return Err(Diagnostic::error("Unsupported backend type", detail).at(&block.header).into());
+            }
+            (None, Some(block)) => (block.kind.as_str(), &block.header, &block.body),
+            (None, None) => return Ok(None),
+        };
+        let schema = schema(kind).map_err(|error| error.at(header))?;
+        let config = evaluate(body, &schema, scope)?;
+        let settings = Settings::partial(kind, &schema, &config).map_err(|error| error.at(header))?;
         Ok(Some(settings))
     }
 

@@ -16,7 +16,8 @@ impl Root {
             Some(path) => self.lock_file_for_edit(path, backup, purpose)?,
             None => {
                 let paths = StatePaths { backup: lasting(backup), ..StatePaths::default() };
-                let backend = Backend::connect(self.env(), &self.backend_settings()?, &paths)?;
+                let backend = self.connect(&self.backend_settings()?, &paths)?;
+                self.check_remote_version(&backend, self.workspace())?;
                 self.lock_state_in(&backend, self.workspace(), purpose)?
             }
         };

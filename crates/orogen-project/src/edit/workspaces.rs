@@ -86,7 +86,10 @@ impl Root {
             self.frontend.warn(Diagnostic::warning("The deleted workspace was not empty", detail));
         }
         session.close()?;
-        Ok(backend.workspaces.delete(name)?)
+        match &backend.hcp {
+            Some(hcp) if force => Ok(hcp.force_delete(name)?),
+            _ => Ok(backend.workspaces.delete(name)?),
+        }
     }
 
     fn create_and_select(&self, backend: &Backend, name: &str, source: Option<&Path>) -> Fallible<()> {

@@ -3,9 +3,9 @@
 use orogen_state::{DEFAULT_WORKSPACE, State};
 use orogen_syntax::Diagnostic;
 
-use super::migrate;
 use super::report::{InitReporter, InitStep};
-use crate::backend::{Backend, CHOICE, LOCAL, Record, Settings, StatePaths};
+use super::{migrate, renaming, selection};
+use crate::backend::{Backend, CHOICE, CLOUD, Caller, LOCAL, Record, Settings, StatePaths};
 use crate::error::{Fallible, error};
 use crate::root::Root;
 
@@ -35,18 +35,26 @@ impl BackendOptions {
 }
 
 /// Records the configured backend, migrating to it if asked, and returns the selected workspace's state.
-pub fn init(root: &Root, options: &BackendOptions, reporter: &dyn InitReporter) -> Fallible<Option<State>> {
+pub fn init(root: &mut Root, options: &BackendOptions, reporter: &dyn InitReporter) -> Fallible<Option<State>> {
     if options.reconfigure && options.migrates() {
         return Err(error("Incompatible options", "Give either -reconfigure or -migrate-state."));
     }
     if options.skip {
         // A readable local state still says which providers are needed. Nothing remote is reached.
         let is_local = root.backend_settings().is_ok_and(|settings| settings.kind == LOCAL);
-        return Ok(if is_local { stored_state(root).unwrap_or(None) } else { None });
+        return Ok(if is_local {
+            root.backend().and_then(|backend| stored_state(root, &backend)).unwrap_or(None)
+        } else {
+            None
+        });
     }
     reporter.step(root.dialect(), InitStep::InitializingBackend);
     switch(root, options, reporter)?;
-    stored_state(root)
+    let backend = root.backend()?;
+    if let Some(hcp) = &backend.hcp {
+        selection::settle(root, hcp)?;
+    }
+    stored_state(root, &backend)
 }
 
 /// Each peer records a backend in its own way, so a change of dialect changes the record.
@@ -60,15 +68,23 @@ pub fn record_again(root: &Root) -> Fallible<()> {
     }
 }
 
-fn stored_state(root: &Root) -> Fallible<Option<State>> {
-    let session = root.read_state()?;
+fn stored_state(root: &Root, backend: &Backend) -> Fallible<Option<State>> {
+    if backend.hiding_state(root.workspace())?.is_some() {
+        return Ok(None);
+    }
+    let session = root.read_state_with(backend, root.workspace(), root.state_options()?)?;
     Ok(session.exists().then(|| session.into_state()))
 }
 
-fn switch(root: &Root, options: &BackendOptions, reporter: &dyn InitReporter) -> Fallible<()> {
+fn switch(root: &mut Root, options: &BackendOptions, reporter: &dyn InitReporter) -> Fallible<()> {
     let (env, dialect) = (root.env(), root.dialect());
     let record = if options.reconfigure { None } else { Record::read(env)? };
     let declared = root.declared_backend()?;
+    let is_cloud = declared.as_ref().is_some_and(|declared| declared.kind == CLOUD);
+    if is_cloud && !options.config.is_empty() {
+        let detail = "-backend-config does not complete a cloud block. Edit the block, or set TF_CLOUD_ variables.";
+        return Err(error("Incompatible options", detail));
+    }
     if let (Some(declared), Some(record)) = (&declared, &record)
         && options.config.is_empty()
         && record.came_from(env, declared)
@@ -94,17 +110,26 @@ fn switch(root: &Root, options: &BackendOptions, reporter: &dyn InitReporter) ->
         None => Settings::implicit()?,
     };
     let has_changed = previous != wanted || declared.is_none();
-    if record.is_some() && has_changed && !options.migrates() {
+    // The peers take a cloud block up with no option. One that has only changed selects other workspaces.
+    if record.is_some() && has_changed && !options.migrates() && !is_cloud {
         return Err(error("Backend configuration changed", CHOICE));
     }
-    let backend = Backend::connect(env, &wanted, &StatePaths::default())?;
-    check_access(root, &backend, &wanted)?;
-    if previous != wanted {
-        let source = Backend::connect(env, &previous, &StatePaths::default())?;
-        migrate::copy_states(root, &source, &backend, options.force_copy, record.is_none())?;
+    let copies = previous != wanted && (previous.kind != CLOUD || options.migrates());
+    let paths = StatePaths::default();
+    let backend = Backend::connect(env, &wanted, &paths, Caller { is_destination: true, ..root.caller(&wanted) })?;
+    let mut selected = root.workspace().to_owned();
+    if copies {
+        let source = root.connect(&previous, &paths)?;
+        selected = renaming::without_asking(&source, &backend, &selected);
+        check_access(root, &backend, &wanted, &selected)?;
+        let mut renamed = migrate::copy_states(root, &source, &backend, options.force_copy, record.is_none())?;
+        selected = renamed.remove(root.workspace()).unwrap_or(selected);
+    } else {
+        check_access(root, &backend, &wanted, &selected)?;
     }
     let new_record = declared.as_ref().map(|declared| Record::new(declared, &wanted, dialect));
     Record::write(env, new_record.transpose()?, dialect)?;
+    selection::follow(root, &selected)?;
     warn_of_absent_workspace(root, &backend, &wanted);
     if record.is_none() || has_changed {
         reporter.step(dialect, InitStep::BackendConfigured(&wanted.kind));
@@ -113,18 +138,21 @@ fn switch(root: &Root, options: &BackendOptions, reporter: &dyn InitReporter) ->
 }
 
 /// Settings that do not work are not recorded, so that `init` can simply be run again with better ones.
-fn check_access(root: &Root, backend: &Backend, settings: &Settings) -> Fallible<()> {
+fn check_access(root: &Root, backend: &Backend, settings: &Settings, workspace: &str) -> Fallible<()> {
     for warning in &backend.warnings {
         let detail = format!("In the {:?} backend, {warning}", settings.kind);
         root.frontend.warn(Diagnostic::warning("A backend argument has no effect", detail));
     }
-    backend.workspaces.open(root.workspace())?.read()?;
+    match &backend.hcp {
+        Some(hcp) => hcp.check_access()?,
+        None => drop(backend.workspaces.open(workspace)?.read()?),
+    }
     Ok(())
 }
 
 fn warn_of_absent_workspace(root: &Root, backend: &Backend, settings: &Settings) {
     let name = root.workspace();
-    if settings.kind == LOCAL || name == DEFAULT_WORKSPACE {
+    if settings.kind == LOCAL || backend.hcp.is_some() || name == DEFAULT_WORKSPACE {
         return;
     }
     // Credentials for one workspace may not be allowed to list the others.

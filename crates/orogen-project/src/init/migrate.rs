@@ -1,8 +1,11 @@
 //! Copies every workspace's state from one backend to another.
 
+use std::collections::BTreeMap;
+
 use orogen_state::{Options, Session, Transfer};
 use orogen_syntax::Diagnostics;
 
+use super::renaming;
 use crate::backend::{Backend, Record};
 use crate::error::{Fallible, error};
 use crate::root::Root;
@@ -10,29 +13,49 @@ use crate::root::Root;
 const PURPOSE: &str = "migration";
 
 /// With `from_implicit`, the copied local states are emptied, so that none is mistaken for the current one.
+/// Returns the new name of each workspace that the destination now has.
 pub fn copy_states(
     root: &Root,
     source: &Backend,
     destination: &Backend,
     without_asking: bool,
     from_implicit: bool,
-) -> Fallible<()> {
-    // Nothing is copied unless every state has somewhere to go.
-    let mut due = Vec::new();
+) -> Fallible<BTreeMap<String, String>> {
+    let (mut names, mut occupied) = (BTreeMap::new(), Vec::new());
     for workspace in source.workspaces.list()? {
-        let mut from = Place { root, backend: source, workspace: workspace.clone(), accepts_empty: false };
-        let mut to = Place { root, backend: destination, workspace, accepts_empty: false };
-        from.accepts_empty = from_implicit && from.is_empty_file()? && has_moved_before(&to)?;
-        let old = from.read()?;
-        if old.is_vacant() {
+        if let Some(name) = renaming::in_place(source, destination, &workspace) {
+            names.insert(workspace, name);
             continue;
         }
+        let mut from = Place { root, backend: source, workspace, accepts_empty: false };
+        from.accepts_empty = from_implicit && from.is_empty_file()? && has_moved_before(&from, destination)?;
+        let old = from.read()?;
+        if !old.is_vacant() {
+            occupied.push((from, old));
+        }
+    }
+    let old_names: Vec<_> = occupied.iter().map(|(from, _)| from.workspace.as_str()).collect();
+    let new_names = renaming::choose(root, source, destination, &old_names, &names, without_asking)?;
+
+    // Nothing is copied unless every state has somewhere to go.
+    let mut due = Vec::new();
+    for ((from, old), workspace) in occupied.into_iter().zip(new_names) {
+        let mut to = Place { root, backend: destination, workspace, accepts_empty: false };
         to.accepts_empty = to.is_empty_file()?;
         let new = to.read()?;
-        match new.transfer_from(&old)? {
-            Transfer::Nothing => {}
+        let transfer = new.transfer_from(&old)?;
+        let is_foreign = destination.hcp.is_some() && is_unrelated(&old, &new);
+        match transfer {
+            Transfer::Nothing if is_foreign => continue,
+            Transfer::Records if is_foreign => return Err(refuse_foreign(&old, &new)),
+            Transfer::State if is_foreign && without_asking => return Err(refuse_foreign(&old, &new)),
             Transfer::OlderState if without_asking => return Err(refuse_older(&to.workspace, &old, &new)),
-            _ => due.push((from, to, new.may_be_same_place(&old))),
+            _ => {}
+        }
+        names.insert(from.workspace.clone(), to.workspace.clone());
+        if transfer != Transfer::Nothing {
+            root.check_remote_version(destination, &to.workspace)?;
+            due.push((from, to, new.may_be_same_place(&old)));
         }
     }
     for (from, to, may_be_same_place) in due {
@@ -43,6 +66,7 @@ pub fn copy_states(
         let new = to.lock()?;
         let replaces = matches!(new.transfer_from(&old)?, Transfer::State | Transfer::OlderState);
         if replaces && !without_asking && !ask(root, &to.workspace, &old, &new)? {
+            names.remove(&from.workspace);
             continue;
         }
         let is_copied = replaces || old.state().is_empty();
@@ -53,7 +77,10 @@ pub fn copy_states(
             old.close()?;
         }
     }
-    Ok(())
+    if let Some(hcp) = &destination.hcp {
+        names.values().try_for_each(|name| hcp.adopt(name))?;
+    }
+    Ok(names)
 }
 
 /// One workspace's state in one backend.
@@ -86,9 +113,32 @@ impl Place<'_> {
 }
 
 /// Whether the local state has gone to a backend before. If not, an empty file is a state that was lost.
-fn has_moved_before(destination: &Place) -> Fallible<bool> {
-    let has_record = Record::read(destination.root.env()).is_ok_and(|record| record.is_some());
-    Ok(has_record || destination.read()?.exists())
+fn has_moved_before(from: &Place, destination: &Backend) -> Fallible<bool> {
+    if Record::read(from.root.env()).is_ok_and(|record| record.is_some()) {
+        return Ok(true);
+    }
+    // It may have been given any name there.
+    if destination.hcp.as_ref().is_some_and(|hcp| hcp.only_workspace().is_none()) {
+        return Ok(!destination.workspaces.list()?.is_empty());
+    }
+    let workspace = renaming::without_asking(from.backend, destination, &from.workspace);
+    Ok(Place { root: from.root, backend: destination, workspace, accepts_empty: false }.read()?.exists())
+}
+
+/// In HCP Terraform a whole organization shares the names, so such a state may be another team's.
+fn is_unrelated(old: &Session, new: &Session) -> bool {
+    new.state().has_managed_objects() && new.stamp().lineage != old.stamp().lineage
+}
+
+fn refuse_foreign(old: &Session, new: &Session) -> Diagnostics {
+    let detail = format!(
+        "{} holds {} resource instances of another state than {}. Choose another name. Such a state is overwritten \
+         only when \"init\" has asked, which -force-copy prevents.",
+        new.location(),
+        new.state().instance_count(),
+        old.location(),
+    );
+    error("The workspace holds an unrelated state", detail)
 }
 
 fn refuse_older(workspace: &str, old: &Session, new: &Session) -> Diagnostics {

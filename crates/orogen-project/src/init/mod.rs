@@ -6,7 +6,9 @@ mod migrate;
 mod modules;
 mod packages;
 mod providers;
+mod renaming;
 mod report;
+mod selection;
 
 use std::path::PathBuf;
 
@@ -104,7 +106,7 @@ impl Root {
         }
         let assumed = self.dialect();
         self.set_dialect(assumed.other());
-        if !self.module().is_ok_and(|module| module.backend.is_some()) {
+        if !self.module().is_ok_and(|module| module.backend.is_some() || module.cloud.is_some()) {
             self.set_dialect(assumed);
         }
     }

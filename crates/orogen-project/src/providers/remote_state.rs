@@ -6,11 +6,11 @@ use orogen_addr::{Dialect, ResourceInstance};
 use orogen_host::Env;
 use orogen_provider::builtin::{RemoteStateReader, RemoteStateRequest};
 use orogen_state::encryption::Encryption;
-use orogen_state::{Error, Options, Session};
+use orogen_state::{Error, Options, OutputState, Session};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Marks, PathStep, Str, Value};
 
-use crate::backend::{Backend, Settings, StatePaths, is_known_backend};
+use crate::backend::{Backend, Caller, Settings, StatePaths, is_known_backend};
 use crate::error::Fallible;
 use crate::layout::{check_workspace_name, data_dir};
 
@@ -32,7 +32,10 @@ impl RemoteStateReader for RemoteStates {
         check_workspace_name(request.workspace)?;
         let (env, encryption) = (&self.env, &self.encryption);
         let settings = Settings::from_value(request.backend, request.config)?;
-        let backend = Backend::connect(env, &settings, &StatePaths::default())?;
+        let backend = Backend::connect(env, &settings, &StatePaths::default(), Caller::new(self.dialect))?;
+        if let Some(hcp) = backend.hiding_state(request.workspace)? {
+            return Ok(Some(values_of(&hcp.outputs(request.workspace)?)));
+        }
         let name = request.addr.map(method_name).unwrap_or_default();
         let named = encryption.remote_states.get(&name);
         let cipher = named.unwrap_or(&encryption.remote_default).clone();
@@ -52,11 +55,13 @@ impl RemoteStateReader for RemoteStates {
                 }
                 other => other,
             })?;
-        let outputs = session.state().outputs.iter().map(|(name, output)| {
-            (name.clone(), output.value.marked(if output.sensitive { Marks::CONCEALED } else { Marks::NONE }))
-        });
-        Ok(session.exists().then(|| outputs.collect()))
+        Ok(session.exists().then(|| values_of(&session.state().outputs)))
     }
+}
+
+fn values_of(outputs: &BTreeMap<Str, OutputState>) -> BTreeMap<Str, Value> {
+    let marks = |output: &OutputState| if output.sensitive { Marks::CONCEALED } else { Marks::NONE };
+    outputs.iter().map(|(name, output)| (name.clone(), output.value.marked(marks(output)))).collect()
 }
 
 /// The label of a data source's `remote_state_data_source` block, as OpenTofu spells it: the address without the

@@ -12,7 +12,7 @@ use orogen_install::LOCK_FILE_NAME;
 use orogen_state::{Session, State};
 
 use super::{Loaded, Root};
-use crate::backend::{Backend, Settings, StatePaths, local_state_path, recorded_settings};
+use crate::backend::{Settings, StatePaths, local_state_path, recorded_settings};
 use crate::layout::selected_workspace;
 
 /// How much of a state is searched for a registry, so that a large one does not slow every command.
@@ -63,8 +63,7 @@ impl Root {
         if root.module_calls.is_empty() && root.provider_requirements().keys().all(|source| source.is_builtin()) {
             return None;
         }
-        let workspaces =
-            Backend::connect(self.env(), &self.backend_settings().ok()?, &StatePaths::default()).ok()?.workspaces;
+        let workspaces = self.connect(&self.backend_settings().ok()?, &StatePaths::default()).ok()?.workspaces;
         let open = |name: &str| Session::open(workspaces.open(name).ok()?, self.state_options().ok()?, None).ok();
         let names = workspaces.list().unwrap_or_default();
         let mut others = names.iter().filter(|name| **name != self.workspace);

@@ -3,6 +3,7 @@
 mod config;
 mod dialect;
 mod directory;
+mod hcp;
 mod options;
 mod providers;
 mod state;
@@ -24,7 +25,7 @@ use orogen_syntax::Diagnostics;
 use crate::environment::{check_variables, requested_dialect};
 use crate::error::Fallible;
 use crate::frontend::Frontend;
-use crate::layout::selected_workspace;
+use crate::layout::{select_workspace, selected_workspace};
 use crate::providers::InstalledPlugins;
 use crate::runtime::Runtime;
 pub use dialect::detect_dialect;
@@ -104,6 +105,15 @@ impl Root {
     /// The workspace that was selected when the root was opened.
     pub fn workspace(&self) -> &str {
         &self.workspace
+    }
+
+    /// Selects a workspace for this root too, and forgets what was read in the old one.
+    pub(crate) fn switch_workspace(&mut self, name: &str) -> Fallible<()> {
+        select_workspace(self.env(), name)?;
+        name.clone_into(&mut self.workspace);
+        self.loaded.config.take();
+        self.loaded.encryption.take();
+        Ok(())
     }
 
     /// The files and directories that the configuration, its variables and its functions have read so far.

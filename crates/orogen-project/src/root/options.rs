@@ -22,6 +22,8 @@ pub struct RootOptions {
     pub variables: Vec<Flag>,
     pub state: StatePaths,
     pub lock: LockOptions,
+    /// Change a state in HCP Terraform although its workspace runs another release, which may not read the result.
+    pub ignore_remote_version: bool,
     /// The most provider calls and provisioners that run at once.
     pub parallelism: usize,
     /// Raise it, from any thread, to stop the root's work gracefully.
@@ -38,6 +40,7 @@ impl Default for RootOptions {
             variables: Vec::new(),
             state: StatePaths::default(),
             lock: LockOptions::Wait(Duration::ZERO),
+            ignore_remote_version: false,
             parallelism: 10,
             cancel: Cancel::default(),
             log: Log::default(),

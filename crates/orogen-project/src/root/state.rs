@@ -1,16 +1,20 @@
 //! A root's way to its state.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use orogen_host::Env;
 use orogen_state::encryption::Encryption;
-use orogen_state::{LocalPaths, LocalWorkspaces, LockRequest, Options, Session, StateFile, StateStore, Workspaces};
+use orogen_state::{
+    LocalPaths, LocalWorkspaces, LockRequest, Options, OutputState, Session, StateFile, StateStore, Workspaces,
+};
+use orogen_value::Str;
 
 use super::{LockOptions, Root, load_once};
-use crate::backend::{Backend, Settings, current_settings, recorded_settings};
+use crate::backend::{Backend, Settings, StatePaths, current_settings, recorded_settings};
 use crate::error::{Fallible, OrError, error};
 use crate::frontend::Notice;
 use crate::layout::{data_dir, read_bytes};
@@ -34,14 +38,28 @@ impl Root {
         self.read_state_with(&self.backend()?, &self.workspace, options)
     }
 
+    /// The selected workspace's outputs, even where the credentials may read nothing else of its state.
+    pub fn read_outputs(&self) -> Fallible<BTreeMap<Str, OutputState>> {
+        let backend = self.backend()?;
+        if let Some(hcp) = backend.hiding_state(&self.workspace)? {
+            return Ok(hcp.outputs(&self.workspace)?);
+        }
+        let session = self.read_state_with(&backend, &self.workspace, self.state_options()?)?;
+        let outputs = session.state().outputs.clone();
+        self.runtime.discard(session);
+        Ok(outputs)
+    }
+
     /// The selected workspace's state, locked. `purpose` is what the lock tells others.
     pub fn lock_state(&self, purpose: &str) -> Fallible<Session> {
-        self.lock_state_in(&self.backend()?, &self.workspace, purpose)
+        self.lock_state_in(&self.backend_to_write()?, &self.workspace, purpose)
     }
 
     /// The same for work on the pending operations, which has no use for the warnings about them.
     pub fn lock_state_quietly(&self, purpose: &str) -> Fallible<Session> {
-        let mut session = self.lock_session(&self.backend()?, &self.workspace, purpose, self.state_options()?)?;
+        let only_reads = matches!(self.options.lock, LockOptions::Skip);
+        let backend = if only_reads { self.backend()? } else { self.backend_to_write()? };
+        let mut session = self.lock_session(&backend, &self.workspace, purpose, self.state_options()?)?;
         session.take_warnings();
         Ok(session)
     }
@@ -49,7 +67,7 @@ impl Root {
     /// The same for work that replaces the state, and so is the way out when it is damaged.
     pub fn lock_state_even_if_damaged(&self, purpose: &str) -> Fallible<Session> {
         let options = Options { accept_damaged: true, ..self.state_options()? };
-        self.lock_session(&self.backend()?, &self.workspace, purpose, options)
+        self.lock_session(&self.backend_to_write()?, &self.workspace, purpose, options)
     }
 
     /// Runs `write` to its end despite an interrupt, and releases the lock.
@@ -93,7 +111,24 @@ impl Root {
     }
 
     pub(crate) fn backend(&self) -> Fallible<Backend> {
-        Backend::connect(self.env(), &self.backend_settings()?, &self.options.state)
+        self.connect(&self.backend_settings()?, &self.options.state)
+    }
+
+    /// The same for a plan, or anything else that evaluates the configuration against the state.
+    pub(crate) fn backend_to_run(&self) -> Fallible<Backend> {
+        let backend = self.backend()?;
+        self.require_local_execution(&backend)?;
+        Ok(backend)
+    }
+
+    fn backend_to_write(&self) -> Fallible<Backend> {
+        let backend = self.backend()?;
+        self.check_remote_version(&backend, &self.workspace)?;
+        Ok(backend)
+    }
+
+    pub(crate) fn connect(&self, settings: &Settings, paths: &StatePaths) -> Fallible<Backend> {
+        Backend::connect(self.env(), settings, paths, self.caller(settings))
     }
 
     /// How states and plans are encrypted.

@@ -31,8 +31,10 @@ impl Root {
             let detail = format!("Declare it first, for example:\n\n  resource {type_name:?} {name:?} {{\n  }}");
             return Err(error(format!("resource address \"{addr}\" does not exist in the configuration"), detail));
         }
+        let backend = self.backend_to_run()?;
         let inputs = self.variables.complete(config.root())?;
-        let mut held = Held::new(self, config, inputs, self.lock_state("OperationTypeImport")?);
+        let session = self.lock_state_in(&backend, self.workspace(), "OperationTypeImport")?;
+        let mut held = Held::new(self, config, inputs, session);
         let inspector = held.compile(Inspector::compile)?;
 
         let request = ImportRequest { addr, id };
@@ -54,7 +56,8 @@ impl Root {
     pub fn with_scope<T>(&self, planned: bool, visit: impl FnOnce(&dyn Scope) -> T) -> Fallible<(T, Diagnostics)> {
         let config = self.config_with_plugins()?;
         let inputs = self.variables.given(config.root())?;
-        let session = self.lock_state(Purpose::Plan(PlanMode::Normal).operation())?;
+        let purpose = Purpose::Plan(PlanMode::Normal).operation();
+        let session = self.lock_state_in(&self.backend_to_run()?, self.workspace(), purpose)?;
         let held = Held::new(self, config, inputs, session);
         with_deep_stack(|| if planned { visit_plan(held, visit) } else { visit_state(held, visit) })
     }

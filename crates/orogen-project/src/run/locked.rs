@@ -65,8 +65,9 @@ impl Root {
         if purpose.needs_configuration() {
             require_files(&config)?;
         }
+        let backend = self.backend_to_run()?;
         let inputs = self.variables.complete(config.root())?;
-        let session = self.lock_state(purpose.operation())?;
+        let session = self.lock_state_in(&backend, self.workspace(), purpose.operation())?;
         Locked::new(Held::new(self, config, inputs, session))
     }
 }

@@ -24,8 +24,10 @@ impl Root {
         if !config.root().resources.keys().any(|addr| addr.mode == Mode::List) {
             return Err(error("No resources to query", "No .tfquery.hcl file in this directory has a list block."));
         }
+        let backend = self.backend_to_run()?;
         let inputs = self.variables.complete(config.root())?;
-        let held = Held::new(self, config, inputs, self.read_state()?);
+        let session = self.read_state_with(&backend, self.workspace(), self.state_options()?)?;
+        let held = Held::new(self, config, inputs, session);
         let engine = held.compile(Engine::compile)?;
         let found = with_deep_stack(|| engine.query(&held.state_for_engine(), &held.inputs, generate_config, observer));
         observer.end();

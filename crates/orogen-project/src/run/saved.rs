@@ -17,7 +17,7 @@ use super::apply::require_complete;
 use super::held::Held;
 use super::locked::{Locked, Planned, Purpose};
 use super::{pending, saved_variables};
-use crate::backend::{Backend, recorded_settings};
+use crate::backend::recorded_settings;
 use crate::error::{Fallible, OrError, error};
 use crate::layout::read_bytes;
 use crate::root::Root;
@@ -115,7 +115,8 @@ impl Root {
         let config = Arc::new(saved.config()?);
         let SavedPlan { plan, origin } = saved;
         let given = self.variables.including(config.root(), &plan.ephemeral_variables)?;
-        let backend = Backend::connect(self.env(), &origin.backend.into(), &self.options.state)?;
+        let backend = self.connect(&origin.backend.into(), &self.options.state)?;
+        self.require_local_execution(&backend)?;
         let session = self.lock_state_in(&backend, self.workspace(), Purpose::Apply(plan.mode).operation())?;
         if session.stamp() != origin.state {
             return Err(error("Saved plan is stale", "The state has changed since the plan was made. Plan again."));

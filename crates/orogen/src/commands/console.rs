@@ -41,11 +41,8 @@ pub struct Console {
 impl Run for Console {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let root = context.open(RootOptions {
-            state: self.state.paths(),
-            lock: self.lock.options(),
-            ..self.variables.options()
-        })?;
+        let root =
+            context.open(RootOptions { state: self.state.paths(), ..self.lock.added_to(self.variables.options()) })?;
         let interactive = io::stdin().is_terminal();
         ui.start_json(&self.json, root.dialect())?;
         ui.allow_input(interactive);

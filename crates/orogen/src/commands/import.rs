@@ -45,9 +45,8 @@ impl Run for Import {
         let root = context.open(RootOptions {
             module_dir: self.config,
             state: self.state.paths(),
-            lock: self.lock.options(),
             parallelism: self.parallelism.get(),
-            ..self.variables.options()
+            ..self.lock.added_to(self.variables.options())
         })?;
         ui.start_json(&self.json, root.dialect())?;
         ui.allow_input(self.input.input);

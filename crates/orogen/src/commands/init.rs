@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use orogen_project::{BackendOptions, InitOptions, Initialized, RootOptions};
+use orogen_project::{BackendOptions, InitOptions, Initialized};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::command::Run;
@@ -74,7 +74,7 @@ impl Run for Init {
             ui.warn(Diagnostic::warning("Unknown lock file mode", detail));
         }
         let progress = InstallProgress::new(ui);
-        let open = || context.open(RootOptions { lock: self.lock.options(), ..self.variables.options() });
+        let open = || context.open(self.lock.added_to(self.variables.options()));
         if let Some(source) = self.from_module.as_deref().filter(|source| !source.is_empty()) {
             open()?.copy_module(source, &progress)?;
         }

@@ -41,9 +41,7 @@ impl Run for Output {
             ));
         }
         let root = context.open(RootOptions { state: self.state.paths(), ..self.variables.options() })?;
-        let session = root.read_state()?;
-        self.show(&context.ui, &session.state().outputs)?;
-        context.runtime.discard(session);
+        self.show(&context.ui, &root.read_outputs()?)?;
         Ok(Exit::SUCCESS)
     }
 }

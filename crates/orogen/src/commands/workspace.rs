@@ -64,7 +64,7 @@ pub struct New {
 
 impl Run for New {
     fn run(self, context: &Context) -> Outcome {
-        let root = self.common.open_to_lock(context, StatePaths::default(), self.lock.options())?;
+        let root = self.common.open_to_lock(context, StatePaths::default(), &self.lock)?;
         root.create_workspace(&self.name, self.state.as_deref())?;
         created(context, &self.name)
     }
@@ -87,7 +87,7 @@ pub struct Select {
 
 impl Run for Select {
     fn run(self, context: &Context) -> Outcome {
-        let root = self.common.open_to_lock(context, StatePaths::default(), self.lock.options())?;
+        let root = self.common.open_to_lock(context, StatePaths::default(), &self.lock)?;
         match root.select_workspace(&self.name, self.or_create)? {
             Selected::Already => Ok(Exit::SUCCESS),
             Selected::Existing => done(&context.ui, format_args!("Switched to workspace {:?}.", self.name)),
@@ -113,7 +113,7 @@ pub struct Delete {
 
 impl Run for Delete {
     fn run(self, context: &Context) -> Outcome {
-        let root = self.common.open_to_lock(context, StatePaths::default(), self.lock.options())?;
+        let root = self.common.open_to_lock(context, StatePaths::default(), &self.lock)?;
         root.delete_workspace(&self.name, self.force)?;
         done(&context.ui, format_args!("Deleted workspace {:?}!", self.name))
     }

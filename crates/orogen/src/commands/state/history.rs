@@ -119,7 +119,7 @@ pub struct Restore {
 
 impl Run for Restore {
     fn run(self, context: &Context) -> Outcome {
-        let root = self.common.open_to_lock(context, state_at(self.state), self.lock.options())?;
+        let root = self.common.open_to_lock(context, state_at(self.state), &self.lock)?;
         let session = root.lock_state_even_if_damaged("state-restore")?;
         let (old, new) = match (self.serial, self.version_id) {
             (Some(serial), _) => (serial, root.write_state(session, |session| session.restore(serial))?),

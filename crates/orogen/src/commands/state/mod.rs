@@ -37,11 +37,15 @@ pub struct CommonFlags {
 impl CommonFlags {
     /// For a command that only reads.
     pub fn open(&self, context: &Context, state: StatePaths) -> Fallible<Root> {
-        self.open_to_lock(context, state, LockOptions::Skip)
+        self.open_with(context, RootOptions { state, lock: LockOptions::Skip, ..self.variables.options() })
     }
 
-    pub fn open_to_lock(&self, context: &Context, state: StatePaths, lock: LockOptions) -> Fallible<Root> {
-        let root = context.open(RootOptions { state, lock, ..self.variables.options() })?;
+    pub fn open_to_lock(&self, context: &Context, state: StatePaths, lock: &LockFlags) -> Fallible<Root> {
+        self.open_with(context, RootOptions { state, ..lock.added_to(self.variables.options()) })
+    }
+
+    fn open_with(&self, context: &Context, options: RootOptions) -> Fallible<Root> {
+        let root = context.open(options)?;
         context.ui.start_json(&self.json, root.dialect())?;
         Ok(root)
     }
@@ -63,7 +67,7 @@ impl EditFlags {
     fn open(&self, context: &Context, common: &CommonFlags) -> Fallible<Root> {
         let backup = Backup::from_flag(self.backup.as_deref());
         let state = StatePaths { state: self.state.clone(), state_out: None, backup };
-        common.open_to_lock(context, state, self.lock.options())
+        common.open_to_lock(context, state, &self.lock)
     }
 }
 

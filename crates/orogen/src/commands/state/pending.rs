@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use clap::Args;
 use orogen_addr::Target;
-use orogen_project::LockOptions;
 use serde_json::json;
 
 use super::{CommonFlags, done, parse_addresses};
@@ -45,8 +44,12 @@ impl Run for Pending {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
         let changes = self.dismiss || self.recover.is_some() || self.discard.is_some();
-        let lock = if changes { self.lock.options() } else { LockOptions::Skip };
-        let root = self.common.open_to_lock(context, state_at(self.state), lock)?;
+        let state = state_at(self.state);
+        let root = if changes {
+            self.common.open_to_lock(context, state, &self.lock)?
+        } else {
+            self.common.open(context, state)?
+        };
         let targets: Vec<Target> = parse_addresses(&self.addresses)?;
         let is_selected = |entry: &&orogen_state::Pending| {
             targets.is_empty() || targets.iter().any(|target| target.contains_instance(&entry.intent.addr))

@@ -57,7 +57,7 @@ impl Run for Untaint {
 impl Subject {
     fn mark(self, context: &Context, tainted: bool) -> Outcome {
         let ui = &context.ui;
-        let root = self.common.open_to_lock(context, self.state.paths(), self.lock.options())?;
+        let root = self.common.open_to_lock(context, self.state.paths(), &self.lock)?;
         let addr: ResourceInstance = parse_address(&self.address)?;
         if !root.set_taint(&addr, Tainting { tainted, allow_missing: self.allow_missing })? {
             return Ok(Exit::SUCCESS);

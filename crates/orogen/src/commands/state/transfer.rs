@@ -49,7 +49,7 @@ pub struct Push {
 
 impl Run for Push {
     fn run(self, context: &Context) -> Outcome {
-        let root = self.common.open_to_lock(context, StatePaths::default(), self.lock.options())?;
+        let root = self.common.open_to_lock(context, StatePaths::default(), &self.lock)?;
         let file = if self.file.as_os_str() == "-" {
             let mut bytes = Vec::new();
             std::io::stdin().read_to_end(&mut bytes).or_error("Cannot read standard input")?;

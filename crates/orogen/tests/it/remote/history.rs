@@ -1,8 +1,8 @@
 //! `state history` and `state restore` on the versions that a service keeps, and how a journal leaves that service.
 
-use orogen_testkit::servers::{Azurite, Call, Moto, Proxy, Tunnel, cloud_storage, http_state};
+use orogen_testkit::servers::{Azurite, Call, Hcp, Moto, Proxy, Tunnel, cloud_storage, http_state};
 
-use super::{Desk, Site, Tool, azurerm, gcs, http, mentions, s3};
+use super::{Desk, Site, Tool, azurerm, gcs, hcp, http, mentions, s3};
 
 /// The serial and the ID of each version.
 fn history(desk: &Desk, options: &[&str]) -> Vec<(u64, String)> {
@@ -66,6 +66,14 @@ fn on_azure_with_snapshots() {
     let tunnel = Tunnel::https_proxy(azurite.port);
     let arguments = format!("access_key = {:?}\nsnapshot = true", Azurite::KEY);
     go_back_and_forth(&azurerm::site(&azurite, &tunnel, "versioned", &arguments));
+}
+
+#[test]
+fn on_hcp_terraform_without_another_workspaces_versions() {
+    let server = Hcp::start();
+    go_back_and_forth(&hcp::named(&server));
+    let other = hcp::site(&server, "remote", "name = \"other\"").desk();
+    mentions(other.run(&["state", "restore", "-version-id=sv-0"]).exits(1), "has no version");
 }
 
 #[test]

@@ -84,11 +84,9 @@ fn without_the_backend_nothing_is_reached_and_a_failure_is_not_recorded() {
 
 #[test]
 fn what_is_not_supported_is_named() {
-    for kind in ["remote", "cos", "oss", "oci"] {
+    for kind in ["cos", "oss", "oci"] {
         mentions(Site::new(kind, "", "").checkout("").init(&[]).exits(1).says(kind), "state pull > moved.tfstate");
     }
-    let cloud = crate::configured("terraform {\n  cloud {}\n}\n");
-    mentions(cloud.run(&["init"]).exits(1), "state pull > moved.tfstate");
 
     let s3 = "bucket = \"b\"\nkey = \"k\"";
     for (kind, declared, supplied, phrase) in [

@@ -4,6 +4,8 @@ mod aws_credentials;
 mod azurerm;
 mod consul;
 mod gcs;
+mod hcp;
+mod hcp_migration;
 mod history;
 mod http;
 mod init;
@@ -67,11 +69,13 @@ struct Site {
     /// Those that `-backend-config` adds, so that tools must agree on the block's hash.
     supplied: String,
     environment: Vec<(&'static str, String)>,
+    /// What each checkout has besides the configuration.
+    files: Vec<(&'static str, String)>,
 }
 
 impl Site {
     fn new(kind: &'static str, declared: impl Into<String>, supplied: impl Into<String>) -> Site {
-        Site { kind, declared: declared.into(), supplied: supplied.into(), environment: Vec::new() }
+        Site { kind, declared: declared.into(), supplied: supplied.into(), environment: Vec::new(), files: Vec::new() }
     }
 
     fn with_variable(mut self, name: &'static str, value: impl Into<String>) -> Site {
@@ -79,10 +83,18 @@ impl Site {
         self
     }
 
+    fn with_file(mut self, name: &'static str, text: impl Into<String>) -> Site {
+        self.files.push((name, text.into()));
+        self
+    }
+
     /// A fresh directory that has not been initialised.
     fn checkout(&self, config: &str) -> Desk {
         let desk = Desk { files: crate::configured(config), environment: self.environment.clone() };
         Certificates::get().write_to(&desk.files);
+        for (name, text) in &self.files {
+            desk.files.write(name, text);
+        }
         desk.point_at(self);
         desk
     }
@@ -109,7 +121,8 @@ struct Held<'a> {
 
 impl Desk {
     fn point_at(&self, site: &Site) {
-        let block = format!("terraform {{\n  backend {:?} {{\n{}\n  }}\n}}\n", site.kind, site.declared);
+        let header = if site.kind == "cloud" { site.kind.into() } else { format!("backend {:?}", site.kind) };
+        let block = format!("terraform {{\n  {header} {{\n{}\n  }}\n}}\n", site.declared);
         self.files.write("backend.tf", block).write("backend.hcl", format!("{}\n", site.supplied));
     }
 
@@ -128,7 +141,13 @@ impl Desk {
     }
 
     fn init(&self, options: &[&str]) -> Finished {
-        self.run(&[&["init", "-no-color", "-backend-config=backend.hcl"], options].concat())
+        self.init_as(Tool::Orogen, options)
+    }
+
+    fn init_as(&self, tool: Tool, options: &[&str]) -> Finished {
+        let has_cloud_block = self.files.read("backend.tf").contains("  cloud {");
+        let supplied: &[&str] = if has_cloud_block { &[] } else { &["-backend-config=backend.hcl"] };
+        self.run_as(tool, &[&["init", "-no-color"], supplied, options].concat())
     }
 
     fn apply(&self, tool: Tool, round: u32) -> Finished {

@@ -17,7 +17,7 @@ pub fn take_turns(site: &Site, peer: Tool, orogen_starts: bool) {
     let dialect = if peer == Tool::Terraform { "terraform" } else { "opentofu" };
     let site = site.clone().with_variable("OROGEN_DIALECT", dialect);
     let (for_the_peer, for_orogen) = (site.desk(), site.checkout(GATE));
-    for_orogen.run_as(peer, &["init", "-backend-config=backend.hcl"]).succeeds();
+    for_orogen.init_as(peer, &[]).succeeds();
     let mut turns = [(&for_the_peer, peer), (&for_orogen, Tool::Orogen)];
     if orogen_starts {
         turns.reverse();

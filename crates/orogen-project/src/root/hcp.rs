@@ -1,0 +1,101 @@
+//! What a workspace in HCP Terraform asks of a root: where it runs, with which release, and a JSON view of its state.
+
+use std::sync::Arc;
+
+use orogen_addr::{Version, VersionConstraints};
+use orogen_backends::remote::hcp::{JsonView, RemoteExecution};
+use orogen_state::StateFile;
+use orogen_state::encryption::Encryption;
+use orogen_syntax::Diagnostic;
+
+use super::Root;
+use crate::backend::{Backend, CLOUD, Caller, Settings};
+use crate::error::{Fallible, error};
+use crate::providers::{AllProviders, RemoteStates, Subject, schemas};
+use crate::stack::with_deep_stack;
+
+/// Makes the peers, too, run on this machine whatever the workspace says.
+const FORCE_LOCAL: &str = "TF_FORCE_LOCAL_BACKEND";
+
+impl Root {
+    pub(crate) fn caller(&self, settings: &Settings) -> Caller {
+        let json_view = if settings.kind == CLOUD { self.json_view() } else { None };
+        Caller { json_view, ..Caller::new(self.dialect) }
+    }
+
+    /// A run here would lack what the workspace gives its own.
+    pub(crate) fn require_local_execution(&self, backend: &Backend) -> Fallible<()> {
+        let Some(remote) = remote_execution(backend, &self.workspace)? else { return Ok(()) };
+        let reason = format!(
+            "The workspace {} has the execution mode {:?}, so its runs get their variables, credentials and policy \
+             checks from the service. Orogen runs only on this machine, where it has none of those.",
+            remote.workspace, remote.mode
+        );
+        if self.env().var(FORCE_LOCAL).is_none() {
+            let detail = format!(
+                "{reason}\n\nRun this command with Terraform or OpenTofu. Or set the workspace's execution mode to \
+                 \"local\" in its settings, and give its variables here. The state commands work as it is."
+            );
+            return Err(error("Remote execution is not supported", detail));
+        }
+        let detail = format!("{reason} {FORCE_LOCAL} is set, so the command goes on without them.");
+        self.frontend.warn(Diagnostic::warning("The workspace's variables are not used", detail));
+        self.compare_releases(&remote)
+    }
+
+    /// Call before changing a state that the service's own runs must be able to read.
+    pub(crate) fn check_remote_version(&self, backend: &Backend, workspace: &str) -> Fallible<()> {
+        remote_execution(backend, workspace)?.map_or(Ok(()), |remote| self.compare_releases(&remote))
+    }
+
+    fn compare_releases(&self, remote: &RemoteExecution) -> Fallible<()> {
+        let (ours, summary) = (self.dialect.release(), "Incompatible Terraform version");
+        let Some(theirs) = remote.terraform_version.as_ref().filter(|theirs| !admits(theirs, &ours)) else {
+            return Ok(());
+        };
+        let detail = format!(
+            "The workspace {} runs the version {theirs:?}, and Orogen writes states as {} {ours} does.",
+            remote.workspace, self.dialect
+        );
+        if self.options.ignore_remote_version {
+            self.frontend.warn(Diagnostic::warning(summary, detail));
+            return Ok(());
+        }
+        Err(error(
+            summary,
+            format!("{detail} Its runs may not read such a state. -ignore-remote-version goes on anyway."),
+        ))
+    }
+
+    fn json_view(&self) -> Option<JsonView> {
+        let (plugins, env, dialect) = (Arc::clone(self.plugins().ok()?), self.env().clone(), self.dialect);
+        let render = move |bytes: &[u8]| {
+            let state = StateFile::read(bytes.to_vec(), "").ok()?.state;
+            let remote_states = RemoteStates { env: env.clone(), dialect, encryption: Encryption::default() };
+            let providers = AllProviders::new(Arc::clone(&plugins), remote_states, Subject::State(&state));
+            let (state, schemas) = schemas::of_state(&providers, &state).ok()?;
+            let mut json = Vec::new();
+            orogen_render::state_json(&mut json, Some(&state), &schemas, dialect).ok()?;
+            Some(json)
+        };
+        Some(Arc::new(move |bytes| with_deep_stack(|| render(bytes))))
+    }
+}
+
+fn remote_execution(backend: &Backend, workspace: &str) -> Fallible<Option<RemoteExecution>> {
+    match &backend.hcp {
+        Some(hcp) => Ok(hcp.remote_execution(workspace)?),
+        None => Ok(None),
+    }
+}
+
+/// An exact version admits every patch release of its minor version.
+fn admits(setting: &str, release: &Version) -> bool {
+    if setting == "latest" {
+        return true;
+    }
+    match setting.parse::<Version>() {
+        Ok(version) => (version.major, version.minor) == (release.major, release.minor),
+        Err(_) => setting.parse::<VersionConstraints>().is_ok_and(|constraints| constraints.allows(release)),
+    }
+}
