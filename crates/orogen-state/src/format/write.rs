@@ -116,12 +116,16 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Each peer refuses a state that has a legacy provider in the other's registry.
+    /// Given a legacy provider in the other's registry, OpenTofu refuses the state and Terraform drops the resource.
+    /// Both read the old form with no host, and the dialect may be only a guess.
     fn provider_text(&self, provider: &ProviderConfig) -> String {
-        if !provider.source.is_legacy() {
+        let ProviderConfig { module, source, alias } = provider;
+        if !source.is_legacy() || source.dialect() != Some(self.dialect.other()) {
             return provider.to_string();
         }
-        ProviderConfig { source: provider.source.in_registry_of(self.dialect), ..provider.clone() }.to_string()
+        let module = if module.is_root() { String::new() } else { format!("{module}.") };
+        let alias = alias.as_ref().map(|alias| format!(".{alias}")).unwrap_or_default();
+        format!("{module}provider.{}{alias}", source.name)
     }
 
     pub fn close_resource(&mut self) {
