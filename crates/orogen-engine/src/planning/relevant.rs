@@ -5,11 +5,11 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
-use orogen_addr::{InstanceKey, ModuleInstance, Reference, Subject};
+use orogen_addr::{Dialect, InstanceKey, ModuleInstance, Reference, Subject};
 use orogen_config::ModuleId;
 use orogen_plan::{Group, RelevantAttribute};
 use orogen_syntax::{Step, Traversal};
-use orogen_value::{PathStep, Str};
+use orogen_value::{Path, PathStep, Str, Type};
 
 use crate::eval::Evaluation;
 use crate::program::{Context, Kind, NodeId, Program};
@@ -84,7 +84,12 @@ impl Search<'_, '_> {
         let written = |key: Option<InstanceKey>| key.unwrap_or(InstanceKey::None);
         match (reference.subject, self.program.node(node).kind) {
             (Subject::Resource(resource, key), _) => {
-                let path = traversal.steps[reference.consumed..].iter().map_while(path_step).collect();
+                let mut path: Path = traversal.steps[reference.consumed..].iter().map_while(path_step).collect();
+                if self.program.config.dialect == Dialect::Terraform
+                    && let Some((_, binding)) = self.program.resource(node)
+                {
+                    end_at_untyped(&mut path, binding.schema.block.implied_type());
+                }
                 self.found.insert(RelevantAttribute { addr: resource.absolute(addr).instance(written(key)), path });
                 self.add((addr.clone(), node, traversal.attr(reference.consumed).cloned()));
             }
@@ -100,6 +105,21 @@ impl Search<'_, '_> {
             }
             _ => self.add((addr.clone(), node, None)),
         }
+    }
+}
+
+/// Terraform does not follow a path into a value whose type the schema leaves open.
+fn end_at_untyped(path: &mut Path, mut ty: &Type) {
+    for (position, step) in path.iter().enumerate() {
+        if ty.is_dynamic() {
+            return path.truncate(position);
+        }
+        let attribute = match step {
+            PathStep::Attr(name) | PathStep::Key(name) => ty.attribute(name),
+            PathStep::Index(_) => None,
+        };
+        let Some(inner) = attribute.or(ty.element()) else { return };
+        ty = inner;
     }
 }
 

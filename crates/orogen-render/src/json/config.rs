@@ -71,7 +71,9 @@ impl View<'_> {
         }
         resources.sort_by_key(|resource| Reverse(resource.addr.mode));
         json.object(|json| {
-            json.map_if_any("outputs", &node.module.outputs, |json, value| output(json, value, self.has_expressions));
+            json.map_if_any("outputs", &node.module.outputs, |json, value| {
+                output(json, value, self.has_expressions, self.config.dialect)
+            });
             json.list_if_any("resources", resources, |json, resource| self.resource(json, node, resource));
             json.map_if_any("module_calls", &node.module.module_calls, |json, call| self.call(json, node, call));
             json.map_if_any("variables", &node.module.variables, |json, value| {
@@ -139,11 +141,13 @@ impl View<'_> {
     }
 }
 
-fn output(json: &mut Json, output: &Output, has_expression: bool) {
+fn output(json: &mut Json, output: &Output, has_expression: bool, dialect: Dialect) {
     json.object(|json| {
         json.flag("sensitive", output.sensitive);
         json.flag("ephemeral", output.ephemeral);
-        json.text_if_any("deprecated", output.deprecated.as_deref());
+        if dialect == Dialect::OpenTofu {
+            json.text_if_any("deprecated", output.deprecated.as_deref());
+        }
         if has_expression {
             json.key("expression").expression(&output.expr);
         }

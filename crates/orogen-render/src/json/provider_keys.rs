@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use orogen_addr::{ProviderSource, VersionConstraints};
+use orogen_addr::{Dialect, ProviderSource, VersionConstraints};
 use orogen_config::{Config, ModuleId, ModuleNode, ProviderRef};
 use orogen_syntax::Body;
 use orogen_value::Str;
@@ -43,8 +43,9 @@ impl<'a> ProviderKeys<'a> {
             let aliases = required.aliases.iter().map(Option::as_ref).chain([None]);
             aliases.map(|alias| (&required.name, alias, &required.source, None))
         });
-        // An import counts as a use of its target's provider, also when the target is in another module.
-        let imported = node.module.imports.iter().filter_map(|import| config.resource(&import.to.config(&node.path)));
+        // For OpenTofu, an import counts as a use of its target's provider, also when the target is in another module.
+        let imports = if config.dialect == Dialect::OpenTofu { &node.module.imports[..] } else { &[] };
+        let imported = imports.iter().filter_map(|import| config.resource(&import.to.config(&node.path)));
         let used = requirements.keys().chain(imported.map(|resource| &resource.provider));
         let implied = used.map(|source| (&source.name, None, source, None));
         for (name, alias, source, body) in configured.chain(declared).chain(implied) {
