@@ -123,7 +123,6 @@ fn a_list_keeps_to_its_limit_and_gives_objects_only_on_request() {
             ok(driver.apply(OBJECT, &driver.absent(OBJECT), &format!(r#"{{"name":"{name}"}}"#)));
         }
         let config = &driver.config(Mode::List, OBJECT, "{}");
-        clean(driver.provider.validate_resource_config(Mode::List, OBJECT, config));
         let request = ListRequest { type_name: OBJECT, config, include_resource: false, limit: 2 };
         let found = ok(driver.provider.list(&request));
         let shown: Vec<_> = found.iter().map(|one| (&*one.display_name, text(&one.identity, "id"))).collect();
@@ -133,7 +132,8 @@ fn a_list_keeps_to_its_limit_and_gives_objects_only_on_request() {
         let whole = ok(driver.provider.list(&ListRequest { include_resource: true, limit: 9, ..request }));
         assert_eq!(whole.iter().map(|one| text(&one.state, "name")).collect::<Vec<_>>(), ["a", "b", "c"]);
 
-        let config = &driver.config(Mode::List, OBJECT, r#"{"fault":"list:error, validate:error"}"#);
+        let schema = driver.schemas.resource(Mode::List, OBJECT).unwrap();
+        let config = &value(&schema.block, r#"{"fault":"list:error, validate:error"}"#);
         assert!(driver.provider.validate_resource_config(Mode::List, OBJECT, config).has_errors());
         let failed = driver.provider.list(&ListRequest { config, ..request });
         assert!(failed.value.is_none() && failed.diagnostics.has_errors());
