@@ -4,7 +4,8 @@
 pub const CONDA: &[&str] = &["opentofu=1.11.5", "terraform=1.15.5", "terragrunt=1.0.6"];
 
 /// Servers from conda-forge, in an environment of their own.
-pub const SERVERS: &[&str] = &["consul=1.7.3", "etcd=3.4.16", "kubernetes-server=1.34.3"];
+pub const SERVERS: &[&str] =
+    &["consul=1.7.3", "etcd=3.4.16", "kubernetes-server=1.34.3", "minio-server=2025.01.20.14.49.07"];
 
 /// Packages from npm.
 pub const NPM: &[&str] = &["azurite@3.35.0"];
