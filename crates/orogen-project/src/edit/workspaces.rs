@@ -33,7 +33,7 @@ impl Root {
             return Err(overridden());
         }
         let backend = self.backend()?;
-        if has_workspace(&backend, name)? {
+        if backend.workspaces.contains(name)? {
             let detail = "Use \"workspace select\" to switch to it.";
             return Err(error(format!("Workspace {name:?} already exists"), detail));
         }
@@ -47,7 +47,7 @@ impl Root {
             return Err(overridden());
         }
         let backend = self.backend()?;
-        if !has_workspace(&backend, name)? {
+        if !backend.workspaces.contains(name)? {
             if !or_create {
                 return Err(error(absent(name), "Create it with \"workspace new\", or add -or-create."));
             }
@@ -64,7 +64,7 @@ impl Root {
     /// Deletes another workspace than the root's. One that has objects is deleted only by `force`.
     pub fn delete_workspace(&self, name: &str, force: bool) -> Fallible<()> {
         let backend = self.backend()?;
-        if !has_workspace(&backend, name)? {
+        if !backend.workspaces.contains(name)? {
             return Err(error(absent(name), "\"workspace list\" shows those that do."));
         }
         if name == self.workspace() || name == selected_workspace(self.env())? {
@@ -106,10 +106,6 @@ impl Root {
         }
         select_workspace(self.env(), name)
     }
-}
-
-fn has_workspace(backend: &Backend, name: &str) -> Fallible<bool> {
-    Ok(backend.workspaces.list()?.iter().any(|found| found == name))
 }
 
 /// The addresses at which an object exists, or may.

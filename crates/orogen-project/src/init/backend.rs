@@ -155,8 +155,7 @@ fn warn_of_absent_workspace(root: &Root, backend: &Backend, settings: &Settings)
     if settings.kind == LOCAL || backend.hcp.is_some() || name == DEFAULT_WORKSPACE {
         return;
     }
-    // Credentials for one workspace may not be allowed to list the others.
-    if backend.workspaces.list().is_ok_and(|names| !names.iter().any(|found| found == name)) {
+    if matches!(backend.workspaces.contains(name), Ok(false)) {
         let detail = format!("The backend has no workspace {name:?}, so the next apply starts from an empty state.");
         root.frontend.warn(Diagnostic::warning("The selected workspace does not exist", detail));
     }

@@ -22,7 +22,12 @@ pub fn copy_states(
     from_implicit: bool,
 ) -> Fallible<BTreeMap<String, String>> {
     let (mut names, mut occupied) = (BTreeMap::new(), Vec::new());
-    for workspace in source.workspaces.list()? {
+    let mut workspaces = source.workspaces.list()?;
+    // Credentials for one workspace may not be allowed to list it.
+    if !workspaces.iter().any(|name| name == root.workspace()) && source.workspaces.contains(root.workspace())? {
+        workspaces.push(root.workspace().to_owned());
+    }
+    for workspace in workspaces {
         if let Some(name) = renaming::in_place(source, destination, &workspace) {
             names.insert(workspace, name);
             continue;

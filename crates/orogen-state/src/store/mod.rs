@@ -168,6 +168,11 @@ pub trait Workspaces: Send + Sync {
     /// [`DEFAULT_WORKSPACE`], then the other names in order.
     fn list(&self) -> Result<Vec<String>>;
 
+    /// Whether a workspace exists. Credentials that may not list them all may still find their own.
+    fn contains(&self, name: &str) -> Result<bool> {
+        Ok(self.list()?.iter().any(|found| found == name))
+    }
+
     /// The store of a workspace. Nothing is created by opening it.
     fn open(&self, name: &str) -> Result<Box<dyn StateStore>>;
 
