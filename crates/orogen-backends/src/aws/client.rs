@@ -1,14 +1,8 @@
-//! Finds a service's endpoint, and signs and sends requests.
+//! Sends signed requests, and signs in again when the credentials run out.
 
 use std::sync::{Mutex, OnceLock, PoisonError};
-use std::time::{Duration, SystemTime};
 
 use aws_credential_types::Credentials;
-use aws_sigv4::http_request::{
-    PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SigningSettings, UriPathNormalizationMode,
-    sign,
-};
-use aws_sigv4::sign::v4;
 use orogen_host::Retry;
 use orogen_host::http::{self, Method, Response, Route};
 use orogen_host::tls::{Check, Tls};
@@ -17,19 +11,28 @@ use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::profiles::Profiles;
+use super::session::Session;
+use super::signature::{Clock, signature};
 use super::{Refusal, Settings};
 use crate::error::{BackendError, invalid, unexpected};
 use crate::files::read_certificates;
 
-/// Credentials are renewed this long before they expire.
-const RENEWAL_MARGIN: Duration = Duration::from_secs(120);
-
-/// Sends signed requests. It reads no file and reaches nothing until the first one.
+/// It reads no file and reaches nothing until it must.
 pub struct Client {
     settings: Settings,
+    profiles: OnceLock<Profiles>,
     http: OnceLock<Result<http::Client, BackendError>>,
-    region: OnceLock<Result<String, BackendError>>,
-    credentials: Mutex<Option<Credentials>>,
+    clock: Clock,
+    identity: Mutex<Identity>,
+}
+
+#[derive(Default)]
+struct Identity {
+    /// What requests are signed with.
+    signer: Session,
+    /// What `assume_role` is assumed with.
+    source: Session,
+    has_signed_in: bool,
 }
 
 pub struct Request<'a> {
@@ -43,54 +46,54 @@ pub struct Request<'a> {
 
 impl Client {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, http: OnceLock::new(), region: OnceLock::new(), credentials: Mutex::default() }
+        let (profiles, http) = (OnceLock::new(), OnceLock::new());
+        Self { settings, profiles, http, clock: Clock::default(), identity: Mutex::default() }
     }
 
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
-    pub fn region(&self) -> Result<&str, BackendError> {
-        if let Some(region) = &self.settings.region {
-            return Ok(region);
-        }
-        self.region.get_or_init(|| Profiles::load(&self.settings)?.region()).as_deref().map_err(Clone::clone)
+    pub(super) fn profiles(&self) -> &Profiles {
+        self.profiles.get_or_init(|| Profiles::load(&self.settings))
     }
 
     pub(super) fn http(&self) -> Result<&http::Client, BackendError> {
-        self.http.get_or_init(|| http_client(&self.settings)).as_ref().map_err(Clone::clone)
+        let client = self.http.get_or_init(|| self.new_http(Some(Route::ByUrl(self.settings.proxies.clone()))));
+        client.as_ref().map_err(Clone::clone)
     }
 
-    /// The base URL of a service whose host follows the common pattern, which S3's does not.
-    pub fn endpoint(&self, service: &str) -> Result<Url, BackendError> {
-        self.endpoint_in(service, self.region()?)
-    }
-
-    pub(super) fn endpoint_in(&self, service: &str, region: &str) -> Result<Url, BackendError> {
-        if let Some(custom) = self.settings.custom_endpoint(service) {
-            return custom
-                .parse()
-                .map_err(|error| invalid(format!("the endpoint for {service} is not a URL ({error})")));
-        }
-        let domain = match (region.split('-').collect::<Vec<_>>().as_slice(), self.settings.use_dual_stack) {
-            (["cn", ..], false) => "amazonaws.com.cn",
-            (["cn", ..], true) => "api.amazonwebservices.com.cn",
-            (["eusc", ..], _) => "amazonaws.eu",
-            (_, false) => "amazonaws.com",
-            (_, true) => "api.aws",
+    pub(super) fn new_http(&self, route: Option<Route>) -> Result<http::Client, BackendError> {
+        let settings = &self.settings;
+        let bundle = settings.ca_bundle.as_deref().or_else(|| self.profiles().get("ca_bundle"));
+        let tls = Tls {
+            check: if settings.insecure { Check::Nothing } else { Check::default() },
+            extra_authorities: bundle.map(|path| read_certificates(&settings.env, path)).transpose()?,
+            ..Tls::default()
         };
-        let fips = if self.settings.use_fips { "-fips" } else { "" };
-        let not_a_region = || invalid(format!("{region:?} is not the name of a region"));
-        // The region becomes part of a host name.
-        if !region.bytes().all(|byte| byte == b'-' || byte.is_ascii_alphanumeric()) {
-            return Err(not_a_region());
-        }
-        format!("https://{service}{fips}.{region}.{domain}/").parse().map_err(|_| not_a_region())
+        Ok(http::Client::new(&settings.env, http::Settings { tls, route, ..Default::default() })?)
     }
 
     /// Signs and sends a request, retrying throttling, server errors and broken connections.
     pub fn send(&self, request: &Request<'_>) -> Result<Response, BackendError> {
-        self.send_as(request, self.region()?, Some(&self.current_credentials()?))
+        self.send_retrying(request, self.settings.max_retries)
+    }
+
+    /// An answer that refuses the credentials themselves is an error, since it says nothing of the request.
+    pub fn send_retrying(&self, request: &Request<'_>, retries: u32) -> Result<Response, BackendError> {
+        let credentials = self.credentials()?;
+        let mut response = self.send_as(request, Some(&credentials), retries)?;
+        if Refusal::of_credentials(&response).is_some() {
+            self.identity.lock().unwrap_or_else(PoisonError::into_inner).signer.discard(&credentials);
+            let renewed = self.credentials()?;
+            if renewed != credentials {
+                response = self.send_as(request, Some(&renewed), retries)?;
+            }
+        }
+        match Refusal::of_credentials(&response) {
+            Some(refusal) => Err(BackendError::from(refusal).at_sign_in()),
+            None => Ok(response),
+        }
     }
 
     /// Calls an operation of a JSON service. `target` is its `X-Amz-Target`, and `version` is `1.0` or `1.1`.
@@ -121,67 +124,48 @@ impl Client {
     pub(super) fn send_as(
         &self,
         request: &Request<'_>,
-        region: &str,
         signer: Option<&Credentials>,
+        retries: u32,
     ) -> Result<Response, BackendError> {
-        let client = self.http()?;
+        let (client, region) = (self.http()?, self.place(request.service)?.region);
         let is_transient = |response: &Response| !response.status.is_success() && Refusal::of(response).is_transient;
-        Retry::times(self.settings.max_retries).send_while(is_transient, || {
+        let build = || {
             let mut headers = request.headers.clone();
             if let Some(credentials) = signer {
-                let signed = signature(request, region, credentials);
+                let signed = signature(request, &region, credentials, self.clock.now());
                 headers.extend(signed.map_err(|error| invalid(format!("the request cannot be signed ({error})")))?);
             }
             let builder = client.request(request.method.clone(), request.url.clone()).body(request.body.to_vec());
-            Ok(headers.into_iter().fold(builder, |builder, (name, value)| builder.header(name, value)))
-        })
-    }
-
-    fn current_credentials(&self) -> Result<Credentials, BackendError> {
-        let mut cached = self.credentials.lock().unwrap_or_else(PoisonError::into_inner);
-        let lasts = |credentials: &&Credentials| {
-            credentials.expiry().is_none_or(|expiry| expiry > SystemTime::now() + RENEWAL_MARGIN)
+            Ok::<_, BackendError>(headers.into_iter().fold(builder, |builder, (name, text)| builder.header(name, text)))
         };
-        match cached.as_ref().filter(lasts) {
-            Some(credentials) => Ok(credentials.clone()),
-            None => Ok(cached.insert(self.fresh_credentials().map_err(BackendError::at_sign_in)?).clone()),
+        let started = self.clock.now();
+        let response = Retry::times(retries).send_while(is_transient, build)?;
+        if signer.is_some() && self.clock.correct(&response, started) {
+            return Retry::times(retries).send_while(is_transient, build);
         }
+        Ok(response)
     }
-}
 
-/// The headers that sign a request.
-fn signature(
-    request: &Request<'_>,
-    region: &str,
-    credentials: &Credentials,
-) -> Result<Vec<(&'static str, String)>, Box<dyn std::error::Error>> {
-    let mut settings = SigningSettings::default();
-    if request.service == "s3" {
-        settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
-        settings.percent_encoding_mode = PercentEncodingMode::Single;
-        settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
+    fn credentials(&self) -> Result<Credentials, BackendError> {
+        let mut identity = self.identity.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(credentials) = identity.signer.current(self.clock.now()) {
+            return Ok(credentials);
+        }
+        let outcome = self.sign_in(&mut identity).map_err(BackendError::at_sign_in);
+        identity.signer.renew(outcome, self.clock.now())
     }
-    let identity = credentials.clone().into();
-    let parameters = v4::SigningParams::builder().identity(&identity).region(region).name(request.service);
-    let parameters = parameters.time(SystemTime::now()).settings(settings).build()?.into();
-    let headers = request.headers.iter().map(|(name, value)| (*name, value.as_str()));
-    let signable = SignableRequest::new(
-        request.method.as_str(),
-        request.url.as_str(),
-        headers,
-        SignableBody::Bytes(request.body),
-    )?;
-    let (headers, _) = sign(signable, &parameters)?.into_parts().0.into_parts();
-    Ok(headers.iter().map(|header| (header.name(), header.value().to_owned())).collect())
-}
 
-fn http_client(settings: &Settings) -> Result<http::Client, BackendError> {
-    let bundle = settings.ca_bundle.as_ref().map(|path| read_certificates(&settings.env, path));
-    let tls = Tls {
-        check: if settings.insecure { Check::Nothing } else { Check::default() },
-        extra_authorities: bundle.transpose()?,
-        ..Tls::default()
-    };
-    let route = Some(Route::ByUrl(settings.proxies.clone()));
-    Ok(http::Client::new(&settings.env, http::Settings { tls, route, ..Default::default() })?)
+    /// The first credentials, and then the role that the settings name.
+    fn sign_in(&self, identity: &mut Identity) -> Result<Credentials, BackendError> {
+        // A sign-in helper may have put a new session into the files.
+        let reread = identity.has_signed_in.then(|| Profiles::load(&self.settings));
+        identity.has_signed_in = true;
+        let first = self.first_credentials(reread.as_ref().unwrap_or_else(|| self.profiles()));
+        let credentials = match &self.settings.assume_role {
+            Some(role) => self.assume_role(role, &identity.source.renew(first, self.clock.now())?)?,
+            None => first?,
+        };
+        self.check_account(&credentials)?;
+        Ok(credentials)
+    }
 }

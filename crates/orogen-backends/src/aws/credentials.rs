@@ -5,73 +5,62 @@
 
 use std::time::SystemTime;
 
-use aws_config::profile::Profile;
 use aws_credential_types::Credentials;
 use orogen_host::Env;
 
-use super::profiles::Profiles;
+use super::profiles::{Profiles, Section};
 use super::sdk::{self, Machine};
-use super::settings::{Role, WebToken};
+use super::settings::{KEY_VARIABLES, Role, WebToken};
 use super::{Client, process};
 use crate::error::{BackendError, invalid};
 
+const SSO_OR_LOGIN: [&str; 3] = ["sso_account_id", "sso_role_name", "login_session"];
+
 impl Client {
-    /// Keys in the configuration, or else the standard chain, which a profile named there enters past the environment.
-    pub(super) fn first_credentials(&self) -> Result<Credentials, BackendError> {
+    /// What the arguments give, or else the standard chain, which a profile named there enters past the environment.
+    pub(super) fn first_credentials(&self, profiles: &Profiles) -> Result<Credentials, BackendError> {
         let settings = self.settings();
+        if let Some((role, token)) = &settings.web_identity {
+            return self.assume_role_with_token(role, token);
+        }
         if let Some(keys) = &settings.keys {
             return Ok(keys.clone());
         }
-        if settings.profile.is_none() && settings.env.var("AWS_ACCESS_KEY_ID").is_some() {
+        if settings.profile.is_none() && KEY_VARIABLES.iter().any(|name| settings.env.var(name).is_some()) {
             return keys_in_variables(&settings.env);
         }
-        let profiles = Profiles::load(settings)?;
-        if let Some(profile) = profiles.selected()?
-            && let Some(credentials) = self.sign_in_as(&profiles, profile)?
-        {
-            return Ok(credentials);
+        match profiles.selected()? {
+            Some(profile) => self.sign_in_as(profiles, profile),
+            None => self.role_of_machine(profiles),
         }
-        let machine = if settings.use_instance_metadata { Machine::Either } else { Machine::Container };
-        sdk::role_of(machine, self, &profiles)
     }
 
-    /// Follows `source_profile` to a profile that can sign in, and assumes each role on the way back.
-    /// `None` if the selected profile says nothing of credentials.
-    fn sign_in_as(&self, profiles: &Profiles, selected: &Profile) -> Result<Option<Credentials>, BackendError> {
-        let (mut profile, mut visited, mut roles) = (selected, vec![selected.name()], Vec::new());
-        let first = loop {
-            let Some(role) = role_with_a_source(profile) else { break self.own_credentials(profiles, profile)? };
-            roles.push(role);
-            let source = match (profile.get("source_profile"), profile.get("credential_source")) {
-                (Some(name), None) if name != profile.name() => profiles.named(name)?,
-                (Some(_), None) | (None, Some(_)) => break self.own_credentials(profiles, profile)?,
-                _ => return Err(faulty(profile, "needs exactly one of source_profile and credential_source")),
-            };
-            if visited.contains(&source.name()) {
-                return Err(faulty(source, "is its own source, through other profiles"));
+    /// Signs in as the last of a profile's sources, and assumes each role on the way back.
+    fn sign_in_as(&self, profiles: &Profiles, selected: &Section) -> Result<Credentials, BackendError> {
+        let chain = with_sources(profiles, selected)?;
+        let last = chain.last().copied().unwrap_or(selected);
+        let mut roles: Vec<_> = chain.iter().filter_map(|profile| role_in(profile)).collect();
+        let mut credentials = match self.own_credentials(profiles, last)? {
+            Own::Plain(credentials) => credentials,
+            Own::OfItsRole(credentials) => {
+                roles.pop();
+                credentials
             }
-            visited.push(source.name());
-            profile = source;
-            // A source's keys win over its role.
-            if let Ok(Some(keys)) = keys_in_profile(profile) {
-                break Some(keys);
-            }
-        };
-        let mut credentials = match first {
-            Some(credentials) => credentials,
-            None if roles.is_empty() => return Ok(None),
-            None => return Err(faulty(profile, "has no credentials with which to assume a role")),
+            Own::Nothing if last.name == selected.name => self.role_of_machine(profiles)?,
+            Own::Nothing => return Err(faulty(last, "has no credentials with which to assume a role")),
         };
         for role in roles.iter().rev() {
             credentials = self.assume_role(role, &credentials)?;
         }
-        Ok(Some(credentials))
+        Ok(credentials)
     }
 
-    /// What a profile gives without the help of another.
-    fn own_credentials(&self, profiles: &Profiles, profile: &Profile) -> Result<Option<Credentials>, BackendError> {
+    /// What a profile gives without the help of another. The order is the peers'.
+    fn own_credentials(&self, profiles: &Profiles, profile: &Section) -> Result<Own, BackendError> {
         let env = &self.settings().env;
-        let credentials = if let Some(source) = profile.get("credential_source") {
+        let credentials = if let Some(keys) = keys_in_profile(profile)? {
+            keys
+        } else if let Some(source) = profile.get("credential_source") {
             match source.to_ascii_lowercase().as_str() {
                 "environment" => keys_in_variables(env)?,
                 "ecscontainer" => sdk::role_of(Machine::Container, self, profiles)?,
@@ -79,42 +68,76 @@ impl Client {
                 _ => return Err(faulty(profile, "has a credential_source that is not known")),
             }
         } else if let Some(path) = profile.get("web_identity_token_file") {
-            let role = Role::in_profile(profile, &[]);
+            let role = Role::in_profile(profile, &[("DurationSeconds", "duration_seconds")]);
             let role = role.ok_or_else(|| faulty(profile, "has web_identity_token_file and no role_arn"))?;
-            self.assume_role_with_token(&role, &WebToken::File(path.to_owned()))?
-        } else if ["sso_account_id", "sso_role_name", "login_session"].iter().any(|name| profile.get(name).is_some()) {
-            sdk::single_sign_on(self, profiles, profile)?
+            return self.assume_role_with_token(&role, &WebToken::File(path.to_owned())).map(Own::OfItsRole);
+        } else if SSO_OR_LOGIN.iter().any(|name| profile.get(name).is_some()) {
+            sdk::resume_session(self, profiles, profile)?
         } else if let Some(command_line) = profile.get("credential_process") {
             process::run(env, command_line)?
         } else {
-            return keys_in_profile(profile);
+            return Ok(Own::Nothing);
         };
-        Ok(Some(credentials))
+        Ok(Own::Plain(credentials))
+    }
+
+    fn role_of_machine(&self, profiles: &Profiles) -> Result<Credentials, BackendError> {
+        let machine = if self.settings().use_instance_metadata { Machine::Either } else { Machine::Container };
+        sdk::role_of(machine, self, profiles)
     }
 }
 
-/// A profile's role, unless a web identity assumes it, which needs no other credentials.
-fn role_with_a_source(profile: &Profile) -> Option<Role> {
-    if profile.get("web_identity_token_file").is_some() {
-        return None;
-    }
-    Role::in_profile(profile, &[("ExternalId", "external_id")])
+enum Own {
+    Nothing,
+    Plain(Credentials),
+    /// A web identity has assumed the profile's role already.
+    OfItsRole(Credentials),
 }
 
-fn keys_in_profile(profile: &Profile) -> Result<Option<Credentials>, BackendError> {
+/// A profile, its `source_profile` and so on, up to one that is its own source or is a source and has keys.
+fn with_sources<'a>(profiles: &'a Profiles, selected: &'a Section) -> Result<Vec<&'a Section>, BackendError> {
+    let (mut profile, mut chain) = (selected, Vec::<&Section>::new());
+    loop {
+        let has = |name| profile.get(name).is_some();
+        if chain.iter().any(|earlier| earlier.name == profile.name) {
+            return Err(faulty(profile, "is its own source, through other profiles"));
+        }
+        if has("role_arn") && has("mfa_serial") {
+            return Err(faulty(profile, "has mfa_serial, and asking for a code is not supported"));
+        }
+        let is_source_with_keys = !chain.is_empty() && has("aws_access_key_id");
+        chain.push(profile);
+        profile = match profile.get("source_profile") {
+            None => return Ok(chain),
+            Some(_) if is_source_with_keys => return Ok(chain),
+            Some(_) if !has("role_arn") => return Err(faulty(profile, "has source_profile and no role_arn")),
+            Some(_) if has("credential_source") => {
+                return Err(faulty(profile, "has both source_profile and credential_source"));
+            }
+            Some(name) if name == profile.name => return Ok(chain),
+            Some(name) => profiles.named(name)?,
+        };
+    }
+}
+
+fn role_in(profile: &Section) -> Option<Role> {
+    Role::in_profile(profile, &[("ExternalId", "external_id"), ("DurationSeconds", "duration_seconds")])
+}
+
+fn keys_in_profile(profile: &Section) -> Result<Option<Credentials>, BackendError> {
     let token = profile.get("aws_session_token").map(str::to_owned);
     match (profile.get("aws_access_key_id"), profile.get("aws_secret_access_key")) {
         (Some(id), Some(secret)) => Ok(Some(Credentials::new(id, secret, token, None, "profile"))),
-        (None, None) if token.is_none() => Ok(None),
+        (None, None) => Ok(None),
         _ => Err(faulty(profile, "needs both aws_access_key_id and aws_secret_access_key")),
     }
 }
 
+/// Half a pair must not give way to another identity.
 fn keys_in_variables(env: &Env) -> Result<Credentials, BackendError> {
-    let variable = |name| env.var(name).filter(|value| !value.trim().is_empty());
-    let secret = variable("AWS_SECRET_ACCESS_KEY").or(variable("SECRET_ACCESS_KEY"));
-    let token = variable("AWS_SESSION_TOKEN").map(|token| token.trim().to_owned());
-    match (variable("AWS_ACCESS_KEY_ID"), secret) {
+    let variable = |names: &[&str]| names.iter().find_map(|name| env.var(name)).map(str::trim);
+    let token = variable(&["AWS_SESSION_TOKEN"]).filter(|token| !token.is_empty()).map(str::to_owned);
+    match (variable(&KEY_VARIABLES), variable(&["AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"])) {
         (Some(id), Some(secret)) => Ok(Credentials::new(id, secret, token, None, "environment")),
         _ => Err(no_credentials("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY must both be set")),
     }
@@ -125,8 +148,8 @@ pub(super) fn parse_expiry(text: &str) -> Option<SystemTime> {
     text.parse::<jiff::Timestamp>().ok()?.try_into().ok()
 }
 
-fn faulty(profile: &Profile, problem: &str) -> BackendError {
-    no_credentials(&format!("the profile {:?} {problem}", profile.name()))
+fn faulty(profile: &Section, problem: &str) -> BackendError {
+    no_credentials(&format!("the profile {:?} {problem}", profile.name))
 }
 
 pub(super) fn no_credentials(cause: &str) -> BackendError {

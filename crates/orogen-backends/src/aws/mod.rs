@@ -2,11 +2,15 @@
 
 mod client;
 mod credentials;
+mod endpoints;
+mod ini;
 mod process;
 mod profiles;
 mod refusal;
 mod sdk;
+mod session;
 mod settings;
+mod signature;
 mod sts;
 
 pub(crate) use client::{Client, Request};

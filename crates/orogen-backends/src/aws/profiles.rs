@@ -1,97 +1,126 @@
 //! The profiles in the shared configuration and credentials files.
 
-use aws_config::profile::{Profile, ProfileSet};
-use aws_runtime::env_config::file::{EnvConfigFileKind as FileKind, EnvConfigFiles};
-use aws_runtime::env_config::property::PropertiesKey;
-use aws_types::os_shim_internal::Fs;
-use orogen_host::http::with_causes;
+use std::collections::BTreeMap;
 
-use super::{Settings, sdk};
+use super::Settings;
+use super::ini::{self, Properties};
 use crate::error::{BackendError, invalid};
-use crate::files::{read_file, resolve};
+use crate::files::resolve;
 
-/// The variables that name the files, and the files' usual places.
-const DEFAULT_FILES: [(&str, &str); 2] =
-    [("AWS_CONFIG_FILE", "~/.aws/config"), ("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials")];
+const DEFAULT: &str = "default";
 
-pub struct Profiles(pub ProfileSet);
+/// A profile, an `sso-session` or a `services` section, merged from every file that has it.
+pub struct Section {
+    pub name: String,
+    properties: Properties,
+}
 
-impl Profiles {
-    /// A file that an argument names must exist.
-    pub fn load(settings: &Settings) -> Result<Self, BackendError> {
-        let env = &settings.env;
-        let mut files = EnvConfigFiles::builder()
-            .include_default_config_file(settings.config_files.is_empty())
-            .include_default_credentials_file(settings.credentials_files.is_empty());
-        for (kind, paths) in
-            [(FileKind::Config, &settings.config_files), (FileKind::Credentials, &settings.credentials_files)]
-        {
-            for path in paths {
-                // The SDK's message would not show the path as it was given.
-                read_file(env, path)?;
-                files = files.with_file(kind, resolve(env, path));
-            }
-        }
-        let mut variables = sdk::Variables::new();
-        for (name, usual) in DEFAULT_FILES {
-            variables.insert(name.into(), resolve(env, env.var(name).unwrap_or(usual)).display().to_string());
-        }
-        let selected = settings.profile.as_deref().or(env.var("AWS_PROFILE")).map(|name| name.to_owned().into());
-        let loaded =
-            sdk::block_on(aws_config::profile::load(&Fs::real(), &variables.into(), &files.build(), selected))?;
-        loaded.map(Self).map_err(|error| invalid(format!("the AWS profiles cannot be read ({})", with_causes(&error))))
-    }
-
-    /// `None` if no profile was asked for and there is no default one.
-    pub fn selected(&self) -> Result<Option<&Profile>, BackendError> {
-        match self.0.selected_profile() {
-            "default" => Ok(self.0.get_profile("default")),
-            name => self.named(name).map(Some),
-        }
-    }
-
-    /// A misspelt profile must not give way to the machine's own role.
-    pub fn named(&self, name: &str) -> Result<&Profile, BackendError> {
-        self.0.get_profile(name).ok_or_else(|| invalid(format!("the AWS profile {name:?} does not exist")))
-    }
-
-    /// That of the selected profile, or else of the nearest of its source profiles.
-    pub fn region(&self) -> Result<String, BackendError> {
-        let selected = self.0.get_profile(self.0.selected_profile());
-        let sources = std::iter::successors(selected, |profile| self.0.get_profile(profile.get("source_profile")?));
-        // The sources may form a circle.
-        let region = sources.take(self.0.profiles().count()).find_map(|profile| profile.get("region"));
-        region.map(str::to_owned).ok_or_else(|| invalid("no AWS region is set in region, AWS_REGION or the profile"))
-    }
-
-    /// The `endpoint_url` that the profile's `services` section gives a service, or else the profile's own.
-    pub fn endpoint(&self, service: &str) -> Option<String> {
-        let specific = self.0.get("services").and_then(|section| {
-            let key = PropertiesKey::builder().section_key("services").section_name(section).property_name(service);
-            self.0.other_sections().get(&key.sub_property_name("endpoint_url").build().ok()?).cloned()
-        });
-        specific.or_else(|| self.0.get("endpoint_url").map(str::to_owned))
+impl Section {
+    /// An empty value counts as absent.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.properties.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 }
 
-#[cfg(test)]
-#[allow(clippy::disallowed_methods)]
-mod tests {
-    use orogen_host::Env;
-    use orogen_value::Value;
+pub struct Profiles {
+    /// By kind and name.
+    sections: BTreeMap<(String, String), Section>,
+    /// `None` stands for the default profile, which then need not exist.
+    selected: Option<String>,
+    /// A file that cannot be read matters only once credentials are to come from the files.
+    unreadable: Option<BackendError>,
+}
 
-    use super::*;
-    use crate::Arguments;
+impl Profiles {
+    /// A file that is not there is passed over, and a later file wins over an earlier one.
+    pub fn load(settings: &Settings) -> Self {
+        let variable = |name| settings.env.var(name);
+        let older = variable("AWS_DEFAULT_PROFILE").filter(|name| *name != DEFAULT);
+        let selected = settings.profile.as_deref().or(variable("AWS_PROFILE")).or(older).map(str::to_owned);
+        let mut profiles = Self { sections: BTreeMap::new(), selected, unreadable: None };
+        for path in &settings.config_files {
+            let sections = profiles.read(settings, path);
+            profiles.add_configuration(sections);
+        }
+        for path in &settings.credentials_files {
+            for (name, properties) in profiles.read(settings, path) {
+                profiles.add("profile", &name, properties);
+            }
+        }
+        profiles
+    }
 
-    #[test]
-    fn a_profile_names_endpoints_for_one_service_or_for_all() {
-        let dir = tempfile::tempdir().unwrap();
-        let text = "[profile lab]\nendpoint_url = http://all\nservices = own\n[services own]\ns3 =\n  endpoint_url = http://s3\n";
-        std::fs::write(dir.path().join("config"), text).unwrap();
-        let config = Value::object([("shared_config_files".into(), Value::tuple(vec![Value::string("config")]))]);
-        let env = Env::new(dir.path(), [("AWS_PROFILE", "lab")]);
-        let profiles = Profiles::load(&Settings::read(Arguments::new(&config, &env)).unwrap()).unwrap();
-        assert_eq!(profiles.endpoint("s3").as_deref(), Some("http://s3"));
-        assert_eq!(profiles.endpoint("dynamodb").as_deref(), Some("http://all"));
+    fn read(&mut self, settings: &Settings, path: &str) -> BTreeMap<String, Properties> {
+        let file = resolve(&settings.env, path);
+        match std::fs::read(&file) {
+            // This obeys a byte-order mark, and lets a comment be in any encoding.
+            Ok(bytes) => return ini::parse(&encoding_rs::UTF_8.decode(&bytes).0),
+            Err(error) if file.exists() => self.unreadable = Some(invalid(format!("{path} cannot be read ({error})"))),
+            Err(_) => {}
+        }
+        BTreeMap::new()
+    }
+
+    fn add_configuration(&mut self, sections: BTreeMap<String, Properties>) {
+        let has_long_default = sections.keys().any(|heading| heading.split_whitespace().eq(["profile", DEFAULT]));
+        for (heading, properties) in sections {
+            match heading.split_once([' ', '\t']) {
+                Some((kind, name)) => self.add(kind, ini::unquoted(name.trim()), properties),
+                None if heading == DEFAULT && !has_long_default => self.add("profile", DEFAULT, properties),
+                None => {}
+            }
+        }
+    }
+
+    fn add(&mut self, kind: &str, name: &str, properties: Properties) {
+        let empty = Section { name: name.to_owned(), properties: Properties::new() };
+        self.sections.entry((kind.to_owned(), name.to_owned())).or_insert(empty).properties.extend(properties);
+    }
+
+    pub fn section(&self, kind: &str, name: &str) -> Option<&Section> {
+        self.sections.get(&(kind.to_owned(), name.to_owned()))
+    }
+
+    /// The profile to sign in with. `None` if none was asked for and there is no default one.
+    pub fn selected(&self) -> Result<Option<&Section>, BackendError> {
+        if let Some(error) = &self.unreadable {
+            return Err(error.clone());
+        }
+        match &self.selected {
+            Some(name) => self.named(name).map(Some),
+            None => Ok(self.current()),
+        }
+    }
+
+    fn current(&self) -> Option<&Section> {
+        self.section("profile", self.selected.as_deref().unwrap_or(DEFAULT))
+    }
+
+    /// A misspelt profile must not give way to the machine's own role.
+    pub fn named(&self, name: &str) -> Result<&Section, BackendError> {
+        self.section("profile", name).ok_or_else(|| invalid(format!("the AWS profile {name:?} does not exist")))
+    }
+
+    /// A property of the selected profile.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.current()?.get(name)
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
+    /// That of the selected profile, or else of the nearest of its source profiles.
+    pub fn region(&self) -> Option<&str> {
+        let source = |profile: &&Section| self.section("profile", profile.get("source_profile")?);
+        let sources = std::iter::successors(self.current(), source);
+        // The sources may form a circle.
+        sources.take(self.sections.len()).find_map(|profile| profile.get("region"))
+    }
+
+    /// The `endpoint_url` that the profile's `services` section gives a service, or else the profile's own.
+    pub fn endpoint(&self, service: &str) -> Option<&str> {
+        let services = self.get("services").and_then(|name| self.section("services", name));
+        services.and_then(|section| section.get(&format!("{service}.endpoint_url"))).or(self.get("endpoint_url"))
     }
 }

@@ -7,16 +7,39 @@ use serde::Deserialize;
 
 use crate::{BackendError, ErrorKind};
 
-const TRANSIENT_CODES: [&str; 9] = [
+const TRANSIENT_CODES: [&str; 17] = [
     "ConditionalRequestConflict",
+    "IDPCommunicationError",
     "KMS.ThrottlingException",
+    "LimitExceededException",
     "OperationAborted",
+    "PriorRequestNotComplete",
+    "ProvisionedThroughputExceededException",
+    "ReplicatedWriteConflictException",
+    "RequestLimitExceeded",
+    "RequestThrottled",
+    "RequestTimeout",
+    "RequestTimeoutException",
+    "SlowDown",
     "Throttling",
     "ThrottlingException",
-    "ProvisionedThroughputExceededException",
-    "RequestLimitExceeded",
-    "RequestTimeout",
-    "SlowDown",
+    "TooManyRequestsException",
+    "TransactionConflictException",
+];
+
+/// The credentials have expired, or the service does not know them. MinIO forgets a session when it ends.
+const CREDENTIAL_CODES: [&str; 11] = [
+    "ExpiredToken",
+    "ExpiredTokenException",
+    "InvalidAccessKeyId",
+    "InvalidClientTokenId",
+    "InvalidSignatureException",
+    "InvalidToken",
+    "InvalidTokenId",
+    "RequestTimeTooSkewed",
+    "SignatureDoesNotMatch",
+    "TokenRefreshRequired",
+    "UnrecognizedClientException",
 ];
 
 pub struct Refusal {
@@ -65,7 +88,17 @@ impl Refusal {
             Some(code) => code.to_owned(),
         };
         let is_transient = http::is_transient(response.status) || TRANSIENT_CODES.contains(&code.as_str());
+        // The further lines about a bad signature quote the request, with its session token.
+        let message = message.lines().next().unwrap_or_default().to_owned();
         Self { code, message, is_transient }
+    }
+
+    /// The refusal in an answer, if it is about who signed the request and not about what was asked.
+    pub fn of_credentials(response: &Response) -> Option<Self> {
+        if !response.status.is_client_error() {
+            return None;
+        }
+        Some(Self::of(response)).filter(|refusal| response.status == 401 || CREDENTIAL_CODES.contains(&&*refusal.code))
     }
 }
 
@@ -84,6 +117,7 @@ impl From<Refusal> for BackendError {
     fn from(refusal: Refusal) -> Self {
         let kind = match refusal.code.as_str() {
             "AccessDenied" | "AccessDeniedException" => ErrorKind::Denied,
+            code if CREDENTIAL_CODES.contains(&code) => ErrorKind::Denied,
             "NotFoundException" | "ResourceNotFoundException" => ErrorKind::NotFound,
             "ConditionalCheckFailedException" => ErrorKind::Conflict,
             _ if refusal.is_transient => ErrorKind::Unreachable,

@@ -1,13 +1,13 @@
-//! The sign-ins that are left to the AWS SDK: single sign-on, and the roles of containers and instances.
+//! The sign-ins that are left to the AWS SDK: single sign-on, `aws login`, and the roles of containers and instances.
 //!
 //! The SDK always tries its whole chain. It is shown only the variables and the profile of the source that is wanted,
 //! and it sends through our HTTP client.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::time::Duration;
 
 use aws_config::imds::client::EndpointMode;
-use aws_config::profile::Profile;
 use aws_config::{BehaviorVersion, Region};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
@@ -20,7 +20,8 @@ use url::Url;
 
 use super::Client;
 use super::credentials::no_credentials;
-use super::profiles::Profiles;
+use super::endpoints::Place;
+use super::profiles::{Profiles, Section};
 use crate::error::{BackendError, invalid};
 
 const CONTAINER_VARIABLES: [&str; 3] = [
@@ -30,10 +31,11 @@ const CONTAINER_VARIABLES: [&str; 3] = [
 ];
 const CONTAINER_TOKEN_FILE: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE";
 const METADATA_DISABLED: &str = "AWS_EC2_METADATA_DISABLED";
+const LOGIN_CACHE: &str = "AWS_LOGIN_CACHE_DIRECTORY";
 const SSO_PROPERTIES: [&str; 6] =
     ["sso_session", "sso_start_url", "sso_region", "sso_account_id", "sso_role_name", "login_session"];
 
-pub type Variables = HashMap<String, String>;
+type Variables = HashMap<String, String>;
 
 /// Whose role is asked for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,11 +60,11 @@ pub fn role_of(machine: Machine, client: &Client, profiles: &Profiles) -> Result
     if machine == Machine::Container {
         set(METADATA_DISABLED, Some("true"));
     } else {
-        let endpoint = settings.metadata_endpoint.as_deref().or(profiles.0.get("ec2_metadata_service_endpoint"));
+        let endpoint = settings.metadata_endpoint.as_deref().or(profiles.get("ec2_metadata_service_endpoint"));
         if endpoint.is_some_and(|endpoint| Url::parse(endpoint).is_err()) {
             return Err(invalid("ec2_metadata_service_endpoint is not a URL"));
         }
-        let mode = settings.metadata_endpoint_mode.as_deref().or(profiles.0.get("ec2_metadata_service_endpoint_mode"));
+        let mode = settings.metadata_endpoint_mode.as_deref().or(profiles.get("ec2_metadata_service_endpoint_mode"));
         if mode.is_some_and(|mode| mode.parse::<EndpointMode>().is_err()) {
             return Err(invalid("ec2_metadata_service_endpoint_mode must be IPv4 or IPv6"));
         }
@@ -71,40 +73,50 @@ pub fn role_of(machine: Machine, client: &Client, profiles: &Profiles) -> Result
         set(METADATA_DISABLED, env.var(METADATA_DISABLED));
     }
     // A proxy that the arguments name would answer with a role of its own.
-    let http = http::Client::new(env, http::Settings::default())?;
-    ask(variables, String::new(), client.region()?, http)
+    ask(variables, String::new(), &client.place("sts")?, client.new_http(None)?)
 }
 
-/// Uses the session that `aws sso login` has left in the home directory, and renews it.
-pub fn single_sign_on(client: &Client, profiles: &Profiles, profile: &Profile) -> Result<Credentials, BackendError> {
+/// Uses the session that `aws sso login` or `aws login` has left in the home directory, and renews it.
+pub fn resume_session(client: &Client, profiles: &Profiles, profile: &Section) -> Result<Credentials, BackendError> {
     let line = |name: &str, value: Option<&str>| value.map(|value| format!("{name} = {value}\n"));
     let mut config = String::from("[default]\n");
     config.extend(SSO_PROPERTIES.map(|name| line(name, profile.get(name))).into_iter().flatten());
     if let Some(name) = profile.get("sso_session")
-        && let Some(session) = profiles.0.sso_session(name)
+        && let Some(session) = profiles.section("sso-session", name)
     {
         config.push_str(&format!("[sso-session {name}]\n"));
         config.extend(SSO_PROPERTIES.map(|name| line(name, session.get(name))).into_iter().flatten());
     }
 
-    let settings = client.settings();
-    let home = settings.env.home().map(|home| settings.env.path(home).display().to_string());
-    let variables = [
-        ("HOME", home),
-        ("AWS_ENDPOINT_URL_SSO", settings.custom_endpoint("sso")),
-        ("AWS_ENDPOINT_URL_SSO_OIDC", settings.custom_endpoint("sso_oidc")),
-        (METADATA_DISABLED, Some("true".into())),
-    ];
-    let variables = variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect();
-    ask(variables, config, client.region()?, client.http()?.clone())
+    let env = &client.settings().env;
+    let mut variables = Variables::from([(METADATA_DISABLED.into(), "true".into())]);
+    for (name, path) in [("HOME", env.home()), (LOGIN_CACHE, env.var(LOGIN_CACHE).map(Path::new))] {
+        variables.extend(path.map(|path| (name.to_owned(), env.path(path).display().to_string())));
+    }
+    let mut place = client.place("signin")?;
+    for service in ["sso", "sso_oidc", "signin"] {
+        if let Some(url) = client.custom_endpoint(service)? {
+            let name = format!("AWS_ENDPOINT_URL_{}", service.to_ascii_uppercase());
+            variables.insert(name, url.as_str().trim_end_matches('/').to_owned());
+            // The SDK refuses these beside an endpoint.
+            (place.use_fips, place.use_dual_stack) = (false, false);
+        }
+    }
+    // `aws login` notes there the region that can renew its session.
+    if let Some(region) = profile.get("region") {
+        place.region = region.to_owned();
+    }
+    ask(variables, config, &place, client.http()?.clone())
 }
 
 /// `config` is the text of the only configuration file.
-fn ask(variables: Variables, config: String, region: &str, http: http::Client) -> Result<Credentials, BackendError> {
+fn ask(variables: Variables, config: String, place: &Place, http: http::Client) -> Result<Credentials, BackendError> {
     let loader = aws_config::defaults(BehaviorVersion::latest())
         .env(variables.into())
         .profile_files(EnvConfigFiles::builder().with_contents(EnvConfigFileKind::Config, config).build())
-        .region(Region::new(region.to_owned()))
+        .region(Region::new(place.region.clone()))
+        .use_fips(place.use_fips)
+        .use_dual_stack(place.use_dual_stack)
         .http_client(http_client_fn(move |settings, _| {
             SharedHttpConnector::new(Connector { http: http.clone(), timeout: settings.read_timeout() })
         }));
@@ -115,7 +127,7 @@ fn ask(variables: Variables, config: String, region: &str, http: http::Client) -
     })?
 }
 
-pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, BackendError> {
+fn block_on<T>(work: impl Future<Output = T>) -> Result<T, BackendError> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     Ok(runtime.map_err(|error| invalid(with_causes(&error)))?.block_on(work))
 }

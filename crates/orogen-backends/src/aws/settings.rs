@@ -3,19 +3,20 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use aws_config::profile::Profile;
 use aws_credential_types::Credentials;
 use orogen_host::Env;
 use orogen_host::http::Proxies;
 use orogen_provider::{Attribute, Block, Nesting};
 use orogen_value::{Type, Value};
 
-use super::profiles::Profiles;
+use super::profiles::Section;
 use crate::Arguments;
 use crate::error::{BackendError, invalid};
 
 const DEFAULT_RETRIES: u32 = 5;
 const SESSION_MINUTES: std::ops::RangeInclusive<u64> = 15..=720;
+
+pub(super) const KEY_VARIABLES: [&str; 2] = ["AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"];
 
 const TEXTS: [&str; 13] = [
     "access_key",
@@ -71,8 +72,9 @@ pub struct Settings {
     pub sts_region: Option<String>,
     /// By service, such as `sts`.
     pub endpoints: BTreeMap<String, String>,
-    pub use_fips: bool,
-    pub use_dual_stack: bool,
+    /// `None` leaves it to the profile.
+    pub use_fips: Option<bool>,
+    pub use_dual_stack: Option<bool>,
     pub max_retries: u32,
 
     pub keys: Option<Credentials>,
@@ -121,7 +123,7 @@ impl Settings {
         // A token that only the environment names comes after every other explicit source.
         let is_federated = arguments.env.var("AWS_WEB_IDENTITY_TOKEN_FILE").is_some()
             && keys.is_none()
-            && arguments.text_or("profile", &["AWS_ACCESS_KEY_ID"]).is_none();
+            && arguments.text_or("profile", &KEY_VARIABLES).is_none();
         let no_arguments = Value::object([]);
         let mut federation = arguments.nested("assume_role_with_web_identity");
         if federation.is_none() && is_federated {
@@ -132,13 +134,23 @@ impl Settings {
             region: arguments.text_or("region", &["AWS_REGION", "AWS_DEFAULT_REGION"]),
             sts_region: arguments.text("sts_region"),
             endpoints: arguments.pairs("endpoints"),
-            use_fips: flag("use_fips_endpoint", "AWS_USE_FIPS_ENDPOINT") == Some(true),
-            use_dual_stack: flag("use_dualstack_endpoint", "AWS_USE_DUALSTACK_ENDPOINT") == Some(true),
+            use_fips: flag("use_fips_endpoint", "AWS_USE_FIPS_ENDPOINT"),
+            use_dual_stack: flag("use_dualstack_endpoint", "AWS_USE_DUALSTACK_ENDPOINT"),
             max_retries: arguments.number("max_retries")?.unwrap_or(DEFAULT_RETRIES),
             keys,
             profile: arguments.text("profile"),
-            config_files: arguments.texts("shared_config_files"),
-            credentials_files: arguments.texts("shared_credentials_files"),
+            config_files: files(
+                arguments,
+                "shared_config_files",
+                &["AWS_SHARED_CONFIG_FILE", "AWS_CONFIG_FILE"],
+                "config",
+            ),
+            credentials_files: files(
+                arguments,
+                "shared_credentials_files",
+                &["AWS_SHARED_CREDENTIALS_FILE"],
+                "credentials",
+            ),
             use_instance_metadata: flag("skip_metadata_api_check", "AWS_EC2_METADATA_DISABLED") != Some(true),
             metadata_endpoint: arguments
                 .text_or("ec2_metadata_service_endpoint", &["AWS_EC2_METADATA_SERVICE_ENDPOINT"]),
@@ -148,7 +160,9 @@ impl Settings {
             assume_role: arguments.nested("assume_role").map(|role| Role::read(role, &[], &[])).transpose()?,
             allowed_accounts: arguments.texts("allowed_account_ids"),
             forbidden_accounts: arguments.texts("forbidden_account_ids"),
-            ca_bundle: arguments.text_or("custom_ca_bundle", &["AWS_CA_BUNDLE"]),
+            ca_bundle: arguments
+                .text_or("custom_ca_bundle", &["AWS_CA_BUNDLE"])
+                .map(|path| expand(arguments.env, &path)),
             insecure: arguments.flag("insecure") == Some(true),
             proxies: proxies(arguments),
         };
@@ -157,19 +171,28 @@ impl Settings {
         }
         Ok(settings)
     }
+}
 
-    /// The URL that an argument, the environment or the profile gives for a service, if any.
-    pub fn custom_endpoint(&self, service: &str) -> Option<String> {
-        let name = service.to_ascii_uppercase();
-        let variables = [&format!("AWS_ENDPOINT_URL_{name}"), &format!("AWS_{name}_ENDPOINT"), "AWS_ENDPOINT_URL"];
-        let given = self.endpoints.get(service).map(String::as_str).filter(|url| !url.is_empty());
-        let endpoint = match given.or_else(|| variables.iter().find_map(|name| self.env.var(name))) {
-            Some(endpoint) => endpoint.to_owned(),
-            // A file that does not parse is reported when credentials are read from it.
-            None => Profiles::load(self).ok()?.endpoint(service)?,
-        };
-        Some(if endpoint.contains("://") { endpoint } else { format!("https://{endpoint}") })
+/// The files that an argument lists, or else the one that a variable names, or else the one in `~/.aws`.
+fn files(arguments: Arguments<'_>, name: &str, variables: &[&str], usual: &str) -> Vec<String> {
+    let mut paths = arguments.texts(name);
+    if paths.is_empty() {
+        paths.push(arguments.variable(variables).unwrap_or_else(|| format!("~/.aws/{usual}")));
     }
+    paths.iter().map(|path| expand(arguments.env, path)).collect()
+}
+
+/// A path with the values of `$NAME` and `${NAME}`. One that is not set stands for nothing.
+fn expand(env: &Env, path: &str) -> String {
+    let mut parts = path.split('$');
+    let mut expanded = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let end = part.find(|c: char| c != '_' && !c.is_ascii_alphanumeric()).unwrap_or(part.len());
+        let (name, rest) = part.strip_prefix('{').and_then(|part| part.split_once('}')).unwrap_or(part.split_at(end));
+        expanded.push_str(if name.is_empty() { "$" } else { env.var(name).unwrap_or_default() });
+        expanded.push_str(rest);
+    }
+    expanded
 }
 
 fn proxies(arguments: Arguments<'_>) -> Proxies {
@@ -223,7 +246,7 @@ impl Role {
     }
 
     /// The role that a profile names, if any. `extra` pairs further parameters with the properties that give them.
-    pub fn in_profile(profile: &Profile, extra: &[(&str, &str)]) -> Option<Self> {
+    pub fn in_profile(profile: &Section, extra: &[(&str, &str)]) -> Option<Self> {
         let session = profile.get("role_session_name").map_or_else(new_session_name, str::to_owned);
         let mut parameters =
             vec![("RoleArn".into(), profile.get("role_arn")?.into()), ("RoleSessionName".into(), session)];

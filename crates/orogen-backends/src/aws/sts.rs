@@ -39,25 +39,17 @@ struct Caller {
 }
 
 impl Client {
-    /// The credentials to sign with, after every role that the settings name.
-    pub(super) fn fresh_credentials(&self) -> Result<Credentials, BackendError> {
-        let settings = self.settings();
-        let mut credentials = match &settings.web_identity {
-            Some((role, token)) => self.assume_role_with_token(role, token)?,
-            None => self.first_credentials()?,
-        };
-        if let Some(role) = &settings.assume_role {
-            credentials = self.assume_role(role, &credentials)?;
+    pub(super) fn check_account(&self, credentials: &Credentials) -> Result<(), BackendError> {
+        let (allowed, forbidden) = (&self.settings().allowed_accounts, &self.settings().forbidden_accounts);
+        if allowed.is_empty() && forbidden.is_empty() {
+            return Ok(());
         }
-        let (allowed, forbidden) = (&settings.allowed_accounts, &settings.forbidden_accounts);
-        if !allowed.is_empty() || !forbidden.is_empty() {
-            let Caller { account } = self.call_sts("GetCallerIdentity", &[], Some(&credentials))?;
-            if forbidden.contains(&account) || !(allowed.is_empty() || allowed.contains(&account)) {
-                let clause = format!("the configuration does not allow the AWS account {account}");
-                return Err(BackendError::new(ErrorKind::Denied, clause));
-            }
+        let Caller { account } = self.call_sts("GetCallerIdentity", &[], Some(credentials))?;
+        if forbidden.contains(&account) || !(allowed.is_empty() || allowed.contains(&account)) {
+            let clause = format!("the configuration does not allow the AWS account {account}");
+            return Err(BackendError::new(ErrorKind::Denied, clause));
         }
-        Ok(credentials)
+        Ok(())
     }
 
     pub(super) fn assume_role(&self, role: &Role, signer: &Credentials) -> Result<Credentials, BackendError> {
@@ -98,18 +90,17 @@ impl Client {
         parameters: &[(String, String)],
         signer: Option<&Credentials>,
     ) -> Result<T, BackendError> {
-        let region = self.settings().sts_region.as_deref().map_or_else(|| self.region(), Ok)?;
         let mut form = url::form_urlencoded::Serializer::new(String::new());
         let body = form.extend_pairs([("Action", action), ("Version", "2011-06-15")]).extend_pairs(parameters).finish();
         let request = Request {
             service: "sts",
             method: Method::POST,
-            url: self.endpoint_in("sts", region)?,
+            url: self.endpoint("sts")?,
             headers: vec![("content-type", "application/x-www-form-urlencoded".into())],
             body: body.as_bytes(),
         };
         let failed = |error: BackendError| error.context(format!("{action} failed"));
-        let response = self.send_as(&request, region, signer).map_err(failed)?;
+        let response = self.send_as(&request, signer, self.settings().max_retries).map_err(failed)?;
         if !response.status.is_success() {
             return Err(failed(Refusal::of(&response).into()));
         }

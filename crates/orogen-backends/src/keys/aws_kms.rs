@@ -30,20 +30,25 @@ pub fn build(arguments: Arguments<'_>) -> Result<Box<dyn KeyProvider>, BackendEr
         client: aws::Client::new(aws::Settings::read(arguments)?),
         key_id: arguments.required("kms_key_id")?,
         key_spec,
-        context: arguments.pairs("encryption_context"),
+        context: Some(arguments.pairs("encryption_context")).filter(|context| !context.is_empty()),
     }))
 }
+
+type Context = BTreeMap<String, String>;
 
 struct Kms {
     client: aws::Client,
     key_id: String,
     key_spec: String,
-    context: BTreeMap<String, String>,
+    context: Option<Context>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Meta {
     ciphertext_blob: Base64,
+    /// The one that the key was made with, so that the argument can change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    encryption_context: Option<Context>,
 }
 
 #[derive(Deserialize)]
@@ -55,10 +60,15 @@ struct DataKey {
 }
 
 impl Kms {
-    fn call(&self, operation: &str, mut input: serde_json::Value) -> Result<DataKey, BackendError> {
+    fn call(
+        &self,
+        operation: &str,
+        context: Option<&Context>,
+        mut input: serde_json::Value,
+    ) -> Result<DataKey, BackendError> {
         input["KeyId"] = json!(self.key_id);
-        if !self.context.is_empty() {
-            input["EncryptionContext"] = json!(self.context);
+        if let Some(context) = context {
+            input["EncryptionContext"] = json!(context);
         }
         let answer = self.client.call("kms", "1.1", &format!("TrentService.{operation}"), &input);
         answer.map_err(|error| error.context(format!("KMS {operation} failed")))
@@ -67,17 +77,25 @@ impl Kms {
 
 impl KeyProvider for Kms {
     fn generate(&self, _input: Option<&[u8]>) -> Result<NewKey, String> {
-        let answer = self.call("GenerateDataKey", json!({ "KeySpec": self.key_spec }));
+        let answer = self.call("GenerateDataKey", self.context.as_ref(), json!({ "KeySpec": self.key_spec }));
         let DataKey { plaintext, ciphertext_blob } = answer.map_err(|error| error.to_string())?;
         if ciphertext_blob.0.is_empty() {
             return Err("KMS returned a key without its wrapped form".into());
         }
-        Ok(NewKey { key: plaintext.0, meta: encode_meta(&Meta { ciphertext_blob })? })
+        Ok(NewKey {
+            key: plaintext.0,
+            meta: encode_meta(&Meta { ciphertext_blob, encryption_context: self.context.clone() })?,
+        })
     }
 
     fn recover(&self, meta: &[u8], _input: Option<&[u8]>) -> Result<Vec<u8>, String> {
-        let Meta { ciphertext_blob } = decode_meta(meta)?;
-        let answer = self.call("Decrypt", json!({ "CiphertextBlob": ciphertext_blob }));
+        let Meta { ciphertext_blob, encryption_context: stored } = decode_meta(meta)?;
+        let decrypt = |context| self.call("Decrypt", context, json!({ "CiphertextBlob": ciphertext_blob }));
+        let mut answer = decrypt(stored.as_ref());
+        // Earlier releases used the argument without storing it.
+        if answer.is_err() && stored.is_none() && self.context.is_some() {
+            answer = decrypt(self.context.as_ref());
+        }
         Ok(answer.map_err(|error| error.to_string())?.plaintext.0)
     }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::{Root, open, value};
 
-const EXPIRY: &str = "2099-01-01T00:00:00Z";
+pub const EXPIRY: &str = "2099-01-01T00:00:00Z";
 
 const PROFILES: &str = r#"
 [profile one]
@@ -60,6 +60,12 @@ role_arn = role
 source_profile = circle
 [profile sourceless]
 role_arn = role
+[profile roleless]
+source_profile = one
+[profile mfa]
+role_arn = role
+source_profile = one
+mfa_serial = device
 [profile empty]
 [profile of-empty]
 role_arn = role
@@ -70,6 +76,10 @@ aws_access_key_id = HALF
 credential_process = echo locked >&2; exit 3
 [profile garbled]
 credential_process = echo hunter2
+[profile trusting]
+role_arn = role
+source_profile = one
+ca_bundle = ca.pem
 [profile forbidden]
 role_arn = forbidden
 source_profile = one
@@ -78,9 +88,12 @@ source_profile = one
 /// Named for the SHA-1 of `work`.
 const SSO_CACHE: &str = "home/.aws/sso/cache/e274eeff768c6396088ec6eb091f4bf4d47ab1e0.json";
 
-fn answer(call: Call) -> Answer {
-    let authorization = call.header("authorization");
-    let signer = authorization.split_once("Credential=").and_then(|(_, rest)| rest.split('/').next()).unwrap_or("");
+pub fn signer(call: &Call) -> &str {
+    call.header("authorization").split_once("Credential=").and_then(|(_, rest)| rest.split('/').next()).unwrap_or("")
+}
+
+pub fn answer(call: Call) -> Answer {
+    let (authorization, signer) = (call.header("authorization"), signer(&call));
     let parameter = |name| call.parameter(name).unwrap_or_default();
     let of_machine = |key: &str| {
         let role = json!({ "Code": "Success", "AccessKeyId": key, "SecretAccessKey": "s", "Token": "t", "Expiration": EXPIRY });
@@ -115,7 +128,7 @@ fn answer(call: Call) -> Answer {
     }
 }
 
-fn root(name: &str) -> Root {
+pub fn root(name: &str) -> Root {
     Root::with(&[
         ("name", name),
         ("home/.aws/config", PROFILES),
@@ -125,13 +138,13 @@ fn root(name: &str) -> Root {
 }
 
 /// Every service, the instance's metadata included, is the stand-in.
-fn env_of(root: &Root, aws: &Web, variables: &[(&str, &str)]) -> Env {
+pub fn env_of(root: &Root, aws: &Web, variables: &[(&str, &str)]) -> Env {
     let usual =
         [("AWS_REGION", "eu-west-1"), ("AWS_ENDPOINT_URL", &aws.url), ("AWS_EC2_METADATA_SERVICE_ENDPOINT", &aws.url)];
     root.env(&usual).with_vars(variables.iter().copied())
 }
 
-fn read(aws: &Web, env: &Env, path: &str) -> Result<String, BackendError> {
+pub fn read(aws: &Web, env: &Env, path: &str) -> Result<String, BackendError> {
     let url = format!("{}{path}", aws.url).parse().unwrap();
     let content = orogen_backends::aws::read_object(Arguments::new(&value(&json!({ "max_retries": 0 })), env), url)?;
     Ok(String::from_utf8(content).unwrap())
@@ -157,10 +170,11 @@ fn roots_sign_as_themselves_at_the_same_time() {
         (&[("AWS_WEB_IDENTITY_TOKEN_FILE", "name"), ("AWS_ROLE_ARN", "role")], "NAME+role"),
         (&[("AWS_PROFILE", "outer"), ("WHO", "me")], "me-NAME+inner+external+outer"),
         (&[("AWS_PROFILE", "own")], "OWN+own"),
-        (&[("AWS_PROFILE", "past-own")], "OWN+past"),
+        (&[("AWS_PROFILE", "past-own")], "OWN+own+past"),
         (&container, "CONTAINER-NAME"),
         (&[container[0], container[1], ("AWS_PROFILE", "container")], "CONTAINER-NAME+role"),
         (&[container[0], container[1], ("AWS_PROFILE", "instance")], "INSTANCE+role"),
+        (&[("AWS_PROFILE", "sourceless")], "INSTANCE+role"),
         (&[], "INSTANCE"),
         (&[("AWS_PROFILE", "empty")], "INSTANCE"),
     ];
@@ -193,19 +207,53 @@ fn the_ca_bundle_covers_the_sign_in_of_a_profile() {
     let certificates = Certificates::get();
     let (aws, root) = (Web::start(Some(certificates.server_config(false)), answer), root("north"));
     std::fs::write(root.0.path().join("ca.pem"), &certificates.authority).unwrap();
-    for (profile, signer) in [("own", "OWN+own"), ("sso", "SSO-north")] {
-        let env = env_of(&root, &aws, &[("AWS_PROFILE", profile)]);
+    let container = ("AWS_CONTAINER_CREDENTIALS_FULL_URI", &*format!("{}/container", aws.url));
+    for (profile, signer) in [("own", "OWN+own"), ("sso", "SSO-north"), ("container", "CONTAINER-+role")] {
+        let env = env_of(&root, &aws, &[("AWS_PROFILE", profile), container]);
         assert!(read(&aws, &env, "/states/key").unwrap_err().to_string().contains("certificate"));
         assert_eq!(read(&aws, &env.with_vars([("AWS_CA_BUNDLE", "ca.pem")]), "/states/key").unwrap(), signer);
     }
+    assert_eq!(read(&aws, &env_of(&root, &aws, &[("AWS_PROFILE", "trusting")]), "/states/key").unwrap(), "ONE+role");
 }
 
 #[test]
-fn a_missing_file_is_named_as_it_was_given() {
+fn a_file_that_cannot_be_read_matters_only_if_credentials_may_be_in_it() {
     let (aws, root) = (Web::start(None, answer), root("any"));
-    let arguments = json!({ "bucket": "states", "key": "key", "shared_config_files": ["absent"] });
-    let error = open("s3", &arguments, &env_of(&root, &aws, &[])).read().err().unwrap();
-    assert!(error.to_string().contains(": absent cannot be read"), "{error}");
+    let env = env_of(&root, &aws, &[("AWS_SHARED_CREDENTIALS_FILE", "home")]);
+    let error = read(&aws, &env, "/states/key").unwrap_err();
+    assert!(error.to_string().starts_with("home cannot be read"), "{error}");
+    let env = env.with_vars([("AWS_ACCESS_KEY_ID", "KEY"), ("AWS_SECRET_ACCESS_KEY", "s")]);
+    assert_eq!(read(&aws, &env, "/states/key").unwrap(), "KEY");
+}
+
+/// The peers pass over the first profile of most of these, and go on to another identity.
+#[test]
+fn files_are_read_as_people_save_them() {
+    let (aws, root) = (Web::start(None, answer), root("any"));
+    let plain = "[default]\r\naws_access_key_id = KEY\r\naws_secret_access_key = s\r\n";
+    let marked = format!("\u{feff}{plain}");
+    for content in [
+        marked.clone().into_bytes(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        [b"# caf\xe9\n", plain.as_bytes()].concat(),
+        format!("{plain}[unclosed\naws_access_key_id = OTHER\n").into_bytes(),
+    ] {
+        std::fs::write(root.0.path().join("home/.aws/credentials"), content).unwrap();
+        assert_eq!(read(&aws, &env_of(&root, &aws, &[]), "/states/key").unwrap(), "KEY");
+    }
+    std::fs::write(root.0.path().join("quoted"), plain.replace("default", "profile 'a b'")).unwrap();
+    let env = env_of(&root, &aws, &[("AWS_CONFIG_FILE", "quoted"), ("AWS_PROFILE", "a b")]);
+    assert_eq!(read(&aws, &env, "/states/key").unwrap(), "KEY");
+}
+
+#[test]
+fn faulty_variables_do_not_give_way_to_the_instance() {
+    let (aws, root) = (Web::start(None, answer), root("any"));
+    for (name, cause) in [("AWS_DEFAULT_PROFILE", "does not exist"), ("AWS_ACCESS_KEY", "must both be set")] {
+        let error = read(&aws, &env_of(&root, &aws, &[(name, "absent")]), "/states/key").unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
 }
 
 #[test]
@@ -213,8 +261,10 @@ fn a_faulty_profile_does_not_give_way_to_the_instance() {
     let (aws, root) = (Web::start(None, answer), root("any"));
     for (profile, cause) in [
         ("absent", "\"absent\" does not exist"),
+        ("default", "\"default\" does not exist"),
         ("circle", "is its own source"),
-        ("sourceless", "exactly one of source_profile and credential_source"),
+        ("roleless", "has source_profile and no role_arn"),
+        ("mfa", "mfa_serial"),
         ("of-empty", "\"empty\" has no credentials"),
         ("half", "needs both"),
         ("failing", "locked"),

@@ -3,8 +3,11 @@
 #![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
 mod aws;
+mod aws_endpoints;
+mod aws_sessions;
 mod openbao;
 mod others;
+mod s3;
 mod transport;
 
 use orogen_backends::Arguments;

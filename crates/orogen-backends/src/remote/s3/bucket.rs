@@ -5,26 +5,25 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use orogen_host::http::{Method, Response};
-use orogen_state::{Error, Result, Revision, Stored};
-use serde::Deserialize;
-use url::Url;
+use orogen_state::{Error, Result, Revision, Stored, Version};
 
+use super::address::Address;
+use super::listing::Listing;
 use crate::Arguments;
 use crate::aws::{Client, Refusal, Request};
 use crate::error::{BackendError, invalid};
-use crate::http;
-use crate::remote::encoding::{customer_key, escape, escape_path, md5_base64, sha256_base64};
-use crate::remote::objects::{Condition, Objects, Role};
+use crate::remote::encoding::{customer_key, escape, md5_base64, sha256_base64};
+use crate::remote::objects::{Condition, Objects, Role, in_parallel};
 use crate::remote::{describe, failure, refused, store_error};
 
-type Headers = Vec<(&'static str, String)>;
+pub type Headers = Vec<(&'static str, String)>;
+
+/// What DeleteObjects takes in one request.
+const MOST_DELETIONS: usize = 1000;
 
 pub struct Bucket {
-    pub name: String,
-    client: Arc<Client>,
-    /// Set for a service that may not be S3 itself.
-    custom_endpoint: Option<Url>,
-    path_style: bool,
+    pub address: Address,
+    pub client: Arc<Client>,
     sends_checksum: bool,
     /// For every write: the ACL, and encryption with the service's keys.
     write_headers: Headers,
@@ -40,12 +39,9 @@ impl Bucket {
             let pairs = arguments.pairs(name).into_iter().map(|(key, value)| escape(&key) + "=" + &escape(&value));
             pairs.collect::<Vec<_>>().join("&")
         };
-        let endpoint = client.settings().custom_endpoint("s3");
         let mut bucket = Self {
-            name: arguments.required("bucket")?,
-            custom_endpoint: endpoint.map(|url| http::parse_url("the endpoint for s3", &url)).transpose()?,
+            address: Address::new(&client, arguments)?,
             client,
-            path_style: arguments.flag("use_path_style").or(arguments.flag("force_path_style")) == Some(true),
             sends_checksum: arguments.flag("skip_s3_checksum") != Some(true),
             write_headers: Vec::from_iter(arguments.text("acl").map(|acl| ("x-amz-acl", acl))),
             key_headers: Vec::new(),
@@ -80,44 +76,23 @@ impl Bucket {
 
     /// Names an object in messages.
     pub fn locate(&self, key: &str) -> String {
-        let service = self.custom_endpoint.as_ref().map(|url| format!(" at {}", http::public(url)));
-        format!("s3://{}/{key}{}", self.name, service.unwrap_or_default())
-    }
-
-    fn url(&self, key: &str, query: Option<&str>) -> Result<Url, BackendError> {
-        let mut url = self.client.endpoint("s3")?;
-        let mut host = url.domain().map(str::to_owned);
-        if self.custom_endpoint.is_none() && self.client.settings().use_dual_stack {
-            // S3 had dual-stack names before the other services settled on theirs.
-            let with_domain =
-                |host: String| host.replace("api.amazonwebservices", "amazonaws").replace("api.aws", "amazonaws.com");
-            host = host.map(|host| with_domain(host).replacen('.', ".dualstack.", 1));
-        }
-        // A dot would not match the wildcard certificate.
-        let is_label = self.name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-        let mut path = url.path().trim_end_matches('/').to_owned();
-        match &mut host {
-            Some(host) if is_label && !self.path_style => host.insert_str(0, &format!("{}.", self.name)),
-            _ => path = format!("{path}/{}", escape(&self.name)),
-        }
-        if host.is_some() {
-            url.set_host(host.as_deref())
-                .map_err(|error| invalid(format!("the bucket has no valid host name ({error})")))?;
-        }
-        url.set_path(&format!("{path}/{}", escape_path(key)));
-        url.set_query(query);
-        Ok(url)
+        self.address.locate(key)
     }
 
     fn send(&self, action: &str, method: Method, key: &str, headers: Headers, body: &[u8]) -> Result<Response> {
-        let sent = self
-            .url(key, None)
-            .and_then(|url| self.client.send(&Request { service: "s3", method, url, headers, body }));
+        let url = self.address.url(&self.client, key, None);
+        let sent = url.and_then(|url| self.client.send(&Request { service: "s3", method, url, headers, body }));
         sent.map_err(|cause| store_error(action, self.locate(key), cause))
     }
 
-    fn refusal(&self, action: &str, key: &str, response: &Response) -> Error {
-        let elsewhere = response.header("x-amz-bucket-region").filter(|region| self.client.region() != Ok(region));
+    pub fn query(&self, key: &str, query: &str, headers: Headers) -> Result<Response, BackendError> {
+        let url = self.address.url(&self.client, key, Some(query))?;
+        self.client.send(&Request { service: "s3", method: Method::GET, url, headers, body: &[] })
+    }
+
+    pub fn refusal(&self, action: &str, key: &str, response: &Response) -> Error {
+        let is_ours = |region: &str| self.client.place("s3").is_ok_and(|place| place.region == region);
+        let elsewhere = response.header("x-amz-bucket-region").filter(|region| !is_ours(region));
         let hint = elsewhere.map(|region| format!(" (the bucket is in {region})")).unwrap_or_default();
         let error = Refusal::of(response);
         if error.is_transient {
@@ -131,14 +106,24 @@ impl Bucket {
         tag.ok_or_else(|| failure("follow changes to", self.locate(key), "the service gave no ETag"))
     }
 
-    fn holds(&self, key: &str, condition: Condition<'_>) -> Result<bool> {
+    /// `None` if the object is not there.
+    pub fn revision_of(&self, key: &str) -> Result<Option<Revision>> {
         let response = self.send("read", Method::HEAD, key, self.key_headers.clone(), &[])?;
-        match (response.status.as_u16(), condition) {
-            (200, Condition::At(expected)) => Ok(self.revision(key, &response)? == *expected),
-            (200, _) => Ok(false),
-            (404, _) => Ok(matches!(condition, Condition::Absent)),
+        match response.status.as_u16() {
+            200 => self.revision(key, &response).map(Some),
+            404 => Ok(None),
+            // An answer to HEAD has no body, so only GET can tell that the credentials have expired.
+            400..500 => Ok(self.get(key, Role::State)?.map(|stored| stored.revision)),
             _ => Err(self.refusal("read", key, &response)),
         }
+    }
+
+    fn holds(&self, key: &str, condition: Condition<'_>) -> Result<bool> {
+        let found = self.revision_of(key)?;
+        Ok(match condition {
+            Condition::At(expected) => found.as_ref() == Some(expected),
+            _ => found.is_none(),
+        })
     }
 
     /// Makes a change if `condition` holds. `change` sends it with the headers that it is given.
@@ -157,9 +142,15 @@ impl Bucket {
             Condition::Absent => ("if-none-match", "*".to_owned()),
             Condition::At(revision) => ("if-match", revision.0.clone()),
         };
-        let is_imitation = self.custom_endpoint.is_some();
-        if is_imitation && !self.holds(key, condition)? {
-            return Err(Error::Conflict);
+        let is_imitation = self.address.is_custom();
+        if is_imitation {
+            match self.holds(key, condition) {
+                Ok(true) => {}
+                Ok(false) => return Err(Error::Conflict),
+                // S3 answers so for a missing key, to those who may not list it.
+                Err(Error::Denied(_)) if matches!(condition, Condition::Absent) => {}
+                Err(error) => return Err(error),
+            }
         }
         let may_fall_back = is_imitation && !(role == Role::Lock && matches!(condition, Condition::Absent));
         let response = change(vec![header])?;
@@ -173,22 +164,11 @@ impl Bucket {
     }
 }
 
+/// A missing bucket, or the page of a web server that is not the service, must not pass for an empty state.
 fn is_missing_key(response: &Response) -> bool {
-    response.status == 404 && Refusal::of(response).code != "NoSuchBucket"
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Page {
-    #[serde(default)]
-    contents: Vec<Entry>,
-    next_continuation_token: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Entry {
-    key: String,
+    response.status == 404
+        && (response.body.is_empty()
+            || matches!(&*Refusal::of(response).code, "NoSuchKey" | "NoSuchVersion" | "NotFound"))
 }
 
 impl Objects for Bucket {
@@ -210,8 +190,14 @@ impl Objects for Bucket {
             Role::Journal => (self.state_tags.as_str(), "application/octet-stream"),
         };
         let mut headers = [&self.write_headers[..], &self.key_headers].concat();
-        headers.extend([("content-type", content_type.to_owned()), ("content-md5", md5_base64(bytes))]);
-        headers.extend(self.sends_checksum.then(|| ("x-amz-checksum-sha256", sha256_base64(bytes))));
+        headers.push(("content-type", content_type.to_owned()));
+        // Object Lock needs a checksum, and some services refuse two.
+        if self.sends_checksum {
+            headers.push(("x-amz-sdk-checksum-algorithm", "SHA256".to_owned()));
+            headers.push(("x-amz-checksum-sha256", sha256_base64(bytes)));
+        } else {
+            headers.push(("content-md5", md5_base64(bytes)));
+        }
         headers.extend((!tags.is_empty()).then(|| ("x-amz-tagging", tags.to_owned())));
         let change = |extra: Headers| self.send("write", Method::PUT, key, [&headers[..], &extra].concat(), bytes);
         match self.conditionally(key, role, condition, change)? {
@@ -228,51 +214,33 @@ impl Objects for Bucket {
     }
 
     fn list(&self, prefix: &str) -> Result<Vec<String>> {
-        let failed = |cause: BackendError| failure("list", self.locate(prefix), cause);
-        let (mut keys, mut position) = (Vec::new(), String::new());
-        loop {
-            let url =
-                self.url("", Some(&format!("list-type=2&prefix={}{position}", escape(prefix)))).map_err(failed)?;
-            let request = Request { service: "s3", method: Method::GET, url, headers: Vec::new(), body: &[] };
-            let response =
-                self.client.send(&request).map_err(|cause| store_error("list", self.locate(prefix), cause))?;
-            if !response.status.is_success() {
-                return Err(self.refusal("list", prefix, &response));
-            }
-            let page: Page = http::xml(&response).map_err(failed)?;
-            keys.extend(page.contents.into_iter().map(|entry| entry.key));
-            match page.next_continuation_token.filter(|token| !token.is_empty()) {
-                Some(token) => position = format!("&continuation-token={}", escape(&token)),
-                None => return Ok(keys),
-            }
+        match self.keys(prefix)? {
+            Listing::Keys(keys) => Ok(keys),
+            Listing::Forbidden(error) => Err(error),
         }
     }
-}
 
-#[cfg(test)]
-#[allow(clippy::unwrap_used)]
-mod tests {
-    use orogen_value::json;
+    /// Keys that a request for many leaves are deleted singly, which retries and explains as usual.
+    /// That also serves a service that lacks the request.
+    fn delete_many(&self, keys: &[String]) -> Result<()> {
+        for chunk in keys.chunks(MOST_DELETIONS) {
+            let deleted = self.delete_together(chunk).unwrap_or_default();
+            let left: Vec<_> = chunk.iter().filter(|key| !deleted.contains(*key)).collect();
+            in_parallel(&left, |key| self.delete(key, Role::Journal, Condition::Anything))?;
+        }
+        Ok(())
+    }
 
-    use super::*;
-    use crate::aws::Settings;
+    fn versions(&self, key: &str, limit: usize) -> Result<Vec<Version>> {
+        self.list_versions(key, limit)
+    }
 
-    #[test]
-    fn the_bucket_goes_in_the_host_name_where_it_can() {
-        let table = [
-            (r#""bucket": "b", "endpoints": {"s3": "https://s3.example"}"#, "https://b.s3.example/env%3A/a%20b"),
-            (r#""bucket": "b.c", "endpoints": {"s3": "s3.example"}"#, "https://s3.example/b.c/env%3A/a%20b"),
-            (r#""bucket": "b", "endpoints": {"s3": "http://127.0.0.1:9"}"#, "http://127.0.0.1:9/b/env%3A/a%20b"),
-            (
-                r#""bucket": "b", "use_path_style": true, "endpoints": {"s3": "https://s3.example/base/"}"#,
-                "https://s3.example/base/b/env%3A/a%20b",
-            ),
-        ];
-        for (arguments, expected) in table {
-            let arguments = json::decode_implied(&format!(r#"{{"region": "eu-west-1", {arguments}}}"#)).unwrap();
-            let client = Client::new(Settings::read(Arguments::new(&arguments, &crate::bare_env())).unwrap());
-            let bucket = Bucket::new(client.into(), Arguments::new(&arguments, &crate::bare_env())).unwrap();
-            assert_eq!(bucket.url("env:/a b", None).unwrap().as_str(), expected);
+    fn get_version(&self, key: &str, id: &str) -> Result<Option<Vec<u8>>> {
+        let sent = self.query(key, &format!("versionId={}", escape(id)), self.key_headers.clone());
+        match sent.map_err(|cause| store_error("read a version of", self.locate(key), cause))? {
+            found if found.status == 200 => Ok(Some(found.body)),
+            response if is_missing_key(&response) => Ok(None),
+            response => Err(self.refusal("read a version of", key, &response)),
         }
     }
 }

@@ -57,9 +57,18 @@ impl Item {
     }
 }
 
+/// OpenTofu releases a lock only if the record has the very bytes that it would write itself.
+fn record_of(info: &LockInfo) -> String {
+    let mut record = String::from_utf8_lossy(&info.to_json()).into_owned();
+    for special in ['<', '>', '&', '\u{2028}', '\u{2029}'] {
+        record = record.replace(special, &format!("\\u{:04x}", u32::from(special)));
+    }
+    record
+}
+
 impl Lock for Item {
     fn acquire(&mut self, info: &LockInfo) -> Result<Option<String>> {
-        let item = self.with("Info", &json!(info.for_path(&self.id)).to_string());
+        let item = self.with("Info", &record_of(&info.for_path(&self.id)));
         match self.call("PutItem", json!({ "Item": item, "ConditionExpression": "attribute_not_exists(LockID)" })) {
             Err(Error::Conflict) => Ok(None),
             written => written.map(|_| Some(info.id.clone())),

@@ -79,7 +79,7 @@ pub fn unknown_to(dialect: Dialect) -> &'static [&'static str] {
 
 /// How to reach AWS.
 pub fn access(arguments: Arguments<'_>) -> Result<aws::Settings, BackendError> {
-    let mut settings = aws::Settings::read(Arguments::new(&with_role_moved(arguments)?, arguments.env))?;
+    let mut settings = aws::Settings::read(Arguments::new(&with_new_names(arguments)?, arguments.env))?;
     for (old, service) in OLD_ENDPOINTS {
         if let Some(url) = arguments.text(old)
             && settings.endpoints.insert(service.into(), url).is_some()
@@ -87,14 +87,10 @@ pub fn access(arguments: Arguments<'_>) -> Result<aws::Settings, BackendError> {
             return Err(invalid(format!("only one of {old} and endpoints.{service} may be set")));
         }
     }
-    settings.credentials_files.extend(arguments.text("shared_credentials_file"));
-    if settings.config_files.is_empty() {
-        settings.config_files.extend(arguments.variable(&["AWS_SHARED_CONFIG_FILE"]));
-    }
     Ok(settings)
 }
 
-fn with_role_moved(arguments: Arguments<'_>) -> Result<Value, BackendError> {
+fn with_new_names(arguments: Arguments<'_>) -> Result<Value, BackendError> {
     let mut role = BTreeMap::<Str, Value>::new();
     for (old, new) in OLD_ROLE {
         let Some(value) = arguments.value.get(old).filter(|value| !value.is_null() && value.as_str() != Some(""))
@@ -110,6 +106,10 @@ fn with_role_moved(arguments: Arguments<'_>) -> Result<Value, BackendError> {
     let mut all: BTreeMap<Str, Value> = arguments.value.fields().unwrap_or_default().iter().cloned().collect();
     if !role.is_empty() {
         all.insert("assume_role".into(), Value::object(role));
+    }
+    if let Some(file) = arguments.text("shared_credentials_file") {
+        let files = arguments.texts("shared_credentials_files").into_iter().chain([file]);
+        all.insert("shared_credentials_files".into(), Value::tuple(files.map(Value::string).collect::<Vec<_>>()));
     }
     Ok(Value::object(all))
 }

@@ -15,6 +15,20 @@ const EXPIRY: &str = "2099-01-01T00:00:00Z";
 const CREDENTIALS: &str = "[default]\naws_access_key_id = DEFAULT\naws_secret_access_key = s3cret\n\
                            [keys]\naws_access_key_id = PROFILE\naws_secret_access_key = s3cret\n";
 
+const LOOSE_CREDENTIALS: &str = r#"
+before = any section
+[indented]
+  region = eu-west-1
+  aws_access_key_id = INDENTED
+  aws_secret_access_key = s3cret
+[ with spaces ] # and a comment
+AWS_ACCESS_KEY_ID: "QUOTED" ; and another
+a stray line
+aws_secret_access_key = 's3cret'
+s3 =
+  aws_access_key_id = NESTED
+"#;
+
 const PROFILES: &str = "
 [profile program]
 credential_process = cat process.json
@@ -28,6 +42,23 @@ sso_role_name = admin
 [sso-session work]
 sso_start_url = https://sso.example/start
 sso_region = eu-west-1
+[profile keys-first]
+aws_access_key_id = KEYS-FIRST
+aws_secret_access_key = s3cret
+credential_process = cat process.json
+[profile program-role]
+role_arn = arn:aws:iam::111122223333:role/ci
+credential_process = cat process.json
+[profile machine-role]
+role_arn = arn:aws:iam::111122223333:role/ci
+[profile own-source]
+role_arn = arn:aws:iam::111122223333:role/ci
+source_profile = own-source
+aws_access_key_id = OWN
+aws_secret_access_key = s3cret
+[profile past-own-source]
+role_arn = arn:aws:iam::111122223333:role/ci
+source_profile = own-source
 [profile bare]
 region = eu-west-1
 [profile orphan]
@@ -95,6 +126,7 @@ fn signs_with_the_same_key_as_terraform() {
         let desk = Site::new("s3", declared, "").checkout(GATE);
         let credentials = if has_default_profile { CREDENTIALS } else { "" };
         desk.files.write(".aws/config", PROFILES).write(".aws/credentials", credentials).write("token", "web");
+        desk.files.write("loose", LOOSE_CREDENTIALS);
         desk.files.write(SSO_CACHE, json!({ "accessToken": "signed-in", "expiresAt": EXPIRY }).to_string());
         desk.files.write("process.json", r#"{"Version": 1, "AccessKeyId": "PROGRAM", "SecretAccessKey": "s3cret"}"#);
         let mut command = desk.command(tool, &["init", "-no-color"]);
@@ -119,6 +151,15 @@ fn signs_with_the_same_key_as_terraform() {
         ("profile = \"role\"", &[], "ROLE-OF-PROFILE"),
         ("profile = \"sso\"", &[], "SSO"),
         (role, &[("AWS_PROFILE", "sso")], "ROLE-OF-SSO"),
+        ("", &[("AWS_DEFAULT_PROFILE", "keys")], "PROFILE"),
+        ("", &[("AWS_DEFAULT_PROFILE", "keys"), ("AWS_PROFILE", "program")], "PROGRAM"),
+        ("", &[("AWS_ACCESS_KEY", "OLDER"), ("AWS_SECRET_KEY", "s3cret"), web[0], web[1]], "OLDER"),
+        ("shared_credentials_files = [\"~/absent\", \"$HOME/loose\"]", &[("AWS_PROFILE", "indented")], "INDENTED"),
+        ("shared_credentials_files = [\"$${HOME}/loose\"]", &[("AWS_PROFILE", "with spaces")], "QUOTED"),
+        ("profile = \"keys-first\"", &[], "KEYS-FIRST"),
+        ("profile = \"program-role\"", &[], "ROLE-OF-PROGRAM"),
+        ("profile = \"machine-role\"", &[container], "ROLE-OF-CONTAINER"),
+        ("profile = \"past-own-source\"", &[], "ROLE-OF-ROLE-OF-OWN"),
         ("", &web, "WEB"),
         ("", &[container], "CONTAINER"),
         ("profile = \"bare\"", &[container], "CONTAINER"),

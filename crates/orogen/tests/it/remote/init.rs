@@ -91,7 +91,7 @@ fn what_is_not_supported_is_named() {
     let s3 = "bucket = \"b\"\nkey = \"k\"";
     for (kind, declared, supplied, phrase) in [
         ("s3", s3, "endpoints = { s4 = \"x\" }", "no argument named \"endpoints.s4\""),
-        ("s3", s3, "key = \"./k\"", "key cannot have"),
+        ("s3", s3, "key = \"..\"", "key cannot be only dots"),
         ("s3", s3, "encrypt = true\nsse_customer_key = \"s3cret\"", "sse_customer_key must be 32 bytes"),
         ("s3", s3, "secret_key = \"s3cret", "backend.hcl"),
         ("pg", "", "conn_str = \"postgres://me:s3cret@127.0.0.1:1/db?sslcrl=list\"", "sslcrl is not supported"),

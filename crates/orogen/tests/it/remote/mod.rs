@@ -10,6 +10,7 @@ mod history;
 mod http;
 mod init;
 mod kubernetes;
+mod minio;
 mod pg;
 mod s3;
 mod scenarios;

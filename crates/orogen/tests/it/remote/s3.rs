@@ -34,6 +34,60 @@ fn shares_states_and_both_kinds_of_lock_with_the_peers() {
 }
 
 #[test]
+fn a_peer_can_force_our_locks_and_we_theirs() {
+    let Some(moto) = Moto::start() else { return };
+    for (index, peer) in PEERS.into_iter().filter(|peer| peer.program().is_some()).enumerate() {
+        for (kind, locks) in [LOCK_FILE, TABLE, BOTH].into_iter().enumerate() {
+            let site = site(&moto.url, &format!("r&d-{index}-{kind}"), locks);
+            let (ours, theirs) = (site.desk(), site.checkout(GATE));
+            theirs.run_as(peer, &["init", "-backend-config=backend.hcl"]).succeeds();
+            let mut turns = [(&ours, Tool::Orogen), (&theirs, peer)];
+            for round in [1, 2] {
+                let [(desk, holder), (other_desk, other)] = turns;
+                let held = desk.hold(holder, round, &[]);
+                other_desk.run_as(other, &["force-unlock", "-force", &ours.lock_id()]).succeeds();
+                ours.run(&["state", "lock-info"]).succeeds().says("not locked");
+                held.finish();
+                turns.reverse();
+            }
+        }
+    }
+}
+
+#[test]
+fn a_key_with_dots_names_the_same_objects_as_in_the_peers() {
+    let Some(moto) = Moto::start() else { return };
+    if Tool::OpenTofu.program().is_none() {
+        return;
+    }
+    let site = site(&moto.url, "./app", BOTH);
+    take_turns(&site, Tool::OpenTofu, true);
+    let (ours, theirs) = (site.desk(), site.checkout(GATE));
+    theirs.run_as(Tool::OpenTofu, &["init", "-backend-config=backend.hcl"]).succeeds();
+    theirs.run_as(Tool::OpenTofu, &["workspace", "new", "blue"]).succeeds();
+    ours.run(&["workspace", "select", "blue"]).succeeds();
+    ours.apply(Tool::Orogen, 5).succeeds();
+    theirs.plan(Tool::OpenTofu, 5).succeeds();
+    assert_eq!(ours.workspaces(Tool::Orogen), ["default", "blue"]);
+    let listing = listing(&moto);
+    assert!(listing.contains(">team/./app<") && listing.contains(">env:/blue/team/app<"), "{listing}");
+}
+
+#[test]
+fn a_reader_needs_no_access_to_the_table() {
+    let Some(moto) = Moto::start() else { return };
+    let proxy = Proxy::start(&moto.url, None);
+    let site = site(&proxy.web.url, "shared", TABLE);
+    site.desk().apply(Tool::Orogen, 4).succeeds();
+    proxy.faults().refuses = Some(|call: &Call| (call.method != "GET").then_some(403));
+    assert_eq!(read_remotely(&site, "default"), "4");
+    let reader = site.desk();
+    let plan = reader.run(&["plan", "-lock=false", "-detailed-exitcode", "-var=round=4"]).succeeds();
+    assert!(!plan.text().contains("Warning"), "{}", plan.text());
+    reader.plan(Tool::Orogen, 4).exits(1);
+}
+
+#[test]
 fn loses_nothing_to_rivals_or_a_kill() {
     let Some(moto) = Moto::start() else { return };
     // moto's conditional writes are atomic only one at a time.
