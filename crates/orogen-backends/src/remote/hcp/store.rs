@@ -12,6 +12,7 @@ use super::organization::{Organization, Workspace};
 use super::settings::Flavor;
 use super::upload::{Header, Upload};
 use super::versions;
+use crate::ErrorKind;
 use crate::remote::failure;
 
 /// A write is several requests, and the service processes the version between them.
@@ -79,7 +80,14 @@ impl Store {
             None => current.is_none(),
         };
         let upload = Upload::new(&self.organization, &workspace, bytes, &header, !is_successor);
-        let version = upload.create().map_err(&failed)?;
+        let version = match upload.create() {
+            Err(cause)
+                if self.held.is_some() && matches!(cause.kind(), ErrorKind::Conflict | ErrorKind::Unexpected) =>
+            {
+                upload.earlier_attempt().map_err(&failed)?.ok_or_else(|| failed(cause))?
+            }
+            created => created.map_err(&failed)?,
+        };
         let revision = Revision(version.id.clone());
         self.known.push(Some(revision.clone()));
         let completed = upload.complete(version);

@@ -77,16 +77,12 @@ impl<'a> Upload<'a> {
             }
             response = post(&attributes)?;
         }
-        match resource_in(&response) {
-            Err(cause) if matches!(cause.kind(), ErrorKind::Conflict | ErrorKind::Unexpected) => {
-                self.earlier_attempt()?.ok_or(cause)
-            }
-            created => created,
-        }
+        resource_in(&response)
     }
 
-    /// The serial may be taken by an attempt of ours whose answer was lost.
-    fn earlier_attempt(&self) -> Result<Option<StateVersion>, BackendError> {
+    /// The serial may be taken by an attempt of ours whose answer was lost. Ask only under the lock: otherwise a
+    /// pending version may be someone else's.
+    pub fn earlier_attempt(&self) -> Result<Option<StateVersion>, BackendError> {
         let recent = versions::newest(self.organization, self.workspace, None, RECENT_VERSIONS)?;
         let Some(version) = recent.into_iter().find(|version| version.attributes.serial == Some(self.serial)) else {
             return Ok(None);

@@ -5,7 +5,6 @@ mod azurerm;
 mod consul;
 mod gcs;
 mod hcp;
-mod hcp_migration;
 mod history;
 mod http;
 mod init;

@@ -3,8 +3,8 @@
 use orogen_testkit::Finished;
 use orogen_testkit::servers::{Hcp, http_state};
 
-use super::hcp::{answering, named, round, site};
-use super::{Desk, GATE, PEERS, Site, Tool, mentions};
+use super::{answering, named, round, site};
+use crate::remote::{Desk, GATE, PEERS, Site, Tool, mentions};
 
 /// A directory that is about to move to `site`. Its local workspaces are at rounds 1, 2 and so on.
 fn local_desk(site: &Site, workspaces: &[&str]) -> Desk {
@@ -36,7 +36,7 @@ fn one_state_goes_in_and_comes_out_again() {
     desk.apply(Tool::Orogen, 2).succeeds();
 
     let other = http_state(None);
-    desk.point_at(&super::http::site(&other.url, ""));
+    desk.point_at(&crate::remote::http::site(&other.url, ""));
     mentions(desk.init(&[]).exits(1), "-migrate-state");
     desk.init(&["-force-copy"]).succeeds();
     assert_eq!((selected(&desk), round(&desk)), ("default".into(), "2".into()));
