@@ -136,7 +136,9 @@ impl Courier {
                     self.phase = Phase::BeforeRetry { store, errand, due };
                 }
                 Ok((store, finished)) => {
-                    if self.outage.take().is_some_and(|outage| outage.is_announced) {
+                    // A store that has no lock releases it without a request.
+                    let was_asked = !matches!(finished.0, Errand::Unlock);
+                    if self.outage.take().is_some_and(|outage| outage.is_announced) && was_asked {
                         (self.options.notify)("The backend answers again.");
                     }
                     self.phase = Phase::Idle(store);
