@@ -1,10 +1,12 @@
-//! What Orogen's tests share: outside tools and servers, scratch directories, the `.case` runner and the benchmark.
+//! What Orogen's tests share: outside tools and servers, scratch directories, the `.case` runner, the generator of
+//! cases and the benchmark.
 
 // This is not the product, so it may use the process's own directory and variables.
 #![allow(clippy::disallowed_methods)]
 
 pub mod bench;
 pub mod case;
+pub mod generate;
 pub mod registry;
 mod sandbox;
 #[cfg(unix)]

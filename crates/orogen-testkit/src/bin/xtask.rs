@@ -4,13 +4,15 @@
 #![allow(clippy::disallowed_methods)]
 
 use std::io;
+use std::num::ParseIntError;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use clap::{Args, Parser};
 use orogen_testkit::case::{self, Case};
 use orogen_testkit::testbed::Testbed;
-use orogen_testkit::{SKIP_LOG_VARIABLE, bench};
+use orogen_testkit::{SKIP_LOG_VARIABLE, bench, generate};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -31,6 +33,8 @@ enum Task {
     },
     /// Play or record .case files
     Cases(Cases),
+    /// Draw cases from seeds, and play them beside OpenTofu
+    Generate(Generate),
     /// Time a release build beside OpenTofu and Terraform
     Bench(Bench),
 }
@@ -71,6 +75,19 @@ struct Cases {
     keep: bool,
 }
 
+#[derive(Args)]
+struct Generate {
+    /// One seed, or FIRST..LAST
+    #[arg(long, value_parser = seed_range, value_delimiter = ',', required = true)]
+    seeds: Vec<RangeInclusive<u64>>,
+    /// The binary under test [default: a fresh debug build]
+    #[arg(long)]
+    bin: Option<PathBuf>,
+    /// Where the cases and OpenTofu's answers are kept [default: target/generated]
+    #[arg(long, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+}
+
 fn main() -> ExitCode {
     let passed = match Task::parse() {
         Task::Test { args } => test(&args),
@@ -79,6 +96,7 @@ fn main() -> ExitCode {
             succeeds(Command::new(program).args(args).env("PATH", Testbed::locate().search_path()))
         }
         Task::Cases(cases) => cases.run(),
+        Task::Generate(generate) => generate.run(),
         Task::Bench(bench) => bench.run(),
     };
     match passed.inspect_err(|cause| eprintln!("error: {cause}")) {
@@ -145,6 +163,34 @@ impl Cases {
         }
         Ok(true)
     }
+}
+
+impl Generate {
+    fn run(self) -> io::Result<bool> {
+        let tool = self.bin.map_or_else(build_orogen, std::path::absolute)?;
+        let folder = self.out.unwrap_or_else(|| workspace_root().join("target/generated"));
+        let (mut agreed, mut cut_short, mut failed) = (0, 0, 0);
+        for seed in self.seeds.into_iter().flatten() {
+            match generate::play(seed, &tool, &folder) {
+                Ok(None) => agreed += 1,
+                Ok(Some(reason)) => {
+                    println!("seed {seed} agreed until {reason}");
+                    cut_short += 1;
+                }
+                Err(failure) => {
+                    println!("FAIL {}: {failure}", generate::case_path(&folder, seed).display());
+                    failed += 1;
+                }
+            }
+        }
+        println!("{agreed} agreed, {cut_short} agreed until a known difference, {failed} failed");
+        Ok(failed == 0 && agreed + cut_short > 0)
+    }
+}
+
+fn seed_range(text: &str) -> Result<RangeInclusive<u64>, ParseIntError> {
+    let (first, last) = text.split_once("..").unwrap_or((text, text));
+    Ok(first.parse()?..=last.parse()?)
 }
 
 impl Bench {

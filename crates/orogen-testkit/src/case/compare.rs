@@ -6,6 +6,7 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use super::json;
+use super::play::tail;
 
 const COMPARED_KEYS: [&str; 7] = ["step", "exit", "plan", "operations", "state", "text", "stdout"];
 const MOST_DIFFERENCES: usize = 6;
@@ -13,6 +14,11 @@ const MOST_DIFF_LINES: usize = 40;
 
 pub fn differences(want: &Value, got: &Value) -> Vec<String> {
     let mut found = Vec::new();
+    if want["exit"] != got["exit"]
+        && let Some(said) = want["said"].as_str().or(got["said"].as_str())
+    {
+        return vec![format!("exit: want {}, got {}\n{}", want["exit"], got["exit"], tail(said))];
+    }
     // Diagnostics are worded freely: an error must point where one of the peer's does,
     // and every place that the peer warns about must get a warning.
     let has_errors = |result: &Value| result["errors"].get(0).is_some();
@@ -64,15 +70,33 @@ fn walk(path: &str, want: Option<&Value>, got: Option<&Value>, found: &mut Vec<S
         }
         (Some(Value::Array(want)), Some(Value::Array(got))) if want.len() == got.len() => {
             for (index, (want, got)) in want.iter().zip(got).enumerate() {
-                let label = want["address"].as_str().map_or_else(|| index.to_string(), str::to_owned);
+                let label = label(want).unwrap_or_else(|| index.to_string());
                 walk(&format!("{path}[{label}]"), Some(want), Some(got), found);
             }
+        }
+        (Some(Value::Array(want)), Some(Value::Array(got))) if labels(want) != labels(got) => {
+            let (want, got) = (labels(want), labels(got));
+            found.push(format!("{path}: lacks {:?}, and also has {:?}", &want - &got, &got - &want));
         }
         _ => {
             let show = |value: Option<&Value>| value.map_or_else(|| "<absent>".into(), json::spaced);
             found.push(format!("{path}: want {:.400}, got {:.400}", show(want), show(got)));
         }
     }
+}
+
+/// What a change, a stored resource or one of its instances is called.
+fn label(item: &Value) -> Option<String> {
+    let parts = ["module", "type", "name"].map(|key| item[key].as_str());
+    match (item["address"].as_str(), item.get("index_key")) {
+        (Some(address), _) => Some(address.to_owned()),
+        (None, Some(key)) => Some(key.to_string()),
+        (None, None) => item.get("name").map(|_| parts.into_iter().flatten().collect::<Vec<_>>().join(".")),
+    }
+}
+
+fn labels(items: &[Value]) -> BTreeSet<String> {
+    items.iter().filter_map(label).collect()
 }
 
 #[cfg(test)]

@@ -9,6 +9,11 @@ use super::pattern;
 const NUMBER_TAG: &str = "\u{0}number:";
 
 pub fn parse(text: &str) -> serde_json::Result<Value> {
+    if let Ok(value) = serde_json::from_str(text)
+        && has_only_small_integers(&value)
+    {
+        return Ok(value);
+    }
     serde_json::from_str::<serde::de::IgnoredAny>(text)?;
     let token = pattern!(r#""(?:[^"\\]|\\.)*"|(-?[0-9]+)([.eE][-+.eE0-9]*)?"#);
     serde_json::from_str(&token.replace_all(text, |found: &Captures| {
@@ -20,6 +25,15 @@ pub fn parse(text: &str) -> serde_json::Result<Value> {
         let is_plain = found.get(1).is_none() || exact.parse::<i64>().is_ok();
         if is_plain { exact } else { Value::from(format!("{NUMBER_TAG}{exact}")).to_string() }
     }))
+}
+
+fn has_only_small_integers(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.is_i64(),
+        Value::Array(items) => items.iter().all(has_only_small_integers),
+        Value::Object(fields) => fields.values().all(has_only_small_integers),
+        _ => true,
+    }
 }
 
 /// Sorted keys, with a space after each comma and colon.

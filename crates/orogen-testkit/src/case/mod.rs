@@ -23,7 +23,7 @@ macro_rules! pattern {
         &*PATTERN
     }};
 }
-use pattern;
+pub(crate) use pattern;
 
 /// Every case at or under `root`, in order.
 pub fn find(root: &Path) -> impl Iterator<Item = PathBuf> {
@@ -43,6 +43,22 @@ pub struct Case {
     pub built_program: PathBuf,
     script: Script,
     recording: PathBuf,
+}
+
+/// A step whose result is not the recorded one.
+pub struct Mismatch {
+    /// The results of the steps before it.
+    pub earlier: Vec<Value>,
+    pub want: Value,
+    pub got: Value,
+    pub message: String,
+}
+
+impl Mismatch {
+    /// Whether the results agree, as they now are.
+    pub fn is_settled(&self) -> bool {
+        compare::differences(&self.want, &self.got).is_empty()
+    }
 }
 
 impl Case {
@@ -102,25 +118,60 @@ impl Case {
 
     /// Stores the peer's results, once a second run has reproduced them.
     pub fn record(&self) -> Result<(), String> {
-        let (peer, mut results) = (self.peer_path()?, Vec::new());
-        play::play(self, &[&peer], |result| {
+        let results = self.ask_peer()?;
+        self.compare(&[&self.peer_path()?], &results)?;
+        self.store(&results)
+    }
+
+    /// Stores the results of a single run.
+    pub fn record_once(&self) -> Result<(), String> {
+        self.store(&self.ask_peer()?)
+    }
+
+    /// Plays the case with `tool` as far as it agrees with the recording.
+    pub fn first_mismatch(&self, tool: &Path) -> Result<Option<Mismatch>, String> {
+        self.play_against(&[tool], &self.recorded()?)
+    }
+
+    fn ask_peer(&self) -> Result<Vec<Value>, String> {
+        let mut results = Vec::new();
+        play::play(self, &[&self.peer_path()?], |result| {
             results.push(result);
             Ok(())
         })?;
-        self.compare(&[&peer], &results)?;
+        Ok(results)
+    }
+
+    fn store(&self, results: &[Value]) -> Result<(), String> {
         let lines: String = results.iter().map(|result| json::compact(result) + "\n").collect();
         fs::write(&self.recording, lines).map_err(|cause| cause.to_string())
     }
 
     fn compare(&self, tools: &[&Path], wanted: &[Value]) -> Result<(), String> {
+        self.play_against(tools, wanted)?.map_or(Ok(()), |mismatch| Err(mismatch.message))
+    }
+
+    fn play_against(&self, tools: &[&Path], wanted: &[Value]) -> Result<Option<Mismatch>, String> {
         if wanted.len() != self.script.runs() {
             return Err("the recording does not match the script: record it again".into());
         }
-        let mut wanted = wanted.iter();
-        play::play(self, tools, |got| {
-            let found = compare::differences(wanted.next().unwrap_or(&Value::Null), &got);
-            if found.is_empty() { Ok(()) } else { Err(format!("\n{}", found.join("\n"))) }
-        })
+        let (mut agreed, mut differing) = (0, None);
+        let played = play::play(self, tools, |got| {
+            let found = compare::differences(&wanted[agreed], &got);
+            if found.is_empty() {
+                agreed += 1;
+                return Ok(());
+            }
+            differing = Some(got);
+            Err(format!("\n{}", found.join("\n")))
+        });
+        match (played, differing) {
+            (Ok(()), _) => Ok(None),
+            (Err(message), None) => Err(message),
+            (Err(message), Some(got)) => {
+                Ok(Some(Mismatch { earlier: wanted[..agreed].to_vec(), want: wanted[agreed].clone(), got, message }))
+            }
+        }
     }
 
     fn recorded(&self) -> Result<Vec<Value>, String> {

@@ -8,18 +8,39 @@ use serde_json::{Value, json};
 use super::{json, pattern};
 
 /// Differ from run to run, or are written by one tool only.
-const VOLATILE_KEYS: &str = "terraform_version timestamp serial lineage identity_schema_version applyable complete \
-    identity before_identity after_identity orogen";
-const UNORDERED_KEYS: &str = "check_results checks child_modules dependencies depends_on instances objects \
-    relevant_attributes replace_paths resource_changes resource_drift resources sensitive_attributes";
+const VOLATILE_KEYS: &[&str] = &[
+    "terraform_version",
+    "timestamp",
+    "serial",
+    "lineage",
+    "identity_schema_version",
+    "applyable",
+    "complete",
+    "identity",
+    "before_identity",
+    "after_identity",
+    "orogen",
+];
+const UNORDERED_KEYS: &[&str] = &[
+    "check_results",
+    "checks",
+    "child_modules",
+    "dependencies",
+    "depends_on",
+    "instances",
+    "objects",
+    "relevant_attributes",
+    "replace_paths",
+    "resource_changes",
+    "resource_drift",
+    "resources",
+    "sensitive_attributes",
+];
 /// What an item of an unordered list is sorted by first.
-const IDENTITY_KEYS: &str = "address config_addr object_addr module mode type name index_key";
+const IDENTITY_KEYS: &[&str] =
+    &["address", "config_addr", "object_addr", "module", "mode", "type", "name", "index_key"];
 /// Hold the user's data, which is never reordered or pruned.
-const DATA_KEYS: &str = "attributes before after value constant_value default";
-
-fn is_one_of(keys: &str, key: &str) -> bool {
-    keys.split(' ').any(|listed| listed == key)
-}
+const DATA_KEYS: &[&str] = &["attributes", "before", "after", "value", "constant_value", "default"];
 
 /// Without colours, and with Unix line ends.
 pub fn plain(text: &str) -> String {
@@ -28,18 +49,18 @@ pub fn plain(text: &str) -> String {
 
 /// Drops volatile fields and sorts the lists whose order carries no meaning.
 pub fn canonical(value: Value, key: &str) -> Value {
-    if is_one_of(DATA_KEYS, key) || (key == "values" && value.get("root_module").is_none()) {
+    if DATA_KEYS.contains(&key) || (key == "values" && value.get("root_module").is_none()) {
         return value;
     }
     match value {
         Value::Object(fields) => {
-            let kept = fields.into_iter().filter(|(key, _)| !is_one_of(VOLATILE_KEYS, key));
+            let kept = fields.into_iter().filter(|(key, _)| !VOLATILE_KEYS.contains(&key.as_str()));
             kept.map(|(key, value)| (key.clone(), canonical(value, &key))).collect()
         }
         Value::Array(items) => {
             let mut items: Vec<Value> = items.into_iter().map(|item| canonical(item, "")).collect();
-            if is_one_of(UNORDERED_KEYS, key) {
-                items.sort_by_cached_key(sort_key);
+            if items.len() > 1 && UNORDERED_KEYS.contains(&key) {
+                sort(&mut items);
             }
             items.into()
         }
@@ -47,14 +68,21 @@ pub fn canonical(value: Value, key: &str) -> Value {
     }
 }
 
-fn sort_key(item: &Value) -> String {
+/// By what names an item, and then by the whole of it, which is costly and seldom needed.
+fn sort(items: &mut [Value]) {
+    let names: BTreeSet<_> = items.iter().map(|item| sort_key(item, &Value::Null)).collect();
+    let names_differ = names.len() == items.len();
+    items.sort_by_cached_key(|item| sort_key(item, if names_differ { &Value::Null } else { item }));
+}
+
+fn sort_key(item: &Value, rest: &Value) -> String {
     let mut named = Vec::new();
     if let Some(fields) = item.as_object() {
-        named.extend(IDENTITY_KEYS.split(' ').map(|key| item[key].clone()));
+        named.extend(IDENTITY_KEYS.iter().map(|key| item[key].clone()));
         named.push((fields.contains_key("deposed") || fields.contains_key("deposed_key")).into());
     }
     let escape = |found: &Captures| found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect::<String>();
-    let text = json::spaced(&json!([named, item]));
+    let text = json::spaced(&json!([named, rest]));
     let text = pattern!(r"[^ -~]").replace_all(&text, escape);
     rewrite_tool_specifics(&replace_random_ids(&text, |_| String::new()))
 }

@@ -9,7 +9,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::normal::{self, Scrubber};
-use super::script::{Run, Step, Verb};
+use super::script::{Ending, Run, Step, Verb};
 use super::{Case, json};
 use crate::{Finished, Sandbox};
 
@@ -99,11 +99,16 @@ impl<'a> Player<'a> {
         let code = result["exit"].as_i64().unwrap_or(-1);
         let changes_pending = code == 2 && matches!(kind, Run::Plan | Run::FullPlan);
         let crashed = kind != Run::Shell && !(0..=3).contains(&code);
-        if crashed || (code != 0 && !changes_pending) != step.must_fail {
+        let ending = if code == 0 || changes_pending { Ending::Success } else { Ending::Failure };
+        if step.ending != Ending::Either && (crashed || ending != step.ending) {
             return Err(format!("exit status {code}\n{}", tail(&self.output)));
         }
         result["step"] = step.to_string().into();
-        self.scrubber.scrub(&result)
+        let mut result = self.scrubber.scrub(&result)?;
+        if step.ending == Ending::Either && ending == Ending::Failure {
+            result["said"] = self.output.as_str().into();
+        }
+        Ok(result)
     }
 
     fn tool(&self) -> &'a Path {
@@ -228,6 +233,6 @@ fn compile(pattern: &str) -> Result<Regex> {
     Regex::new(&pattern.replace(r"\Z", r"\z")).map_err(|cause| cause.to_string())
 }
 
-fn tail(text: &str) -> &str {
+pub fn tail(text: &str) -> &str {
     &text[text.floor_char_boundary(text.len().saturating_sub(1500))..]
 }

@@ -41,18 +41,29 @@ const VERBS: &[(&str, Verb)] = &[
     ("order", Verb::Order),
 ];
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Success,
+    Failure,
+    /// Whichever the recording has.
+    Either,
+}
+
+const PREFIXES: [(&str, Ending); 2] = [("! ", Ending::Failure), ("? ", Ending::Either)];
+
 #[derive(Debug)]
 pub struct Step {
     pub line: usize,
     pub verb: Verb,
     word: &'static str,
     pub rest: String,
-    pub must_fail: bool,
+    pub ending: Ending,
 }
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(format!("{}{} {}", if self.must_fail { "! " } else { "" }, self.word, self.rest).trim_end())
+        let prefix = PREFIXES.iter().find(|(_, ending)| *ending == self.ending).map_or("", |(prefix, _)| prefix);
+        f.write_str(format!("{prefix}{} {}", self.word, self.rest).trim_end())
     }
 }
 
@@ -92,10 +103,12 @@ impl Script {
 
 impl Step {
     fn parse(text: &str, line: usize) -> Result<Step, String> {
-        let command = text.strip_prefix("! ").unwrap_or(text).trim();
+        let prefixed = PREFIXES.iter().find_map(|(prefix, ending)| Some((text.strip_prefix(prefix)?, *ending)));
+        let (command, ending) = prefixed.unwrap_or((text, Ending::Success));
+        let command = command.trim();
         let (word, rest) = command.split_once(' ').unwrap_or((command, ""));
         let known = VERBS.iter().find(|(name, _)| *name == word);
         let &(word, verb) = known.ok_or_else(|| format!("line {line}: unknown step {word:?}"))?;
-        Ok(Step { line, verb, word, rest: rest.trim().to_owned(), must_fail: text.starts_with("! ") })
+        Ok(Step { line, verb, word, rest: rest.trim().to_owned(), ending })
     }
 }

@@ -8,6 +8,8 @@ mod dialects;
 mod encryption;
 mod example;
 #[cfg(unix)]
+mod generated_cases;
+#[cfg(unix)]
 mod generated_config;
 #[cfg(unix)]
 mod git_prompts;
