@@ -15,6 +15,7 @@ use orogen_value::Value;
 use crate::eval::{Evaluation, Frame, Instance, Instances, Source, output_state};
 use crate::inspect::Recorded;
 use crate::objects::{ImportOrder, Objects};
+use crate::order::Lateness;
 use crate::planning::MovedState;
 use crate::program::{Binding, NodeId};
 use crate::walk::{Outcome, Scheduler, Walk};
@@ -69,6 +70,7 @@ pub fn import<'r>(
     let object = eval.run.check(calls::encode(&found.remote, &handle.schema, Object::default()))?;
 
     let mut state = state.clone();
+    follow_configuration(eval, &moved, &mut state);
     // The other tools move no module to an address that holds anything, even a data source.
     let arriving = moved.origins.iter().filter(|(new, (old, _))| new.module() != old.module());
     let awaited: HashSet<_> = arriving.map(|(new, _)| new.module()).collect();
@@ -90,6 +92,26 @@ pub fn import<'r>(
         eval.run.warn(Diagnostic::warning("The imported object joins a pending move", detail));
     }
     Ok(state)
+}
+
+/// As in the peers, the other objects take their blocks' `create_before_destroy`, and data sources lose the
+/// instances that are no longer declared.
+fn follow_configuration(eval: &Evaluation<'_>, moved: &MovedState<'_>, state: &mut State) {
+    let lateness = Lateness::of_blocks(eval.program, |_| true);
+    for (addr, ..) in moved.state.instances().filter(|(addr, ..)| moved.origin(addr).is_none()) {
+        match (addr.mode(), eval.find_instance(&addr)) {
+            (Mode::Data, None) if eval.program.find_resource(&addr.config()).is_some() => {
+                state.apply(Mutation::Remove { addr, deposed: None })
+            }
+            (Mode::Managed, Some(declared)) => {
+                let stored = state.resources.get_mut(&addr.resource).and_then(|it| it.instances.get_mut(&addr.key));
+                if let Some(object) = stored.and_then(|instance| instance.current.as_mut()) {
+                    Arc::make_mut(object).create_before_destroy = lateness.creates_first(declared.node);
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 /// The key of the instance's provider. It fails if the instance is known not to be declared, or if that cannot be
@@ -127,6 +149,7 @@ pub fn update_outputs(eval: &Evaluation<'_>, mut state: State) -> State {
     if let Ok(moved) = MovedState::new(eval, &state) {
         Recorded { eval, state: &moved.state, plan: None }.evaluate_all();
     }
+    state.outputs.retain(|name, _| eval.program.config.root().outputs.contains_key(name));
     for (node, output) in eval.program.root_outputs() {
         let value = eval.root().value(node);
         if value.is_known() && (output.sensitive || !value.deep_marks().restrict_use()) {

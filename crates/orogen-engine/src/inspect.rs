@@ -56,6 +56,8 @@ impl Source for Recorded<'_, '_> {
             frame.set_value(node, Value::dynamic().marked(Marks::EPHEMERAL));
         } else if self.plan.is_none() && self.is_stored(frame, block) {
             self.eval.recall_whole(frame, node, self.state);
+        } else if let (Repetition::Single, Some((_, binding))) = (&block.repetition, self.eval.program.resource(node)) {
+            frame.set_value(node, Value::unknown(binding.schema.block.implied_type().clone()));
         }
         Ok(())
     }

@@ -2,14 +2,16 @@
 
 use std::rc::Rc;
 
+use foldhash::HashSet;
 use orogen_addr::{Dialect, Mode};
-use orogen_config::{Repetition, Resource};
+use orogen_config::{ROOT_MODULE, Repetition, Resource};
 use orogen_plan::{Action, Group, PlanMode};
 use orogen_state::Mutation;
+use orogen_value::Value;
 
 use super::{Applier, Work};
 use crate::eval::{Frame, Instances, Source, output_state};
-use crate::program::{Kind, NodeId};
+use crate::program::{Kind, Node, NodeId, Program};
 use crate::walk::Outcome;
 
 impl<'r> Applier<'_, 'r> {
@@ -26,6 +28,25 @@ impl<'r> Applier<'_, 'r> {
         }
         Ok(work)
     }
+
+    /// An output stores null for an attribute of a missing object. In OpenTofu that null has the attribute's type,
+    /// unless the state knows nothing of the resource and no value but a root output reads it.
+    fn give_type_if_missing(&self, frame: &Rc<Frame>, node: NodeId, block: &Resource) {
+        let has_entry = self.plan.prior_state.resources.contains_key(&block.addr.absolute(&frame.addr));
+        if matches!(block.repetition, Repetition::Single)
+            && (has_entry || self.read_by_values.contains(&node))
+            && let Some(instance) = self.eval.instances(frame, node).find(|instance| !instance.value().is_known())
+        {
+            instance.set_value(Value::unknown(instance.schema().implied_type().clone()));
+        }
+    }
+}
+
+/// The nodes that a variable, a local value or a child module's output reads.
+pub fn read_by_values(program: &Program<'_>) -> HashSet<NodeId> {
+    let is_root_output = |node: &Node<'_>| matches!(node.kind, Kind::Output(_)) && node.module == ROOT_MODULE;
+    let values = program.nodes.iter().filter(|node| node.is_named_value() && !is_root_output(node));
+    values.flat_map(|node| &node.dependencies).map(|dependency| dependency.node).collect()
 }
 
 impl<'r> Source for Applier<'_, 'r> {
@@ -65,6 +86,7 @@ impl<'r> Source for Applier<'_, 'r> {
         }
         match (self.plan.mode, self.eval.program.node(node).binding.as_deref()) {
             (PlanMode::RefreshOnly, _) if block.addr.mode == Mode::Managed => {
+                self.give_type_if_missing(frame, node, block);
                 self.eval.recall_whole(frame, node, &self.plan.prior_state)
             }
             (PlanMode::Normal, Some(binding)) => {

@@ -1,6 +1,7 @@
 //! Apply: runs a plan's steps. It chooses no action and no order.
 
 mod delete;
+mod forced;
 mod groups;
 mod journal;
 mod pace;
@@ -10,19 +11,19 @@ mod verify;
 
 use std::cell::RefCell;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use orogen_addr::{DeposedKey, InstanceKey, ResourceInstance};
 use orogen_config::inputs::InputValue;
 use orogen_plan::{Action, Change, ChangeId, Event, Group, Invocation, Observer, Plan, PlanMode, Step};
 use orogen_state::{Ledger, Mutation};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
+use self::forced::Forced;
 use self::journal::Journal;
 use crate::Inputs;
 use crate::engine::Parts;
 use crate::eval::{Evaluation, Instance, OnFailure, Phase};
 use crate::objects::Objects;
-use crate::order::Lateness;
 use crate::program::NodeId;
 use crate::walk::{Failed, Outcome, Scheduler, Walk};
 
@@ -32,7 +33,8 @@ pub struct Applier<'a, 'r> {
     plan: &'a Plan,
     journal: Journal<'a, 'r>,
     expansions: HashMap<Group, Option<&'a [InstanceKey]>>,
-    lateness: Lateness<'r>,
+    forced: Forced,
+    read_by_values: HashSet<NodeId>,
     /// For each node, whether it or something that depends on it has an instance to put or check.
     leads_to_work: Vec<bool>,
     /// The keys under which puts have set old objects aside for their late deletes.
@@ -71,6 +73,12 @@ fn run_steps(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
     eval.run.check(verify::restore_frames(eval, plan))?;
     eval.run.check(verify::check_steps(eval, plan))?;
     eval.checks.borrow_mut().expect(&plan.checks);
+    if eval.program.config.dialect == orogen_addr::Dialect::OpenTofu {
+        // What it puts records a dependency on an object that is forgotten, though not on one that is deleted.
+        let forgotten = plan.changes.iter().filter(|change| change.action == Action::Forget);
+        let blocks = forgotten.map(|change| change.addr.config());
+        eval.wider_dependencies.replace(eval.program.dependencies_with_departed(blocks));
+    }
     let expansions = plan.steps.expansions.iter().map(|expansion| (expansion.group, expansion.keys.as_deref()));
     let applier = Applier {
         eval,
@@ -78,8 +86,9 @@ fn run_steps(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
         plan,
         journal: Journal::start(&eval.run, ledger, plan.prior_state.clone())?,
         expansions: expansions.collect(),
-        lateness: Lateness::of_puts(eval.program, puts_and_checks(plan)),
-        leads_to_work: eval.program.upward().reachable(puts_and_checks(plan).map(|(_, node)| node)),
+        forced: Forced::new(eval.program, puts_and_checks(plan)),
+        leads_to_work: eval.program.upward().reachable(puts_and_checks(plan).map(|(_, group)| group.node)),
+        read_by_values: groups::read_by_values(eval.program),
         deposed: RefCell::default(),
     };
     let dropped = plan.outputs.iter().filter(|output| output.action == Action::Delete);
@@ -108,9 +117,9 @@ fn run_steps(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
     applier.journal.record(None, last)
 }
 
-fn puts_and_checks(plan: &Plan) -> impl Iterator<Item = (&Change, NodeId)> {
+fn puts_and_checks(plan: &Plan) -> impl Iterator<Item = (&Change, Group)> {
     plan.steps.steps.iter().filter_map(|step| match *step {
-        Step::Put(id, group) | Step::Check(id, group) => Some((&plan.changes[id as usize], group.node)),
+        Step::Put(id, group) | Step::Check(id, group) => Some((&plan.changes[id as usize], group)),
         _ => None,
     })
 }

@@ -109,8 +109,9 @@ impl<'r> Applier<'_, 'r> {
                 self.eval.describe_block(instance, &mut object);
                 object.sensitive_paths = self.eval.stored_paths(instance, &remote.state, &effective.marked);
                 object.memo.concealed_paths = value.concealed_paths();
-                object.create_before_destroy =
-                    change.action == Action::CreateThenDelete || self.lateness.creates_first(instance.node);
+                object.create_before_destroy = change.action == Action::CreateThenDelete
+                    || self.eval.program.node(instance.node).asks_create_before_destroy()
+                    || self.forced.includes(instance);
                 let is_new = operation == Operation::Create;
                 let provisions = is_new && instance.block.provisioners.iter().any(|p| p.when == ProvisionWhen::Create);
                 // Until its provisioners have run, an object is not fit for use, even if this process dies.

@@ -24,9 +24,10 @@ mod scope;
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use foldhash::HashMap;
-use orogen_addr::{InstanceKey, ModuleInstance};
+use foldhash::{HashMap, HashSet};
+use orogen_addr::{ConfigResource, InstanceKey, ModuleInstance};
 use orogen_config::{ModuleId, ROOT_MODULE};
 use orogen_expr::Environment;
 use orogen_plan::{FrameId, Observer};
@@ -71,6 +72,8 @@ pub struct Evaluation<'r> {
     pub checks: RefCell<Checks>,
     /// Locals that depend on nothing that differs between instances or between validate and plan.
     pub constants: RefCell<HashMap<NodeId, Value>>,
+    /// What to store for the resources that depend on more than the program shows.
+    pub wider_dependencies: RefCell<HashMap<NodeId, Arc<[ConfigResource]>>>,
     pub inputs: &'r Inputs,
     pub files: FileLog,
     frames: RefCell<Vec<Rc<Frame>>>,
@@ -79,6 +82,8 @@ pub struct Evaluation<'r> {
     instances_made: Cell<usize>,
     /// Some declared instances may be absent for good: in a refresh, or in a partial plan.
     lacks_instances: Cell<bool>,
+    /// The resources for which a refresh has not found every declared instance.
+    incomplete: RefCell<HashSet<NodeId>>,
     /// Whether any instance so far has a concealed part, without which no configuration can have one.
     has_concealed: Cell<bool>,
 }
@@ -95,6 +100,7 @@ impl<'r> Evaluation<'r> {
             environment,
             checks: RefCell::new(Checks::new(engine.program)),
             constants: RefCell::default(),
+            wider_dependencies: RefCell::default(),
             inputs,
             files: FileLog::default(),
             frames: RefCell::default(),
@@ -102,6 +108,7 @@ impl<'r> Evaluation<'r> {
             children: RefCell::default(),
             instances_made: Cell::new(0),
             lacks_instances: Cell::new(false),
+            incomplete: RefCell::default(),
             has_concealed: Cell::new(false),
         };
         evaluation.add_frame(ROOT_MODULE, None, InstanceKey::None);

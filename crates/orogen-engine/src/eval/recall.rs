@@ -6,7 +6,7 @@ use orogen_state::{Object, State};
 use orogen_value::Value;
 
 use super::frame::Departures;
-use super::{Evaluation, Frame, Instance, Shape, mark_sensitive};
+use super::{Evaluation, Frame, Instance, Phase, Shape, mark_sensitive};
 use crate::calls;
 use crate::program::NodeId;
 
@@ -27,10 +27,20 @@ impl<'r> Evaluation<'r> {
             .filter_map(|(key, instance)| Some((key, stored_value(instance.current.as_deref()?, &binding.schema))));
         let Some(whole) = Shape::from(&block.repetition).collect(values, &gap(&binding.schema)) else { return };
         self.lacks_instances.set(true);
+        let is_missing = |instance: Instance<'r>| state.object(&instance.addr, None).is_none();
+        if self.phase != Phase::Inspect && self.instances(&self.frame(frame.id), node).any(is_missing) {
+            self.incomplete.borrow_mut().insert(node);
+        }
         match frame.instances(node) {
             Some(instances) => drop(instances.stored.set(whole)),
             None => frame.set_value(node, whole),
         }
+    }
+
+    /// Whether the node's value comes from a resource that lacks some of its declared instances in a refresh.
+    pub(super) fn rests_on_incomplete(&self, node: NodeId) -> bool {
+        let incomplete = self.incomplete.borrow();
+        self.program.upstream_resources(node).iter().any(|resource| incomplete.contains(resource))
     }
 
     /// In a partial plan, a reference to a whole block gives the instances that will exist: not those that are

@@ -115,7 +115,10 @@ impl<'r> Evaluation<'r> {
     /// Notes in an object what its block says, for the day that the block is gone.
     pub fn describe_block(&self, instance: &Instance<'r>, object: &mut Object) {
         let lifecycle = &instance.block.lifecycle;
-        object.dependencies = Arc::clone(self.program.stored_dependencies(instance.node));
+        object.dependencies = match self.wider_dependencies.borrow().get(&instance.node) {
+            Some(wider) => Arc::clone(wider),
+            None => Arc::clone(self.program.stored_dependencies(instance.node)),
+        };
         object.skip_destroy = lifecycle.skip_destroy;
         object.memo.destroy_provisioners =
             instance.block.provisioners.iter().any(|block| block.when == ProvisionWhen::Destroy);

@@ -52,14 +52,23 @@ pub struct BlockScope<'e, 'r> {
     pub self_object: Option<Value>,
     /// The variable whose rules are being checked, with the value that it was given.
     pub tested: Option<(NodeId, Value)>,
-    /// The key of an instance that will not exist is an error, and not an unknown value.
-    is_strict: bool,
+    missing: Missing,
+}
+
+/// What an expression sees of an instance that is declared and will not exist.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Missing {
+    /// Its key is an error.
+    Absent,
+    Unknown,
+    /// Also unknown is every value that was worked out while it was absent.
+    UnknownThroughout,
 }
 
 impl<'r> Evaluation<'r> {
     pub fn scope(&self, frame: &Rc<Frame>, repeat: Repeat) -> BlockScope<'_, 'r> {
         let frame = Rc::clone(frame);
-        BlockScope { evaluation: self, frame, repeat, self_object: None, tested: None, is_strict: false }
+        BlockScope { evaluation: self, frame, repeat, self_object: None, tested: None, missing: Missing::Unknown }
     }
 
     pub fn module_scope(&self, frame: &Rc<Frame>) -> BlockScope<'_, 'r> {
@@ -93,11 +102,19 @@ impl BlockScope<'_, '_> {
         {
             return Ok(value);
         }
-        evaluate(self)
+        let result = evaluate(self);
+        if result.is_err() && !self.is_strict() && !self.evaluation.incomplete.borrow().is_empty() {
+            return evaluate(&Self { missing: Missing::UnknownThroughout, ..self.clone() });
+        }
+        result
+    }
+
+    fn is_strict(&self) -> bool {
+        self.missing == Missing::Absent
     }
 
     pub fn strict(&self) -> Self {
-        Self { is_strict: true, ..self.clone() }
+        Self { missing: Missing::Absent, ..self.clone() }
     }
 
     pub fn with_self(mut self, object: Value) -> Self {
@@ -110,9 +127,10 @@ impl BlockScope<'_, '_> {
         let Some(instances) = self.frame.instances(node) else {
             return (self.frame.value(node), consumed - usize::from(key.is_some()));
         };
-        let whole = || instances.stored.get().filter(|_| self.is_strict).cloned().unwrap_or_else(|| instances.whole());
+        let whole =
+            || instances.stored.get().filter(|_| self.is_strict()).cloned().unwrap_or_else(|| instances.whole());
         match key.map(|key| instances.position(key)) {
-            Some(Some(position)) if !(self.is_strict && instances.lacks(position)) => {
+            Some(Some(position)) if !(self.is_strict() && instances.lacks(position)) => {
                 (instances.value(position), consumed)
             }
             Some(_) => (whole(), consumed - 1),
@@ -207,6 +225,9 @@ impl Scope for BlockScope<'_, '_> {
             };
             return Ok((self.ambient(&reference).ok_or_else(missing)?, consumed));
         };
+        if self.missing == Missing::UnknownThroughout && self.evaluation.rests_on_incomplete(node) {
+            return Ok((Value::dynamic(), consumed));
+        }
         Ok(match &reference.subject {
             Subject::Resource(_, key) => self.resource(node, key.as_ref(), consumed),
             Subject::Module { call, key, output } => self.module(

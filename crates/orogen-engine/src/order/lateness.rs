@@ -4,7 +4,6 @@
 //! block's, a dependent block's, or that of a late object which the state says depends on it. All three are settled
 //! before any delete is given an edge, and the edges follow from them.
 
-use foldhash::HashSet;
 use orogen_plan::{Action, Cause, Change, Place, Step, StepId};
 use orogen_state::Object;
 
@@ -21,19 +20,10 @@ pub struct Lateness<'p> {
 }
 
 impl<'p> Lateness<'p> {
-    /// While planning, every block in the plan that asks for it forces it on what it depends on.
+    /// Every block in the plan that asks for it forces it on what it depends on.
     pub fn of_blocks(program: &'p Program<'p>, is_planned: impl Fn(NodeId) -> bool) -> Self {
         let asks = |node| program.node(node).asks_create_before_destroy() && is_planned(node);
         Self { program, forced_by: program.nearest_dependent(asks) }
-    }
-
-    /// What apply stores. As in the peers, only a block with an instance to put or check forces it.
-    pub fn of_puts<'c>(program: &'p Program<'p>, puts: impl Iterator<Item = (&'c Change, NodeId)>) -> Self {
-        let is_late = |(change, node): &(&Change, NodeId)| {
-            change.action == Action::CreateThenDelete || program.node(*node).asks_create_before_destroy()
-        };
-        let late: HashSet<_> = puts.filter(is_late).map(|(_, node)| node).collect();
-        Self { program, forced_by: program.nearest_dependent(|node| late.contains(&node)) }
     }
 
     pub fn creates_first(&self, node: NodeId) -> bool {

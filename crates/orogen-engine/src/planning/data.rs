@@ -45,6 +45,7 @@ pub async fn read<'r>(
         action: Action::Read,
         reason: Some(reason),
         after: value.clone(),
+        moved_from: planner.moved.origin(addr).map(|(old, _)| old.clone()),
         causes: Vec::from_iter(cause),
         ..blank
     });

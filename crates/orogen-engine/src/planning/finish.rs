@@ -1,7 +1,7 @@
 //! Turns what the walk found into a plan.
 
 use orogen_config::{ROOT_MODULE, Variable};
-use orogen_plan::{Action, OutputChange, Plan};
+use orogen_plan::{Action, OutputChange, Plan, PlanMode};
 
 use super::changes::Changes;
 use super::relevant::relevant_attributes;
@@ -32,8 +32,10 @@ pub fn finish(planner: &Planner<'_, '_>, outputs: Vec<OutputChange>, is_applied:
 
     let changed_outputs = outputs.iter().filter(|output| matches!(output.action, Action::Create | Action::Update));
     let changed_outputs =
-        changed_outputs.map(|output| eval.root().group(program.modules[ROOT_MODULE].outputs[&output.name]));
-    let acting = planned.iter().filter(|planned| planned.change.action.puts()).filter_map(|planned| planned.group);
+        changed_outputs.map(|output| (eval.root().addr.clone(), program.modules[ROOT_MODULE].outputs[&output.name]));
+    let acting =
+        planned.iter().filter(|planned| options.mode == PlanMode::Normal && planned.change.action != Action::NoOp);
+    let acting = acting.filter_map(|planned| Some((planned.change.addr.module().clone(), planned.node?)));
     let relevant_attributes = relevant_attributes(eval, acting.chain(changed_outputs));
 
     planner.lateness.follow_blocks(&mut planned);

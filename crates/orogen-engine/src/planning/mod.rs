@@ -72,7 +72,7 @@ impl<'p, 'r> Planner<'p, 'r> {
             eval,
             objects,
             options,
-            lateness: Lateness::of_blocks(eval.program, |node| selection.includes_node(node)),
+            lateness: Lateness::of_blocks(eval.program, |node| selection.is_planned(node)),
             selection,
             moved,
             prior: PriorState::new(eval, objects, moved),
@@ -121,6 +121,8 @@ fn plan_in_mode(eval: &Evaluation<'_>, state: &State, options: &PlanOptions) -> 
     let (objects, moved) = (&Objects::new(eval), &MovedState::new(eval, state)?);
     let selection = eval.run.check(Selection::new(eval.program, moved, options))?;
     moved.check_selection(eval, &selection)?;
+    let stored = moved.state.resources.iter().filter(|(_, resource)| !resource.instances.is_empty());
+    eval.wider_dependencies.replace(eval.program.dependencies_with_departed(stored.map(|(addr, _)| addr.config())));
     let planner = Planner::new(eval, objects, options, selection, moved);
     Ok(match options.mode {
         PlanMode::Normal => normal::plan(&planner),

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use orogen_addr::{DeposedKey, InstanceKey, Mode, ResourceInstance};
+use orogen_addr::{DeposedKey, Dialect, InstanceKey, Mode, ResourceInstance};
 use orogen_config::{ProvisionWhen, Resource};
-use orogen_plan::{Action, Cause, Change, Reason};
+use orogen_plan::{Action, Cause, Change, PlanMode, Reason};
 use orogen_state::InstanceState;
 use orogen_value::{Type, convert};
 
@@ -46,10 +46,14 @@ impl StoredInstance<'_> {
     }
 
     /// Outside a destroy: those that the selection includes. A data source that is no longer declared is dropped.
-    pub fn find_orphans(&self, Planner { selection, prior, .. }: &Planner<'_, '_>, work: &mut Vec<Work<'_>>) {
+    pub fn find_orphans(&self, Planner { eval, selection, prior, .. }: &Planner<'_, '_>, work: &mut Vec<Work<'_>>) {
         let addr = &self.addr;
-        let is_included =
-            if self.node.is_some() { selection.includes_instance(addr) } else { selection.is_named(addr) };
+        let is_included = match self.node {
+            // Its dependents there would stay.
+            _ if selection.aims_beside(addr) && eval.find_frame(addr.module()).is_err() => false,
+            Some(_) => selection.includes_instance(addr),
+            None => selection.includes_departed(eval.program, addr),
+        };
         if is_included && addr.mode() == Mode::Managed {
             // Nothing needs a deposed object, so a target's dependencies do not bring theirs along.
             self.add_orphans(!self.is_declared || selection.is_named(addr), work);
@@ -82,7 +86,8 @@ impl Orphan {
         }
         let handle =
             Handle { deposed: self.deposed, ..planner.objects.handle(&self.addr, provider, key, binding).await? };
-        let existing = planner.prior.load(&handle, None, !planner.options.skip_refresh).await?;
+        let refreshes = !planner.options.skip_refresh && !self.is_forgotten_unread(planner);
+        let existing = planner.prior.load(&handle, None, refreshes).await?;
         planner.prior.keep(&handle, existing.as_ref(), |_| {})?;
         Ok(existing.map(|existing| (handle, existing)))
     }
@@ -91,6 +96,14 @@ impl Orphan {
     fn key_from_module(&self, eval: &Evaluation<'_>, binding: &Binding<'_>) -> Option<InstanceKey> {
         let (block, frame) = (eval.program.node(self.node?).resource()?, eval.find_frame(self.addr.module()).ok()?);
         eval.run.quietly(|| eval.provider_key(&block.provider_ref, binding, &eval.module_scope(&frame)))
+    }
+
+    /// Terraform does not read what a `removed` block forgets, so it can drop an object that is out of reach.
+    fn is_forgotten_unread(&self, Planner { eval, options, .. }: &Planner<'_, '_>) -> bool {
+        eval.program.config.dialect == Dialect::Terraform
+            && options.mode == PlanMode::Normal
+            && self.node.is_none()
+            && eval.program.removals.lookup(&self.addr.config()).is_some_and(|(_, removed)| !removed.destroy)
     }
 }
 

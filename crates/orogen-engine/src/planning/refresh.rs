@@ -37,13 +37,20 @@ pub async fn refresh_instance<'r>(
     planner: &Planner<'_, 'r>,
     instance: &Instance<'r>,
 ) -> Outcome<Option<(Handle, Existing)>> {
-    let Planner { eval, objects, prior, .. } = planner;
+    let Planner { eval, objects, prior, selection, .. } = planner;
     if !planner.moved.has(&instance.addr) {
         return Ok(None);
     }
     let handle = objects.instance_handle(instance, eval.instance_provider_key(instance)?).await?;
-    let existing = prior.load(&handle, Some(instance), !planner.options.skip_refresh).await?;
-    prior.keep_configured(&handle, instance, existing.as_ref(), planner.lateness.creates_first(instance.node), None)?;
+    let is_planned = selection.updates_records(instance.node, &instance.addr);
+    let is_read = is_planned || selection.reached.is_destroyed(selection, &instance.addr);
+    let existing = prior.load(&handle, Some(instance), is_read && !planner.options.skip_refresh).await?;
+    if is_planned {
+        let creates_first = planner.lateness.creates_first(instance.node);
+        prior.keep_configured(&handle, instance, existing.as_ref(), creates_first, None)?;
+    } else {
+        prior.keep(&handle, existing.as_ref(), |_| {})?;
+    }
     let Some(existing) = existing else { return Ok(None) };
     eval.preconditions(instance)?;
     eval.settle(instance, existing.shown(&handle))?;

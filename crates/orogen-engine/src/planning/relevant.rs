@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 use orogen_addr::{Dialect, InstanceKey, ModuleInstance, Reference, Subject};
 use orogen_config::ModuleId;
-use orogen_plan::{Group, RelevantAttribute};
+use orogen_plan::RelevantAttribute;
 use orogen_syntax::{Step, Traversal};
 use orogen_value::{Path, PathStep, Str, Type};
 
@@ -25,13 +25,13 @@ struct Search<'s, 'r> {
 }
 
 /// Follows references back from `changed`, and from the outputs of child modules, which have no stored value.
-pub fn relevant_attributes(eval: &Evaluation<'_>, changed: impl Iterator<Item = Group>) -> Vec<RelevantAttribute> {
+pub fn relevant_attributes(
+    eval: &Evaluation<'_>,
+    changed: impl Iterator<Item = (ModuleInstance, NodeId)>,
+) -> Vec<RelevantAttribute> {
     let program = eval.program;
     let mut search = Search { program, seen: HashSet::default(), unvisited: Vec::new(), found: BTreeSet::new() };
-    let mut last = None;
-    for group in changed.filter(|&group| last.replace(group) != Some(group)) {
-        search.add((eval.frame(group.frame).addr.clone(), group.node, None));
-    }
+    changed.for_each(|(module, node)| search.add((module, node, None)));
     for frame in eval.all_frames().iter().skip(1) {
         for &output in program.modules[frame.module].outputs.values() {
             if frame.known_value(output).is_some_and(|value| !value.is_null()) {

@@ -10,32 +10,44 @@ use super::destroy::Reached;
 use super::moves::MovedState;
 use super::unmatched::refuse_pattern;
 use crate::PlanOptions;
-use crate::program::{NodeId, Program};
+use crate::program::{Kind, NodeId, Program};
 
 pub struct Selection {
     pub targets: Vec<Pattern>,
     pub excludes: Vec<Pattern>,
     /// The nodes that the plan visits; `None` for all.
     nodes: Option<Vec<bool>>,
+    /// In a partial destroy, the nodes of an ordinary plan with the same flags. The peers refresh just these.
+    planned: Option<Vec<bool>>,
     /// What a partial destroy takes along and keeps.
     pub reached: Reached,
+}
+
+/// A stored instance whose block is gone.
+struct Departed {
+    expand: Option<NodeId>,
+    close: Option<NodeId>,
+    provider: Option<NodeId>,
+    is_named: bool,
+    is_excluded: bool,
 }
 
 impl Selection {
     pub fn new(program: &Program<'_>, moved: &MovedState<'_>, options: &PlanOptions) -> Result<Self, Diagnostics> {
         let state = &*moved.state;
         let (targets, excludes) = (options.targets.clone(), options.excludes.clone());
-        let mut selection = Self { targets, excludes, nodes: None, reached: Reached::default() };
+        let mut selection = Self { targets, excludes, nodes: None, planned: None, reached: Reached::default() };
         if !options.invoke.is_empty() {
             selection.nodes = Some(program.upward().reachable(invoked_nodes(program, &options.invoke)));
         } else if selection.is_partial() {
             selection.check_patterns(program, moved).into_result(())?;
-            let roots = if options.mode == PlanMode::Destroy {
+            let mut roots = selection.roots(program, state);
+            if options.mode == PlanMode::Destroy {
+                roots.retain(|&id| !options.skip_refresh && !matches!(program.node(id).kind, Kind::Output(_)));
+                selection.planned = Some(program.upward().reachable(roots.iter().copied()));
                 selection.reached = Reached::new(program, state, &selection);
-                selection.reached.roots(program, state, &selection)
-            } else {
-                selection.roots(program, state)
-            };
+                roots.extend(selection.reached.roots(program, state, &selection));
+            }
             selection.nodes = Some(program.upward().reachable(roots));
         }
         Ok(selection)
@@ -44,7 +56,7 @@ impl Selection {
     /// The nodes, and all that they depend on.
     pub fn of_nodes(program: &Program<'_>, nodes: impl IntoIterator<Item = NodeId>) -> Self {
         let nodes = Some(program.upward().reachable(nodes));
-        Self { targets: Vec::new(), excludes: Vec::new(), nodes, reached: Reached::default() }
+        Self { targets: Vec::new(), excludes: Vec::new(), nodes, planned: None, reached: Reached::default() }
     }
 
     pub fn is_partial(&self) -> bool {
@@ -73,6 +85,29 @@ impl Selection {
             || (!self.is_excluded(addr) && !any_may_match(&self.targets, &addr.config()))
     }
 
+    /// Whether to plan an instance whose block is gone. It is left out with its module's call, and what needs the
+    /// whole of its module needs it gone too.
+    pub fn includes_departed(&self, program: &Program<'_>, addr: &ResourceInstance) -> bool {
+        let Some(call) = program.call_around(&addr.config()) else { return self.is_named(addr) };
+        self.includes_node(call.expand)
+            && (self.is_named(addr) || (!self.is_excluded(addr) && self.includes_node(call.close)))
+    }
+
+    /// Whether the state's records of an instance follow its block. A partial destroy visits more than that.
+    pub fn updates_records(&self, node: NodeId, addr: &ResourceInstance) -> bool {
+        self.is_planned(node) && self.includes_instance(addr)
+    }
+
+    /// Whether an ordinary plan with the same flags visits the node.
+    pub fn is_planned(&self, node: NodeId) -> bool {
+        self.planned.as_ref().map_or_else(|| self.includes_node(node), |nodes| nodes[node as usize])
+    }
+
+    /// Whether the instance is not named, and a target is in another instance of its module.
+    pub fn aims_beside(&self, addr: &ResourceInstance) -> bool {
+        !self.is_named(addr) && self.targets.iter().any(|target| target.leaves_out_module(addr.module()))
+    }
+
     /// Whether the module instance is left out while others of its call are not, so that its inputs may be missing.
     pub fn leaves_out_module(&self, module: &ModuleInstance) -> bool {
         self.is_partial()
@@ -99,21 +134,35 @@ impl Selection {
     /// The nodes that are in the plan for their own sake.
     fn roots(&self, program: &Program<'_>, state: &State) -> Vec<NodeId> {
         let blocks = || program.ids().filter_map(|id| Some((id, program.config_resource(id)?)));
-        let is_orphan =
-            |addr: &ResourceInstance| self.is_named(addr) && program.find_resource(&addr.config()).is_none();
-        let orphans = state.instances().filter(|(addr, ..)| is_orphan(addr));
-        let mut roots: Vec<_> =
-            orphans.filter_map(|(_, resource, _)| program.find_provider(&resource.provider)).collect();
+        let departed = state.instances().filter(|(addr, ..)| program.find_resource(&addr.config()).is_none());
+        let departed: Vec<_> = departed
+            .map(|(addr, resource, _)| Departed {
+                expand: program.call_around(&addr.config()).map(|call| call.expand),
+                close: program.call_around(&addr.config()).map(|call| call.close),
+                provider: program.find_provider(&resource.provider),
+                is_named: self.is_named(&addr),
+                is_excluded: self.is_excluded(&addr),
+            })
+            .collect();
         let downward = program.downward();
         let touched = blocks().filter(|(_, block)| any_may_match(&self.excludes, block));
-        let excluded = downward.reachable(touched.flat_map(|(id, _)| downward.of(id)).copied());
+        let readers = touched.flat_map(|(id, _)| downward.of(id)).copied();
+        let closes = departed.iter().filter(|gone| gone.is_excluded).filter_map(|gone| gone.close);
+        let excluded = downward.reachable(readers.chain(closes));
         let chosen = blocks().filter(|(id, block)| {
             (self.targets.is_empty() || any_may_match(&self.targets, block))
                 && !excluded[*id as usize]
                 && !self.excludes.iter().any(|exclude| exclude.covers(block))
         });
-        roots.extend(chosen.map(|(id, _)| id));
+        let mut roots: Vec<_> = chosen.map(|(id, _)| id).collect();
         let upward = program.upward();
+        let awaited = upward.reachable(roots.iter().copied());
+        let is_removed = |gone: &&Departed| {
+            let is_awaited = !gone.is_excluded && gone.close.is_some_and(|id| awaited[id as usize]);
+            (gone.is_named || is_awaited) && !gone.expand.is_some_and(|id| excluded[id as usize])
+        };
+        let (removed, kept): (Vec<_>, Vec<_>) = departed.iter().partition(is_removed);
+        roots.extend(removed.iter().flat_map(|gone| [gone.provider, gone.expand]).flatten());
         let needed = upward.reachable(roots.iter().copied());
         for node in program.ids().filter(|&id| needed[id as usize]).map(|id| program.node(id)) {
             let triggers = node.resource().into_iter().flat_map(|block| &block.lifecycle.action_triggers);
@@ -123,8 +172,9 @@ impl Selection {
         }
         let visited = upward.reachable(roots.iter().copied());
         // An output is brought up to date when it depends on resources, and all of them are in the plan.
-        let missing = downward.reachable(blocks().map(|(id, _)| id).filter(|&id| !visited[id as usize]));
-        let fed = downward.reachable(blocks().map(|(id, _)| id));
+        let unvisited = blocks().map(|(id, _)| id).filter(|&id| !visited[id as usize]);
+        let missing = downward.reachable(unvisited.chain(kept.iter().filter_map(|gone| gone.close)));
+        let fed = downward.reachable(blocks().map(|(id, _)| id).chain(removed.iter().filter_map(|gone| gone.close)));
         let outputs = program.root_outputs().map(|(id, _)| id);
         roots.extend(outputs.filter(|&id| fed[id as usize] && !missing[id as usize]));
         roots

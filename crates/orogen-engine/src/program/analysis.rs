@@ -143,6 +143,7 @@ impl Program<'_> {
     /// The managed resources whose pending changes put off the reading of a data source or ephemeral resource.
     ///
     /// Only direct references and `depends_on` count: authors add a local on purpose to avoid the deferral.
+    /// A module's `depends_on` also counts for everything upstream of what it names.
     /// With conditions, everything upstream counts, since they must not be checked against stale objects.
     pub fn read_blockers(&self, id: NodeId) -> Blockers {
         let (mut found, mut modules) = (Vec::new(), Vec::new());
@@ -155,7 +156,10 @@ impl Program<'_> {
             named.extend(direct.filter(|&read| self.node(read).is_resource(Mode::Managed)));
             let mut module = node.module;
             while let Some(expand) = self.modules[module].expand {
-                named.extend(&self.node(expand).explicit);
+                for &other in &self.node(expand).explicit {
+                    named.push(other);
+                    found.extend(self.upstream_resources(other).iter());
+                }
                 module = self.node(expand).module;
             }
             for other in named.into_iter().filter(|&other| seen.insert(other)) {

@@ -6,6 +6,7 @@
 mod addresses;
 mod analysis;
 mod bind;
+mod departed;
 mod deprecations;
 mod edges;
 mod format1;

@@ -66,13 +66,14 @@ fn essential_nodes(program: &Program<'_>) -> Vec<bool> {
 
 impl<'r> Destroy<'_, 'r> {
     async fn read(&self, instance: &Instance<'r>, waits_for: Option<ResourceInstance>) -> Outcome {
-        let (Planner { eval, objects, moved, prior, changes, .. }, addr) = (self.planner, &instance.addr);
+        let (Planner { eval, objects, moved, prior, changes, selection, .. }, addr) = (self.planner, &instance.addr);
         let config = eval.configure(instance)?;
         let provider_key = eval.instance_provider_key(instance)?;
         // Nothing will come to exist, and a pending deletion does not spoil a read.
         let lacks_input = waits_for.is_some_and(|other| prior.state.borrow().object(&other, None).is_none());
-        let is_read =
-            self.refreshes && instance.block.check.is_none() && !lacks_input && config.plain.is_wholly_known();
+        let is_wanted = self.essential[instance.node as usize] || selection.updates_records(instance.node, addr);
+        let can_read = instance.block.check.is_none() && !lacks_input && config.plain.is_wholly_known();
+        let is_read = self.refreshes && is_wanted && can_read;
         if is_read && let Some((value, mutation)) = objects.read_data(instance, provider_key, &config).await? {
             prior.keep_data(mutation);
             if !moved.has(addr) && self.is_discarded(addr) {
@@ -116,10 +117,16 @@ impl<'r> Strategy<'r> for Destroy<'_, 'r> {
         let addr = &stored.addr;
         match addr.mode() {
             Mode::Managed if self.is_destroyed(addr) => stored.add_orphans(true, work),
-            _ if !self.is_discarded(addr) => {}
-            // The refresh has no block to read it with.
-            _ if self.refreshes && !stored.is_declared && !stored.is_undecided => self.planner.prior.remove_data(addr),
-            _ => self.planner.changes.borrow_mut().discarded.push(addr.clone()),
+            Mode::Managed => {}
+            // The refresh has nothing to read it with.
+            _ if self.refreshes && !stored.is_declared && !stored.is_undecided => {
+                let is_read = |node| self.planner.selection.updates_records(node, addr);
+                if self.is_discarded(addr) || stored.node.is_some_and(is_read) {
+                    self.planner.prior.remove_data(addr);
+                }
+            }
+            _ if self.is_discarded(addr) => self.planner.changes.borrow_mut().discarded.push(addr.clone()),
+            _ => {}
         }
     }
 

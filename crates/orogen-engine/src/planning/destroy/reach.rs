@@ -6,7 +6,7 @@
 use std::mem::discriminant;
 
 use foldhash::{HashMap, HashSet};
-use orogen_addr::{ConfigResource, InstanceKey, ModuleInstance, Reference, ResourceInstance, Subject};
+use orogen_addr::{ConfigResource, InstanceKey, Mode, ModuleInstance, Reference, ResourceInstance, Subject};
 use orogen_state::{InstanceState, State};
 
 use super::pairing::{native_arguments, reads_by_own_key};
@@ -28,7 +28,7 @@ struct Reach {
 pub struct Reached {
     /// The targets, with what depends on them.
     taken: HashSet<ResourceInstance>,
-    /// The exclusions, with what they depend on.
+    /// The excluded objects, with what they depend on. A data source needs nothing to stay.
     kept: HashSet<ResourceInstance>,
 }
 
@@ -36,7 +36,7 @@ impl Reached {
     pub fn new(program: &Program<'_>, state: &State, selection: &Selection) -> Self {
         Self {
             taken: with_dependents(program, state, |addr| !selection.targets.is_empty() && selection.is_named(addr)),
-            kept: with_dependencies(program, state, |addr| selection.is_excluded(addr)),
+            kept: with_dependencies(program, state, |addr| addr.mode() == Mode::Managed && selection.is_excluded(addr)),
         }
     }
 
@@ -75,7 +75,30 @@ fn with_dependents(
     let by_state = |addr: &ResourceInstance, _: &mut Index| {
         places_of(addr).filter_map(|place| dependents.remove(&place)).flatten().collect()
     };
-    spread(program, state, chosen, by_configuration, by_state)
+    let mut reached = spread(program, state, &chosen, by_configuration, by_state);
+    let recorded = recorded_dependents(state, &chosen);
+    reached.retain(|addr| recorded.contains(addr));
+    reached
+}
+
+/// The same by the state alone, in every module instance. A reference that has not been applied ties no objects.
+fn recorded_dependents(state: &State, chosen: impl Fn(&ResourceInstance) -> bool) -> HashSet<ResourceInstance> {
+    let mut dependents: HashMap<&ConfigResource, Vec<ResourceInstance>> = HashMap::default();
+    let mut unvisited = Vec::new();
+    for (addr, _, instance) in state.instances() {
+        for block in instance.objects().flat_map(|(_, object)| object.dependencies.iter()) {
+            dependents.entry(block).or_default().push(addr.clone());
+        }
+        if chosen(&addr) {
+            unvisited.push(addr);
+        }
+    }
+    let mut found = HashSet::default();
+    while let Some(addr) = unvisited.pop() {
+        unvisited.extend(dependents.remove(&addr.config()).unwrap_or_default());
+        found.insert(addr);
+    }
+    found
 }
 
 /// The stored instances that are `chosen`, and all that they depend on. Keys in references are not followed here,

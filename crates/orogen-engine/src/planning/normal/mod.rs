@@ -129,7 +129,7 @@ fn leaving_modules(
     let mut leaving = HashMap::default();
     for &resource in prior.unconfigured.iter().filter(|resource| resource.resource.mode == Mode::Managed) {
         let mut instances = moved.state.resources[resource].instances.keys().map(|key| resource.instance(key.clone()));
-        let Some(addr) = instances.find(|addr| selection.is_named(addr)) else { continue };
+        let Some(addr) = instances.find(|addr| selection.includes_departed(eval.program, addr)) else { continue };
         let mut module = ROOT_MODULE;
         for (name, _) in resource.module.steps() {
             let Some(call) = eval.program.modules[module].calls.get(name.as_str()) else { break };
