@@ -19,10 +19,18 @@ pub fn resolve(env: &Env, path: &str) -> PathBuf {
     env.path(expand_home(env, path))
 }
 
+pub fn read_bytes(env: &Env, path: &str) -> Result<Vec<u8>, BackendError> {
+    std::fs::read(resolve(env, path)).map_err(|error| invalid(format!("{path} cannot be read ({error})")))
+}
+
 pub fn read_file(env: &Env, path: &str) -> Result<String, BackendError> {
-    let bytes =
-        std::fs::read(resolve(env, path)).map_err(|error| invalid(format!("{path} cannot be read ({error})")))?;
+    let bytes = read_bytes(env, path)?;
     orogen_syntax::decode_text(&bytes).map_err(|error| invalid(format!("{path} cannot be read ({error})")))
+}
+
+/// Some arguments hold either a secret or the path of its file.
+pub fn file_or_text(env: &Env, text: &str) -> Result<String, BackendError> {
+    if resolve(env, text).exists() { read_file(env, text) } else { Ok(text.to_owned()) }
 }
 
 /// The PEM text of a file of authorities.

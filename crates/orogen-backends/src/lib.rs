@@ -4,12 +4,15 @@
 
 mod arguments;
 pub mod aws;
+mod azure;
 mod error;
 mod files;
 pub mod google;
 mod http;
 pub mod keys;
 pub mod remote;
+mod runtime;
+mod signin;
 
 pub use arguments::Arguments;
 pub use error::{BackendError, ErrorKind};

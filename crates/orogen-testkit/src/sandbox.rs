@@ -28,6 +28,7 @@ const FOREIGN_PREFIXES: &[&str] = &[
     "ARM_",
     "AZURE",
     "GOOGLE_",
+    "STORAGE_EMULATOR_HOST",
     "CONSUL_",
     "KUBE",
     "PG",

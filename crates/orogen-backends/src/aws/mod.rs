@@ -17,6 +17,7 @@ pub(crate) use client::{Client, Request};
 use orogen_host::http::Method;
 pub(crate) use refusal::Refusal;
 pub(crate) use settings::{Settings, schema};
+pub(crate) use signature::signature;
 use url::Url;
 
 use crate::{Arguments, BackendError, ErrorKind};

@@ -23,6 +23,7 @@ use super::credentials::no_credentials;
 use super::endpoints::Place;
 use super::profiles::{Profiles, Section};
 use crate::error::{BackendError, invalid};
+use crate::runtime::block_on;
 
 const CONTAINER_VARIABLES: [&str; 3] = [
     "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
@@ -125,11 +126,6 @@ fn ask(variables: Variables, config: String, place: &Place, http: http::Client) 
             loader.load().await.credentials_provider().ok_or_else(|| no_credentials("the SDK has no source"))?;
         chain.provide_credentials().await.map_err(|error| no_credentials(&with_causes(&error)))
     })?
-}
-
-fn block_on<T>(work: impl Future<Output = T>) -> Result<T, BackendError> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    Ok(runtime.map_err(|error| invalid(with_causes(&error)))?.block_on(work))
 }
 
 /// Sends each of the SDK's requests once. It retries by itself.

@@ -2,7 +2,7 @@
 
 mod azure;
 mod consul;
-mod encoding;
+pub(crate) mod encoding;
 mod errors;
 mod gcs;
 pub mod hcp;
@@ -13,7 +13,6 @@ mod pg;
 mod rest;
 mod s3;
 mod store;
-mod token;
 
 use std::collections::BTreeSet;
 

@@ -5,9 +5,13 @@
 mod aws;
 mod aws_endpoints;
 mod aws_sessions;
+mod azure;
+mod google;
+mod kubernetes;
 mod openbao;
 mod others;
 mod s3;
+mod stand_in;
 mod transport;
 
 use orogen_backends::Arguments;

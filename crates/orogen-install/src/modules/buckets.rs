@@ -19,8 +19,8 @@ use crate::{archive, files};
 pub trait CloudAccess: Sync {
     fn read_s3(&self, object: S3Object) -> Result<Vec<u8>, String>;
 
-    /// An OAuth token for Google Cloud Storage, if there are any credentials.
-    fn google_token(&self) -> Result<Option<String>, String>;
+    /// The headers that sign a request in to Google Cloud Storage, or none if there are no credentials.
+    fn google_headers(&self) -> Result<Vec<(String, String)>, String>;
 }
 
 pub struct S3Object {
@@ -80,7 +80,7 @@ pub(super) struct GcsLocation {
     objects: Url,
     path: String,
     generation: Option<String>,
-    token: Option<String>,
+    headers: Vec<(String, String)>,
 }
 
 impl GcsLocation {
@@ -92,11 +92,11 @@ impl GcsLocation {
             return Err(invalid());
         };
         // The token goes to Google whatever host the source names, and an emulator gets none.
-        let (endpoint, token) = match network.config.env.var("STORAGE_EMULATOR_HOST") {
-            Some(host) if host.contains("://") => (host.trim_end_matches('/').to_owned(), None),
-            Some(host) => (format!("http://{host}"), None),
+        let (endpoint, headers) = match network.config.env.var("STORAGE_EMULATOR_HOST") {
+            Some(host) if host.contains("://") => (host.trim_end_matches('/').to_owned(), Vec::new()),
+            Some(host) => (format!("http://{host}"), Vec::new()),
             None => {
-                ("https://storage.googleapis.com".to_owned(), credentials.google_token().map_err(Error::Unavailable)?)
+                ("https://storage.googleapis.com".to_owned(), credentials.google_headers().map_err(Error::Unavailable)?)
             }
         };
         let objects = Url::parse(&format!("{endpoint}/storage/v1/b/{bucket}/o")).map_err(|_| invalid())?;
@@ -104,7 +104,7 @@ impl GcsLocation {
             objects,
             path: percent_decode_str(path).decode_utf8_lossy().into_owned(),
             generation: url.fragment().map(str::to_owned),
-            token,
+            headers,
         })
     }
 
@@ -120,7 +120,11 @@ impl GcsLocation {
         url.query_pairs_mut()
             .append_pair("alt", "media")
             .extend_pairs(self.generation.iter().map(|generation| ("generation", generation)));
-        Request::new(url).bearer(self.token.as_deref())
+        self.signed_in(url)
+    }
+
+    fn signed_in(&self, url: Url) -> Request {
+        Request { secret_headers: self.headers.clone(), ..Request::new(url) }
     }
 
     /// Copies every object below the path.
@@ -156,7 +160,7 @@ impl GcsLocation {
             url.query_pairs_mut()
                 .append_pair("prefix", prefix)
                 .extend_pairs(next.map(|token: String| ("pageToken", token)));
-            let page: Page = network.fetch(&Request::new(url).bearer(self.token.as_deref()))?.successful()?.json()?;
+            let page: Page = network.fetch(&self.signed_in(url))?.successful()?.json()?;
             names.extend(page.items.into_iter().flatten().map(|item| item.name));
             next = page.next_page_token;
             if next.is_none() {

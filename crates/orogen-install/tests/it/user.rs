@@ -29,7 +29,7 @@ impl CloudAccess for User {
         Ok(zip_of(&[("main.tf", format!("{} {:?}", object.url, object.settings))]))
     }
 
-    fn google_token(&self) -> Result<Option<String>, String> {
+    fn google_headers(&self) -> Result<Vec<(String, String)>, String> {
         Err("tests reach only an emulator, which needs no token".into())
     }
 }

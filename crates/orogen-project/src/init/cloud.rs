@@ -14,7 +14,7 @@ impl CloudAccess for Clouds<'_> {
         aws::read_object(Arguments::new(&arguments, self.0), object.url).map_err(|error| error.to_string())
     }
 
-    fn google_token(&self) -> Result<Option<String>, String> {
-        google::default_token(self.0).map_err(|error| error.to_string())
+    fn google_headers(&self) -> Result<Vec<(String, String)>, String> {
+        google::default_headers(self.0).map_err(|error| error.to_string())
     }
 }

@@ -46,11 +46,16 @@ impl Azurite {
 
     /// A shared access signature for the whole account.
     pub fn signature() -> String {
+        Self::signature_to("rwdlac")
+    }
+
+    /// One with only the permissions that these letters stand for.
+    pub fn signature_to(permissions: &str) -> String {
         let key = hmac::Key::new(hmac::HMAC_SHA256, &STANDARD.decode(Self::KEY).expect("Base64"));
-        let signature =
-            STANDARD.encode(hmac::sign(&key, b"acct\nrwdlac\nb\nsco\n\n2099-01-01T00:00:00Z\n\n\n2019-12-12\n"));
+        let text = format!("acct\n{permissions}\nb\nsco\n\n2099-01-01T00:00:00Z\n\n\n2019-12-12\n");
+        let signature = STANDARD.encode(hmac::sign(&key, text.as_bytes()));
         let signature: String = url::form_urlencoded::byte_serialize(signature.as_bytes()).collect();
-        format!("sv=2019-12-12&ss=b&srt=sco&sp=rwdlac&se=2099-01-01T00:00:00Z&sig={signature}")
+        format!("sv=2019-12-12&ss=b&srt=sco&sp={permissions}&se=2099-01-01T00:00:00Z&sig={signature}")
     }
 
     /// A token for `resource`. Azurite checks its claims and not its signature.

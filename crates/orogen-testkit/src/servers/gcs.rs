@@ -28,7 +28,7 @@ struct Bucket {
     last_generation: u64,
 }
 
-/// The versioned bucket `states`, which admits the token `good`.
+/// The versioned bucket `states`, which admits the token `good`, and `viewer` to read.
 /// The token `own` can be traded for that one, by impersonating `ci@example.com`.
 pub fn cloud_storage(tls: Option<ServerConfig>) -> Web {
     let mut bucket = Bucket::default();
@@ -39,7 +39,8 @@ pub fn cloud_storage(tls: Option<ServerConfig>) -> Web {
             ("Bearer own", "POST", "/v1/projects/-/serviceAccounts/ci@example.com:generateAccessToken") => {
                 Answer::json(200, &json!({ "accessToken": "good" }))
             }
-            (token, ..) if token != "Bearer good" => error(401, "Invalid Credentials"),
+            ("Bearer viewer", method, _) if method != "GET" => error(403, "The caller may only read."),
+            (token, ..) if !matches!(token, "Bearer good" | "Bearer viewer") => error(401, "Invalid Credentials"),
             (_, "POST", "/upload/storage/v1/b/states/o") => bucket.insert(&call),
             (_, "GET", "/storage/v1/b/states/o") => bucket.list(&call),
             (_, "POST", "/batch/storage/v1") => bucket.batch(&call),

@@ -6,16 +6,16 @@ use std::time::Duration;
 use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use orogen_host::http::{Client, Method, RequestBuilder, Settings as HttpSettings};
+use orogen_host::Retry;
+use orogen_host::http::{Client, Method, RequestBuilder, Response, Settings as HttpSettings};
 use url::Url;
 
-use super::Settings;
-use super::cloud::{Cloud, fetch, field};
-use super::identity::Identity;
+use crate::azure::{Cloud, Identity, Settings};
 use crate::error::{BackendError, invalid};
 use crate::http;
 use crate::remote::encoding::escape;
-use crate::remote::token::Token;
+use crate::signin::Token;
+use crate::signin::oauth::Answer;
 
 const API_VERSION: &str = "2023-11-03";
 const STORAGE_RESOURCE: &str = "https://storage.azure.com";
@@ -73,7 +73,7 @@ impl Access {
         let silence_timeout = if seconds == 0 { None } else { Some(Duration::from_secs(seconds)) };
         let client = Client::new(settings.arguments.env, HttpSettings { silence_timeout, ..HttpSettings::default() })?;
         let cloud = Cloud::find(settings, &client)?;
-        let identity = || Identity::new(settings, &cloud, client.clone());
+        let identity = || Identity::choose(settings, &cloud, &client);
         let look_up = |method: Method, action: &str, pointer: &str| {
             let Some(group) = settings.arguments.text("resource_group_name") else {
                 return Err(invalid(
@@ -87,17 +87,16 @@ impl Access {
                 escape(&identity.subscription()?),
                 escape(&group),
             );
-            let token = identity.token(&cloud.audience)?;
-            let request = || client.request(method.clone(), &url).bearer_auth(&token).header("content-length", "0");
-            field(&fetch("Azure Resource Manager", request)?, pointer)
+            let request = || client.request(method.clone(), &url).header("content-length", "0");
+            let sent = identity.token(&cloud.audience).send(|token| Ok(request().bearer_auth(token)));
+            Answer::of("Azure Resource Manager", sent)?.text(pointer)
         };
         let credential = if let Some(key) = settings.text("access_key") {
             Credential::shared_key(&key)?
         } else if let Some(query) = settings.text("sas_token") {
             Credential::Signature(query.trim().trim_start_matches('?').to_owned())
         } else if settings.arguments.flag_or("use_azuread_auth", "ARM_USE_AZUREAD")? == Some(true) {
-            let identity = identity()?;
-            Credential::Bearer(Token::new(move || identity.token(STORAGE_RESOURCE)))
+            Credential::Bearer(identity()?.token(STORAGE_RESOURCE))
         } else {
             Credential::shared_key(&look_up(Method::POST, "/listKeys", "/keys/0/value")?)?
         };
@@ -109,7 +108,22 @@ impl Access {
     }
 
     /// `target` is an escaped path, with or without a query.
-    pub fn request(
+    pub fn send(
+        &self,
+        method: &Method,
+        target: &str,
+        headers: &Headers,
+        body: &[u8],
+    ) -> Result<Response, BackendError> {
+        let request = || self.request(method.clone(), target, headers.clone(), body);
+        match &self.credential {
+            Credential::Bearer(token) => token.send(|token| Ok(request()?.bearer_auth(token))),
+            _ => Retry::default().send(request),
+        }
+    }
+
+    /// Complete, except for a bearer token.
+    fn request(
         &self,
         method: Method,
         target: &str,
@@ -132,7 +146,7 @@ impl Access {
                 url.set_query(Some(&url.query().map_or_else(|| query.clone(), |own| format!("{own}&{query}"))));
                 None
             }
-            Credential::Bearer(token) => Some(format!("Bearer {}", token.get()?)),
+            Credential::Bearer(_) => None,
         };
         headers.extend(authorization.map(|value| ("authorization".into(), value)));
         let request = self.client.request(method, url).body(body.to_vec());

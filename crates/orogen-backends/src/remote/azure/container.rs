@@ -1,11 +1,9 @@
 //! The blobs of one container.
 
-use std::sync::OnceLock;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use orogen_host::Env;
 use orogen_host::http::{Method, Response};
-use orogen_host::{Env, Retry};
 use orogen_state::{Error, Result, Revision, Stored, Version};
 use orogen_value::Value;
 
@@ -18,6 +16,7 @@ use crate::http;
 use crate::remote::encoding::{customer_key, escape, escape_path, md5_base64, sha256_base64};
 use crate::remote::objects::{Condition, Objects, Role};
 use crate::remote::{describe, failure, refused, store_error};
+use crate::signin::OnFirstUse;
 
 pub struct Container {
     pub name: String,
@@ -25,7 +24,7 @@ pub struct Container {
     /// Kept to find `access` on first use.
     arguments: Value,
     env: Env,
-    access: OnceLock<Result<Access, BackendError>>,
+    access: OnFirstUse<Access>,
     /// The customer's key, for every call that touches a blob's content or metadata.
     read_headers: Headers,
     /// That key, or the encryption scope.
@@ -65,7 +64,7 @@ impl Container {
             account: settings.arguments.required("storage_account_name")?,
             arguments: settings.arguments.value.clone(),
             env: settings.arguments.env.clone(),
-            access: OnceLock::new(),
+            access: OnFirstUse::default(),
             read_headers,
             write_headers,
         })
@@ -78,10 +77,8 @@ impl Container {
 
     fn send(&self, method: Method, target: &str, headers: &Headers, body: &[u8]) -> Result<Response, BackendError> {
         let settings = Settings { arguments: Arguments::new(&self.arguments, &self.env) };
-        let access = self.access.get_or_init(|| Access::find(settings).map_err(BackendError::at_sign_in));
-        let access = access.as_ref().map_err(Clone::clone)?;
-        let target = format!("{}{target}", escape(&self.name));
-        Retry::default().send(|| access.request(method.clone(), &target, headers.clone(), body))
+        let access = self.access.get(|| Access::find(settings))?;
+        access.send(&method, &format!("{}{target}", escape(&self.name)), headers, body)
     }
 
     /// Calls an operation on a blob. `comp` is the query parameter that names it, if it has one.

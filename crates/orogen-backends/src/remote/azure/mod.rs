@@ -2,9 +2,7 @@
 
 mod access;
 mod blob;
-mod cloud;
 mod container;
-mod identity;
 mod listing;
 
 use std::sync::Arc;
@@ -20,50 +18,19 @@ use super::encoding::check_path;
 use super::objects::{Condition, Journals, ObjectVersions, Objects, Role};
 use super::store::Store;
 use super::{Kind, Remote, optional, required, workspace_list};
-use crate::Arguments;
-use crate::BackendError;
+use crate::azure::{self, Settings};
+use crate::{Arguments, BackendError};
 
 pub const KIND: Kind = Kind { name: "azurerm", schema, unknown_to, connect };
 
-const TEXTS: [&str; 24] = [
-    "resource_group_name",
-    "environment",
-    "endpoint",
-    "metadata_host",
-    "customer_provided_key",
-    "encryption_scope",
-    "access_key",
-    "sas_token",
-    "subscription_id",
-    "tenant_id",
-    "client_id",
-    "client_id_file_path",
-    "client_secret",
-    "client_secret_file_path",
-    "client_certificate",
-    "client_certificate_path",
-    "client_certificate_password",
-    "msi_endpoint",
-    "oidc_token",
-    "oidc_token_file_path",
-    "oidc_request_url",
-    "oidc_request_token",
-    "ado_service_connection_id",
-    "ado_pipeline_service_connection_id",
-];
-const FLAGS: [&str; 7] = [
-    "snapshot",
-    "lookup_blob_endpoint",
-    "use_azuread_auth",
-    "use_cli",
-    "use_msi",
-    "use_oidc",
-    "use_aks_workload_identity",
-];
+const TEXTS: [&str; 6] =
+    ["resource_group_name", "endpoint", "customer_provided_key", "encryption_scope", "access_key", "sas_token"];
+const FLAGS: [&str; 3] = ["snapshot", "lookup_blob_endpoint", "use_azuread_auth"];
 
 fn schema() -> Block {
     Block::of(
         required(&["storage_account_name", "container_name", "key"])
+            .chain(azure::attributes())
             .chain(optional(Type::String, &TEXTS))
             .chain(optional(Type::Bool, &FLAGS))
             .chain(optional(Type::Number, &["timeout_seconds"])),
@@ -82,22 +49,6 @@ fn unknown_to(dialect: Dialect) -> &'static [&'static str] {
         Dialect::Terraform => {
             &["customer_provided_key", "encryption_scope", "ado_service_connection_id", "timeout_seconds"]
         }
-    }
-}
-
-/// Arguments whose environment variable is `ARM_` and the name in capitals.
-#[derive(Clone, Copy)]
-struct Settings<'a> {
-    arguments: Arguments<'a>,
-}
-
-impl Settings<'_> {
-    fn text(self, name: &str) -> Option<String> {
-        self.arguments.text_or(name, &[&format!("ARM_{}", name.to_ascii_uppercase())])
-    }
-
-    fn flag(self, name: &str) -> Result<Option<bool>, BackendError> {
-        self.arguments.flag_or(name, &format!("ARM_{}", name.to_ascii_uppercase()))
     }
 }
 

@@ -3,20 +3,19 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
-use orogen_host::Retry;
 use orogen_host::http::{Client, Method, RequestBuilder, Response, Settings};
 use orogen_state::{Error, Result, Revision, Stored, Version};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::file_or_text;
 use crate::Arguments;
 use crate::error::{BackendError, invalid};
+use crate::files::file_or_text;
+use crate::google::SignIn;
 use crate::http;
 use crate::remote::encoding::{customer_key, escape, md5_base64, sha256_base64};
 use crate::remote::multipart::{self, Part};
 use crate::remote::objects::{Condition, Objects, Role};
-use crate::remote::token::Token;
 use crate::remote::{describe, failure, refused, store_error};
 
 const CALLS_IN_A_BATCH: usize = 100;
@@ -24,7 +23,7 @@ const CALLS_IN_A_BATCH: usize = 100;
 pub struct Bucket {
     name: String,
     client: Client,
-    token: Token,
+    sign_in: SignIn,
     /// The scheme, host and port.
     origin: String,
     customer_key: Option<Vec<u8>>,
@@ -48,11 +47,19 @@ struct Entry {
 }
 
 impl Bucket {
-    pub fn new(arguments: Arguments<'_>, universe: &str, token: Token) -> Result<Self, BackendError> {
+    pub fn new(arguments: Arguments<'_>) -> Result<Self, BackendError> {
+        let mut sign_in = SignIn::new(arguments, &["GOOGLE_BACKEND_CREDENTIALS", "GOOGLE_CREDENTIALS"])?;
         let variables = ["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"];
-        let url = match arguments.text_or("storage_custom_endpoint", &variables) {
-            Some(endpoint) => http::parse_url("storage_custom_endpoint", &endpoint)?,
-            None => http::parse_url("universe_domain", &format!("https://storage.{universe}"))?,
+        let url = if let Some(endpoint) = arguments.text_or("storage_custom_endpoint", &variables) {
+            http::parse_url("storage_custom_endpoint", &endpoint)?
+        } else if let Some(host) = arguments.variable(&["STORAGE_EMULATOR_HOST"]) {
+            sign_in = SignIn::anonymous();
+            http::parse_url(
+                "STORAGE_EMULATOR_HOST",
+                &if host.contains("://") { host } else { format!("http://{host}") },
+            )?
+        } else {
+            http::parse_url("universe_domain", &format!("https://storage.{}", sign_in.universe))?
         };
         if !matches!(url.path().trim_end_matches('/'), "" | "/storage/v1" | "/storage/v1/b") {
             return Err(invalid("the path of storage_custom_endpoint must be /storage/v1/"));
@@ -65,7 +72,7 @@ impl Bucket {
         Ok(Self {
             name: arguments.required("bucket")?,
             client: Client::new(arguments.env, Settings::default())?,
-            token,
+            sign_in,
             origin: url.origin().ascii_serialization(),
             customer_key: key
                 .map(|key| customer_key("encryption_key", &file_or_text(arguments.env, &key)?))
@@ -101,8 +108,7 @@ impl Bucket {
 
     /// `None` if the object is not there.
     fn send(&self, action: &str, name: &str, request: impl Fn() -> RequestBuilder) -> Result<Option<Response>> {
-        let sent = Retry::default().send(|| Ok(request().bearer_auth(self.token.get()?)));
-        let response = sent.map_err(|cause| store_error(action, self.locate(name), cause))?;
+        let response = self.sign_in.send(request).map_err(|cause| store_error(action, self.locate(name), cause))?;
         if response.status.is_success() {
             return Ok(Some(response));
         }

@@ -1,49 +1,52 @@
-//! Where the cluster is and who we are: from the pod, a kubeconfig, and the arguments, in rising precedence.
+//! Where the cluster is and who we are: from the pod or a kubeconfig, and then from the arguments.
 
 use orogen_host::Env;
-use orogen_host::tls::{Check, Tls};
+use orogen_host::tls::Check;
 
 use super::exec::Exec;
 use super::kubeconfig;
+use super::oidc::Oidc;
 use crate::Arguments;
 use crate::error::{BackendError, invalid};
-use crate::files::read_file;
+use crate::files::{read_file, resolve};
 
+const HOME_CONFIG: &str = "~/.kube/config";
 const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
+/// Certificates and keys are PEM text.
 #[derive(Default)]
 pub struct Access {
     pub server: Option<String>,
     pub proxy: Option<String>,
-    pub tls: Tls,
+    pub check: Check,
+    pub authorities: Option<String>,
+    pub server_name: Option<String>,
+    pub certificate: Option<String>,
+    pub key: Option<String>,
     pub login: Option<Login>,
+    /// The headers that name someone else to act as.
+    pub impersonation: Vec<(String, String)>,
 }
 
 pub enum Login {
     Password(String, Option<String>),
     Token(String),
-    /// Read again from time to time, since it is renewed.
     TokenFile(String),
     Exec(Exec),
+    Oidc(Oidc),
 }
 
 pub fn find(arguments: Arguments<'_>) -> Result<Access, BackendError> {
-    let files = config_files(arguments)?;
-    let mut access = if !files.is_empty() {
-        kubeconfig::read(&files, arguments)?
-    } else if arguments.flag_or("in_cluster_config", "KUBE_IN_CLUSTER_CONFIG")? == Some(true) {
-        in_cluster(arguments.env)?
-    } else {
-        Access::default()
-    };
     let text = |name, variable| arguments.text_or(name, &[variable]);
-    access.server = text("host", "KUBE_HOST").or(access.server);
+    let host = text("host", "KUBE_HOST");
+    let mut access = base(arguments, host.is_some())?;
+    access.server = host.or(access.server);
     access.proxy = text("proxy_url", "KUBE_PROXY_URL").or(access.proxy);
-    access.tls.authorities = text("cluster_ca_certificate", "KUBE_CLUSTER_CA_CERT_DATA").or(access.tls.authorities);
-    access.tls.certificate = text("client_certificate", "KUBE_CLIENT_CERT_DATA").or(access.tls.certificate);
-    access.tls.key = text("client_key", "KUBE_CLIENT_KEY_DATA").or(access.tls.key);
+    access.authorities = text("cluster_ca_certificate", "KUBE_CLUSTER_CA_CERT_DATA").or(access.authorities);
+    access.certificate = text("client_certificate", "KUBE_CLIENT_CERT_DATA").or(access.certificate);
+    access.key = text("client_key", "KUBE_CLIENT_KEY_DATA").or(access.key);
     if arguments.flag_or("insecure", "KUBE_INSECURE")? == Some(true) {
-        access.tls.check = Check::Nothing;
+        access.check = Check::Nothing;
     }
     let exec = match arguments.each("exec")[..] {
         [] => None,
@@ -52,7 +55,7 @@ pub fn find(arguments: Arguments<'_>) -> Result<Access, BackendError> {
             command: block.required("command")?.into(),
             arguments: block.texts("args"),
             variables: block.pairs("env"),
-            cluster: None,
+            ..Exec::default()
         })),
         _ => return Err(invalid("only one exec block may be given")),
     };
@@ -61,7 +64,32 @@ pub fn find(arguments: Arguments<'_>) -> Result<Access, BackendError> {
     Ok(access)
 }
 
-fn config_files(arguments: Arguments<'_>) -> Result<Vec<String>, BackendError> {
+/// What the arguments then override.
+fn base(arguments: Arguments<'_>, has_host: bool) -> Result<Access, BackendError> {
+    if arguments.flag_or("in_cluster_config", "KUBE_IN_CLUSTER_CONFIG")? == Some(true) {
+        return in_cluster(arguments.env);
+    }
+    let files = config_files(arguments);
+    if !files.is_empty() {
+        return kubeconfig::read(&files, arguments);
+    }
+    let loads_home = arguments.flag_or("load_config_file", "KUBE_LOAD_CONFIG_FILE")? == Some(true);
+    // In a pod, the peers turn to its cluster when none is named. They ignore `load_config_file`.
+    if !has_host && arguments.env.var("KUBERNETES_SERVICE_HOST").is_some() {
+        if loads_home && resolve(arguments.env, HOME_CONFIG).exists() {
+            return Err(invalid(format!(
+                "the cluster could be this pod's or that of {HOME_CONFIG}; set in_cluster_config or config_path"
+            )));
+        }
+        return in_cluster(arguments.env);
+    }
+    if loads_home {
+        return kubeconfig::read(&[HOME_CONFIG.into()], arguments);
+    }
+    Ok(Access::default())
+}
+
+fn config_files(arguments: Arguments<'_>) -> Vec<String> {
     let mut files = match arguments.text_or("config_path", &["KUBE_CONFIG_PATH"]) {
         Some(path) => vec![path],
         None => arguments.texts("config_paths"),
@@ -71,10 +99,8 @@ fn config_files(arguments: Arguments<'_>) -> Result<Vec<String>, BackendError> {
     {
         files.extend(std::env::split_paths(list).map(|path| path.display().to_string()));
     }
-    if files.is_empty() && arguments.flag_or("load_config_file", "KUBE_LOAD_CONFIG_FILE")? == Some(true) {
-        files.push("~/.kube/config".into());
-    }
-    Ok(files)
+    files.retain(|path| !path.is_empty());
+    files
 }
 
 fn in_cluster(env: &Env) -> Result<Access, BackendError> {
@@ -84,8 +110,8 @@ fn in_cluster(env: &Env) -> Result<Access, BackendError> {
     let host = if host.contains(':') { format!("[{host}]") } else { host.to_owned() };
     Ok(Access {
         server: Some(format!("https://{host}:{port}")),
-        proxy: None,
-        tls: Tls { authorities: Some(read_file(env, &format!("{SERVICE_ACCOUNT}/ca.crt"))?), ..Tls::default() },
+        authorities: Some(read_file(env, &format!("{SERVICE_ACCOUNT}/ca.crt"))?),
         login: Some(Login::TokenFile(format!("{SERVICE_ACCOUNT}/token"))),
+        ..Access::default()
     })
 }

@@ -1,20 +1,13 @@
 //! The objects of one namespace, through the Kubernetes API.
 
-use std::sync::Mutex;
-
-use orogen_host::http::{Client, Method, Route, Settings};
-use orogen_host::{Env, Retry};
+use orogen_host::http::Method;
 use orogen_state::{Error, Result};
 use serde_json::{Value, json};
 
 use super::Labels;
-use super::access::{Access, Login};
-use super::exec::Exec;
-use crate::error::{BackendError, invalid};
-use crate::files::read_file;
+use super::connection::Connection;
 use crate::http;
 use crate::remote::encoding::escape;
-use crate::remote::token::Token;
 use crate::remote::{failure, refused, store_error};
 
 const PAGE_SIZE: &str = "100";
@@ -32,46 +25,14 @@ pub const LEASES: Resource =
     Resource { api: "apis", plural: "leases", version: "coordination.k8s.io/v1", kind: "Lease" };
 
 pub struct Cluster {
-    client: Client,
-    /// Without a final slash.
-    server: String,
-    namespace: String,
-    password: Option<(String, Option<String>)>,
-    token: Option<Token>,
+    pub connection: Connection,
+    pub namespace: String,
 }
 
 impl Cluster {
-    /// Runs the credential plugin if there is one, since it may give a certificate.
-    pub fn new(env: &Env, access: Access, namespace: String) -> Result<Self, BackendError> {
-        let Access { server, proxy, mut tls, login } = access;
-        let server = server.ok_or_else(|| {
-            invalid("one of config_path, config_paths, in_cluster_config and host must name a cluster")
-        })?;
-        let url = http::parse_url("host", &if server.contains("://") { server } else { format!("https://{server}") })?;
-        let (mut password, mut token) = (None, None);
-        match login {
-            Some(Login::Password(name, secret)) => password = Some((name, secret)),
-            Some(Login::Token(text)) => token = Some(Token::new(move || Ok(text.clone()))),
-            Some(Login::TokenFile(path)) => {
-                let env = env.clone();
-                token = Some(Token::new(move || Ok(read_file(&env, &path)?.trim().to_owned())));
-            }
-            Some(Login::Exec(plugin)) => {
-                let credential = plugin.run(env)?;
-                tls.certificate = credential.client_certificate_data.or(tls.certificate);
-                tls.key = credential.client_key_data.or(tls.key);
-                token = credential.token.map(|first| renewed_by(plugin, env.clone(), first));
-            }
-            None => {}
-        }
-        let client = Client::new(env, Settings { tls, route: proxy.map(Route::Through), ..Settings::default() })?;
-        let server = http::public(&url).trim_end_matches('/').to_owned();
-        Ok(Self { client, server, namespace, password, token })
-    }
-
     /// Names an object in messages.
     pub fn locate(&self, resource: &Resource, name: &str) -> String {
-        format!("{}/{name} in the namespace {} of {}", resource.plural, self.namespace, self.server)
+        format!("{}/{name} in the namespace {} of {}", resource.plural, self.namespace, self.connection.server)
     }
 
     /// `name` is empty for the collection. `None` if the named object is not there.
@@ -85,20 +46,14 @@ impl Cluster {
     ) -> Result<Option<Value>> {
         let place = self.locate(resource, name);
         let Resource { api, version, plural, .. } = resource;
-        let url =
-            format!("{}/{api}/{version}/namespaces/{}/{plural}/{}", self.server, escape(&self.namespace), escape(name));
-        let sent = Retry::default().send(|| {
-            let mut request = self.client.request(method.clone(), url.trim_end_matches('/')).query(query);
-            if let Some((user, password)) = &self.password {
-                request = request.basic_auth(user, password.as_ref());
-            }
-            if let Some(token) = &self.token {
-                request = request.bearer_auth(token.get()?);
-            }
-            Ok(match body {
+        let (server, namespace) = (&self.connection.server, escape(&self.namespace));
+        let url = format!("{server}/{api}/{version}/namespaces/{namespace}/{plural}/{}", escape(name));
+        let sent = self.connection.send(|client| {
+            let request = client.request(method.clone(), url.trim_end_matches('/')).query(query);
+            match body {
                 Some(body) => request.json(body),
                 None => request,
-            })
+            }
         });
         let response = sent.map_err(|cause| store_error("use", &place, cause))?;
         match response.status.as_u16() {
@@ -142,15 +97,6 @@ impl Cluster {
         };
         saved.as_ref().and_then(version_of).map(str::to_owned).ok_or(Error::Conflict)
     }
-}
-
-/// The token that a plugin has just given, and after it those that the plugin gives when asked again.
-fn renewed_by(plugin: Exec, env: Env, first: String) -> Token {
-    let unused = Mutex::new(Some(first));
-    Token::new(move || match unused.lock().ok().and_then(|mut first| first.take()) {
-        Some(first) => Ok(first),
-        None => plugin.run(&env)?.token.ok_or_else(|| invalid("the credential plugin gave no token")),
-    })
 }
 
 impl Resource {

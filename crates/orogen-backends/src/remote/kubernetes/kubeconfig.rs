@@ -5,27 +5,30 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use orogen_host::Env;
-use orogen_host::tls::{Check, Tls};
+use orogen_host::tls::Check;
 use orogen_value::Value;
 
 use super::access::{Access, Login};
 use super::exec::Exec;
+use super::oidc::Oidc;
 use crate::Arguments;
 use crate::error::{BackendError, invalid};
 use crate::files::{expand_home, read_file, resolve};
+use crate::remote::encoding::escape;
 
-const UNSUPPORTED: [&str; 4] = ["auth-provider", "as", "as-uid", "as-groups"];
+const EXEC_EXTENSION: &str = "client.authentication.k8s.io/exec";
 
-struct File {
-    dir: PathBuf,
+pub struct File {
+    path: String,
     content: Value,
 }
 
-/// A cluster, user or context, with the directory that its paths start from.
+/// A cluster, user or context, or a part of one.
 #[derive(Clone, Copy)]
-struct Entry<'a> {
-    fields: Arguments<'a>,
-    dir: &'a Path,
+pub struct Entry<'a> {
+    pub fields: Arguments<'a>,
+    name: &'a str,
+    file: &'a File,
 }
 
 pub fn read(paths: &[String], arguments: Arguments<'_>) -> Result<Access, BackendError> {
@@ -39,30 +42,37 @@ pub fn read(paths: &[String], arguments: Arguments<'_>) -> Result<Access, Backen
         find(env, &files, kind, arguments.text_or(argument, &[variable]).or_else(|| context?.fields.text(kind)))
     };
     let mut access = Access::default();
-    if let Some(cluster) = chosen("cluster", "config_context_cluster", "KUBE_CTX_CLUSTER")? {
-        let skips = cluster.fields.flag("insecure-skip-tls-verify") == Some(true);
+    let cluster = chosen("cluster", "config_context_cluster", "KUBE_CTX_CLUSTER")?;
+    if let Some(cluster) = cluster {
         access.server = cluster.fields.text("server");
         access.proxy = cluster.fields.text("proxy-url");
-        access.tls = Tls {
-            check: if skips { Check::Nothing } else { Check::default() },
-            authorities: cluster.pem("certificate-authority")?,
-            server_name: cluster.fields.text("tls-server-name"),
-            ..Tls::default()
-        };
+        access.authorities = cluster.pem("certificate-authority")?;
+        access.server_name = cluster.fields.text("tls-server-name");
+        if cluster.fields.flag("insecure-skip-tls-verify") == Some(true) {
+            access.check = Check::Nothing;
+        }
     }
     if let Some(user) = chosen("user", "config_context_auth_info", "KUBE_CTX_AUTH_INFO")? {
-        access.tls.certificate = user.pem("client-certificate")?;
-        access.tls.key = user.pem("client-key")?;
-        access.login = user.login(&access)?;
+        access.certificate = user.pem("client-certificate")?;
+        access.key = user.pem("client-key")?;
+        access.login = user.login(cluster)?;
+        access.impersonation = user.impersonation();
     }
     Ok(access)
 }
 
 impl File {
-    fn read(env: &Env, path: &str) -> Result<Self, BackendError> {
+    pub fn read(env: &Env, path: &str) -> Result<Self, BackendError> {
         let content = orogen_expr::decode_yaml(&read_file(env, path)?)
             .ok_or_else(|| invalid(format!("{path} is not valid YAML")))?;
-        Ok(Self { dir: expand_home(env, path).parent().map(Path::to_owned).unwrap_or_default(), content })
+        Ok(Self { path: path.to_owned(), content })
+    }
+
+    pub fn entry<'a>(&'a self, env: &'a Env, kind: &str, name: &str) -> Option<Entry<'a>> {
+        Arguments::new(&self.content, env).each(&format!("{kind}s")).into_iter().find_map(|entry| {
+            let name = entry.value.get("name")?.as_str().filter(|found| *found == name)?;
+            Some(Entry { fields: entry.nested(kind)?, name, file: self })
+        })
     }
 }
 
@@ -73,21 +83,26 @@ fn find<'a>(
     name: Option<String>,
 ) -> Result<Option<Entry<'a>>, BackendError> {
     let Some(name) = name else { return Ok(None) };
-    let found = files.iter().find_map(|file| {
-        let entries = Arguments::new(&file.content, env).each(&format!("{kind}s"));
-        let entry = entries.into_iter().find(|entry| entry.text("name").as_ref() == Some(&name))?;
-        Some(Entry { fields: entry.nested(kind)?, dir: &file.dir })
-    });
+    let found = files.iter().find_map(|file| file.entry(env, kind, &name));
     found.map(Some).ok_or_else(|| invalid(format!("the kubeconfig has no {kind} named {name:?}")))
 }
 
 impl Entry<'_> {
+    pub fn nested(self, name: &str) -> Option<Self> {
+        self.fields.nested(name).map(|fields| Self { fields, ..self })
+    }
+
+    /// A relative path starts from the file's directory.
+    fn locate(self, path: impl AsRef<Path>) -> PathBuf {
+        expand_home(self.fields.env, &self.file.path).with_file_name("").join(path)
+    }
+
     fn path(self, name: &str) -> Option<String> {
-        self.fields.text(name).map(|path| self.dir.join(path).display().to_string())
+        self.fields.text(name).map(|path| self.locate(path).display().to_string())
     }
 
     /// From `NAME-data`, or else from the file at `NAME`.
-    fn pem(self, name: &str) -> Result<Option<String>, BackendError> {
+    pub fn pem(self, name: &str) -> Result<Option<String>, BackendError> {
         let Some(data) = self.fields.text(&format!("{name}-data")) else {
             return self.path(name).map(|path| read_file(self.fields.env, &path)).transpose();
         };
@@ -98,32 +113,66 @@ impl Entry<'_> {
         text.map(Some).ok_or_else(|| invalid(format!("the kubeconfig's {name}-data is not PEM text in Base64")))
     }
 
-    fn login(self, access: &Access) -> Result<Option<Login>, BackendError> {
-        if let Some(name) = UNSUPPORTED.iter().find(|name| self.fields.nested(name).is_some()) {
-            return Err(invalid(format!("{name} is not supported for a kubeconfig's user")));
+    fn login(self, cluster: Option<Entry<'_>>) -> Result<Option<Login>, BackendError> {
+        if let Some(token) =
+            self.path("tokenFile").map(Login::TokenFile).or(self.fields.text("token").map(Login::Token))
+        {
+            return Ok(Some(token));
         }
-        let exec = self.fields.nested("exec").map(|fields| Entry { fields, ..self }.exec(access)).transpose()?;
-        let password = self.fields.text("username").map(|name| Login::Password(name, self.fields.text("password")));
-        let token = self.path("tokenFile").map(Login::TokenFile).or(self.fields.text("token").map(Login::Token));
-        Ok(token.or(password).or(exec.map(Login::Exec)))
+        if let Some(name) = self.fields.text("username") {
+            return Ok(Some(Login::Password(name, self.fields.text("password"))));
+        }
+        if let Some(provider) = self.fields.nested("auth-provider") {
+            return match provider.text("name").unwrap_or_default().as_str() {
+                "oidc" => Ok(Some(Login::Oidc(Oidc { path: self.file.path.clone(), user: self.name.to_owned() }))),
+                other => Err(invalid(format!("the auth-provider {other:?} is not supported; use its exec plugin"))),
+            };
+        }
+        self.nested("exec").map(|exec| exec.plugin(cluster).map(Login::Exec)).transpose()
     }
 
-    fn exec(self, access: &Access) -> Result<Exec, BackendError> {
+    fn plugin(self, cluster: Option<Entry<'_>>) -> Result<Exec, BackendError> {
+        if self.fields.text("interactiveMode").as_deref() == Some("Always") {
+            return Err(invalid("a credential plugin whose interactiveMode is Always is not supported"));
+        }
         let command = PathBuf::from(self.fields.required("command")?);
         let variables = self.fields.each("env").into_iter();
-        let cluster = serde_json::json!({
-            "server": access.server,
-            "certificate-authority-data": access.tls.authorities.as_ref().map(|pem| STANDARD.encode(pem)),
-        });
+        let is_told_of_cluster = self.fields.flag("provideClusterInfo") == Some(true);
         Ok(Exec {
             api_version: self.fields.required("apiVersion")?,
             // A bare name is looked for on PATH.
-            command: if command.components().count() > 1 { self.dir.join(command) } else { command },
+            command: if command.components().count() > 1 { self.locate(command) } else { command },
             arguments: self.fields.texts("args"),
             variables: variables
                 .filter_map(|entry| Some((entry.text("name")?, entry.text("value").unwrap_or_default())))
                 .collect(),
-            cluster: (self.fields.flag("provideClusterInfo") == Some(true)).then_some(cluster),
+            install_hint: self.fields.text("installHint"),
+            cluster_config: is_told_of_cluster.then(|| cluster.and_then(Entry::plugin_config).unwrap_or_default()),
         })
+    }
+
+    /// What a cluster's entry holds for credential plugins.
+    fn plugin_config(self) -> Option<serde_json::Value> {
+        let mut extensions = self.fields.each("extensions").into_iter();
+        let extension = extensions.find(|extension| extension.text("name").as_deref() == Some(EXEC_EXTENSION))?;
+        let mut json = Vec::new();
+        orogen_value::json::write_plain(&mut json, extension.nested("extension")?.value);
+        serde_json::from_slice(&json).ok()
+    }
+
+    fn impersonation(self) -> Vec<(String, String)> {
+        let mut headers = Vec::new();
+        let mut add = |name: &str, values: Vec<String>| {
+            headers.extend(values.into_iter().map(|value| (format!("impersonate-{name}"), value)));
+        };
+        add("user", Vec::from_iter(self.fields.text("as")));
+        add("uid", Vec::from_iter(self.fields.text("as-uid")));
+        add("group", self.fields.texts("as-groups"));
+        if let Some(extra) = self.fields.nested("as-user-extra") {
+            for (key, _) in extra.value.fields().unwrap_or_default() {
+                add(&format!("extra-{}", escape(key)), extra.texts(key));
+            }
+        }
+        headers
     }
 }

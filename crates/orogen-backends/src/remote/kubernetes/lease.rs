@@ -28,7 +28,7 @@ impl Lease {
         if holder_of(found.as_ref()) != from {
             return Ok(false);
         }
-        let record = to.map(|info| json!(info.for_path(&self.name)).to_string());
+        let record = to.map(|info| json!(info).to_string());
         let mut lease = LEASES.prepare(found, &self.name, &self.labels, (LOCK_RECORD, record.as_deref()));
         lease["spec"] = json!({ "holderIdentity": to.map(|info| &info.id) });
         match self.cluster.save(&LEASES, &lease) {

@@ -2,9 +2,11 @@
 
 mod access;
 mod cluster;
+mod connection;
 mod exec;
 mod kubeconfig;
 mod lease;
+mod oidc;
 mod secret;
 
 use std::collections::BTreeMap;
@@ -16,6 +18,7 @@ use orogen_state::{Result, StateStore, Workspaces};
 use orogen_value::Type;
 
 use self::cluster::{Cluster, LEASES, SECRETS};
+use self::connection::Connection;
 use self::lease::Lease;
 use self::secret::Secret;
 use super::store::Store;
@@ -73,7 +76,8 @@ fn connect(arguments: Arguments<'_>) -> Result<Remote, BackendError> {
     if !suffix.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.')) {
         return Err(invalid("secret_suffix can hold only small letters, digits, dashes and dots"));
     }
-    let cluster = Arc::new(Cluster::new(arguments.env, access::find(arguments)?, namespace)?);
+    let connection = Connection::new(arguments.env, access::find(arguments)?)?;
+    let cluster = Arc::new(Cluster { connection, namespace });
     Ok(Remote::new(Backend { cluster, suffix, labels: arguments.pairs("labels") }))
 }
 

@@ -40,14 +40,33 @@ impl Secret {
             "" => Some(0),
             rest => rest.strip_prefix("-part-")?.parse().ok(),
         };
-        let listed = self.cluster.list(&SECRETS, &self.selector)?;
-        let mut parts: BTreeMap<_, _> = listed.into_iter().filter_map(|part| Some((number(&part)?, part))).collect();
+        let listed = match self.cluster.list(&SECRETS, &self.selector) {
+            // A role that is bound to secrets by name cannot list them.
+            Err(Error::Denied(_)) => Vec::new(),
+            listed => listed?,
+        };
+        let parts: BTreeMap<_, _> = listed.into_iter().filter_map(|part| Some((number(&part)?, part))).collect();
         // A secret that was restored by hand may lack its labels.
-        if parts.is_empty() {
-            parts.extend(self.cluster.get(&SECRETS, &self.name)?.map(|first| (0, first)));
+        if parts.is_empty() { self.parts_by_name() } else { Ok(parts) }
+    }
+
+    /// Only a full part can have another after it.
+    fn parts_by_name(&self) -> Result<BTreeMap<usize, Value>> {
+        let mut parts = BTreeMap::new();
+        while let Some(part) = self.cluster.get(&SECRETS, &self.part_name(parts.len()))? {
+            let is_full = data(&part).is_some_and(|text| base64::decoded_len_estimate(text.len()) >= PART_SIZE);
+            parts.insert(parts.len(), part);
+            if !is_full {
+                break;
+            }
         }
         Ok(parts)
     }
+}
+
+/// In Base64.
+fn data(part: &Value) -> Option<&str> {
+    part["data"]["tfstate"].as_str()
 }
 
 /// The first part's version, since that part is written first.
@@ -61,7 +80,7 @@ impl Slot for Secret {
         let Some(revision) = revision(&parts) else { return Ok(None) };
         let damaged = |cause: String| failure("decode", self.cluster.locate(&SECRETS, &self.name), cause);
         let mut bytes = Vec::new();
-        for text in parts.values().filter_map(|part| part["data"]["tfstate"].as_str()) {
+        for text in parts.values().filter_map(data) {
             STANDARD.decode_vec(text, &mut bytes).map_err(|error| damaged(error.to_string()))?;
         }
         if !bytes.is_empty() {

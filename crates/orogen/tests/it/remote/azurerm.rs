@@ -51,6 +51,9 @@ fn loses_nothing_and_takes_every_kind_of_credential() {
         true,
     );
 
+    let to_read = format!("sas_token = \"{}\"", Azurite::signature_to("rl"));
+    a_reader_is_not_warned(&site(&azurite, &tunnel, "read", &shared_key()), &site(&azurite, &tunnel, "read", &to_read));
+
     sign_in(&azurite, |credentials| site(&azurite, &tunnel, "rivals", credentials));
 }
 
@@ -84,5 +87,5 @@ fn sign_in(azurite: &Azurite, site: impl Fn(&str) -> Site) {
     keeps_the_secret(mentions(attempt("sas_token = \"sv=2019-12-12&sig=s3cret\"").exits(1), "Azure answered 40"));
     mentions(attempt("access_key = \"AAAA\"").exits(1), "Azure answered 40");
     mentions(attempt("use_cli = false").exits(1), "no Azure credentials");
-    mentions(attempt("client_certificate_path = \"app.pfx\"").exits(1), "client_certificate_path is not supported");
+    mentions(attempt("client_certificate_path = \"app.pfx\"").exits(1), "app.pfx cannot be read");
 }

@@ -48,6 +48,13 @@ fn impersonates_a_service_account() {
 }
 
 #[test]
+fn a_viewer_can_plan() {
+    let server = cloud_storage(None);
+    let writer = site(&server.url, "read", "");
+    a_reader_is_not_warned(&writer, &Site { supplied: "access_token = \"viewer\"".into(), ..writer.clone() });
+}
+
+#[test]
 fn a_lost_lock_starts_nothing_new() {
     let server = cloud_storage(None);
     let desk = site(&server.url, "lost", "").desk();

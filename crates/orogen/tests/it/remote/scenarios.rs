@@ -196,3 +196,22 @@ pub fn pass_a_large_state(site: &Site, peer: Tool) {
         assert!(noise == desk.files.read(format!("noise-{round}")), "round {round} was not read back");
     }
 }
+
+/// `reader` is the place of `writer`, with credentials that may only read.
+pub fn a_reader_is_not_warned(writer: &Site, reader: &Site) {
+    let desk = writer.desk();
+    desk.run(&["workspace", "new", "other"]).succeeds();
+    desk.apply(Tool::Orogen, 1).succeeds();
+    let desk = reader.clone().with_variable("TF_WORKSPACE", "other").checkout(GATE);
+    for args in [
+        &["init", "-backend-config=backend.hcl"][..],
+        &["plan", "-lock=false", "-detailed-exitcode", "-var=round=1"],
+        &["output", "round"],
+        &["state", "pull"],
+        &["workspace", "list"],
+    ] {
+        let text = desk.run(args).succeeds().text();
+        assert!(!text.contains("Warning"), "{text}");
+    }
+    desk.apply(Tool::Orogen, 2).exits(1);
+}
