@@ -1,12 +1,15 @@
 //! Key providers that ask a service for data keys.
 
 mod aws_kms;
+mod azure_vault;
+mod gcp_kms;
 mod openbao;
 
 use orogen_provider::Block;
 use orogen_state::encryption::KeyProvider;
 
-use crate::{Arguments, BackendError};
+use crate::Arguments;
+use crate::error::{BackendError, invalid};
 
 /// A type of `key_provider` block.
 pub struct Kind {
@@ -20,9 +23,25 @@ pub type Build = fn(Arguments<'_>) -> Result<Box<dyn KeyProvider>, BackendError>
 pub fn kind(name: &str) -> Option<Kind> {
     match name {
         "aws_kms" => Some(Kind { schema: aws_kms::schema(), build: aws_kms::build }),
+        "azure_vault" => Some(Kind { schema: azure_vault::schema(), build: azure_vault::build }),
+        "gcp_kms" => Some(Kind { schema: gcp_kms::schema(), build: gcp_kms::build }),
         "openbao" => Some(Kind { schema: openbao::schema(), build: openbao::build }),
         _ => None,
     }
+}
+
+/// For a service that wraps a key of ours.
+fn key_length(arguments: Arguments<'_>) -> Result<usize, BackendError> {
+    match arguments.number("key_length")? {
+        Some(length @ 1..=1024) => Ok(length),
+        _ => Err(invalid("key_length must be from 1 to 1024")),
+    }
+}
+
+fn random_key(length: usize) -> Result<Vec<u8>, String> {
+    let mut key = vec![0; length];
+    aws_lc_rs::rand::fill(&mut key).map_err(|_| "the system gave no random bytes")?;
+    Ok(key)
 }
 
 fn encode_meta(meta: &impl serde::Serialize) -> Result<Vec<u8>, String> {

@@ -206,13 +206,9 @@ fn key_kind(name: &str) -> Result<keys::Kind, String> {
             build: |arguments| Ok(Box::new(ExternalKeys(command(arguments, "command")?))),
         }),
         _ => keys::kind(name).ok_or_else(|| {
-            let which = if matches!(name, "gcp_kms" | "azure_vault") {
-                format!("the key provider {name:?}")
-            } else {
-                "this type of key provider".into()
-            };
+            let known = "pbkdf2, aws_kms, azure_vault, gcp_kms and openbao";
             format!(
-                "{which} is not supported. Orogen has pbkdf2, aws_kms and openbao, and external for any other service"
+                "this type of key provider is not supported. Orogen has {known}, and external for any other service"
             )
         }),
     }

@@ -11,7 +11,9 @@ use rustls::{RootCertStore, ServerConfig};
 use crate::Sandbox;
 
 /// `.test` is reserved, so a name under it leads nowhere but through a [`super::Tunnel`].
-const SERVER_NAMES: [&str; 3] = ["127.0.0.1", "*.blob.azure.test", "*.google.test"];
+/// The last is there because OpenTofu can be given no other.
+const SERVER_NAMES: [&str; 5] =
+    ["127.0.0.1", "*.blob.azure.test", "*.vault.azure.test", "*.google.test", "cloudkms.googleapis.com"];
 
 /// PEM text. The client is an administrator of a Kubernetes cluster.
 pub struct Certificates {

@@ -1,15 +1,19 @@
 //! An HTTP server whose every answer comes from one function.
 
+use std::convert::Infallible;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex};
 use std::{io, thread};
 
 use bytes::Bytes;
+use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
+use hyper::header::{HeaderName, HeaderValue};
+use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper::{HeaderMap, Method, Request, Response, Uri};
-use hyper_util::rt::TokioIo;
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use rustls::ServerConfig;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::oneshot;
@@ -92,26 +96,32 @@ async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, handler: Handler
         let (stream, tls, handler) = (listener.accept().await?.0, tls.clone(), handler.clone());
         tokio::spawn(async move {
             stream.set_nodelay(true)?;
-            match tls {
-                Some(tls) => converse(tls.accept(stream).await?, handler).await,
-                None => converse(stream, handler).await,
-            }
+            let Some(tls) = tls else { return converse(stream, false, handler).await };
+            let stream = tls.accept(stream).await?;
+            let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+            converse(stream, is_http2, handler).await
         });
     }
 }
 
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, handler: Handler) -> io::Result<()> {
-    let service = service_fn(|request| answer(request, handler.clone()));
-    hyper::server::conn::http1::Builder::new()
-        .serve_connection(TokioIo::new(stream), service)
-        .await
-        .map_err(io::Error::other)
+async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, is_http2: bool, handler: Handler) -> io::Result<()> {
+    let (stream, service) = (TokioIo::new(stream), service_fn(|request| answer(request, handler.clone())));
+    let outcome = match is_http2 {
+        true => http2::Builder::new(TokioExecutor::new()).serve_connection(stream, service).await,
+        false => http1::Builder::new().serve_connection(stream, service).await,
+    };
+    outcome.map_err(io::Error::other)
 }
 
-async fn answer(request: Request<Incoming>, handler: Handler) -> io::Result<Response<Full<Bytes>>> {
+async fn answer(request: Request<Incoming>, handler: Handler) -> io::Result<Response<BoxBody<Bytes, Infallible>>> {
     let (head, body) = request.into_parts();
     let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
     let call = Call { method: head.method, uri: head.uri, headers: head.headers, body };
     let answer = tokio::task::spawn_blocking(move || handler.lock().expect("no earlier panic")(call)).await?;
-    answer.0.ok_or_else(|| io::ErrorKind::ConnectionAborted.into())
+    let response = answer.0.ok_or(io::ErrorKind::ConnectionAborted)?;
+    if response.headers().get("content-type").is_none_or(|name| name != "application/grpc") {
+        return Ok(response.map(BoxBody::new));
+    }
+    let success = HeaderMap::from_iter([(HeaderName::from_static("grpc-status"), HeaderValue::from(0))]);
+    Ok(response.map(|body| BoxBody::new(body.with_trailers(std::future::ready(Some(Ok(success)))))))
 }

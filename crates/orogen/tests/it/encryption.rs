@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::{OROGEN, configured, json};
 
-const CONFIG: &str = r#"
+pub const CONFIG: &str = r#"
 variable "word" { default = "unset" }
 output "word" { value = var.word }
 "#;
@@ -22,18 +22,18 @@ fn pbkdf2(name: &str, passphrase: &str) -> String {
 }
 
 /// `key_provider`, and AES-GCM under it as `method.aes_gcm.main` for the state.
-fn with_aes(key_provider: &str, address: &str) -> String {
+pub fn with_aes(key_provider: &str, address: &str) -> String {
     format!(
         "{key_provider}\nmethod \"aes_gcm\" \"main\" {{ keys = key_provider.{address} }}\nstate {{ method = method.aes_gcm.main }}\n"
     )
 }
 
-fn encrypt(sandbox: &Sandbox, body: &str) {
+pub fn encrypt(sandbox: &Sandbox, body: &str) {
     sandbox.write("encryption.tf", format!("terraform {{\nencryption {{\n{body}\n}}\n}}\n"));
 }
 
 /// Each tool writes the state once, and the other reads it.
-fn take_turns(sandbox: &Sandbox, tofu: &Path, environment: &[(&str, &str)]) {
+pub fn take_turns(sandbox: &Sandbox, tofu: &Path, environment: &[(&str, &str)]) {
     let run = |tool: &Path, args: &[&str]| {
         Finished::of(sandbox.command(tool).args(args).envs(environment.iter().copied())).succeeds()
     };
@@ -218,7 +218,7 @@ fn mistakes_are_explained_without_showing_a_passphrase() {
         (with_aes("key_provider \"pbkdf2\" \"k\" { passphrase = \"hunter2\" }", "pbkdf2.k"), "at least 16"),
         (with_aes("key_provider \"pbkdf2\" \"k\" { pasphrase = \"hunter2\" }", "pbkdf2.k"), "Unsupported argument"),
         (with_aes("key_provider \"pbkdf2\" \"k\" { chain = key_provider.pbkdf2.k }", "pbkdf2.k"), "itself"),
-        (with_aes("key_provider \"gcp_kms\" \"k\" {}", "gcp_kms.k"), "\"gcp_kms\""),
+        (with_aes("key_provider \"other\" \"k\" {}", "other.k"), "not supported"),
         (with_aes("", "pbkdf2.k"), "not declared"),
         ("state {}\nstate {}".to_owned(), "Duplicate state block"),
     ] {

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
 mod backend;
+mod cloud_keys;
 mod command_line;
 mod dialects;
 mod encryption;
