@@ -20,20 +20,21 @@ impl Dialect {
         }
     }
 
-    /// The release whose behaviour Orogen matches.
+    /// The newest release that Orogen supports, which it gives as its version to wrappers and in what it stores.
     pub fn release(self) -> Version {
         match self {
-            Self::OpenTofu => Version::new(1, 11, 5),
-            Self::Terraform => Version::new(1, 15, 5),
+            Self::OpenTofu => Version::new(1, 13, 0),
+            Self::Terraform => Version::new(1, 17, 2),
         }
     }
 
     /// The minor versions of the 1.x releases whose configurations Orogen reads.
     pub fn supported_minors(self) -> RangeInclusive<u64> {
-        match self {
-            Self::OpenTofu => 6..=13,
-            Self::Terraform => 0..=17,
-        }
+        let oldest = match self {
+            Self::OpenTofu => 6,
+            Self::Terraform => 0,
+        };
+        oldest..=self.release().minor
     }
 
     pub fn product_name(self) -> &'static str {

@@ -24,6 +24,8 @@ pub struct Version {
 
 #[derive(Serialize)]
 struct Document {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    format_version: Option<&'static str>,
     terraform_version: String,
     platform: String,
     provider_selections: BTreeMap<String, String>,
@@ -39,6 +41,7 @@ impl Run for Version {
         let lock = LockFile::read(&context.env).unwrap_or_default();
         if self.json {
             let document = Document {
+                format_version: (dialect == Dialect::Terraform).then_some("1.0"),
                 terraform_version: dialect.release().to_string(),
                 platform: platform.to_string(),
                 provider_selections: lock

@@ -69,16 +69,16 @@ fn the_dialect_comes_from_the_variable_then_the_link_then_the_lock_file() {
     let release = |command: &mut std::process::Command| {
         json(&Finished::of(command.args(["version", "-json"])).succeeds().stdout)["terraform_version"].clone()
     };
-    assert_eq!(release(&mut sandbox.tool(&[])), "1.11.5");
+    assert_eq!(release(&mut sandbox.tool(&[])), "1.13.0");
     sandbox.write(
         ".terraform.lock.hcl",
         "provider \"registry.terraform.io/hashicorp/null\" {\n  version = \"3.3.0\"\n}\n",
     );
-    assert_eq!(release(&mut sandbox.tool(&[])), "1.15.5");
+    assert_eq!(release(&mut sandbox.tool(&[])), "1.17.2");
     let tofu = crate::link(&sandbox, "tofu");
-    assert_eq!(release(&mut sandbox.command(&tofu)), "1.11.5");
-    assert_eq!(release(sandbox.command(&tofu).env("OROGEN_DIALECT", "terraform")), "1.15.5");
-    Finished::of(sandbox.command(&tofu).arg("--version")).succeeds().says("OpenTofu v1.11.5\nThis is Orogen v");
+    assert_eq!(release(&mut sandbox.command(&tofu)), "1.13.0");
+    assert_eq!(release(sandbox.command(&tofu).env("OROGEN_DIALECT", "terraform")), "1.17.2");
+    Finished::of(sandbox.command(&tofu).arg("--version")).succeeds().says("OpenTofu v1.13.0\nThis is Orogen v");
     Finished::of(sandbox.tool(&["version"]).env("OROGEN_DIALECT", "other")).exits(1).says("Unknown dialect");
 }
 
