@@ -21,7 +21,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("coalescelist", &[], Shape::Any, coalesce_list)
         .variadic(Param::any("vals").nullable().unknown().untyped())
         .describe("Returns the first list that is not empty."),
-    Function::new("contains", &[Param::any("list"), Param::any("value")], Shape::Any, contains)
+    Function::new("contains", &[Param::any("list"), Param::any("value").nullable()], Shape::Any, contains)
         .typed_by(|_| Ok(Type::Bool))
         .describe("Says whether a list or set has an element that equals a value."),
     Function::new("element", &[INDEXED.inner_marks(), Param::number("index")], Shape::Any, element)

@@ -119,3 +119,22 @@ fn every_function_is_described() {
         assert!(signature.description.ends_with('.'), "{name}");
     }
 }
+
+#[test]
+fn contains_looks_for_null() {
+    check_all_true(&[
+        r#"contains(["a", null], null)"#,
+        r#"contains(toset(["a", null]), var.nulls.string)"#,
+        r#"!contains(["a", "b"], null)"#,
+        r#"!contains([], null)"#,
+    ]);
+}
+
+#[test]
+fn an_ipv6_prefix_grows_by_more_than_32_bits() {
+    check_all_true(&[
+        r#"cidrsubnets("fd00::/16", 48, 48, 40) == tolist(["fd00::/64", "fd00:0:0:1::/64", "fd00:0:0:100::/56"])"#,
+        r#"cidrsubnets("::/0", 128)[0] == "::/128""#,
+        r#"!can(cidrsubnets("0.0.0.0/0", 33)) && !can(cidrsubnets("fd00::/16", 113))"#,
+    ]);
+}

@@ -145,8 +145,8 @@ fn subnets(args: &Args) -> Result<Value, Failure> {
     let network = Network::argument(args, 0)?;
     let (mut next_free, mut subnets) = (Some(network.first), Vec::new());
     for index in 1..args.len() {
-        if !(1..=32).contains(&args.int(index)?) {
-            return Err(Failure::argument(index, "the prefix must grow by 1 to 32 bits"));
+        if args.int(index)? < 1 {
+            return Err(Failure::argument(index, "the prefix must grow by at least one bit"));
         }
         let host_bits = network.narrowed(args, index)?;
         let aligned = next_free.and_then(|free| free.checked_next_multiple_of(1 << host_bits));
