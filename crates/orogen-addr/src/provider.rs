@@ -38,6 +38,10 @@ impl ProviderSource {
         }
         let namespace = match namespace {
             LEGACY_NAMESPACE => LEGACY_NAMESPACE.into(),
+            // The names of organisations in private registries may hold underscores.
+            other if other.split('_').all(|part| Self::parse_part("namespace", part).is_ok()) => {
+                other.to_lowercase().into()
+            }
             other => Self::parse_part("namespace", other)?,
         };
         Ok(Self { host: Self::parse_host(host)?, namespace, name })

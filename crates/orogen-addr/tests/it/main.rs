@@ -54,7 +54,7 @@ fn provider_sources_are_completed_and_folded() {
     let parse = |text| ProviderSource::parse(text, Dialect::OpenTofu).map(|source| source.to_string());
     assert_eq!(parse("AWS").unwrap(), "registry.opentofu.org/hashicorp/aws");
     assert_eq!(parse("Example.com:443/Acme/x").unwrap(), "example.com/acme/x");
-    for text in ["", "a/b/c/d", "a_b/c", "a/terraform-provider-c", "../a/b", "h:port/a/b"] {
+    for text in ["", "a/b/c/d", "a/b_c", "a/terraform-provider-c", "../a/b", "h:port/a/b"] {
         assert!(parse(text).is_err(), "{text}");
     }
     let text = r#"module.m.provider["example.com/a/b"].east"#;
