@@ -1,4 +1,4 @@
-//! Evaluation before there is a state or a provider: of module sources, the backend and encryption.
+//! Evaluation before there is a state or a provider: of module sources, provider requirements, the backend and encryption.
 
 use std::cell::RefCell;
 
@@ -176,8 +176,8 @@ impl Scope for EarlyScope<'_> {
 
 fn too_late(what: &str, span: &Span) -> Diagnostic {
     let detail = format!(
-        "{what} is not available here. Module sources, the backend and encryption are settled before planning, so \
-         they can depend only on variables, local values, path and terraform.workspace."
+        "{what} is not available here. Module sources, provider requirements, the backend and encryption are \
+         settled before planning, so they can depend only on variables, local values, path and terraform.workspace."
     );
     Diagnostic::error("Value is not known early enough", detail).at(span)
 }

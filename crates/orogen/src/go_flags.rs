@@ -7,6 +7,15 @@ use orogen_syntax::did_you_mean;
 /// Heading of the flags that every command takes. Unlike the others, they may follow an operand.
 pub const DISPLAY_HEADING: &str = "Display options";
 
+/// The peers' options for features that Orogen lacks.
+const UNSUPPORTED: [(&str, &str); 5] = [
+    ("policies", "Terraform's policies"),
+    ("lint", "OpenTofu's linting experiment"),
+    ("repair", "Terraform's experiment for cleaning up after tests"),
+    ("state-provider-lock-file", "state_store blocks"),
+    ("enable-pluggable-state-storage-experiment", "state_store blocks"),
+];
+
 pub enum Parsed {
     Matches(ArgMatches),
     Help,
@@ -90,6 +99,9 @@ fn find<'a>(command: &'a Command, name: &str) -> Result<&'a Arg, String> {
     command.get_arguments().find(is_named).ok_or_else(|| {
         if name == "chdir" {
             return "The option -chdir must come before the command's name.".into();
+        }
+        if let Some((_, feature)) = UNSUPPORTED.iter().find(|(option, _)| *option == name) {
+            return format!("flag provided but not defined: -{name}. Orogen does not support {feature}.");
         }
         let similar = did_you_mean(name, command.get_arguments().filter_map(Arg::get_long));
         let hint = similar.map(|similar| format!(" Did you mean -{similar}?")).unwrap_or_default();

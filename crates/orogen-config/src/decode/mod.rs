@@ -28,13 +28,15 @@ use orogen_value::{Str, Type, Value, convert};
 
 pub(crate) use self::module::{ParsedFile, decode_module, is_query_file};
 pub use self::test_file::load_test_file;
-use crate::VersionRequirement;
+use crate::{RequirementValues, VersionRequirement};
 
 /// The block whose content goes to the provider, provisioner or module even where it is named like a meta-argument.
 const ESCAPE: &str = "_";
 
+#[derive(Default)]
 struct Decoder {
     dialect: Dialect,
+    requirement_values: RequirementValues,
     /// The source of each local provider name met so far.
     provider_sources: foldhash::HashMap<Str, ProviderSource>,
     diagnostics: Diagnostics,
@@ -159,6 +161,15 @@ impl Decoder {
         parse: fn(&str) -> Result<VersionConstraints, AddrError>,
     ) -> Option<VersionRequirement> {
         let text = self.string("version", expr)?;
+        self.parse_requirement(text, expr, parse)
+    }
+
+    fn parse_requirement(
+        &mut self,
+        text: Str,
+        expr: &Expr,
+        parse: fn(&str) -> Result<VersionConstraints, AddrError>,
+    ) -> Option<VersionRequirement> {
         match parse(&text) {
             Ok(constraints) => Some(VersionRequirement { constraints, text, span: expr.span().clone() }),
             Err(error) => {

@@ -7,7 +7,7 @@ use orogen_syntax::{Block, Body, BodySchema, Diagnostics, SourceFile, Span};
 
 use super::Decoder;
 use super::overrides::Overrides;
-use crate::{Module, Resource};
+use crate::{Module, RequirementValues, Resource};
 
 pub(crate) struct ParsedFile {
     pub source: Arc<SourceFile>,
@@ -18,7 +18,7 @@ pub(crate) struct ParsedFile {
 static FILE: LazyLock<BodySchema> = LazyLock::new(|| {
     let kinds: [(&[&str], &'static [&'static str]); 3] = [
         (&["resource", "data", "ephemeral", "action", "list"], &["type", "name"]),
-        (&["variable", "output", "module", "provider", "check", "component", "deployment"], &["name"]),
+        (&["variable", "output", "module", "provider", "check", "component", "deployment", "symbols"], &["name"]),
         (&["terraform", "language", "locals", "moved", "removed", "import", "required_providers"], &[]),
     ];
     let blocks = kinds.into_iter().flat_map(|(kinds, labels)| kinds.iter().map(move |kind| (*kind, labels)));
@@ -38,9 +38,13 @@ pub(crate) fn is_query_file(name: &str) -> bool {
 }
 
 /// `files` are in the order of their names.
-pub(crate) fn decode_module(files: Vec<ParsedFile>, dialect: Dialect) -> (Module, Diagnostics) {
-    let mut decoder = Decoder { dialect, provider_sources: Default::default(), diagnostics: Diagnostics::new() };
-    let mut module = Module::empty(dialect);
+pub(crate) fn decode_module(
+    files: Vec<ParsedFile>,
+    dialect: Dialect,
+    values: &RequirementValues,
+) -> (Module, Diagnostics) {
+    let mut decoder = Decoder { dialect, requirement_values: values.clone(), ..Decoder::default() };
+    let mut module = Module { requirement_values: values.clone(), ..Module::empty(dialect) };
     let (mut primary, mut overriding) = (Vec::new(), Vec::new());
     for file in files {
         let schema = if is_query_file(&file.source.name) { &QUERY_FILE } else { &FILE };
@@ -141,6 +145,11 @@ impl Decoder {
                 &block.header,
                 "Stacks are not supported",
                 format!("A {} block belongs to Terraform Stacks, which Orogen does not implement.", block.kind),
+            ),
+            "symbols" => self.error(
+                &block.header,
+                "Symbol libraries are not supported",
+                "A symbols block belongs to an experiment of OpenTofu, which Orogen does not implement.",
             ),
             _settings => {}
         }

@@ -17,7 +17,9 @@ impl Decoder {
         let mut names: BTreeMap<ProviderSource, (Str, Span)> = BTreeMap::new();
         for entry in self.diagnostics.absorb(block.body.just_attributes()) {
             let required = self.required_provider(&entry);
-            if let Some((other, span)) = names.insert(required.source.clone(), (entry.name.clone(), entry.span.clone()))
+            if required.pending.is_empty()
+                && let Some((other, span)) =
+                    names.insert(required.source.clone(), (entry.name.clone(), entry.span.clone()))
             {
                 let (source, name) = (required.source.for_display(), &entry.name);
                 let detail = format!("{source} is required as both {other:?} and {name:?}. Give it one local name.");
@@ -37,11 +39,13 @@ impl Decoder {
             source: ProviderSource::implied(&entry.name, self.dialect),
             version: None,
             aliases: Vec::new(),
+            pending: Vec::new(),
             span: entry.span.clone(),
         };
         match entry.expr.as_map() {
             Some(items) => items.iter().for_each(|item| self.requirement_item(item, &mut required)),
             // The old form gives the version alone.
+            None if is_computed(&entry.expr) => self.computed_argument("version".into(), &entry.expr, &mut required),
             None => required.version = self.version_requirement(&entry.expr),
         }
         required
@@ -50,11 +54,10 @@ impl Decoder {
     fn requirement_item(&mut self, item: &ObjectItem, required: &mut RequiredProvider) {
         let Some(key) = self.string("key", &item.key) else { return };
         match key.as_str() {
+            "source" | "version" if is_computed(&item.value) => self.computed_argument(key, &item.value, required),
             "source" => {
-                let Some(text) = self.string("source", &item.value) else { return };
-                match ProviderSource::parse(&text, self.dialect) {
-                    Ok(source) => required.source = source,
-                    Err(error) => self.error(item.value.span(), "Invalid provider source", error.to_string()),
+                if let Some(text) = self.string("source", &item.value) {
+                    self.set_source(&text, &item.value, required);
                 }
             }
             "version" if evaluate_constant(&item.value).is_ok_and(|version| version.as_str().is_none()) => {
@@ -68,6 +71,25 @@ impl Decoder {
                     format!("A provider requirement has only source, version and configuration_aliases.{hint}");
                 self.error(item.key.span(), "Invalid provider requirement", detail);
             }
+        }
+    }
+
+    fn computed_argument(&mut self, argument: Str, expr: &Expr, required: &mut RequiredProvider) {
+        let value = self.requirement_values.get(&(required.name.clone(), argument.clone())).cloned();
+        match (value, argument.as_str()) {
+            (None, _) => required.pending.push((argument, expr.clone())),
+            (Some(Some(text)), "source") => self.set_source(&text, expr, required),
+            (Some(None), "source") => self.error(expr.span(), "Invalid provider source", "The source cannot be null."),
+            (Some(text), _) => {
+                required.version = text.and_then(|text| self.parse_requirement(text.into(), expr, str::parse))
+            }
+        }
+    }
+
+    fn set_source(&mut self, text: &str, expr: &Expr, required: &mut RequiredProvider) {
+        match ProviderSource::parse(text, self.dialect) {
+            Ok(source) => required.source = source,
+            Err(error) => self.error(expr.span(), "Invalid provider source", error.to_string()),
         }
     }
 
@@ -97,4 +119,9 @@ impl Decoder {
         };
         self.error(span, "Invalid provider local name", detail);
     }
+}
+
+/// In JSON, a string with a reference in it also passes for a constant.
+fn is_computed(expr: &Expr) -> bool {
+    !expr.traversals().is_empty() || evaluate_constant(expr).is_err()
 }

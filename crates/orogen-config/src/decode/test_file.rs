@@ -15,6 +15,8 @@ use crate::{
 
 pub(super) const STAGES: [(&str, Stage); 2] = [("plan", Stage::Plan), ("apply", Stage::Apply)];
 
+const SKIP_CLEANUP: &str = "skip_cleanup";
+
 /// Reads the test file at `path`. The mock data that it names is looked for from `root_dir`.
 pub fn load_test_file(
     path: &str,
@@ -22,7 +24,7 @@ pub fn load_test_file(
     dialect: Dialect,
     files: &dyn ConfigFiles,
 ) -> (TestFile, Diagnostics) {
-    let mut decoder = Decoder { dialect, provider_sources: Default::default(), diagnostics: Diagnostics::new() };
+    let mut decoder = Decoder { dialect, ..Decoder::default() };
     let file = decoder.read(path, files).map(|body| decoder.test_file(&body, root_dir, files));
     (TestFile { path: path.to_owned(), ..file.unwrap_or_default() }, decoder.diagnostics.finish())
 }
@@ -41,7 +43,9 @@ impl Decoder {
             .fold(BodySchema::new(), |schema, kind| schema.block(kind, &["name"]));
         let content = self.content(body, &with_overrides(schema.block("variables", &[]).block("test", &[])));
         let settings = self.single(&content, "test");
-        let settings = settings.map(|block| self.content(&block.body, &BodySchema::new().optional("parallel")));
+        let settings =
+            settings.map(|block| self.content(&block.body, &BodySchema::new().optionals(&["parallel", SKIP_CLEANUP])));
+        settings.iter().for_each(|settings| self.refuse_test_experiments(settings));
         let parallel = settings.and_then(|settings| self.bool_argument(&settings, "parallel")).unwrap_or(false);
 
         let mut file = TestFile {
@@ -85,6 +89,14 @@ impl Decoder {
         file
     }
 
+    fn refuse_test_experiments(&mut self, content: &Content) {
+        let skips = content.expr(SKIP_CLEANUP).map(|expr| (SKIP_CLEANUP, expr.span()));
+        for (name, span) in content.blocks_of("backend").map(|block| ("backend", &block.header)).chain(skips) {
+            let detail = "It belongs to an experiment of Terraform, which Orogen does not implement.";
+            self.error(span, format!("{name} is not supported in tests"), detail);
+        }
+    }
+
     fn assignments(&mut self, content: &Content) -> BTreeMap<Str, Attribute> {
         let attributes =
             self.single(content, "variables").map(|block| self.diagnostics.absorb(block.body.just_attributes()));
@@ -96,7 +108,9 @@ impl Decoder {
         let schema = ["plan_options", "assert", "variables", "module"]
             .into_iter()
             .fold(schema, |schema, kind| schema.block(kind, &[]));
-        let content = self.content(&block.body, &with_overrides(schema));
+        let schema = with_overrides(schema).optional(SKIP_CLEANUP).block("backend", &["type"]);
+        let content = self.content(&block.body, &schema);
+        self.refuse_test_experiments(&content);
         let command = content.expr("command").and_then(|expr| self.keyword("command", expr, &STAGES));
         let module = self.single(&content, "module").and_then(|block| self.run_module(block));
         let state_key = self.string_argument(&content, "state_key").filter(|key| !key.is_empty());

@@ -7,7 +7,7 @@ use orogen_syntax::{Diagnostic, Diagnostics, SourceFile, parse_file, parse_json_
 use rayon::prelude::*;
 
 use crate::decode::{ParsedFile, decode_module, is_query_file};
-use crate::{ConfigFiles, Module, join_path, read_source};
+use crate::{ConfigFiles, Module, RequirementValues, join_path, read_source};
 
 /// Below this much text outside the largest file, starting threads costs more than it saves.
 const PARALLEL_BYTES: usize = 256 << 10;
@@ -29,7 +29,7 @@ fn load_directory(
     with_queries: bool,
 ) -> (Arc<Module>, Diagnostics) {
     match read_directory(dir, dialect, files, with_queries) {
-        Ok(sources) => parse_module(&sources, dialect),
+        Ok(sources) => parse_module(&sources, dialect, &RequirementValues::new()),
         Err(diagnostics) => (Arc::new(Module::empty(dialect)), diagnostics),
     }
 }
@@ -79,14 +79,18 @@ fn is_configuration(name: &str, names: &[String], dialect: Dialect) -> bool {
     }
 }
 
-pub(crate) fn parse_module(sources: &[Arc<SourceFile>], dialect: Dialect) -> (Arc<Module>, Diagnostics) {
+pub(crate) fn parse_module(
+    sources: &[Arc<SourceFile>],
+    dialect: Dialect,
+    values: &RequirementValues,
+) -> (Arc<Module>, Diagnostics) {
     let mut diagnostics = Diagnostics::new();
     let parsed: Vec<ParsedFile> = parse_all(sources).into_iter().map(|file| diagnostics.absorb(file)).collect();
     // What a broken file seems to declare would only add errors that have the same cause.
     if diagnostics.has_errors() {
         return (Arc::new(Module { files: sources.to_vec(), ..Module::empty(dialect) }), diagnostics.finish());
     }
-    let module = diagnostics.absorb(decode_module(parsed, dialect));
+    let module = diagnostics.absorb(decode_module(parsed, dialect, values));
     (Arc::new(module), diagnostics.finish())
 }
 

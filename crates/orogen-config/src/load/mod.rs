@@ -13,12 +13,14 @@ use orogen_host::{Env, Files};
 use orogen_syntax::{Diagnostic, Diagnostics, Expr};
 use orogen_value::{Type, convert};
 
+use self::directory::parse_module;
 pub use self::directory::{load_module, load_module_with_queries};
 pub use self::locator::{LocalModules, ModuleLocation, ModuleLocator, ModuleRequest};
 pub use self::snapshot::{SavedModule, Snapshot};
 use crate::inputs::Inputs;
 use crate::{
-    Config, ConfigFiles, EarlyInputs, EarlyScope, Module, ModuleCall, ModuleId, ModuleNode, ROOT_MODULE, check,
+    Config, ConfigFiles, EarlyInputs, EarlyScope, Module, ModuleCall, ModuleId, ModuleNode, ROOT_MODULE,
+    RequirementValues, check,
 };
 
 /// How deeply module calls may nest.
@@ -53,6 +55,7 @@ pub fn load_with_root(dir: &str, root: Arc<Module>, options: &LoadOptions) -> (C
         options,
         config: Config::with_root(dir, root.clone()),
         directories: [(dir.to_owned(), Some(root.clone()))].into_iter().collect(),
+        completed: BTreeMap::new(),
         diagnostics: Diagnostics::new(),
     };
     let scope = EarlyScope::root(&root, dir, options.early);
@@ -90,12 +93,15 @@ struct Loader<'a> {
     config: Config,
     /// Each directory is parsed once. `None` is one that had errors.
     directories: foldhash::HashMap<String, Option<Arc<Module>>>,
+    /// A directory whose `required_providers` are computed is decoded again for each set of values.
+    completed: BTreeMap<(String, RequirementValues), Arc<Module>>,
     diagnostics: Diagnostics,
 }
 
 impl Loader<'_> {
     /// An error here ends the loading, because the tree would have no end.
     fn follow_calls(&mut self, parent: ModuleId, module: &Module, scope: &EarlyScope) -> Result<(), Diagnostic> {
+        self.complete_requirements(parent, scope);
         for call in module.module_calls.values() {
             let child = self.child(parent, call, scope);
             let Some(node) = self.diagnostics.collect(child).flatten() else { continue };
@@ -111,6 +117,31 @@ impl Loader<'_> {
         Ok(())
     }
 
+    /// Evaluates what is pending in a module's `required_providers`. Every block that names a provider holds its source,
+    /// so the whole module is then decoded again.
+    fn complete_requirements(&mut self, id: ModuleId, scope: &EarlyScope) {
+        let node = &mut self.config.modules[id];
+        let mut values = RequirementValues::new();
+        for required in node.module.required_providers.values() {
+            for (argument, expr) in &required.pending {
+                let Some(value) = self.diagnostics.collect(early_string("provider", argument, expr, scope)) else {
+                    return;
+                };
+                values.insert((required.name.clone(), argument.clone()), value);
+            }
+        }
+        if values.is_empty() {
+            return;
+        }
+        let completed = self.completed.entry((node.dir.clone(), values)).or_insert_with_key(|(_, values)| {
+            let (module, diagnostics) = parse_module(&node.module.files, node.module.dialect, values);
+            // The first decoding has given the warnings.
+            self.diagnostics.extend(diagnostics.into_iter().filter(Diagnostic::is_error));
+            module
+        });
+        node.module = Arc::clone(completed);
+    }
+
     /// `None` is a module whose errors have already been reported.
     fn child(
         &mut self,
@@ -119,7 +150,7 @@ impl Loader<'_> {
         scope: &EarlyScope,
     ) -> Result<Option<ModuleNode>, Diagnostics> {
         let source_span = call.source.span();
-        let source = early_string("source", &call.source, scope)?
+        let source = early_string("module", "source", &call.source, scope)?
             .ok_or_else(|| Diagnostic::error("Invalid module source", "The source cannot be null.").at(source_span))?;
         let version = call.version.as_ref().map(|expr| version_constraints(expr, scope)).transpose()?.flatten();
         let caller = &self.config.modules[parent];
@@ -182,7 +213,7 @@ impl Loader<'_> {
 }
 
 fn version_constraints(expr: &Expr, scope: &EarlyScope) -> Result<Option<(String, VersionConstraints)>, Diagnostics> {
-    let Some(text) = early_string("version", expr, scope)? else { return Ok(None) };
+    let Some(text) = early_string("module", "version", expr, scope)? else { return Ok(None) };
     match VersionConstraints::of_module(&text) {
         Ok(constraints) => Ok(Some((text, constraints))),
         Err(error) => Err(Diagnostic::error("Invalid version constraint", error.to_string()).at(expr.span()).into()),
@@ -190,7 +221,7 @@ fn version_constraints(expr: &Expr, scope: &EarlyScope) -> Result<Option<(String
 }
 
 /// `None` is null.
-fn early_string(name: &str, expr: &Expr, scope: &EarlyScope) -> Result<Option<String>, Diagnostics> {
+fn early_string(owner: &str, name: &str, expr: &Expr, scope: &EarlyScope) -> Result<Option<String>, Diagnostics> {
     let value = evaluate(expr, scope)?;
     let problem = match convert(&value, &Type::String) {
         _ if !value.deep_marks().is_empty() => "is shown and stored, so it cannot be sensitive or ephemeral",
@@ -198,7 +229,7 @@ fn early_string(name: &str, expr: &Expr, scope: &EarlyScope) -> Result<Option<St
         Ok(_) => "must be known before anything is planned",
         Err(_) => "must be a string",
     };
-    Err(Diagnostic::error(format!("Invalid module {name}"), format!("A module's {name} {problem}."))
+    Err(Diagnostic::error(format!("Invalid {owner} {name}"), format!("A {owner}'s {name} {problem}."))
         .at(expr.span())
         .into())
 }

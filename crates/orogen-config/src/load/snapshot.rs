@@ -6,7 +6,7 @@ use orogen_addr::{Dialect, ModulePath, Version};
 use orogen_syntax::{Diagnostic, Diagnostics, SourceFile};
 
 use super::directory::parse_module;
-use crate::{Config, Module, ModuleNode};
+use crate::{Config, Module, ModuleNode, RequirementValues};
 
 /// The text of every file, and where each call led. Restoring it reads no file and evaluates nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,6 +25,7 @@ pub struct SavedModule {
     pub source: String,
     pub version_constraint: Option<String>,
     pub version: Option<Version>,
+    pub requirement_values: RequirementValues,
 }
 
 impl Snapshot {
@@ -45,6 +46,7 @@ impl Config {
                 source: node.source.clone(),
                 version_constraint: node.version_constraint.clone(),
                 version: node.version.clone(),
+                requirement_values: node.module.requirement_values.clone(),
             });
         }
         snapshot
@@ -53,9 +55,12 @@ impl Config {
     pub fn from_snapshot(snapshot: &Snapshot) -> (Config, Diagnostics) {
         let mut diagnostics = Diagnostics::new();
         let mut modules = BTreeMap::new();
-        for (dir, files) in &snapshot.directories {
-            let sources: Vec<_> = files.iter().map(|(name, text)| SourceFile::new(name, text)).collect();
-            modules.insert(dir, diagnostics.absorb(parse_module(&sources, snapshot.dialect)));
+        for SavedModule { dir, requirement_values, .. } in &snapshot.modules {
+            let Some(files) = snapshot.directories.get(dir) else { continue };
+            modules.entry((dir, requirement_values)).or_insert_with(|| {
+                let sources: Vec<_> = files.iter().map(|(name, text)| SourceFile::new(name, text)).collect();
+                diagnostics.absorb(parse_module(&sources, snapshot.dialect, requirement_values))
+            });
         }
 
         let mut config = Config { modules: Vec::new(), dialect: snapshot.dialect };
@@ -72,7 +77,7 @@ impl Config {
             config.modules.push(ModuleNode {
                 path: saved.path.clone(),
                 dir: saved.dir.clone(),
-                module: modules.get(&saved.dir)?.clone(),
+                module: modules.get(&(&saved.dir, &saved.requirement_values))?.clone(),
                 parent,
                 children: BTreeMap::new(),
                 source: saved.source.clone(),

@@ -7,7 +7,7 @@ use orogen_value::Str;
 
 use super::{
     Action, Check, Import, Local, ModuleCall, Moved, Output, ProviderBlock, ProviderMeta, Removed, RequiredProvider,
-    Resource, Variable,
+    RequirementValues, Resource, Variable,
 };
 
 /// The files of one directory, with override files merged in.
@@ -26,6 +26,8 @@ pub struct Module {
     pub providers: BTreeMap<(Str, Option<Str>), ProviderBlock>,
     /// By local name.
     pub required_providers: BTreeMap<Str, RequiredProvider>,
+    /// What the module was decoded with.
+    pub requirement_values: RequirementValues,
     /// By local name.
     pub provider_metas: BTreeMap<Str, ProviderMeta>,
     pub checks: BTreeMap<Str, Check>,
@@ -51,6 +53,7 @@ impl Module {
             resources: BTreeMap::new(),
             providers: BTreeMap::new(),
             required_providers: BTreeMap::new(),
+            requirement_values: BTreeMap::new(),
             provider_metas: BTreeMap::new(),
             checks: BTreeMap::new(),
             moved: Vec::new(),

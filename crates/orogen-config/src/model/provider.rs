@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 
 use orogen_addr::ProviderSource;
@@ -31,8 +32,13 @@ pub struct RequiredProvider {
     pub version: Option<VersionRequirement>,
     /// `configuration_aliases`: the configurations that a caller must pass.
     pub aliases: Vec<Option<Str>>,
+    /// The arguments that are not constants, by name, until the loader has evaluated them and decoded the module again.
+    pub pending: Vec<(Str, Expr)>,
     pub span: Span,
 }
+
+/// The values of the pending arguments in `required_providers`, by local name and argument. `None` is null.
+pub type RequirementValues = BTreeMap<(Str, Str), Option<String>>;
 
 /// A `provider_meta` block.
 #[derive(Clone)]

@@ -54,6 +54,7 @@ fn value() -> Value {
 
 pub fn origin() -> Origin {
     let module = SavedModule {
+        requirement_values: Default::default(),
         path: addr().module().path(),
         dir: "m".into(),
         source: "acme/m/a".into(),

@@ -73,7 +73,13 @@ impl Run for Show {
                 }
             }
         } else if let Some(dir) = &self.module {
-            self.show_config(ui, &Config::with_root(dir, root.module()?), None)?;
+            let module = root.module()?;
+            let mut pending = module.required_providers.values().flat_map(|required| &required.pending);
+            if let Some((_, source)) = pending.find(|(argument, _)| argument == "source") {
+                let detail = "-module evaluates nothing, so it cannot tell which provider this is. Use -config.";
+                return Err(Diagnostic::error("Provider source is not a constant", detail).at(source.span()).into());
+            }
+            self.show_config(ui, &Config::with_root(dir, module), None)?;
         } else if self.config {
             self.show_config(ui, &*root.config()?, Some(&root.schemas_of_config()?))?;
         } else {

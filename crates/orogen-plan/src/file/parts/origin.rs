@@ -43,6 +43,8 @@ stored_struct! {
         source: String,
         version_constraint: Option<String>,
         version: Option<Version>,
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        requirement_values: BTreeMap<(Str, Str), Option<String>>,
     }
 }
 
