@@ -22,6 +22,8 @@ pub enum Subject {
     /// An attribute of `terraform` or of its alias `tofu`.
     Terraform(Str),
     SelfObject,
+    /// In an action, the object that triggers it.
+    Caller,
 }
 
 /// The leading part of a traversal that names something.
@@ -64,6 +66,7 @@ fn subject(root: &str, steps: &[Step]) -> Result<(Subject, usize), String> {
         "path" => attribute(Subject::Path),
         "terraform" | "tofu" => attribute(Subject::Terraform),
         "self" => Ok((Subject::SelfObject, 0)),
+        "caller" => Ok((Subject::Caller, 0)),
         "data" => prefixed(Mode::Data),
         "ephemeral" => prefixed(Mode::Ephemeral),
         "list" => prefixed(Mode::List),
@@ -119,6 +122,7 @@ impl fmt::Display for Subject {
             Self::Path(name) => write!(f, "path.{name}"),
             Self::Terraform(name) => write!(f, "terraform.{name}"),
             Self::SelfObject => f.write_str("self"),
+            Self::Caller => f.write_str("caller"),
             Self::Resource(resource, key) => write!(f, "{resource}{}", key.as_ref().unwrap_or(&InstanceKey::None)),
             Self::Module { call, key, output } => {
                 write!(f, "module.{call}{}", key.as_ref().unwrap_or(&InstanceKey::None))?;

@@ -135,7 +135,7 @@ impl Validator<'_, '_> {
         let eval = self.eval;
         let binding = eval.program.node(node).binding.as_deref();
         let binding = binding.ok_or_else(|| eval.run.already_failed("A block has no schema"))?;
-        let scope = eval.scope(frame, Repeat::unknown(&action.repetition));
+        let scope = eval.scope(frame, Repeat::unknown(&action.repetition)).with_caller(Some(Value::dynamic()));
         let config = eval.run.check(scope.evaluate_body(&binding.body, &binding.schema.block))?;
         let type_name = action.type_name.clone();
         let ask: Question = Box::new(move |provider, config| provider.validate_action(&type_name, config));

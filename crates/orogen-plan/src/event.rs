@@ -104,7 +104,8 @@ pub enum Event<'a> {
     },
     ActionEnd {
         invocation: &'a Invocation,
-        failed: bool,
+        /// Why it failed, if it did.
+        error: Option<&'a str>,
     },
     ListStart {
         addr: &'a ResourceInstance,

@@ -20,5 +20,7 @@ pub use event::{EphemeralPhase, Event, Observer, Operation, Silent};
 pub use files_read::{Expected, FileRead, FilesRead};
 pub use listing::{Found, Generated, Listing};
 pub use origin::{BackendSettings, Origin};
-pub use plan::{Deferred, Hint, Invocation, Plan, PlanMode, RelevantAttribute, SchemaSet, Trigger, TriggerEvent};
+pub use plan::{
+    Basis, Deferred, Hint, Invocation, Plan, PlanMode, RelevantAttribute, SchemaSet, Trigger, TriggerEvent,
+};
 pub use steps::{ChangeId, Expansion, Frame, FrameId, Group, Step, StepId, Steps};

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use orogen_addr::{Mode, ProviderConfig, ProviderSource, ResourceInstance};
+use orogen_addr::{DeposedKey, InstanceKey, Mode, ProviderConfig, ProviderSource, ResourceInstance};
+use orogen_config::ActionFailure;
 use orogen_provider::Schema;
 use orogen_state::{CheckResults, Pending, State};
 use orogen_value::{Path, Str, Value};
@@ -146,13 +147,37 @@ pub struct Invocation {
     pub addr: String,
     pub type_name: Str,
     pub name: Str,
-    pub key: orogen_addr::InstanceKey,
+    pub key: InstanceKey,
     pub group: Group,
     pub provider: ProviderConfig,
     /// With sensitive marks, and without ephemeral values.
     pub config: Value,
     /// `None` for `-invoke`.
     pub trigger: Option<Trigger>,
+    pub basis: Basis,
+}
+
+/// Where apply gets the configuration of an invocation.
+#[derive(Debug, Clone, Default)]
+pub enum Basis {
+    /// It evaluates the block again. `caller` is the triggering instance, if there is one.
+    #[default]
+    Block,
+    /// The same, with the object that `-invoke` chose for `caller`.
+    Caller(Value),
+    /// It takes the plan's, because a delete cannot wait for values that come after it.
+    Delete { provider_key: InstanceKey, deposed: Option<DeposedKey> },
+}
+
+impl Invocation {
+    /// The object whose change triggers it.
+    pub fn object(&self) -> Option<(&ResourceInstance, Option<DeposedKey>)> {
+        let resource = &self.trigger.as_ref()?.resource;
+        match self.basis {
+            Basis::Delete { deposed, .. } => Some((resource, deposed)),
+            _ => Some((resource, None)),
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -162,6 +187,7 @@ pub struct Trigger {
     /// Which `action_trigger` block, and which entry of its `actions`.
     pub block_index: usize,
     pub list_index: usize,
+    pub on_failure: ActionFailure,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -170,10 +196,16 @@ pub enum TriggerEvent {
     AfterCreate,
     BeforeUpdate,
     AfterUpdate,
+    BeforeDestroy,
+    AfterDestroy,
 }
 
 impl TriggerEvent {
     pub fn is_before(self) -> bool {
-        matches!(self, Self::BeforeCreate | Self::BeforeUpdate)
+        matches!(self, Self::BeforeCreate | Self::BeforeUpdate | Self::BeforeDestroy)
+    }
+
+    pub fn is_destroy(self) -> bool {
+        matches!(self, Self::BeforeDestroy | Self::AfterDestroy)
     }
 }

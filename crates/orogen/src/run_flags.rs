@@ -170,15 +170,14 @@ impl PlanningFlags {
             allow_deferral: self.allow_deferral,
             ..self.targets.options(env)?
         };
-        let is_targeted = !options.targets.is_empty() || !options.excludes.is_empty();
         let conflicts = [
             (self.refresh_only && !self.refresh, "-refresh-only with -refresh=false leaves nothing to do."),
             (self.minimal_refresh && !self.refresh, "Give either -minimal-refresh or -refresh=false."),
             (self.minimal_refresh && mode != PlanMode::Normal, "-minimal-refresh is only for a normal plan."),
             (!self.replace.is_empty() && mode != PlanMode::Normal, "-replace is only for a normal plan."),
             (
-                !self.invoke.is_empty() && (is_targeted || mode == PlanMode::Destroy),
-                "-invoke excludes -target, -exclude and -destroy.",
+                !self.invoke.is_empty() && (!options.excludes.is_empty() || mode == PlanMode::Destroy),
+                "-invoke cannot be given with -exclude or -destroy.",
             ),
         ];
         conflicts.iter().find(|(applies, _)| *applies).map_or(Ok(options), |(_, detail)| Err(incompatible(detail)))

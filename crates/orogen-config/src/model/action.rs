@@ -3,6 +3,7 @@ use orogen_syntax::{Body, Expr, Span};
 use orogen_value::Str;
 
 use super::{ProviderRef, Repetition};
+use crate::body_traversals;
 
 /// An `action` block.
 #[derive(Clone)]
@@ -15,6 +16,12 @@ pub struct Action {
     pub repetition: Repetition,
     pub provider_ref: ProviderRef,
     pub provider: ProviderSource,
+}
+
+impl Action {
+    pub fn reads_caller(&self) -> bool {
+        body_traversals(&self.body).iter().any(|traversal| traversal.root == "caller")
+    }
 }
 
 /// An `action_trigger` block in a resource's `lifecycle`.
@@ -38,8 +45,8 @@ pub enum ActionEvent {
 }
 
 impl ActionEvent {
-    pub fn is_before(self) -> bool {
-        matches!(self, ActionEvent::BeforeCreate | ActionEvent::BeforeUpdate | ActionEvent::BeforeDestroy)
+    pub fn is_destroy(self) -> bool {
+        matches!(self, ActionEvent::BeforeDestroy | ActionEvent::AfterDestroy)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Apply: runs a plan's steps. It chooses no action and no order.
 
+mod action;
 mod delete;
 mod forced;
 mod groups;
@@ -14,7 +15,7 @@ use std::cell::RefCell;
 use foldhash::{HashMap, HashSet};
 use orogen_addr::{DeposedKey, InstanceKey, ResourceInstance};
 use orogen_config::inputs::InputValue;
-use orogen_plan::{Action, Change, ChangeId, Event, Group, Invocation, Observer, Plan, PlanMode, Step};
+use orogen_plan::{Action, Change, ChangeId, Event, Group, Observer, Plan, PlanMode, Step};
 use orogen_state::{Ledger, Mutation};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
@@ -182,17 +183,6 @@ impl<'r> Applier<'_, 'r> {
             "The instances of {what} are not those that were planned. Most often a file that decides them has changed. Plan again."
         );
         self.eval.run.fail(Diagnostic::error("Configuration changed since the plan", detail))
-    }
-
-    async fn invoke(&self, invocation: &Invocation) -> Outcome {
-        self.journal.make_durable().await?;
-        self.eval.run.emit(Event::ActionStart { invocation });
-        let call = self
-            .objects
-            .call_action(invocation, |provider, name, config, sink| provider.invoke_action(name, config, sink));
-        let outcome = call.await;
-        self.eval.run.emit(Event::ActionEnd { invocation, failed: outcome.is_err() });
-        outcome
     }
 
     /// Checks the conditions of an instance that does not change.

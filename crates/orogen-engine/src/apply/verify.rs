@@ -1,7 +1,7 @@
 //! Before the first change: may this plan be applied, and does each step stand for the block that it names?
 
 use orogen_config::ROOT_MODULE;
-use orogen_plan::{Action, Change, Group, Plan, Step};
+use orogen_plan::{Action, Basis, Change, Group, Plan, Step};
 use orogen_syntax::Diagnostic;
 
 use crate::eval::Evaluation;
@@ -77,9 +77,15 @@ pub fn check_steps(eval: &Evaluation<'_>, plan: &Plan) -> Result<(), Diagnostic>
             Step::Invoke(index) => {
                 let invocation = plan.invocations.get(index as usize).ok_or_else(absent)?;
                 let name = (&invocation.type_name, &invocation.name);
-                if !matches!(block(invocation.group)?, Kind::Action(action) if (&action.type_name, &action.name) == name)
-                {
-                    return Err(paired(&invocation.addr, invocation.group));
+                // The action of a delete may be of a module instance that is gone.
+                let kind = match invocation.basis {
+                    Basis::Delete { .. } => {
+                        eval.program.nodes.get(invocation.group.node as usize).ok_or_else(absent)?.kind
+                    }
+                    _ => block(invocation.group)?,
+                };
+                if !matches!(kind, Kind::Action(action) if (&action.type_name, &action.name) == name) {
+                    return Err(misfit(&format!("The step for {} names another block.", invocation.addr)));
                 }
             }
             Step::Join => {}

@@ -50,6 +50,7 @@ pub struct BlockScope<'e, 'r> {
     pub frame: Rc<Frame>,
     pub repeat: Repeat,
     pub self_object: Option<Value>,
+    pub caller: Option<Value>,
     /// The variable whose rules are being checked, with the value that it was given.
     pub tested: Option<(NodeId, Value)>,
     missing: Missing,
@@ -68,7 +69,15 @@ enum Missing {
 impl<'r> Evaluation<'r> {
     pub fn scope(&self, frame: &Rc<Frame>, repeat: Repeat) -> BlockScope<'_, 'r> {
         let frame = Rc::clone(frame);
-        BlockScope { evaluation: self, frame, repeat, self_object: None, tested: None, missing: Missing::Unknown }
+        BlockScope {
+            evaluation: self,
+            frame,
+            repeat,
+            self_object: None,
+            caller: None,
+            tested: None,
+            missing: Missing::Unknown,
+        }
     }
 
     pub fn module_scope(&self, frame: &Rc<Frame>) -> BlockScope<'_, 'r> {
@@ -120,6 +129,10 @@ impl BlockScope<'_, '_> {
     pub fn with_self(mut self, object: Value) -> Self {
         self.self_object = Some(object);
         self
+    }
+
+    pub fn with_caller(self, caller: Option<Value>) -> Self {
+        Self { caller, ..self }
     }
 
     /// A literal key is looked up here, since the other instances may not be ready. Any other is left to the evaluator.
@@ -202,6 +215,7 @@ impl BlockScope<'_, '_> {
             )),
             Subject::Terraform(name) if name == "workspace" => Some(Value::string(host.workspace.as_str())),
             Subject::Terraform(_) => Some(Value::bool(self.evaluation.phase == Phase::Apply).marked(Marks::EPHEMERAL)),
+            Subject::Caller => self.caller.clone(),
             _ => self.self_object.clone(),
         }
     }
@@ -215,6 +229,7 @@ impl Scope for BlockScope<'_, '_> {
             count: self.repeat.index.is_some(),
             each: self.repeat.key.is_some(),
             self_object: self.self_object.is_some(),
+            caller: self.caller.is_some(),
         };
         let consumed = reference.consumed;
         let Some(node) = program.resolve(self.frame.module, &reference, context)? else {

@@ -1,31 +1,44 @@
 //! The configuration of an action, and calls on its provider.
 
+use std::rc::Rc;
+
 use orogen_addr::InstanceKey;
-use orogen_plan::{Event, Group, Invocation};
+use orogen_plan::{Event, Invocation};
 use orogen_provider::Provider;
-use orogen_syntax::{Diagnostics, Span};
+use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use orogen_value::Value;
 
 use super::Objects;
-use crate::eval::{Secrets, locate, mark_sensitive};
-use crate::program::Kind;
+use crate::eval::{Frame, Secrets, locate, mark_sensitive};
+use crate::program::{Kind, NodeId};
 use crate::walk::Outcome;
 
 /// Takes the action's type, its configuration and a sink for progress messages.
 type ActionCall = fn(&dyn Provider, &str, &Value, &(dyn Fn(&str) + Sync)) -> Diagnostics;
 
+#[derive(Clone)]
+pub struct ActionConfig {
+    pub marked: Value,
+    pub provider_key: InstanceKey,
+}
+
 impl Objects<'_, '_> {
-    /// The marked configuration of one instance, and its provider's key; `None` if there is no such instance.
-    pub fn action_config(&self, group: Group, key: &InstanceKey) -> Outcome<Option<(Value, InstanceKey)>> {
-        let (frame, node) = (self.eval.frame(group.frame), self.eval.program.node(group.node));
-        let repeat = frame.repeat(group.node, key);
+    /// `None` if the action has no such instance.
+    pub fn action_config(
+        &self,
+        frame: &Rc<Frame>,
+        node: NodeId,
+        key: &InstanceKey,
+        caller: Option<Value>,
+    ) -> Outcome<Option<ActionConfig>> {
+        let (repeat, node) = (frame.repeat(node, key), self.eval.program.node(node));
         let (Kind::Action(action), Some(binding), Some(repeat)) = (node.kind, &node.binding, repeat) else {
             return Ok(None);
         };
-        let scope = self.eval.scope(&frame, repeat);
+        let scope = self.eval.scope(frame, repeat).with_caller(caller);
         let config = self.run.check(scope.evaluate_body(&binding.body, &binding.schema.block))?;
         let provider_key = self.eval.provider_key(&action.provider_ref, binding, &scope)?;
-        Ok(Some((mark_sensitive(&binding.schema.block, &config, &[]), provider_key)))
+        Ok(Some(ActionConfig { marked: mark_sensitive(&binding.schema.block, &config, &[]), provider_key }))
     }
 
     /// The entry of an `action_trigger` that asks for the invocation.
@@ -35,26 +48,38 @@ impl Objects<'_, '_> {
         Some(&triggers.get(trigger.block_index)?.actions.get(trigger.list_index)?.span)
     }
 
-    pub async fn call_action(&self, invocation: &Invocation, call: ActionCall) -> Outcome {
+    /// Returns what the provider says, for [`Objects::blame_trigger`] and then to be reported.
+    pub async fn call_action(
+        &self,
+        invocation: &Invocation,
+        config: &ActionConfig,
+        call: ActionCall,
+    ) -> Outcome<Diagnostics> {
         let (Invocation { addr, group, .. }, program) = (invocation, self.eval.program);
-        let found = self.action_config(*group, &invocation.key)?;
-        let (config, key) = found.ok_or_else(|| self.run.already_failed(&format!("{addr} has no configuration")))?;
         if self.run.engine.harness.is_some_and(|harness| harness.is_mocked(&invocation.provider)) {
-            return Ok(());
+            return Ok(Diagnostics::new());
         }
-        let provider = self.provider(&invocation.provider, &key, addr).await?;
-        let (type_name, plain) = (invocation.type_name.clone(), config.unmarked_deep());
-        let secrets = Secrets::of(&[&config]);
+        let provider = self.provider(&invocation.provider, &config.provider_key, addr).await?;
+        let (type_name, plain) = (invocation.type_name.clone(), config.marked.unmarked_deep());
+        let secrets = Secrets::of(&[&config.marked]);
         let show =
             |line: &str| self.run.emit(Event::ActionProgress { invocation, message: &secrets.hide(line.to_owned()) });
         let job = move |progress: &(dyn Fn(&str) + Sync)| call(&*provider, &type_name, &plain, progress);
         let found = self.run.workers.run_with_output(job, show).await;
+        let body = program.node(group.node).binding.as_ref().map(|binding| &binding.body);
+        Ok(locate(found, body, program.span(group.node), addr, &[&config.marked]))
+    }
+
+    /// If a triggered action has failed, adds an error at the entry that asks for it.
+    pub fn blame_trigger(&self, invocation: &Invocation, found: Diagnostics) -> Diagnostics {
+        let mut all = Diagnostics::new();
         if found.has_errors()
             && let Some(span) = self.trigger_span(invocation)
         {
-            self.run.fail_at(span, "Action failed", format!("{addr} failed, for the reasons that its provider gives."));
+            let detail = format!("{} failed, for the reasons that its provider gives.", invocation.addr);
+            all.push(Diagnostic::error("Action failed", detail).at(span));
         }
-        let body = program.node(group.node).binding.as_ref().map(|binding| &binding.body);
-        self.run.report(locate(found, body, program.span(group.node), addr, &[&config]))
+        all.extend(found);
+        all
     }
 }

@@ -20,6 +20,7 @@ use orogen_provider::Schema;
 use orogen_syntax::Diagnostics;
 use orogen_value::Value;
 
+pub use action::ActionConfig;
 pub use existing::Existing;
 pub use import::ImportOrder;
 

@@ -7,6 +7,8 @@ use crate::graph::Adjacency;
 /// How readily an edge gives way when it lies on a cycle: the first kind gives way first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
+    /// To or from an action, beyond what its own values need.
+    AroundAction,
     /// Between two deletes, from a dependency that the configuration has and the objects never had.
     Configured,
     /// Between objects of different providers, one of which may be configured from the other's object.
@@ -76,7 +78,9 @@ impl Draft {
     /// Drops soft edges that lie on cycles, the weakest kind first, until no cycle is left.
     pub fn resolve_cycles(&mut self) -> Resolution {
         let mut resolution = Resolution { stored_cycles: Vec::new(), cycles: Vec::new() };
-        for strength in [Strength::Configured, Strength::AcrossProviders, Strength::Stored, Strength::Hard] {
+        for strength in
+            [Strength::AroundAction, Strength::Configured, Strength::AcrossProviders, Strength::Stored, Strength::Hard]
+        {
             let graph = Adjacency::new(self.steps.len(), self.edges());
             let component = graph.components();
             let cycles = graph.cycles(&component);

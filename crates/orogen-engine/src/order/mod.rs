@@ -1,5 +1,6 @@
 //! Turns planned changes into steps and edges. Puts follow the program's graph; [`bands`] orders the deletes.
 
+mod actions;
 mod bands;
 mod draft;
 mod groups;
@@ -8,13 +9,13 @@ mod siblings;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use orogen_addr::{ConfigResource, ResourceInstance};
-use orogen_plan::{Action, ChangeId, Expansion, Frame, Group, Invocation, Step, StepId, Steps};
+use orogen_plan::{Action, ChangeId, Expansion, Frame, Invocation, Step, StepId, Steps};
 use orogen_syntax::Diagnostic;
 
 pub use lateness::Lateness;
 
+use self::actions::Actions;
 use self::bands::{Band, Bands, Effect};
 use self::draft::Draft;
 use self::groups::Groups;
@@ -40,14 +41,7 @@ pub fn steps(
     let none: Arc<[ConfigResource]> = Arc::new([]);
     let (mut effects, mut before_checks, mut check_reads) = (Vec::new(), Vec::new(), Vec::new());
 
-    let mut actions: HashMap<&ResourceInstance, Vec<(bool, StepId)>> = HashMap::default();
-    for (index, invocation) in (0..).zip(invocations) {
-        let step = draft.add(Step::Invoke(index));
-        groups.wait_for(invocation.group, step);
-        if let Some(trigger) = &invocation.trigger {
-            actions.entry(&trigger.resource).or_default().push((trigger.event.is_before(), step));
-        }
-    }
+    let mut actions = Actions::new(invocations, &mut groups, &mut draft);
     for (id, Planned { change, node, group }) in (0..).zip(planned.iter()) {
         let block = node.and_then(|node| program.node(node).resource());
         let is_in_check = block.is_some_and(|block| block.check.is_some());
@@ -72,9 +66,7 @@ pub fn steps(
                 let step = *put.insert(draft.add(Step::Put(id, group)));
                 groups.add_member(group, &change.addr.key, step);
                 siblings.add(eval, group, change, step);
-                if let Some(actions) = actions.get(&change.addr) {
-                    surround(group, step, actions, &mut groups, &mut draft);
-                }
+                actions.surround_put(id, change, group, step, &mut groups, &mut draft);
                 if is_in_check {
                     check_reads.push(step);
                     continue;
@@ -93,6 +85,9 @@ pub fn steps(
             let step = draft.add(Step::Delete(id));
             groups.use_provider(&change.provider, step);
             effects.push(effect(step, false));
+            // Whatever is ordered against the delete is ordered against its actions too.
+            let own_actions = actions.surround_delete(id, change, step, &mut draft);
+            effects.extend(own_actions.into_iter().map(|action| effect(action, false)));
             before_checks.push(step);
         } else if change.action.forgets() {
             let step = draft.add(Step::Forget(id));
@@ -117,6 +112,7 @@ pub fn steps(
         lateness::follow_state(&mut bands, &draft, planned);
         bands.add_edges(&mut draft);
     }
+    actions.connect(program, planned, &mut draft);
     if has_deletes || !invocations.is_empty() {
         report_cycles(eval, &mut draft, planned);
     }
@@ -135,14 +131,6 @@ pub fn steps(
         edges: draft.edges().collect(),
         steps: draft.steps,
     }
-}
-
-/// Chains a put between the actions that it triggers, each marked with whether it comes before.
-fn surround(group: Group, put: StepId, actions: &[(bool, StepId)], groups: &mut Groups<'_, '_>, draft: &mut Draft) {
-    let side = |before| actions.iter().filter(move |action| action.0 == before).map(|action| action.1);
-    let chain: Vec<_> = side(true).chain([put]).chain(side(false)).collect();
-    chain.windows(2).for_each(|pair| draft.edge(pair[0], pair[1]));
-    groups.start_with(group, chain[0]);
 }
 
 fn report_cycles(eval: &Evaluation<'_>, draft: &mut Draft, planned: &[Planned]) {

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 
 use foldhash::{HashMap, HashSet};
 use orogen_addr::{AbsResource, ConfigResource, InstanceKey, ModuleInstance, ProviderConfig, ResourceInstance};
-use orogen_plan::{Action, Change, Deferred, DeferredAddr, Place, Step, Steps};
+use orogen_plan::{Action, Change, Deferred, DeferredAddr, Invocation, Place, Step, Steps};
 use orogen_state::State;
 use orogen_syntax::{Expr, ExprKind, Span};
 
@@ -159,12 +159,29 @@ impl<'p, 'r> Deferrals<'p, 'r> {
 
     /// So does the old half of a `create_before_destroy`, as a deposed object. The new half is made, since it may be
     /// what the deferred block waits for.
-    pub fn postpone_late_deletes(&self, needed: &Needed, planned: &[Planned], steps: &mut Steps) {
+    pub fn postpone_late_deletes(
+        &self,
+        needed: &Needed,
+        planned: &[Planned],
+        invocations: &[Invocation],
+        steps: &mut Steps,
+    ) {
+        let mut kept = HashSet::default();
         for step in &mut steps.steps {
             if let Step::Delete(id) = *step
                 && let change = &planned[id as usize].change
                 && change.action == Action::CreateThenDelete
                 && self.postpone(needed, change)
+            {
+                *step = Step::Join;
+                kept.insert(&change.addr);
+            }
+        }
+        for step in &mut steps.steps {
+            if let Step::Invoke(index) = *step
+                && let Some(trigger) = &invocations[index as usize].trigger
+                && trigger.event.is_destroy()
+                && kept.contains(&trigger.resource)
             {
                 *step = Step::Join;
             }

@@ -25,7 +25,7 @@ pub fn finish(planner: &Planner<'_, '_>, outputs: Vec<OutputChange>, is_applied:
     }
     let needed = deferrals.needed_blocks(&moved.state);
     deferrals.postpone_removals(&needed, &mut planned);
-    let invocations = run.no_errors().and_then(|()| actions::plan(eval, objects, &planned, &options.invoke));
+    let invocations = run.no_errors().and_then(|()| actions::plan(planner, &planned));
     let invocations = invocations.unwrap_or_default();
     objects.close_ephemeral();
     let links = causes::explain(eval, &mut planned, &drift, &reread, &moved.state);
@@ -42,7 +42,7 @@ pub fn finish(planner: &Planner<'_, '_>, outputs: Vec<OutputChange>, is_applied:
     let mut steps = Default::default();
     if !run.has_errors() {
         steps = order::steps(eval, &mut planned, &discarded, &invocations, moved, is_applied);
-        deferrals.postpone_late_deletes(&needed, &planned, &mut steps);
+        deferrals.postpone_late_deletes(&needed, &planned, &invocations, &mut steps);
     }
     let mut plan = Plan {
         mode: options.mode,

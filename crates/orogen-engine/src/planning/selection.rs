@@ -5,7 +5,7 @@ use orogen_plan::PlanMode;
 use orogen_state::State;
 use orogen_syntax::Diagnostics;
 
-use super::actions::invoked_nodes;
+use super::actions::{nodes_to_invoke, triggered_nodes};
 use super::destroy::Reached;
 use super::moves::MovedState;
 use super::unmatched::refuse_pattern;
@@ -38,7 +38,9 @@ impl Selection {
         let (targets, excludes) = (options.targets.clone(), options.excludes.clone());
         let mut selection = Self { targets, excludes, nodes: None, planned: None, reached: Reached::default() };
         if !options.invoke.is_empty() {
-            selection.nodes = Some(program.upward().reachable(invoked_nodes(program, &options.invoke)));
+            // Here a target only chooses the caller.
+            selection.targets.clear();
+            selection.nodes = Some(program.upward().reachable(nodes_to_invoke(program, options)));
         } else if selection.is_partial() {
             selection.check_patterns(program, moved).into_result(())?;
             let mut roots = selection.roots(program, state);
@@ -47,6 +49,7 @@ impl Selection {
                 selection.planned = Some(program.upward().reachable(roots.iter().copied()));
                 selection.reached = Reached::new(program, state, &selection);
                 roots.extend(selection.reached.roots(program, state, &selection));
+                roots.extend(triggered_nodes(program, &roots, |event| event.is_destroy()));
             }
             selection.nodes = Some(program.upward().reachable(roots));
         }
@@ -163,13 +166,7 @@ impl Selection {
         };
         let (removed, kept): (Vec<_>, Vec<_>) = departed.iter().partition(is_removed);
         roots.extend(removed.iter().flat_map(|gone| [gone.provider, gone.expand]).flatten());
-        let needed = upward.reachable(roots.iter().copied());
-        for node in program.ids().filter(|&id| needed[id as usize]).map(|id| program.node(id)) {
-            let triggers = node.resource().into_iter().flat_map(|block| &block.lifecycle.action_triggers);
-            let actions = &program.modules[node.module].actions;
-            let named = triggers.flat_map(|trigger| &trigger.actions);
-            roots.extend(named.filter_map(|action| actions.get(&(action.type_name.as_str(), action.name.as_str()))));
-        }
+        roots.extend(triggered_nodes(program, &roots, |_| true));
         let visited = upward.reachable(roots.iter().copied());
         // An output is brought up to date when it depends on resources, and all of them are in the plan.
         let unvisited = blocks().map(|(id, _)| id).filter(|&id| !visited[id as usize]);

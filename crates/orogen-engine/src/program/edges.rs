@@ -118,8 +118,9 @@ impl<'p, 'a> Links<'p, 'a> {
             }
             Kind::Action(action) => {
                 self.repetition(&action.repetition);
-                self.body(&action.body);
                 self.provider(&action.provider_ref);
+                self.context.caller = true;
+                self.body(&action.body);
             }
             Kind::Expand { call, .. } => {
                 self.repetition(&call.repetition);

@@ -6,18 +6,19 @@ use orogen_syntax::{Diagnostic, suggestion};
 
 use super::{NodeId, Program};
 
-/// Which of `count`, `each` and `self` an expression may use.
+/// Which of `count`, `each`, `self` and `caller` an expression may use.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Context {
     pub count: bool,
     pub each: bool,
     pub self_object: bool,
+    pub caller: bool,
 }
 
 impl Context {
     pub fn of(repetition: &Repetition) -> Self {
         let (count, each) = (matches!(repetition, Repetition::Count(_)), matches!(repetition, Repetition::ForEach(_)));
-        Self { count, each, self_object: false }
+        Self { count, each, ..Self::default() }
     }
 
     pub fn with_self(self) -> Self {
@@ -95,7 +96,10 @@ impl Program<'_> {
                 "Invalid \"self\" reference",
                 "self exists only in a resource's provisioners, connection and postconditions.".into(),
             ),
-            Subject::SelfObject => Ok(None),
+            Subject::Caller if !context.caller => {
+                error("Invalid \"caller\" reference", "caller exists only in the config block of an action.".into())
+            }
+            Subject::SelfObject | Subject::Caller => Ok(None),
             Subject::Count(name) => attribute("count", name, &["index"]),
             Subject::Each(name) => attribute("each", name, &["key", "value"]),
             Subject::Path(name) => attribute("path", name, &["module", "root", "cwd"]),

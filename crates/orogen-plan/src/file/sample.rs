@@ -197,7 +197,14 @@ fn invocations() -> Vec<Invocation> {
         group: GROUP,
         provider: provider(),
         config: Value::int(3),
-        trigger: Some(Trigger { resource: addr(), event, block_index: 1, list_index: 2 }),
+        trigger: Some(Trigger {
+            resource: addr(),
+            event,
+            block_index: 1,
+            list_index: 2,
+            on_failure: orogen_config::ActionFailure::Halt,
+        }),
+        basis: crate::Basis::Block,
     };
     [BeforeCreate, AfterCreate, BeforeUpdate, AfterUpdate].map(invocation).into()
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 use orogen_plan::{Event, Observer};
 
 use super::listing::write_listing;
-use super::running::{Reminder, Running};
+use super::running::{Activity, Reminder, Running};
 use super::wording::{STOPPING, Words, id_suffix, invoked, object, seconds};
 use crate::escape::inert;
 use crate::style::{BOLD, Style, put};
@@ -36,8 +36,12 @@ impl<W: Write> Log<W> {
     }
 
     fn remind(&mut self) {
-        for Reminder { addr, deposed, operation, id, elapsed } in self.running.due(Instant::now()) {
-            let (subject, ongoing) = (object(addr, deposed), Words::of(operation).ongoing);
+        for Reminder { addr, deposed, activity, id, elapsed } in self.running.due(Instant::now()) {
+            let words = match activity {
+                Activity::Apply(operation) => Words::of(operation),
+                Activity::Ephemeral(phase) => Words::ephemeral(phase, self.style.dialect),
+            };
+            let (subject, ongoing) = (object(addr, deposed), words.ongoing);
             let id = id.map(|(key, value)| format!("{key}={}, ", inert(value))).unwrap_or_default();
             let line = format_args!("{subject}: Still {ongoing}... [{id}{} elapsed]", seconds(elapsed));
             put!(self.pending, "{}\n", self.style.paint(BOLD, line));
@@ -112,8 +116,12 @@ pub(super) fn write_line(out: &mut String, event: Event<'_>, style: &Style) {
         Event::ActionProgress { invocation, message } => {
             put!(out, "Action {}: {}\n", invoked(invocation), message.trim_end());
         }
-        Event::ActionEnd { invocation, failed } => {
-            line(format_args!("Action {}: {}", if failed { "failed" } else { "complete" }, invoked(invocation)));
+        Event::ActionEnd { invocation, error } => {
+            line(format_args!(
+                "Action {}: {}",
+                if error.is_some() { "failed" } else { "complete" },
+                invoked(invocation)
+            ));
         }
         Event::RefreshComplete { .. }
         | Event::ApplyErrored { .. }

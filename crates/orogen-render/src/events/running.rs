@@ -4,24 +4,36 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use orogen_addr::{DeposedKey, ResourceInstance};
-use orogen_plan::{Event, Operation};
+use orogen_plan::{EphemeralPhase, Event, Operation};
 
 const REMINDER_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(super) struct Running(HashMap<(ResourceInstance, Option<DeposedKey>), Flight>);
 
+#[derive(Clone, Copy)]
+pub(super) enum Activity {
+    Apply(Operation),
+    Ephemeral(EphemeralPhase),
+}
+
 struct Flight {
-    operation: Operation,
+    activity: Activity,
     id: Option<(String, String)>,
     started: Instant,
     reminders: u32,
 }
 
+impl Flight {
+    fn new(activity: Activity, id: Option<(String, String)>) -> Self {
+        Self { activity, id, started: Instant::now(), reminders: 0 }
+    }
+}
+
 pub(super) struct Reminder<'a> {
     pub addr: &'a ResourceInstance,
     pub deposed: Option<DeposedKey>,
-    pub operation: Operation,
+    pub activity: Activity,
     pub id: Option<(&'a str, &'a str)>,
     pub elapsed: Duration,
 }
@@ -31,7 +43,13 @@ impl Running {
         match event {
             Event::ApplyStart { addr, deposed, operation, id } => {
                 let id = id.map(|(key, value)| (key.to_owned(), value.to_owned()));
-                self.0.insert((addr.clone(), deposed), Flight { operation, id, started: Instant::now(), reminders: 0 });
+                self.0.insert((addr.clone(), deposed), Flight::new(Activity::Apply(operation), id));
+            }
+            Event::EphemeralStart { addr, phase } => {
+                self.0.insert((addr.clone(), None), Flight::new(Activity::Ephemeral(phase), None));
+            }
+            Event::EphemeralEnd { addr, .. } => {
+                self.0.remove(&(addr.clone(), None));
             }
             Event::ApplyComplete { addr, deposed, .. } | Event::ApplyErrored { addr, deposed, .. } => {
                 self.0.remove(&(addr.clone(), deposed));
@@ -49,7 +67,7 @@ impl Running {
                 flight.reminders = intervals;
                 let id = flight.id.as_ref().map(|(key, value)| (key.as_str(), value.as_str()));
                 let elapsed = REMINDER_INTERVAL * intervals;
-                due.push(Reminder { addr, deposed: *deposed, operation: flight.operation, id, elapsed });
+                due.push(Reminder { addr, deposed: *deposed, activity: flight.activity, id, elapsed });
             }
         }
         due.sort_by_key(|reminder| (reminder.addr, reminder.deposed));
@@ -71,6 +89,18 @@ mod tests {
             |seconds| running.due(start + Duration::from_secs(seconds)).pop().map(|due| due.elapsed.as_secs());
         assert_eq!([9, 11, 12, 35].map(&mut due_at), [None, Some(10), None, Some(30)]);
         running.observe(Event::ApplyErrored { addr, deposed: None, operation, elapsed: Duration::ZERO });
+        assert!(running.due(start + Duration::from_secs(99)).is_empty());
+    }
+
+    #[test]
+    fn so_is_a_phase_of_an_ephemeral_resource() {
+        let (addr, phase) = (&"ephemeral.a_b.c".parse().unwrap(), EphemeralPhase::Open);
+        let mut running = Running::default();
+        running.observe(Event::EphemeralStart { addr, phase });
+        let start = running.0.values().next().unwrap().started;
+        let due = running.due(start + Duration::from_secs(11));
+        assert!(matches!(due[..], [Reminder { activity: Activity::Ephemeral(EphemeralPhase::Open), .. }]));
+        running.observe(Event::EphemeralEnd { addr, phase, failed: false, elapsed: Duration::ZERO });
         assert!(running.due(start + Duration::from_secs(99)).is_empty());
     }
 }

@@ -8,7 +8,7 @@ use orogen_addr::{Dialect, ResourceInstance};
 use orogen_plan::{EphemeralPhase, Event, Observer, Operation};
 use orogen_syntax::Diagnostic;
 
-use super::running::{Reminder, Running};
+use super::running::{Activity, Reminder, Running};
 use super::wording::{STOPPING, Words, id_suffix, seconds};
 use crate::diagnostics::Outlines;
 use crate::json::Json;
@@ -153,10 +153,20 @@ impl<W: Write> Stream<W> {
 
     fn remind(&mut self) {
         let mut running = std::mem::take(&mut self.running);
-        for Reminder { addr, operation, elapsed, .. } in running.due(Instant::now()) {
-            let text = format!("Still {}... [{} elapsed]", Words::in_stream(operation).ongoing, seconds(elapsed));
-            let hook = Hook { operation: Some(operation), elapsed: Some(elapsed), ..Hook::default() };
-            self.hook("apply_progress", addr, text, hook);
+        for Reminder { addr, activity, elapsed, .. } in running.due(Instant::now()) {
+            let text = |words: Words| format!("Still {}... [{} elapsed]", words.ongoing, seconds(elapsed));
+            let hook = Hook { elapsed: Some(elapsed), ..Hook::default() };
+            match activity {
+                Activity::Apply(operation) => {
+                    let hook = Hook { operation: Some(operation), ..hook };
+                    self.hook("apply_progress", addr, text(Words::in_stream(operation)), hook);
+                }
+                Activity::Ephemeral(phase) if self.dialect == Dialect::Terraform => {
+                    let hook = Hook { texts: &[("action", phase_name(phase))], ..hook };
+                    self.hook("ephemeral_op_progress", addr, text(Words::ephemeral(phase, self.dialect)), hook);
+                }
+                Activity::Ephemeral(_) => {}
+            }
         }
         self.running = running;
     }
@@ -227,7 +237,7 @@ impl<W: Write> Observer for Stream<W> {
             }
             Event::ActionStart { invocation } => self.action_started(invocation),
             Event::ActionProgress { invocation, message } => self.action_progressed(invocation, message),
-            Event::ActionEnd { invocation, failed } => self.action_ended(invocation, outcome(failed)),
+            Event::ActionEnd { invocation, error } => self.action_ended(invocation, error),
             Event::ListStart { addr, config } => self.list_started(addr, config),
             Event::ListComplete(listing) => self.list_completed(listing),
             Event::Stopping => {

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use orogen_config::ActionFailure;
 use orogen_plan::Invocation;
 
 use super::Stream;
@@ -20,6 +21,7 @@ impl<W: Write> Stream<W> {
                     json.key("triggering_event").string(event_name(trigger.event));
                     json.key("action_trigger_block_index").raw(trigger.block_index);
                     json.key("actions_list_index").raw(trigger.list_index);
+                    json.text_if_any("on_failure", failure_name(trigger.on_failure));
                 });
             });
         });
@@ -33,19 +35,27 @@ impl<W: Write> Stream<W> {
 
     pub(super) fn action_progressed(&mut self, invocation: &Invocation, message: &str) {
         let text = format!("{}{} - {message}", triggered_by(invocation), invocation.addr);
-        self.action_hook("action_progress", invocation, &text, Some(message));
+        self.action_hook("action_progress", invocation, &text, Some(("message", message)));
     }
 
-    pub(super) fn action_ended(&mut self, invocation: &Invocation, outcome: &str) {
-        let text = format!("{}Action {outcome}: {}", triggered_by(invocation), invocation.addr);
-        self.action_hook(&format!("action_{outcome}"), invocation, &text, None);
+    pub(super) fn action_ended(&mut self, invocation: &Invocation, error: Option<&str>) {
+        let (lead, addr) = (triggered_by(invocation), &invocation.addr);
+        match error {
+            Some(error) => {
+                let text = format!("{lead}Action errored: {addr} - {error}");
+                self.action_hook("action_errored", invocation, &text, Some(("error", error)));
+            }
+            None => self.action_hook("action_complete", invocation, &format!("{lead}Action complete: {addr}"), None),
+        }
     }
 
-    fn action_hook(&mut self, kind: &str, invocation: &Invocation, text: &str, message: Option<&str>) {
+    fn action_hook(&mut self, kind: &str, invocation: &Invocation, text: &str, field: Option<(&str, &str)>) {
         self.info(kind, text, |json| {
             json.key("hook").object(|json| {
                 action(json.key("action"), invocation);
-                json.text_if_any("message", message);
+                if let Some((key, text)) = field {
+                    json.text_if_any(key, Some(text));
+                }
                 let Some(trigger) = &invocation.trigger else { return json.key("invoke").raw("{}") };
                 json.key("lifecycle").object(|json| {
                     resource(json.key("resource"), &trigger.resource);
@@ -55,6 +65,15 @@ impl<W: Write> Stream<W> {
                 });
             });
         });
+    }
+}
+
+/// The default has none, as in the releases that have no other.
+fn failure_name(on_failure: ActionFailure) -> Option<&'static str> {
+    match on_failure {
+        ActionFailure::Halt => None,
+        ActionFailure::Taint => Some("ActionOnFailureTaint"),
+        ActionFailure::Continue => Some("ActionOnFailureContinue"),
     }
 }
 

@@ -48,7 +48,7 @@ impl Observer for Tally {
             },
             Event::Imported { .. } => self.imported += 1,
             Event::Forgotten { .. } => self.forgotten += 1,
-            Event::ActionEnd { failed: false, .. } => self.invoked += 1,
+            Event::ActionEnd { error: None, .. } => self.invoked += 1,
             _ => {}
         }
     }

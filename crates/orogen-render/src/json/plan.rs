@@ -261,6 +261,8 @@ pub(crate) fn event_name(event: TriggerEvent) -> &'static str {
         TriggerEvent::AfterCreate => "AfterCreate",
         TriggerEvent::BeforeUpdate => "BeforeUpdate",
         TriggerEvent::AfterUpdate => "AfterUpdate",
+        TriggerEvent::BeforeDestroy => "BeforeDestroy",
+        TriggerEvent::AfterDestroy => "AfterDestroy",
     }
 }
 

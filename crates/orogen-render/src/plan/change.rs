@@ -101,22 +101,30 @@ impl<'a> ChangeWriter<'a> {
         out.push_str(" will be invoked");
         if let Some(trigger) = &invocation.trigger {
             let when = if trigger.event.is_before() { "before" } else { "after" };
-            put!(out, " {when} the change to {}", trigger.resource);
+            let what = if trigger.event.is_destroy() { "destruction of" } else { "change to" };
+            put!(out, " {when} the {what} {}", trigger.resource);
         }
         out.push('\n');
         self.action_block(out, invocation);
     }
 
     /// The actions that one change triggers, in the order that they run.
-    pub fn triggered(&self, out: &mut StyledText, invocations: &[&Invocation]) {
-        for (when, is_before) in [("before", true), ("after", false)] {
-            let is_due = |trigger: &Trigger| trigger.event.is_before() == is_before;
-            let due = invocations.iter().filter(|invocation| invocation.trigger.as_ref().is_some_and(is_due));
-            for (index, invocation) in due.enumerate() {
-                if index == 0 {
-                    put!(out, "\n    # Actions to be invoked {when} this change in order:\n");
+    pub fn triggered(&self, out: &mut StyledText, change: &Change, invocations: &[&Invocation]) {
+        let destroys = if change.action.creates() { "the old object is destroyed," } else { "this change" };
+        let mut halves = [(true, destroys), (false, "this change")];
+        if change.action == Action::CreateThenDelete {
+            halves.reverse();
+        }
+        for (is_destroy, what) in halves {
+            for (is_before, when) in [(true, "before"), (false, "after")] {
+                let is_due = |by: &Trigger| (by.event.is_destroy(), by.event.is_before()) == (is_destroy, is_before);
+                let due = invocations.iter().filter(|invocation| invocation.trigger.as_ref().is_some_and(is_due));
+                for (index, invocation) in due.enumerate() {
+                    if index == 0 {
+                        put!(out, "\n    # Actions to be invoked {when} {what} in order:\n");
+                    }
+                    self.action_block(out, invocation);
                 }
-                self.action_block(out, invocation);
             }
         }
     }

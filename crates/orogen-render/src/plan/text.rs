@@ -37,12 +37,16 @@ pub fn plan_text(plan: &Plan, style: &Style) -> String {
         put!(out, "\n{} {intent}:\n", style.product);
         let mut triggered = BTreeMap::<_, Vec<_>>::new();
         for invocation in &plan.invocations {
-            triggered.entry(invocation.trigger.as_ref().map(|trigger| &trigger.resource)).or_default().push(invocation);
+            triggered.entry(invocation.object()).or_default().push(invocation);
         }
         for change in changes {
             out.push('\n');
             writer.change(&mut out, change);
-            writer.triggered(&mut out, &triggered.remove(&Some(&change.addr)).unwrap_or_default());
+            writer.triggered(
+                &mut out,
+                change,
+                &triggered.remove(&Some((&change.addr, change.deposed))).unwrap_or_default(),
+            );
         }
         out.push('\n');
         out.paint(BOLD, "Plan:");

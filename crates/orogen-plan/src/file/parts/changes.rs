@@ -158,6 +158,24 @@ stored_struct! {
         provider: ProviderConfig,
         config: Value,
         trigger: Option<Trigger>,
+        #[serde(default, skip_serializing_if = "Basis::is_block")]
+        basis: Basis,
+    }
+}
+
+stored_enum! {
+    #[derive(Default)]
+    Basis for crate::Basis {
+        #[default]
+        Block,
+        Caller(object: Value),
+        Delete { provider_key: InstanceKey, deposed: Option<DeposedKey> },
+    }
+}
+
+impl Basis {
+    fn is_block(&self) -> bool {
+        matches!(self, Self::Block)
     }
 }
 
@@ -167,6 +185,24 @@ stored_struct! {
         event: TriggerEvent,
         block_index: usize,
         list_index: usize,
+        #[serde(default, skip_serializing_if = "ActionFailure::is_halt")]
+        on_failure: ActionFailure,
+    }
+}
+
+stored_enum! {
+    #[derive(Default)]
+    ActionFailure for orogen_config::ActionFailure {
+        #[default]
+        Halt,
+        Taint,
+        Continue,
+    }
+}
+
+impl ActionFailure {
+    fn is_halt(&self) -> bool {
+        matches!(self, Self::Halt)
     }
 }
 
@@ -176,5 +212,7 @@ stored_enum! {
         AfterCreate,
         BeforeUpdate,
         AfterUpdate,
+        BeforeDestroy,
+        AfterDestroy,
     }
 }
