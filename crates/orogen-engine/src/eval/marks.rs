@@ -50,17 +50,23 @@ impl<'r> Evaluation<'r> {
         instance.set_value(value);
     }
 
-    /// The `id` of an `import` block. Terraform takes a sensitive one, which is concealed from here on.
+    /// The `id` of an `import` block.
     pub fn import_id(&self, expr: &Expr, scope: &BlockScope<'_, 'r>) -> Outcome<Value> {
-        let mut id = self.value(expr, scope)?;
-        if self.program.config.dialect == Dialect::Terraform && id.marks().contains(Marks::SENSITIVE) {
-            id = id.without_marks_deep(Marks::SENSITIVE).marked(Marks::CONCEALED);
-        }
+        let id = self.conceal_import_key(self.value(expr, scope)?);
         if id.is_null() || id.marks().restrict_use() {
             let detail = "The id of an import must not be null or ephemeral, nor sensitive in OpenTofu's dialect.";
             return Err(self.run.fail_at(expr.span(), "Invalid import id", detail));
         }
         Ok(id)
+    }
+
+    /// Terraform's dialect takes an id or identity with sensitive parts, which are concealed from here on.
+    pub fn conceal_import_key(&self, key: Value) -> Value {
+        if self.program.config.dialect != Dialect::Terraform {
+            return key;
+        }
+        let secret = key.paths_marked(Marks::SENSITIVE);
+        key.without_marks_deep(Marks::SENSITIVE).mark_paths(&secret, Marks::CONCEALED)
     }
 
     /// The instance's configuration, if it may have concealed parts.

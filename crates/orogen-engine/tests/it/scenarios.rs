@@ -1,5 +1,6 @@
 //! Behaviour that needs a provider with a script: misbehaviour, secrets, and providers configured from resources.
 
+use orogen_addr::Dialect;
 use orogen_fake::{Fault, Operation};
 use orogen_plan::{Action, PlanMode};
 use orogen_value::Value;
@@ -177,4 +178,20 @@ fn a_mistake_that_needs_no_schema_is_found_before_any_provider_is_asked() {
         .err()
         .unwrap();
     assert!(errors.len() == 1 && errors[0].detail.contains("\"size\""), "{errors}");
+}
+
+#[test]
+fn a_sensitive_identity_is_concealed_in_terraforms_dialect_and_refused_in_opentofus() {
+    let block = "resource \"fake_object\" \"a\" { name = \"a\" }\n";
+    for identity in ["{ id = sensitive(\"a-1\") }", "sensitive({ id = \"a-1\" })"] {
+        let mut rig = Rig::default();
+        rig.apply(&main_tf(block));
+        rig.state = Default::default();
+        let files = main_tf(&format!("{block}import {{\nto = fake_object.a\nidentity = {identity}\n}}"));
+        assert!(rig.try_plan(&files).err().unwrap().to_string().contains("Invalid import identity"));
+        rig.dialect = Dialect::Terraform;
+        let plan = rig.apply(&files).plan;
+        assert!(!plan.changes[0].before.get("id").unwrap().marks().is_empty(), "{identity}");
+        assert_eq!(rig.stored_ids(), ["a-1"]);
+    }
 }

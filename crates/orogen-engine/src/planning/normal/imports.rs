@@ -70,7 +70,7 @@ impl<'p, 'r> Imports<'p, 'r> {
         }
         let addr = import.to.resource.absolute(&module).instance(self.key(&import.to.key, scope)?);
         let id = import.id.as_ref().map(|expr| self.id(expr, scope)).transpose()?;
-        let identity = import.identity.as_ref().map(|expr| self.value(expr, "identity", scope)).transpose()?;
+        let identity = import.identity.as_ref().map(|expr| self.identity(expr, scope)).transpose()?;
         let order = ImportOrder { id, identity, span: Some(import.header.clone()) };
         let generates =
             self.planner.options.generate_config && !has_block && can_generate(&addr) && !self.planner.moved.has(&addr);
@@ -111,8 +111,11 @@ impl<'p, 'r> Imports<'p, 'r> {
         Err(self.eval.run.fail_at(expr.span(), "Invalid for_each argument", detail))
     }
 
-    fn value(&self, expr: &Expr, what: &str, scope: &BlockScope<'_, 'r>) -> Outcome<Value> {
-        let value = self.eval.value(expr, scope)?;
+    fn identity(&self, expr: &Expr, scope: &BlockScope<'_, 'r>) -> Outcome<Value> {
+        self.usable(self.eval.conceal_import_key(self.eval.value(expr, scope)?), expr, "identity")
+    }
+
+    fn usable(&self, value: Value, expr: &Expr, what: &str) -> Outcome<Value> {
         if value.is_null() {
             Err(self.invalid(expr, what, "must not be null"))
         } else if !value.is_wholly_known() {
@@ -140,7 +143,7 @@ impl<'p, 'r> Imports<'p, 'r> {
 
     fn key(&self, expr: &Option<Expr>, scope: &BlockScope<'_, 'r>) -> Outcome<InstanceKey> {
         let Some(expr) = expr else { return Ok(InstanceKey::None) };
-        let key = InstanceKey::from_value(&self.value(expr, "key", scope)?);
+        let key = InstanceKey::from_value(&self.usable(self.eval.value(expr, scope)?, expr, "key")?);
         key.ok_or_else(|| self.invalid(expr, "key", "must be a string or a whole number"))
     }
 
