@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use orogen_addr::ModuleInstance;
 use orogen_config::{Config, ROOT_MODULE};
 use orogen_expr::Scope;
 use orogen_plan::{Listing, Observer, Plan};
@@ -176,22 +177,30 @@ impl Inspector {
         (imported.map(|state| import::update_outputs(&eval.scratch(), state)), eval.run.take_diagnostics())
     }
 
-    /// Evaluates the configuration against a state, calling no provider but for functions, and lends the root
-    /// module's scope to `visit`. With a plan, resources have their planned values. Unset variables are unknown.
+    /// Evaluates the configuration against a state, calling no provider but for functions, and lends the scope
+    /// of `module` to `visit`. With a plan, resources have their planned values. Unset variables are unknown.
     /// Values that fail to evaluate are unknown, and their errors are returned.
     pub fn with_scope<T>(
         &self,
         state: &State,
         plan: Option<&Plan>,
         inputs: &Inputs,
-        console: bool,
+        module: &ModuleInstance,
         visit: impl FnOnce(&dyn Scope) -> T,
-    ) -> (T, Diagnostics) {
+    ) -> Result<(T, Diagnostics), Diagnostics> {
         let mut eval = Evaluation::new(self.parts(), Phase::Inspect, inputs, None);
-        eval.environment.console = console;
+        eval.environment.console = true;
         eval.environment.plan_timestamp = plan.map(|plan| plan.timestamp.clone());
         Recorded { eval: &eval, state, plan }.evaluate_all();
-        (visit(&eval.module_scope(&eval.root()).strict()), eval.run.take_diagnostics())
+        let Ok(frame) = eval.find_frame(module) else {
+            let detail = format!(
+                "The configuration has no {module}, or its instances are not known yet. A call with count or for_each \
+                 needs its key."
+            );
+            eval.run.fail(Diagnostic::error("No such module instance", detail));
+            return Err(eval.run.take_diagnostics());
+        };
+        Ok((visit(&eval.module_scope(&frame).strict()), eval.run.take_diagnostics()))
     }
 
     /// The blocks, and which waits for which.

@@ -21,6 +21,8 @@ pub struct Host {
     /// The most provider calls and provisioners that run at once.
     pub parallelism: usize,
     pub cancel: Cancel,
+    /// A sensitive value does not suppress a provisioner's output.
+    pub show_sensitive: bool,
 }
 
 /// The values given for the root module's variables.
@@ -44,6 +46,8 @@ pub struct PlanOptions {
     pub allow_deferral: bool,
     /// `-invoke`: the addresses of actions to run, as written; nothing else is planned.
     pub invoke: Vec<String>,
+    /// For the clean-up of a test: `prevent_destroy` guards no object that is to go.
+    pub ignore_prevent_destroy: bool,
 }
 
 #[derive(Debug, Clone)]

@@ -87,7 +87,8 @@ impl<'a> Playing<'a> {
         }
         let host = self.host_for(setup, self.runner.cleanup_host);
         let Some(engine) = setup.compile(host, &mut diagnostics) else { return diagnostics };
-        let options = PlanOptions { mode: PlanMode::Destroy, ..PlanOptions::default() };
+        let ignore_prevent_destroy = setup.config.dialect == Dialect::Terraform;
+        let options = PlanOptions { mode: PlanMode::Destroy, ignore_prevent_destroy, ..PlanOptions::default() };
         let plan = diagnostics.absorb(engine.with_harness(setup).plan(&state, &setup.inputs, &options));
         // The warnings so far are those that the run has shown.
         diagnostics.retain(Diagnostic::is_error);

@@ -26,6 +26,7 @@ impl Context {
             dialect: self.identity.dialect(),
             cancel: self.ui.cancel.clone(),
             log: self.log.clone(),
+            show_sensitive: self.ui.style().show_sensitive,
             ..options
         };
         let root = Root::open(&self.runtime, self.env.clone(), self.ui.clone(), options)?;

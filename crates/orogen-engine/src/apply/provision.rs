@@ -4,7 +4,7 @@ use orogen_addr::ResourceInstance;
 use orogen_config::{OnFailure, ProvisionWhen};
 use orogen_plan::Event;
 use orogen_syntax::Severity;
-use orogen_value::Value;
+use orogen_value::{Marks, Value};
 
 use super::Applier;
 use crate::eval::{Provision, Provisioners, Secrets, locate};
@@ -30,7 +30,8 @@ impl<'r> Applier<'_, 'r> {
             }
             self.journal.make_durable().await?;
             let provisioner = block.kind.as_str();
-            let conceal = !config.deep_marks().is_empty();
+            let marks = config.deep_marks();
+            let conceal = marks.contains(Marks::EPHEMERAL) || !(marks.is_empty() || run.engine.host.show_sensitive);
             let show = |line: &str| run.emit(Event::ProvisionOutput { addr, provisioner, line });
             run.emit(Event::ProvisionStart { addr, provisioner });
             if conceal {

@@ -140,6 +140,9 @@ pub async fn plan_removal<'r>(
     let group = instance.map(|instance| instance.frame.group(instance.node));
     planner.changes.borrow_mut().add(Planned { change, node, group });
 
+    if planner.options.ignore_prevent_destroy {
+        return Ok(());
+    }
     let (Some(block), false, None) = (block, forgets, handle.deposed) else { return Ok(()) };
     let Some(guard) = &block.lifecycle.prevent_destroy else { return Ok(()) };
     match eval.find_frame(addr.module()) {

@@ -25,6 +25,7 @@ pub struct Rig {
     pub state: State,
     pub options: PlanOptions,
     pub cancel: Cancel,
+    pub dialect: Dialect,
 }
 
 /// What one apply did.
@@ -69,7 +70,7 @@ impl Rig {
         run: impl FnOnce(&Engine) -> Result<T, Diagnostics>,
     ) -> Result<T, Diagnostics> {
         let env = Env::from_process().unwrap();
-        let (config, diagnostics) = Config::from_files(&MemoryFiles::from_iter(files.clone()), Dialect::OpenTofu, &env);
+        let (config, diagnostics) = Config::from_files(&MemoryFiles::from_iter(files.clone()), self.dialect, &env);
         diagnostics.into_result(())?;
         let host = Host {
             providers: Arc::new(self.world.clone()),
@@ -78,6 +79,7 @@ impl Rig {
             workspace: "default".into(),
             parallelism: PARALLELISM,
             cancel: self.cancel.clone(),
+            show_sensitive: false,
         };
         let (engine, diagnostics) = Engine::compile(Arc::new(config), host);
         run(&engine.ok_or(diagnostics)?)

@@ -29,6 +29,8 @@ pub struct RootOptions {
     /// Raise it, from any thread, to stop the root's work gracefully.
     pub cancel: Cancel,
     pub log: Log,
+    /// A sensitive value does not suppress a provisioner's output.
+    pub show_sensitive: bool,
 }
 
 impl Default for RootOptions {
@@ -42,6 +44,7 @@ impl Default for RootOptions {
             lock: LockOptions::Wait(Duration::ZERO),
             ignore_remote_version: false,
             parallelism: 10,
+            show_sensitive: false,
             cancel: Cancel::default(),
             log: Log::default(),
         }

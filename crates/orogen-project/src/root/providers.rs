@@ -93,6 +93,7 @@ impl Root {
             workspace: self.workspace.clone(),
             parallelism: self.options.parallelism,
             cancel: self.options.cancel.clone(),
+            show_sensitive: self.options.show_sensitive,
         })
     }
 

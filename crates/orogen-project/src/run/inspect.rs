@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use orogen_addr::{Mode, ResourceInstance};
+use orogen_addr::{Mode, ModuleInstance, ResourceInstance};
 use orogen_config::Config;
 use orogen_engine::{BlockGraph, ImportRequest, Inspector, PlanOptions};
 use orogen_expr::Scope;
@@ -49,17 +49,22 @@ impl Root {
         held.unlock()
     }
 
-    /// Lends `visit` the root module's scope, with the values of the state or, if `planned`, those of a new plan.
+    /// Lends `visit` the scope of `module`, with the values of the state or, if `planned`, those of a new plan.
     /// The lock is released first, since a console may stay open for hours.
     ///
     /// Unset variables are unknown, and so are the values that fail, whose errors are returned.
-    pub fn with_scope<T>(&self, planned: bool, visit: impl FnOnce(&dyn Scope) -> T) -> Fallible<(T, Diagnostics)> {
+    pub fn with_scope<T>(
+        &self,
+        module: &ModuleInstance,
+        planned: bool,
+        visit: impl FnOnce(&dyn Scope) -> T,
+    ) -> Fallible<(T, Diagnostics)> {
         let config = self.config_with_plugins()?;
         let inputs = self.variables.given(config.root())?;
         let purpose = Purpose::Plan(PlanMode::Normal).operation();
         let session = self.lock_state_in(&self.backend_to_run()?, self.workspace(), purpose)?;
         let held = Held::new(self, config, inputs, session);
-        with_deep_stack(|| if planned { visit_plan(held, visit) } else { visit_state(held, visit) })
+        with_deep_stack(|| if planned { visit_plan(held, module, visit) } else { visit_state(held, module, visit) })
     }
 
     /// The blocks of the root's configuration, or else of `saved`, and which waits for which.
@@ -73,17 +78,25 @@ impl Root {
     }
 }
 
-fn visit_state<T>(mut held: Held, visit: impl FnOnce(&dyn Scope) -> T) -> Fallible<(T, Diagnostics)> {
+fn visit_state<T>(
+    mut held: Held,
+    module: &ModuleInstance,
+    visit: impl FnOnce(&dyn Scope) -> T,
+) -> Fallible<(T, Diagnostics)> {
     let inspector = held.compile(Inspector::compile)?;
     held.session.unlock()?;
-    Ok(inspector.with_scope(&held.state_for_engine(), None, &held.inputs, true, visit))
+    inspector.with_scope(&held.state_for_engine(), None, &held.inputs, module, visit)
 }
 
-fn visit_plan<T>(held: Held, visit: impl FnOnce(&dyn Scope) -> T) -> Fallible<(T, Diagnostics)> {
+fn visit_plan<T>(
+    held: Held,
+    module: &ModuleInstance,
+    visit: impl FnOnce(&dyn Scope) -> T,
+) -> Fallible<(T, Diagnostics)> {
     let mut locked = Locked::new(held)?;
     let Planned { plan, diagnostics, .. } = locked.plan(&PlanOptions::default(), &mut Silent)?;
     let Locked { engine, held, .. } = &mut locked;
     held.root.frontend.check(diagnostics)?;
     held.session.unlock()?;
-    Ok(engine.inspector().with_scope(&held.state_for_engine(), Some(&plan), &held.inputs, true, visit))
+    engine.inspector().with_scope(&held.state_for_engine(), Some(&plan), &held.inputs, module, visit)
 }

@@ -19,5 +19,5 @@ pub use plan::plan_json;
 pub(crate) use plan::{event_name, importing, reason_name};
 pub use schemas::schemas_json;
 pub(crate) use state::output;
-pub use state::{outputs_json, state_json};
+pub use state::{instance_json, outputs_json, state_json};
 pub(crate) use writer::Json;

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::sync::Arc;
 
-use orogen_addr::{AbsResource, Dialect, ModuleInstance};
+use orogen_addr::{AbsResource, DeposedKey, Dialect, ModuleInstance, ResourceInstance};
 use orogen_plan::SchemaSet;
-use orogen_state::{OutputState, ResourceState, State};
+use orogen_provider::Schema;
+use orogen_state::{Object, OutputState, ResourceState, State};
 use orogen_value::Str;
 
 use super::Json;
@@ -20,6 +22,29 @@ pub fn state_json(
     dialect: Dialect,
 ) -> Result<(), RenderError> {
     Json::document(out, |json, out| members(json, out, state.unwrap_or(&State::default()), schemas, dialect))
+}
+
+/// The output of `state show -json`. `state` holds the one instance. Terraform's dialect adds that tool's members.
+pub fn instance_json(
+    out: &mut dyn Write,
+    state: &State,
+    schemas: &SchemaSet,
+    dialect: Dialect,
+) -> Result<(), RenderError> {
+    Json::document(out, |json, out| {
+        members(json, out, state, schemas, dialect)?;
+        if dialect == Dialect::Terraform {
+            json.key("diagnostics").raw("[]");
+            for (addr, resource) in &state.resources {
+                for (key, instance) in &resource.instances {
+                    let Some(current) = &instance.current else { continue };
+                    let schema = stored::schema_of(schemas, addr, resource)?;
+                    object(json.key("resource"), &addr.instance(key.clone()), resource, (None, current), schema)?;
+                }
+            }
+        }
+        Ok(())
+    })
 }
 
 pub(super) fn has_values(state: &State) -> bool {
@@ -60,26 +85,37 @@ fn objects(
     let schema = stored::schema_of(schemas, addr, resource)?;
     for (key, instance) in &resource.instances {
         let addr = addr.instance(key.clone());
-        for (deposed, object) in instance.objects() {
-            let value = stored::decode(&addr, object, schema)?;
-            json.object(|json| {
-                json.instance_members(&addr, &resource.provider.source);
-                json.key("schema_version").raw(object.schema_version);
-                json.key("values").value(&value);
-                json.key("sensitive_values").sensitive_mask(&value);
-                json.list_if_any("depends_on", object.dependencies.iter(), Json::display);
-                json.flag("tainted", object.tainted);
-                deposed.inspect(|key| json.key("deposed_key").display(key));
-                if let Some((version, identity)) = &object.identity
-                    && let Ok(identity) = orogen_value::json::decode_implied(identity)
-                {
-                    json.key("identity_schema_version").raw(version);
-                    json.key("identity").value(&identity);
-                }
-            });
+        for stored in instance.objects() {
+            object(json, &addr, resource, stored, schema)?;
             json.spill(out)?;
         }
     }
+    Ok(())
+}
+
+fn object(
+    json: &mut Json,
+    addr: &ResourceInstance,
+    resource: &ResourceState,
+    (deposed, object): (Option<DeposedKey>, &Arc<Object>),
+    schema: &Schema,
+) -> Result<(), RenderError> {
+    let value = stored::decode(addr, object, schema)?;
+    json.object(|json| {
+        json.instance_members(addr, &resource.provider.source);
+        json.key("schema_version").raw(object.schema_version);
+        json.key("values").value(&value);
+        json.key("sensitive_values").sensitive_mask(&value);
+        json.list_if_any("depends_on", object.dependencies.iter(), Json::display);
+        json.flag("tainted", object.tainted);
+        deposed.inspect(|key| json.key("deposed_key").display(key));
+        if let Some((version, identity)) = &object.identity
+            && let Ok(identity) = orogen_value::json::decode_implied(identity)
+        {
+            json.key("identity_schema_version").raw(version);
+            json.key("identity").value(&identity);
+        }
+    });
     Ok(())
 }
 

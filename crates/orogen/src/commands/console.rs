@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use orogen_addr::Dialect;
+use orogen_addr::{Dialect, ModuleInstance};
 use orogen_expr::Scope;
 use orogen_project::RootOptions;
 use orogen_syntax::{SourceFile, parse_expression};
@@ -28,6 +28,9 @@ pub struct Console {
     /// Make a plan first, and give resources their planned values
     #[arg(long)]
     plan: bool,
+    /// Evaluate in this module instance instead of the root module
+    #[arg(long, value_name = "ADDRESS")]
+    scope: Option<String>,
     #[command(flatten)]
     state: StateFlag,
     #[command(flatten)]
@@ -41,6 +44,7 @@ pub struct Console {
 impl Run for Console {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
+        let module: ModuleInstance = self.scope.unwrap_or_default().parse().or_error("Invalid -scope address")?;
         let root =
             context.open(RootOptions { state: self.state.paths(), ..self.lock.added_to(self.variables.options()) })?;
         let interactive = io::stdin().is_terminal();
@@ -48,7 +52,7 @@ impl Run for Console {
         ui.allow_input(interactive);
         // Terraform prints only the last result of piped input, and scripts rely on that.
         let last_only = root.dialect() == Dialect::Terraform;
-        let (result, diagnostics) = root.with_scope(self.plan, |scope| {
+        let (result, diagnostics) = root.with_scope(&module, self.plan, |scope| {
             if interactive { converse(ui, scope) } else { read_piped(ui, scope, last_only) }
         })?;
         // A value that failed is unknown in the console, and spoils no other.

@@ -3,26 +3,34 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use orogen_project::{Selected, StatePaths};
+use orogen_addr::Dialect;
+use orogen_project::{LockOptions, Root, RootOptions, Selected, StatePaths};
 use serde_json::json;
 
 use super::state::{CommonFlags, done};
 use crate::command::Run;
 use crate::context::Context;
-use crate::flags::LockFlags;
+use crate::flags::{LockFlags, VariableFlags};
 use crate::outcome::{Exit, Outcome};
+use crate::ui::{JsonFlags, Ui};
 
 /// Lists the workspaces, with a star at the selected one.
 #[derive(Args)]
 pub struct List {
     #[command(flatten)]
-    common: CommonFlags,
+    variables: VariableFlags,
+    #[command(flatten)]
+    json: JsonFlags,
 }
 
 impl Run for List {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let root = self.common.open(context, StatePaths::default())?;
+        let root = context.open(RootOptions { lock: LockOptions::Skip, ..self.variables.options() })?;
+        if self.json.json && root.dialect() == Dialect::Terraform {
+            return list_as_document(ui, &root);
+        }
+        ui.start_json(&self.json, root.dialect())?;
         let names = root.workspaces()?;
         for name in &names {
             ui.line(format_args!("{} {name}", if *name == root.workspace() { '*' } else { ' ' }));
@@ -32,6 +40,16 @@ impl Run for List {
         ui.json(|stream| stream.message("info", "workspace_list", "Workspaces", fields));
         Ok(Exit::SUCCESS)
     }
+}
+
+/// Terraform writes one document where OpenTofu writes a stream.
+fn list_as_document(ui: &Ui, root: &Root) -> Outcome {
+    ui.allow_input(false);
+    let output = ui.data();
+    let entry = |name: &String| json!({ "name": name, "is_current": *name == root.workspace() });
+    let workspaces: Vec<_> = root.workspaces()?.iter().map(entry).collect();
+    output.put(format!("{:#}\n", json!({ "format_version": "1.0", "workspaces": workspaces, "diagnostics": [] })));
+    Ok(Exit::SUCCESS)
 }
 
 /// Prints the name of the selected workspace.

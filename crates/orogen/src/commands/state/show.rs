@@ -42,7 +42,7 @@ impl Run for Show {
         state.insert_instance(addr.clone(), provider, instance);
         let (state, schemas) = root.schemas_of_state(&state)?;
         self.format.write(ui, |out| {
-            Ok(orogen_render::state_json(out, Some(&state), &schemas, root.dialect()).map_err(Diagnostic::from)?)
+            Ok(orogen_render::instance_json(out, &state, &schemas, root.dialect()).map_err(Diagnostic::from)?)
         })?;
         if !self.format.json {
             ui.data()
