@@ -46,6 +46,9 @@ impl Source for Recorded<'_, '_> {
 
     fn values(&self, frame: &Rc<Frame>, node: NodeId, block: &Resource, _: &mut Vec<()>) -> Outcome {
         for instance in self.eval.instances(frame, node) {
+            if matches!(block.repetition, Repetition::Single) {
+                instance.set_value(Value::unknown(instance.schema().implied_type().clone()));
+            }
             let change = self.plan.and_then(|plan| plan.changes_of(&instance.addr).first());
             match change.filter(|change| change.deposed.is_none() && !change.after.is_null()) {
                 Some(change) => instance.set_value(change.after.clone()),

@@ -11,7 +11,7 @@ use crate::case::{Mismatch, pattern};
 
 type Rule = fn(&mut Mismatch);
 
-const RULES: [(&str, Rule); 14] = [
+const RULES: [(&str, Rule); 15] = [
     ("OpenTofu finds a cycle", cycle),
     ("OpenTofu refuses a move to a module that loses count", ambiguous_move),
     ("OpenTofu changes what is excluded", ignored_exclusion),
@@ -24,8 +24,9 @@ const RULES: [(&str, Rule); 14] = [
     ("OpenTofu applies less than it planned", unapplied_changes),
     ("OpenTofu's refresh stores what a plan would change", refresh_before_changes),
     ("OpenTofu's import reads data from the instances that are stored", data_in_import),
-    ("OpenTofu's destroy drops old dependencies", old_dependencies),
+    ("OpenTofu's import stores resources without instances", empty_resources),
     ("OpenTofu's destroy stores data as a plan would", data_in_destroy),
+    ("OpenTofu's destroy drops old dependencies", old_dependencies),
 ];
 
 /// The last of the rules that it takes to explain the mismatch.
@@ -195,6 +196,14 @@ fn data_in_import(step: &mut Mismatch) {
     }
 }
 
+fn empty_resources(step: &mut Mismatch) {
+    if step.earlier.last().is_some_and(|last| has_word(last, "import"))
+        && let Some(resources) = step.want.pointer_mut("/stdout/resources").and_then(Value::as_array_mut)
+    {
+        resources.retain(|resource| !items(&resource["instances"]).is_empty());
+    }
+}
+
 fn remove_data_and_outputs(step: &mut Mismatch) {
     for result in [&mut step.want, &mut step.got] {
         remove(&mut result["stdout"], "outputs");
@@ -219,7 +228,7 @@ fn old_dependencies(step: &mut Mismatch) {
     }
 }
 
-/// That plan also drops the data sources that wait for a change, and reads others with planned values as arguments.
+/// Its first plan drops the data sources that wait for a change, and reads others with planned values as arguments.
 fn data_in_destroy(step: &mut Mismatch) {
     if !has_word(&step.want, "-destroy") || !is_partial(&step.want) {
         return;
@@ -240,7 +249,6 @@ fn data_in_destroy(step: &mut Mismatch) {
             resources.retain(|resource| !affected.contains(&name(resource)));
         }
     }
-    old_dependencies(step);
 }
 
 /// Gives the ids that are not in `known` new numbers, by first appearance.
