@@ -11,11 +11,11 @@ use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::profiles::Profiles;
-use super::session::Session;
 use super::signature::{Clock, signature};
 use super::{Refusal, Settings};
 use crate::error::{BackendError, invalid, unexpected};
 use crate::files::read_certificates;
+use crate::signin::{Expiring, Held};
 
 /// It reads no file and reaches nothing until it must.
 pub struct Client {
@@ -29,9 +29,9 @@ pub struct Client {
 #[derive(Default)]
 struct Identity {
     /// What requests are signed with.
-    signer: Session,
+    signer: Held<Credentials>,
     /// What `assume_role` is assumed with.
-    source: Session,
+    source: Held<Credentials>,
     has_signed_in: bool,
 }
 
@@ -84,7 +84,7 @@ impl Client {
         let credentials = self.credentials()?;
         let mut response = self.send_as(request, Some(&credentials), retries)?;
         if Refusal::of_credentials(&response).is_some() {
-            self.identity.lock().unwrap_or_else(PoisonError::into_inner).signer.discard(&credentials);
+            self.identity.lock().unwrap_or_else(PoisonError::into_inner).signer.discard_if(|held| *held == credentials);
             let renewed = self.credentials()?;
             if renewed != credentials {
                 response = self.send_as(request, Some(&renewed), retries)?;
@@ -152,7 +152,7 @@ impl Client {
             return Ok(credentials);
         }
         let outcome = self.sign_in(&mut identity).map_err(BackendError::at_sign_in);
-        identity.signer.renew(outcome, self.clock.now())
+        identity.signer.renew(outcome.map(expiring), self.clock.now())
     }
 
     /// The first credentials, and then the role that the settings name.
@@ -162,10 +162,14 @@ impl Client {
         identity.has_signed_in = true;
         let first = self.first_credentials(reread.as_ref().unwrap_or_else(|| self.profiles()));
         let credentials = match &self.settings.assume_role {
-            Some(role) => self.assume_role(role, &identity.source.renew(first, self.clock.now())?)?,
+            Some(role) => self.assume_role(role, &identity.source.renew(first.map(expiring), self.clock.now())?)?,
             None => first?,
         };
         self.check_account(&credentials)?;
         Ok(credentials)
     }
+}
+
+fn expiring(credentials: Credentials) -> Expiring<Credentials> {
+    Expiring { expires: credentials.expiry().and_then(|time| time.try_into().ok()), value: credentials }
 }

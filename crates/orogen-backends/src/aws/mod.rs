@@ -8,7 +8,6 @@ mod process;
 mod profiles;
 mod refusal;
 mod sdk;
-mod session;
 mod settings;
 mod signature;
 mod sts;

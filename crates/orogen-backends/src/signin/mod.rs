@@ -1,9 +1,11 @@
 //! What the sign-ins to Google, Azure and Kubernetes have in common.
 
 mod first_use;
+mod held;
 pub mod jwt;
 pub mod oauth;
 mod token;
 
 pub use first_use::OnFirstUse;
-pub use token::{Expiring, Token};
+pub use held::{Expiring, Held};
+pub use token::Token;

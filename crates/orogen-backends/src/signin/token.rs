@@ -2,43 +2,19 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use orogen_host::Retry;
 use orogen_host::http::{RequestBuilder, Response, StatusCode};
 
+use super::{Expiring, Held};
 use crate::BackendError;
-
-/// Issuers that keep a token of their own give a new one only in its last few minutes.
-const RENEWAL_MARGIN: SignedDuration = SignedDuration::from_mins(2);
-
-pub struct Expiring<T = String> {
-    pub value: T,
-    /// `None` if the issuer does not say.
-    pub expires: Option<Timestamp>,
-}
-
-impl<T> Expiring<T> {
-    pub fn lasting(value: T) -> Self {
-        Self { value, expires: None }
-    }
-
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Expiring<U> {
-        Expiring { value: convert(self.value), expires: self.expires }
-    }
-}
 
 type Fetch<T> = dyn Fn() -> Result<Expiring<T>, BackendError> + Send + Sync;
 
 /// A credential that is fetched on first use, again shortly before it expires, and when a service refuses it.
 pub struct Token<T = String> {
     fetch: Box<Fetch<T>>,
-    held: Mutex<Option<Held<T>>>,
-}
-
-struct Held<T> {
-    value: Arc<T>,
-    expires: Timestamp,
-    renewal: Timestamp,
+    held: Mutex<Held<Arc<T>>>,
 }
 
 impl<T> Token<T> {
@@ -59,23 +35,12 @@ impl<T> Token<T> {
 
     /// Requests that were refused together share one renewal.
     fn get(&self, now: Timestamp, refused: Option<&Arc<T>>) -> Result<Arc<T>, BackendError> {
-        let mut slot = self.held.lock().unwrap_or_else(PoisonError::into_inner);
-        slot.take_if(|held| refused.is_some_and(|refused| Arc::ptr_eq(refused, &held.value)));
-        if let Some(held) = &*slot
-            && now < held.renewal
-        {
-            return Ok(held.value.clone());
+        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        held.discard_if(|value| refused.is_some_and(|refused| Arc::ptr_eq(refused, value)));
+        if let Some(value) = held.current(now) {
+            return Ok(value);
         }
-        let (value, expires) = match ((self.fetch)(), &*slot) {
-            // If it seems to have expired already, a clock is wrong, and only the service can tell.
-            (Ok(new), _) => (Arc::new(new.value), new.expires.filter(|end| *end > now).unwrap_or(Timestamp::MAX)),
-            // A CI job's identity token often expires long before the access token that it bought.
-            (Err(_), Some(old)) if now < old.expires => (old.value.clone(), old.expires),
-            (Err(error), _) => return Err(error.at_sign_in()),
-        };
-        let renewal = expires - RENEWAL_MARGIN.min(now.duration_until(expires) / 2);
-        *slot = Some(Held { value: value.clone(), expires, renewal });
-        Ok(value)
+        held.renew((self.fetch)().map(|new| new.map(Arc::new)), now).map_err(BackendError::at_sign_in)
     }
 }
 

@@ -81,10 +81,12 @@ fn who(store: &mut dyn StateStore) -> String {
 
 #[test]
 fn a_session_is_kept_until_it_expires() {
-    for (life, second) in [(100, "ROLE-1"), (-1, "ROLE-2")] {
+    for (life, second) in [(100, "ROLE-1"), (4, "ROLE-2")] {
         let ((_, aws), root) = (Account::start(life), root("any"));
         let mut store = store(&root, &aws, &[("AWS_PROFILE", "own")]);
-        assert_eq!([who(&mut *store), who(&mut *store)], ["ROLE-1", second]);
+        assert_eq!(who(&mut *store), "ROLE-1");
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        assert_eq!(who(&mut *store), second);
     }
 }
 
