@@ -45,9 +45,7 @@ pub trait Objects: Send + Sync {
     fn list(&self, prefix: &str) -> Result<Vec<String>>;
 
     /// Deletes those of these batches of a journal that are there, in as few requests as the service allows.
-    fn delete_many(&self, names: &[String]) -> Result<()> {
-        self.delete_each(names)
-    }
+    fn delete_many(&self, names: &[String]) -> Result<()>;
 
     /// The same with a request for each, whose errors say more than those of a batch.
     fn delete_each(&self, names: &[String]) -> Result<()> {
@@ -55,14 +53,10 @@ pub trait Objects: Send + Sync {
     }
 
     /// The versions of exactly this object, newest first, and at most `limit`. Without versioning, that is the current one.
-    fn versions(&self, _name: &str, _limit: usize) -> Result<Vec<Version>> {
-        Err(Error::Refused("This backend's versions cannot be listed.".into()))
-    }
+    fn versions(&self, name: &str, limit: usize) -> Result<Vec<Version>>;
 
     /// One version of a state's object, or `None` if it is not there.
-    fn get_version(&self, _name: &str, _id: &str) -> Result<Option<Vec<u8>>> {
-        Err(Error::Refused("This backend's versions cannot be read.".into()))
-    }
+    fn get_version(&self, name: &str, id: &str) -> Result<Option<Vec<u8>>>;
 }
 
 /// The versions of a state's object.

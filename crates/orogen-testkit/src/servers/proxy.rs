@@ -83,7 +83,8 @@ impl Faults {
 fn forward(client: &Client, target: &str, call: &Call) -> Answer {
     let page_size = match (call.parameter("list-type"), call.parameter("comp").as_deref()) {
         (Some(_), _) => "&max-keys=2",
-        (_, Some("list")) => "&maxresults=2",
+        // A shared key signs the query.
+        (_, Some("list")) if !call.header("authorization").starts_with("SharedKey") => "&maxresults=2",
         _ => "",
     };
     let mut headers = call.headers.clone();

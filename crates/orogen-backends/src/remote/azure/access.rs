@@ -8,12 +8,13 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use orogen_host::Retry;
 use orogen_host::http::{Client, Method, RequestBuilder, Response, Settings as HttpSettings};
-use url::Url;
+use url::{Position, Url};
 
 use crate::azure::{Cloud, Identity, Settings};
 use crate::error::{BackendError, invalid};
 use crate::http;
 use crate::remote::encoding::escape;
+use crate::remote::multipart::{self, Part};
 use crate::signin::Token;
 use crate::signin::oauth::Answer;
 
@@ -115,30 +116,63 @@ impl Access {
         headers: &Headers,
         body: &[u8],
     ) -> Result<Response, BackendError> {
-        let request = || self.request(method.clone(), target, headers.clone(), body);
+        self.send_with(|token| self.request(method.clone(), target, headers.clone(), body, token))
+    }
+
+    /// Deletes blobs of one container in one request. Each deletion is authorised by itself.
+    pub fn send_deletions(&self, container: &str, targets: &[String]) -> Result<Response, BackendError> {
+        self.send_with(|token| {
+            let mut parts = Vec::new();
+            for target in targets {
+                let (url, headers) = self.authorize(&Method::DELETE, target, Headers::new(), token)?;
+                parts.push(Part { target: url[Position::BeforePath..].into(), headers: headers.into_iter().collect() });
+            }
+            let headers = Headers::from([("content-type".into(), multipart::CONTENT_TYPE.into())]);
+            let target = format!("{container}?restype=container&comp=batch");
+            self.request(Method::POST, &target, headers, multipart::deletions(&parts).as_bytes(), token)
+        })
+    }
+
+    /// `request` is given the bearer token, if that is the credential.
+    fn send_with(
+        &self,
+        request: impl Fn(Option<&str>) -> Result<RequestBuilder, BackendError>,
+    ) -> Result<Response, BackendError> {
         match &self.credential {
-            Credential::Bearer(token) => token.send(|token| Ok(request()?.bearer_auth(token))),
-            _ => Retry::default().send(request),
+            Credential::Bearer(token) => token.send(|token| request(Some(token))),
+            _ => Retry::default().send(|| request(None)),
         }
     }
 
-    /// Complete, except for a bearer token.
     fn request(
         &self,
         method: Method,
         target: &str,
         mut headers: Headers,
         body: &[u8],
+        token: Option<&str>,
     ) -> Result<RequestBuilder, BackendError> {
-        let mut url = http::parse_url("the storage account's address", &format!("{}/{target}", self.endpoint))?;
         headers.insert("x-ms-version".into(), API_VERSION.into());
-        headers.insert("x-ms-date".into(), jiff::Timestamp::now().strftime("%a, %d %b %Y %H:%M:%S GMT").to_string());
-        if method == Method::PUT {
+        if matches!(method, Method::PUT | Method::POST) {
             headers.insert("content-length".into(), body.len().to_string());
         }
+        let (url, headers) = self.authorize(&method, target, headers, token)?;
+        let request = self.client.request(method, url).body(body.to_vec());
+        Ok(headers.into_iter().fold(request, |request, (name, value)| request.header(name, value)))
+    }
+
+    fn authorize(
+        &self,
+        method: &Method,
+        target: &str,
+        mut headers: Headers,
+        token: Option<&str>,
+    ) -> Result<(Url, Headers), BackendError> {
+        let mut url = http::parse_url("the storage account's address", &format!("{}/{target}", self.endpoint))?;
+        headers.insert("x-ms-date".into(), jiff::Timestamp::now().strftime("%a, %d %b %Y %H:%M:%S GMT").to_string());
         let authorization = match &self.credential {
             Credential::SharedKey(key) => {
-                let text = string_to_sign(&self.account, &method, &url, &headers);
+                let text = string_to_sign(&self.account, method, &url, &headers);
                 let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), text.as_bytes());
                 Some(format!("SharedKey {}:{}", self.account, STANDARD.encode(signature)))
             }
@@ -146,11 +180,10 @@ impl Access {
                 url.set_query(Some(&url.query().map_or_else(|| query.clone(), |own| format!("{own}&{query}"))));
                 None
             }
-            Credential::Bearer(_) => None,
+            Credential::Bearer(_) => token.map(|token| format!("Bearer {token}")),
         };
         headers.extend(authorization.map(|value| ("authorization".into(), value)));
-        let request = self.client.request(method, url).body(body.to_vec());
-        Ok(headers.into_iter().fold(request, |request, (name, value)| request.header(name, value)))
+        Ok((url, headers))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The blobs of one container.
 
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use orogen_host::Env;
@@ -14,9 +16,12 @@ use crate::Arguments;
 use crate::error::{BackendError, invalid};
 use crate::http;
 use crate::remote::encoding::{customer_key, escape, escape_path, md5_base64, sha256_base64};
+use crate::remote::multipart;
 use crate::remote::objects::{Condition, Objects, Role};
 use crate::remote::{describe, failure, refused, store_error};
 use crate::signin::OnFirstUse;
+
+const DELETIONS_IN_A_BATCH: usize = 256;
 
 pub struct Container {
     pub name: String,
@@ -75,10 +80,12 @@ impl Container {
         format!("azurerm://{}/{}/{blob}", self.account, self.name)
     }
 
+    fn access(&self) -> Result<Arc<Access>, BackendError> {
+        self.access.get(|| Access::find(Settings { arguments: Arguments::new(&self.arguments, &self.env) }))
+    }
+
     fn send(&self, method: Method, target: &str, headers: &Headers, body: &[u8]) -> Result<Response, BackendError> {
-        let settings = Settings { arguments: Arguments::new(&self.arguments, &self.env) };
-        let access = self.access.get(|| Access::find(settings))?;
-        access.send(&method, &format!("{}{target}", escape(&self.name)), headers, body)
+        self.access()?.send(&method, &format!("{}{target}", escape(&self.name)), headers, body)
     }
 
     /// Calls an operation on a blob. `comp` is the query parameter that names it, if it has one.
@@ -191,6 +198,18 @@ impl Objects for Container {
 
     fn list(&self, prefix: &str) -> Result<Vec<String>> {
         Ok(self.entries(prefix, "", |_| true)?.into_iter().map(|entry| entry.name).collect())
+    }
+
+    fn delete_many(&self, blobs: &[String]) -> Result<()> {
+        let container = escape(&self.name);
+        for blobs in blobs.chunks(DELETIONS_IN_A_BATCH) {
+            let targets: Vec<_> = blobs.iter().map(|blob| format!("{container}/{}", escape_path(blob))).collect();
+            let answer = self.access().and_then(|access| access.send_deletions(&container, &targets));
+            if !answer.is_ok_and(|answer| multipart::confirms(&answer.body, blobs.len())) {
+                self.delete_each(blobs)?;
+            }
+        }
+        Ok(())
     }
 
     fn versions(&self, blob: &str, limit: usize) -> Result<Vec<Version>> {

@@ -41,7 +41,7 @@ fn loses_nothing_and_takes_every_kind_of_credential() {
     never_overwrite(&site(&azurite, &tunnel, "rivals", &shared_key()));
     a_killed_apply_is_recovered_elsewhere(&site(&azurite, &tunnel, "killed", &shared_key()), true);
 
-    // The proxy adds to the query, which a shared key would have signed.
+    // Only without a shared key can the proxy ask for small pages.
     let proxy =
         Proxy::start(&format!("https://127.0.0.1:{}", azurite.port), Some(Certificates::get().server_config(false)));
     let to_proxy = Tunnel::https_proxy(proxy.web.address.port());

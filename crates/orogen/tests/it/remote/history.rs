@@ -1,6 +1,6 @@
 //! `state history` and `state restore` on the versions that a service keeps, and how a journal leaves that service.
 
-use orogen_testkit::servers::{Azurite, Call, Hcp, Moto, Proxy, Tunnel, cloud_storage, http_state};
+use orogen_testkit::servers::{Azurite, Call, Certificates, Hcp, Moto, Proxy, Tunnel, cloud_storage, http_state};
 
 use super::{Desk, Site, Tool, azurerm, gcs, hcp, http, mentions, s3};
 
@@ -88,18 +88,33 @@ fn is_single_deletion(call: &Call) -> Option<u16> {
     (call.method == "DELETE" && path.contains("orogen-journal") && !path.ends_with(".00000000")).then_some(400)
 }
 
-fn clear_a_journal_in_bulk(target: &str, site: impl Fn(&str) -> Site) {
-    let proxy = Proxy::start(target, None);
+fn clear_a_journal_in_bulk(proxy: &Proxy, site: &Site) {
     proxy.faults().refuses = Some(is_single_deletion);
-    let applied = site(&proxy.web.url).desk().apply(Tool::Orogen, 1).succeeds();
+    let applied = site.desk().apply(Tool::Orogen, 1).succeeds();
     assert!(!applied.text().contains("Warning"), "{}", applied.text());
     assert!(!proxy.faults().counts.contains_key("refused"));
 }
 
 #[test]
-fn a_journal_is_cleared_in_bulk() {
-    clear_a_journal_in_bulk(&cloud_storage(None).url, |url| gcs::site(url, "bulk", ""));
+fn a_journal_is_cleared_in_bulk_on_gcs() {
+    let server = cloud_storage(None);
+    let proxy = Proxy::start(&server.url, None);
+    clear_a_journal_in_bulk(&proxy, &gcs::site(&proxy.web.url, "bulk", ""));
+}
+
+#[test]
+fn a_journal_is_cleared_in_bulk_on_s3() {
     let Some(moto) = Moto::start() else { return };
-    clear_a_journal_in_bulk(&moto.url, |url| s3::site(url, "bulk", ""));
+    let proxy = Proxy::start(&moto.url, None);
+    clear_a_journal_in_bulk(&proxy, &s3::site(&proxy.web.url, "bulk", ""));
     assert!(!s3::listing(&moto).contains("orogen-journal"));
+}
+
+#[test]
+fn a_journal_is_cleared_in_bulk_on_azure() {
+    let Some(azurite) = Azurite::start() else { return };
+    let tls = Certificates::get().server_config(false);
+    let proxy = Proxy::start(&format!("https://127.0.0.1:{}", azurite.port), Some(tls));
+    let (tunnel, key) = (Tunnel::https_proxy(proxy.web.address.port()), format!("access_key = {:?}", Azurite::KEY));
+    clear_a_journal_in_bulk(&proxy, &azurerm::site(&azurite, &tunnel, "bulk", &key));
 }
