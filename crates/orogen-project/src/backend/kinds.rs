@@ -96,3 +96,8 @@ pub fn conform(schema: &Block, given: &Value, outer: &str) -> Result<Value, Stri
 pub fn is_known_backend(kind: &str) -> bool {
     schema(kind).is_ok()
 }
+
+/// The error for a type that no peer has either.
+pub fn unknown_backend(kind: &str) -> Option<Diagnostic> {
+    schema(kind).err().filter(|_| !UNSUPPORTED.contains(&kind))
+}

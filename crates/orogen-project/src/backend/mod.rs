@@ -20,7 +20,7 @@ use crate::environment::refuse_garbled_variables;
 use crate::error::{Fallible, error};
 use crate::errored;
 pub use hcp::Caller;
-pub use kinds::{CLOUD, LOCAL, is_known_backend};
+pub use kinds::{CLOUD, LOCAL, is_known_backend, unknown_backend};
 pub use record::{CHOICE, Record, current_settings, recorded_settings};
 pub use settings::Settings;
 

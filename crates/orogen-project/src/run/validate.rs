@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use orogen_addr::Dialect;
 use orogen_config::{Config, ROOT_MODULE};
 use orogen_engine::Engine;
 use orogen_state::encryption::Encryption;
 use orogen_syntax::Diagnostics;
 
+use crate::backend::unknown_backend;
 use crate::error::Fallible;
 use crate::providers::Subject;
 use crate::root::Root;
@@ -22,6 +24,10 @@ impl Root {
         self.variables.check_syntax()?;
         let config = self.config_with_plugins()?;
         let mut diagnostics = self.validate_config(&config)?;
+        // OpenTofu leaves this to `init`.
+        if let (Some(block), Dialect::Terraform) = (&config.root().backend, self.dialect()) {
+            diagnostics.extend(unknown_backend(&block.kind).map(|error| error.at(&block.header)));
+        }
         let Some(test_dir) = test_dir else { return Ok(diagnostics) };
         let files = diagnostics.absorb(self.load_test_files(test_dir, &self.installed_modules()?));
         diagnostics.extend(files.iter().flat_map(|file| file.check(&config)));
