@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use orogen_state::{Options, Session, Transfer};
-use orogen_syntax::Diagnostics;
+use orogen_state::{DEFAULT_WORKSPACE, Options, Session, Transfer};
+use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::renaming;
 use crate::backend::{Backend, Record};
@@ -22,12 +22,7 @@ pub fn copy_states(
     from_implicit: bool,
 ) -> Fallible<BTreeMap<String, String>> {
     let (mut names, mut occupied) = (BTreeMap::new(), Vec::new());
-    let mut workspaces = source.workspaces.list()?;
-    // Credentials for one workspace may not be allowed to list it.
-    if !workspaces.iter().any(|name| name == root.workspace()) && source.workspaces.contains(root.workspace())? {
-        workspaces.push(root.workspace().to_owned());
-    }
-    for workspace in workspaces {
+    for workspace in workspaces_to_copy(root, source)? {
         if let Some(name) = renaming::in_place(source, destination, &workspace) {
             names.insert(workspace, name);
             continue;
@@ -178,4 +173,17 @@ fn ask(root: &Root, workspace: &str, old: &Session, new: &Session) -> Fallible<b
         &description,
         "Use -force-copy to copy the state.",
     )
+}
+
+fn workspaces_to_copy(root: &Root, source: &Backend) -> Fallible<Vec<String>> {
+    let mut names = source.workspaces.list()?;
+    if !source.workspaces.may_list()? {
+        if root.workspace() != DEFAULT_WORKSPACE && source.workspaces.contains(root.workspace())? {
+            names.push(root.workspace().to_owned());
+        }
+        let detail = "These credentials may not list the old backend's workspaces, so only the default and the selected \
+                      one are copied. Any other stays where it is, and is empty in the new backend.";
+        root.frontend.warn(Diagnostic::warning("Other workspaces cannot be seen", detail));
+    }
+    Ok(names)
 }

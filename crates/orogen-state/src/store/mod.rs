@@ -168,6 +168,11 @@ pub trait Workspaces: Send + Sync {
     /// [`DEFAULT_WORKSPACE`], then the other names in order.
     fn list(&self) -> Result<Vec<String>>;
 
+    /// False if these credentials may not list the workspaces, so that [`Self::list`] gives only the default.
+    fn may_list(&self) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Whether a workspace exists. Credentials that may not list them all may still find their own.
     fn contains(&self, name: &str) -> Result<bool> {
         Ok(self.list()?.iter().any(|found| found == name))

@@ -111,6 +111,10 @@ impl Workspaces for Backend {
         Ok(self.workspaces()?.unwrap_or_else(|| workspace_list([])))
     }
 
+    fn may_list(&self) -> Result<bool> {
+        Ok(self.workspaces()?.is_some())
+    }
+
     fn contains(&self, name: &str) -> Result<bool> {
         if name == DEFAULT_WORKSPACE {
             return Ok(true);

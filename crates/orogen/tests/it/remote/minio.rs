@@ -98,6 +98,6 @@ fn a_workspace_is_found_and_migrated_where_it_cannot_be_listed() {
     let second = site.desk();
     quietly(second.run(&["workspace", "select", "blue"]));
     second.files.write("backend.tf", "");
-    second.run(&["init", "-migrate-state", "-force-copy"]).succeeds();
+    second.run(&["init", "-migrate-state", "-force-copy"]).succeeds().says("Other workspaces cannot be seen");
     second.plan(Tool::Orogen, 3).succeeds();
 }
