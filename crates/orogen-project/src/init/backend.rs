@@ -118,18 +118,20 @@ fn switch(root: &mut Root, options: &BackendOptions, reporter: &dyn InitReporter
     let paths = StatePaths::default();
     let backend = Backend::connect(env, &wanted, &paths, Caller { is_destination: true, ..root.caller(&wanted) })?;
     let mut selected = root.workspace().to_owned();
+    let mut copied = migrate::Copied::default();
     if copies {
         let source = root.connect(&previous, &paths)?;
         selected = renaming::without_asking(&source, &backend, &selected);
         check_access(root, &backend, &wanted, &selected)?;
-        let mut renamed = migrate::copy_states(root, &source, &backend, options.force_copy, record.is_none())?;
-        selected = renamed.remove(root.workspace()).unwrap_or(selected);
+        copied = migrate::copy_states(root, &source, &backend, options.force_copy, record.is_none())?;
+        selected = copied.names.remove(root.workspace()).unwrap_or(selected);
     } else {
         check_access(root, &backend, &wanted, &selected)?;
     }
     let new_record = declared.as_ref().map(|declared| Record::new(declared, &wanted, dialect));
     Record::write(env, new_record.transpose()?, dialect)?;
     selection::follow(root, &selected)?;
+    copied.vacate(root)?;
     warn_of_absent_workspace(root, &backend, &wanted);
     if record.is_none() || has_changed {
         reporter.step(dialect, InitStep::BackendConfigured(&wanted.kind));

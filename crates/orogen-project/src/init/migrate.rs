@@ -12,15 +12,31 @@ use crate::root::Root;
 
 const PURPOSE: &str = "migration";
 
-/// With `from_implicit`, the copied local states are emptied, so that none is mistaken for the current one.
-/// Returns the new name of each workspace that the destination now has.
+/// What a migration has copied.
+#[derive(Default)]
+pub struct Copied {
+    /// The new name of each workspace that the destination now has.
+    pub names: BTreeMap<String, String>,
+    /// The local states that the destination now has, still locked.
+    superseded: Vec<Session>,
+}
+
+impl Copied {
+    /// Empties the local states, so that none is mistaken for the current one. Until the new backend has been
+    /// recorded they are the current ones, so a migration that fails must leave them.
+    pub fn vacate(self, root: &Root) -> Fallible<()> {
+        self.superseded.into_iter().try_for_each(|old| root.write_state(old, Session::vacate))
+    }
+}
+
+/// `from_implicit` says that the source is the local state of a directory that had no backend.
 pub fn copy_states(
     root: &Root,
     source: &Backend,
     destination: &Backend,
     without_asking: bool,
     from_implicit: bool,
-) -> Fallible<BTreeMap<String, String>> {
+) -> Fallible<Copied> {
     let (mut names, mut occupied) = (BTreeMap::new(), Vec::new());
     for workspace in workspaces_to_copy(root, source)? {
         if let Some(name) = renaming::in_place(source, destination, &workspace) {
@@ -53,11 +69,14 @@ pub fn copy_states(
             _ => {}
         }
         names.insert(from.workspace.clone(), to.workspace.clone());
-        if transfer != Transfer::Nothing {
+        // An earlier attempt may have copied it, and failed before it was emptied.
+        let is_left_over = from_implicit && !new.may_be_same_place(&old) && old.state() == new.state();
+        if transfer != Transfer::Nothing || is_left_over {
             root.check_remote_version(destination, &to.workspace)?;
             due.push((from, to, new.may_be_same_place(&old)));
         }
     }
+    let mut superseded = Vec::new();
     for (from, to, may_be_same_place) in due {
         let mut old = from.lock()?;
         if may_be_same_place {
@@ -65,14 +84,18 @@ pub fn copy_states(
         }
         let new = to.lock()?;
         let replaces = matches!(new.transfer_from(&old)?, Transfer::State | Transfer::OlderState);
+        // The service may take two spellings for one name.
+        if replaces && without_asking && destination.hcp.is_some() && is_unrelated(&old, &new) {
+            return Err(refuse_foreign(&old, &new));
+        }
         if replaces && !without_asking && !ask(root, &to.workspace, &old, &new)? {
             names.remove(&from.workspace);
             continue;
         }
-        let is_copied = replaces || old.state().is_empty();
+        let is_copied = replaces || old.state().is_empty() || old.state() == new.state();
         root.write_state(new, |new| new.receive(&old))?;
         if from_implicit && is_copied && !may_be_same_place {
-            root.write_state(old, Session::vacate)?;
+            superseded.push(old);
         } else {
             old.close()?;
         }
@@ -80,7 +103,7 @@ pub fn copy_states(
     if let Some(hcp) = &destination.hcp {
         names.values().try_for_each(|name| hcp.adopt(name))?;
     }
-    Ok(names)
+    Ok(Copied { names, superseded })
 }
 
 /// One workspace's state in one backend.

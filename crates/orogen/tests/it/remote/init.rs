@@ -101,3 +101,27 @@ fn what_is_not_supported_is_named() {
         keeps_the_secret(mentions(Site::new(kind, declared, supplied).checkout("").init(&[]).exits(1), phrase));
     }
 }
+
+#[test]
+fn a_migration_that_fails_part_way_leaves_every_local_state() {
+    let server = orogen_testkit::servers::cloud_storage(None);
+    let proxy = orogen_testkit::servers::Proxy::start(&server.url, None);
+    let site = super::gcs::site(&proxy.web.url, "moved", "");
+    let desk = site.checkout(GATE);
+    desk.files.write("backend.tf", "");
+    for name in ["second", "first"] {
+        desk.run(&["workspace", "new", name]).succeeds();
+        desk.apply(Tool::Orogen, 1).succeeds();
+    }
+    let is_local = || desk.files.read("terraform.tfstate.d/first/terraform.tfstate").contains("gate");
+
+    desk.point_at(&site);
+    proxy.faults().refuses = Some(|call| call.parameter("name")?.ends_with("second.tfstate").then_some(400));
+    desk.init(&["-force-copy"]).exits(1);
+    assert!(is_local());
+
+    proxy.faults().refuses = None;
+    desk.init(&["-force-copy"]).succeeds();
+    assert!(!is_local());
+    desk.plan(Tool::Orogen, 1).succeeds();
+}
