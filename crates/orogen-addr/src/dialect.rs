@@ -37,6 +37,13 @@ impl Dialect {
         oldest..=self.release().minor
     }
 
+    /// Every release that those may have had. The newest come first, since they meet nearly every requirement.
+    pub fn supported_releases(self) -> impl Iterator<Item = Version> {
+        // No series has had this many patch releases.
+        const PATCHES: u64 = 30;
+        self.supported_minors().rev().flat_map(|minor| (0..PATCHES).map(move |patch| Version::new(1, minor, patch)))
+    }
+
     pub fn product_name(self) -> &'static str {
         match self {
             Self::OpenTofu => "OpenTofu",

@@ -1,18 +1,15 @@
 //! Checks a module's version requirements against the releases whose configurations Orogen reads.
 
-use orogen_addr::{Dialect, Version};
+use orogen_addr::Dialect;
 
 use super::Decoder;
 use crate::VersionRequirement;
-
-/// No series has had this many patch releases.
-const PATCHES: u64 = 30;
 
 impl Decoder {
     /// One supported release of one of `products` must meet all the requirements, so that a team can keep its pin.
     pub(super) fn check_release(&mut self, requirements: &[VersionRequirement], products: &[Dialect]) {
         let met_by_one = |requirements: &[VersionRequirement]| {
-            let mut releases = products.iter().flat_map(|product| releases(*product));
+            let mut releases = products.iter().flat_map(|product| product.supported_releases());
             releases.any(|release| requirements.iter().all(|each| each.constraints.allows_module(&release)))
         };
         if met_by_one(requirements) {
@@ -29,11 +26,6 @@ impl Decoder {
             self.error(&last.span, summary, format!("This module requires {texts}, and no release meets them all."));
         }
     }
-}
-
-/// The newest first, since that meets nearly every requirement.
-fn releases(product: Dialect) -> impl Iterator<Item = Version> {
-    product.supported_minors().rev().flat_map(|minor| (0..PATCHES).map(move |patch| Version::new(1, minor, patch)))
 }
 
 fn describe(product: Dialect) -> String {

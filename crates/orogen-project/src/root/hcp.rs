@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use orogen_addr::{Version, VersionConstraints};
+use orogen_addr::{Dialect, VersionConstraints};
 use orogen_backends::remote::hcp::{JsonView, RemoteExecution};
 use orogen_state::StateFile;
 use orogen_state::encryption::Encryption;
@@ -49,21 +49,19 @@ impl Root {
     }
 
     fn compare_releases(&self, remote: &RemoteExecution) -> Fallible<()> {
-        let (ours, summary) = (self.dialect.release(), "Incompatible Terraform version");
-        let Some(theirs) = remote.terraform_version.as_ref().filter(|theirs| !admits(theirs, &ours)) else {
+        let Some(theirs) = remote.terraform_version.as_ref().filter(|theirs| !is_supported(theirs)) else {
             return Ok(());
         };
-        let detail = format!(
-            "The workspace {} runs the version {theirs:?}, and Orogen writes states as {} {ours} does.",
-            remote.workspace, self.dialect
-        );
+        let summary = "Incompatible Terraform version";
+        let detail =
+            format!("The workspace {} runs the version {theirs:?}, which Orogen does not support.", remote.workspace);
         if self.options.ignore_remote_version {
             self.frontend.warn(Diagnostic::warning(summary, detail));
             return Ok(());
         }
         Err(error(
             summary,
-            format!("{detail} Its runs may not read such a state. -ignore-remote-version goes on anyway."),
+            format!("{detail} Its runs may not read what Orogen writes. -ignore-remote-version goes on anyway."),
         ))
     }
 
@@ -89,13 +87,8 @@ fn remote_execution(backend: &Backend, workspace: &str) -> Fallible<Option<Remot
     }
 }
 
-/// An exact version admits every patch release of its minor version.
-fn admits(setting: &str, release: &Version) -> bool {
-    if setting == "latest" {
-        return true;
-    }
-    match setting.parse::<Version>() {
-        Ok(version) => (version.major, version.minor) == (release.major, release.minor),
-        Err(_) => setting.parse::<VersionConstraints>().is_ok_and(|constraints| constraints.allows(release)),
-    }
+/// All the supported releases read one format of state. OpenTofu's numbers are among Terraform's.
+fn is_supported(setting: &str) -> bool {
+    let Ok(constraints) = setting.parse::<VersionConstraints>() else { return setting == "latest" };
+    Dialect::Terraform.supported_releases().any(|release| constraints.allows(&release))
 }

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::api::{Api, Request};
 use super::organization::{Organization, Workspace};
 use super::versions::while_processing;
-use crate::error::{BackendError, unexpected};
+use crate::error::{BackendError, ErrorKind, unexpected};
 
 pub type Outputs = BTreeMap<Str, OutputState>;
 
@@ -58,6 +58,12 @@ fn fetch(api: &Api, workspace: &Workspace) -> Result<Outputs, BackendError> {
         let value = decode(&output.attributes)
             .ok_or_else(|| unexpected(format!("the value of {name:?} is withheld, or does not fit its type")))?;
         outputs.insert(name.as_str().into(), OutputState { value, sensitive: *sensitive, deprecated: None });
+    }
+    // Taking that for a state with no outputs would make a reader fall back on its defaults.
+    if outputs.is_empty() {
+        let cause =
+            "the service has none, as for a state that is encrypted, and the token may not read the state itself";
+        return Err(BackendError::new(ErrorKind::Denied, cause));
     }
     Ok(outputs)
 }

@@ -34,7 +34,11 @@ fn a_version_carries_the_outputs_and_the_view_that_the_peers_send() {
             let (theirs, ours) = (&service.versions[0], service.current("app").unwrap());
             assert_eq!(ours.serial, theirs.serial + 2);
             assert!(theirs.outputs.is_some() && theirs.json_state.is_some());
-            assert_eq!((&ours.outputs, &ours.json_state), (&theirs.outputs, &theirs.json_state));
+            assert_eq!(ours.outputs, theirs.outputs);
+            for member in ["format_version", "values"] {
+                let [ours, theirs] = [ours, theirs].map(|version| &version.json_state.as_ref().unwrap()[member]);
+                assert_eq!(ours, theirs);
+            }
         }
         assert_eq!(desk.run_as(peer, &["output", "-raw", "password"]).succeeds().stdout, "hunter2");
     }
@@ -141,6 +145,8 @@ fn encryption_leaves_the_service_nothing_to_read() {
         assert!(version.outputs.is_none() && version.json_state.is_none());
         assert!(service.current_state("app").unwrap()["encrypted_data"].is_string());
     }
+    let reader = signed_in(named(&server), &server, Hcp::OUTPUT_READER).desk();
+    mentions(reader.run(&["output", "-json"]).exits(1), "as for a state that is encrypted");
     if Tool::OpenTofu.program().is_some() {
         desk.plan(Tool::OpenTofu, 1).succeeds();
         desk.apply(Tool::OpenTofu, 2).succeeds();

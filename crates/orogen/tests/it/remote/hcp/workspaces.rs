@@ -125,25 +125,24 @@ fn a_workspace_that_runs_remotely_allows_only_state_commands() {
 }
 
 #[test]
-fn the_workspaces_version_is_checked_as_the_peers_check_it() {
-    for peer in installed_peers() {
-        let server = Hcp::start();
-        let desk = in_dialect_of(named(&server), peer).desk();
-        desk.apply(Tool::Orogen, 1).succeeds();
-        let taint = ["taint", "-no-color", "terraform_data.gate"];
-        server.service().workspace("app").terraform_version = "0.13.0".into();
-        desk.run(&taint).succeeds();
-        server.service().workspace("app").execution_mode = "remote".into();
-        for version in ["latest", "1.11.0", "1.15.9", "~> 1.11.0", ">= 1.0", "nonsense", "1.2.0"] {
-            server.service().workspace("app").terraform_version = version.into();
-            assert_eq!(desk.run(&taint).code, desk.run_as(peer, &taint).code, "{version}");
-        }
-        desk.files.write("pulled", desk.run(&["state", "pull"]).succeeds().stdout);
-        for args in [["state", "push", "pulled"], ["state", "rm", "terraform_data.gate"]] {
-            mentions(desk.run(&args).exits(1), "Incompatible Terraform version");
-            let ignoring = [args[0], args[1], "-ignore-remote-version", args[2]];
-            mentions(desk.run(&ignoring).succeeds(), "Incompatible Terraform version");
-        }
+fn the_workspaces_version_must_be_a_supported_release() {
+    let server = Hcp::start();
+    let desk = named(&server).desk();
+    desk.apply(Tool::Orogen, 1).succeeds();
+    let taint = ["taint", "-no-color", "terraform_data.gate"];
+    server.service().workspace("app").terraform_version = "0.13.0".into();
+    desk.run(&taint).succeeds();
+    server.service().workspace("app").execution_mode = "remote".into();
+    let supported = ["latest", "1.2.0", "1.15.9", "~> 1.11.0", ">= 1.0"].map(|version| (version, 0));
+    for (version, code) in supported.into_iter().chain([("nonsense", 1), ("1.90.0", 1), ("~> 0.13.0", 1)]) {
+        server.service().workspace("app").terraform_version = version.into();
+        assert_eq!(desk.run(&taint).code, code, "{version}");
+    }
+    desk.files.write("pulled", desk.run(&["state", "pull"]).succeeds().stdout);
+    for args in [["state", "push", "pulled"], ["state", "rm", "terraform_data.gate"]] {
+        mentions(desk.run(&args).exits(1), "Incompatible Terraform version");
+        let ignoring = [args[0], args[1], "-ignore-remote-version", args[2]];
+        mentions(desk.run(&ignoring).succeeds(), "Incompatible Terraform version");
     }
 }
 
