@@ -11,6 +11,8 @@ pub const UNKNOWN_ID: &str = "unknown";
 pub trait Slot: Send {
     fn read(&mut self) -> Result<Option<Stored>>;
 
+    fn skip_checks(&mut self) {}
+
     /// `lock_id` is that of the lock, if we hold one.
     fn write(&mut self, bytes: &[u8], expected: Option<&Revision>, lock_id: Option<&str>) -> Result<Revision>;
 }
@@ -108,6 +110,10 @@ impl StateStore for Store {
 
     fn read(&mut self) -> Result<Option<Stored>> {
         self.slot.read()
+    }
+
+    fn skip_checks(&mut self) {
+        self.slot.skip_checks();
     }
 
     fn write(&mut self, bytes: &[u8], expected: Option<&Revision>) -> Result<Revision> {

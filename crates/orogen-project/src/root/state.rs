@@ -33,9 +33,8 @@ impl Root {
     }
 
     /// The same for a look at its history, which is the way out when it is damaged.
-    pub fn read_state_even_if_damaged(&self) -> Fallible<Session> {
-        let options = Options { accept_damaged: true, ..self.state_options()? };
-        self.read_state_with(&self.backend()?, &self.workspace, options)
+    pub fn read_state_for_history(&self) -> Fallible<Session> {
+        self.read_state_with(&self.backend()?, &self.workspace, self.options_for_history()?)
     }
 
     /// The selected workspace's outputs, even where the credentials may read nothing else of its state.
@@ -68,6 +67,16 @@ impl Root {
     pub fn lock_state_even_if_damaged(&self, purpose: &str) -> Fallible<Session> {
         let options = Options { accept_damaged: true, ..self.state_options()? };
         self.lock_session(&self.backend_to_write()?, &self.workspace, purpose, options)
+    }
+
+    /// The same for work that brings back an earlier state.
+    pub fn lock_state_for_history(&self, purpose: &str) -> Fallible<Session> {
+        let options = self.options_for_history()?;
+        self.lock_session(&self.backend_to_write()?, &self.workspace, purpose, options)
+    }
+
+    fn options_for_history(&self) -> Fallible<Options> {
+        Ok(Options { accept_damaged: true, is_for_history: true, ..self.state_options()? })
     }
 
     /// Runs `write` to its end despite an interrupt, and releases the lock.

@@ -60,7 +60,7 @@ impl Session {
             let entry = history.iter().rfind(|entry| entry.serial == serial);
             (entry.map(|entry| self.read_history(entry)).transpose()?, history.iter().map(|entry| entry.serial).max())
         } else {
-            (self.newest_version(|file| file.serial == serial)?, self.serial_of_lost_state()?)
+            (self.version_with_serial(serial)?, self.serial_of_lost_state()?)
         };
         let missing =
             format!("The history has no snapshot with serial {serial}; \"state history\" lists those it has.");

@@ -19,6 +19,11 @@ pub(super) struct Loaded {
 
 impl Session {
     pub(super) fn load(&mut self) -> Result<()> {
+        let store = &mut self.courier.store()?.store;
+        let has_way_back = self.options.is_for_history && store.versions().is_some();
+        if has_way_back {
+            store.skip_checks();
+        }
         if let Errand::ReadState(Some(bytes)) = self.fetch(Errand::ReadState(None))? {
             // Decrypting, or dropping a byte order mark, gives a text with another checksum.
             let is_plain_text = self.options.cipher.is_none() && bytes.starts_with(b"{");
@@ -27,6 +32,7 @@ impl Session {
                 Ok(Some(loaded)) => self.adopt(loaded, checksum),
                 Ok(None) => {}
                 Err(Error::Invalid { .. }) if self.options.accept_damaged => {}
+                Err(Error::Encryption(_)) if has_way_back => {}
                 Err(error) => return Err(error),
             }
         }

@@ -261,7 +261,10 @@ fn warn_of_lock(cause: &str) -> Error {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        // `close` is for callers that want to hear of a failure.
-        let _ = self.release_lock(Patience::OneAttempt);
+        // The command is failing for another reason, and its advice may need the lock.
+        match self.release_lock(Patience::OneAttempt) {
+            Ok(()) | Err(Error::LockLost(_)) => {}
+            Err(error) => (self.options.notify)(&format!("The state's lock was not released. {error}")),
+        }
     }
 }

@@ -33,6 +33,8 @@ pub struct Options {
     pub history_length: usize,
     /// Takes a damaged state for none, for commands that are about to replace it.
     pub accept_damaged: bool,
+    /// Does so too with a state that cannot be decrypted or fails its store's checks, if the store keeps its versions.
+    pub is_for_history: bool,
     /// Cuts the wait for a backend short.
     pub cancel: Cancel,
     /// Tells the user at once that a wait for the backend begins or ends.
@@ -56,6 +58,7 @@ impl Options {
             outage_limit: Duration::from_secs(300),
             history_length: 10,
             accept_damaged: false,
+            is_for_history: false,
             cancel: Cancel::default(),
             notify: Arc::new(|_| {}),
             disk: Arc::new(OsDisk::new(env)),

@@ -12,42 +12,50 @@ impl Session {
         self.kept_versions()?.list(limit)
     }
 
-    /// `None` if the version is gone, damaged, or encrypted with another key.
-    pub fn read_version(&mut self, id: &str) -> Result<Option<StateFile>> {
-        match self.fetch_version(id) {
-            Err(Error::Invalid { .. } | Error::Encryption(_)) => Ok(None),
-            other => other,
-        }
+    /// Its serial, which encryption leaves readable, and its content unless that is damaged or under another key.
+    pub fn read_version(&mut self, id: &str) -> Result<(Option<u64>, Option<StateFile>)> {
+        let Some(bytes) = self.kept_versions()?.read(id)? else { return Ok((None, None)) };
+        Ok((serial_in(&bytes), self.decode_version(id, bytes).ok()))
     }
 
     /// Saves a version as a new serial, and returns the two serials.
     pub fn restore_version(&mut self, id: &str) -> Result<(u64, u64)> {
         let missing = format!("The state has no version {id:?}; \"state history\" lists those it has.");
-        let old = self.fetch_version(id)?.ok_or(Error::Refused(missing))?;
-        let highest = self.serial_of_lost_state()?;
+        let bytes = self.kept_versions()?.read(id)?.ok_or(Error::Refused(missing))?;
+        let (old, highest) = (self.decode_version(id, bytes)?, self.serial_of_lost_state()?);
         Ok((old.serial, self.restore_file(old, highest)?))
     }
 
-    pub(super) fn newest_version(&mut self, is_wanted: impl Fn(&StateFile) -> bool) -> Result<Option<StateFile>> {
-        for version in self.versions(SEARCHED_VERSIONS)? {
-            if let Some(file) = self.read_version(&version.id)?.filter(&is_wanted) {
-                return Ok(Some(file));
+    /// The newest that can be read. If all with this serial are damaged or under another key, that is the error.
+    pub(super) fn version_with_serial(&mut self, serial: u64) -> Result<Option<StateFile>> {
+        let mut failure = None;
+        for Version { id, .. } in self.versions(SEARCHED_VERSIONS)? {
+            let found = self.kept_versions()?.read(&id)?.filter(|bytes| serial_in(bytes) == Some(serial));
+            match found.map(|bytes| self.decode_version(&id, bytes)) {
+                Some(Ok(file)) => return Ok(Some(file)),
+                Some(Err(error)) => failure = failure.or(Some(error)),
+                None => {}
+            }
+        }
+        failure.map_or(Ok(None), Err)
+    }
+
+    /// The last serial that was written, if the state has since been deleted or damaged.
+    /// A version that shows no serial is taken to have had the next.
+    pub(super) fn serial_of_lost_state(&mut self) -> Result<Option<u64>> {
+        if self.exists() {
+            return Ok(None);
+        }
+        for (newer, Version { id, .. }) in (0..).zip(self.versions(SEARCHED_VERSIONS)?) {
+            if let Some(serial) = self.kept_versions()?.read(&id)?.and_then(|bytes| serial_in(&bytes)) {
+                return Ok(Some(serial.saturating_add(newer)));
             }
         }
         Ok(None)
     }
 
-    /// The last serial that was written, if the state has since been deleted or damaged.
-    pub(super) fn serial_of_lost_state(&mut self) -> Result<Option<u64>> {
-        if self.exists() {
-            return Ok(None);
-        }
-        Ok(self.newest_version(|_| true)?.map(|file| file.serial))
-    }
-
-    fn fetch_version(&mut self, id: &str) -> Result<Option<StateFile>> {
-        let Some(bytes) = self.kept_versions()?.read(id)? else { return Ok(None) };
-        Ok(Some(self.decode(bytes, &format!("The version {id} of {}", self.location))?.file))
+    fn decode_version(&self, id: &str, bytes: Vec<u8>) -> Result<StateFile> {
+        Ok(self.decode(bytes, &format!("The version {id} of {}", self.location))?.file)
     }
 
     fn kept_versions(&mut self) -> Result<&mut dyn Versions> {
@@ -58,4 +66,12 @@ impl Session {
             )
         })
     }
+}
+
+fn serial_in(state: &[u8]) -> Option<u64> {
+    #[derive(serde::Deserialize)]
+    struct Header {
+        serial: u64,
+    }
+    serde_json::from_slice(state).ok().map(|Header { serial }| serial)
 }

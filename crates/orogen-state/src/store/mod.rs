@@ -53,6 +53,9 @@ pub trait StateStore: Send {
     /// The exact bytes last written, or `None` if there are none. Empty bytes count as no state.
     fn read(&mut self) -> Result<Option<Stored>>;
 
+    /// From now on reads a state even if it does not match a digest that is kept apart from it.
+    fn skip_checks(&mut self) {}
+
     /// The CRC-32 of what was last read, if the store had to compute it.
     fn last_checksum(&self) -> Option<u32> {
         None

@@ -133,7 +133,12 @@ impl Workspaces for Backend {
             path: format!("{}/{key}", self.bucket.address.bucket),
             is_named_by_revision: false,
         });
-        let object = Object { bucket: self.bucket.clone(), digest: self.item(&key, "-md5"), key: key.clone() };
+        let object = Object {
+            bucket: self.bucket.clone(),
+            digest: self.item(&key, "-md5"),
+            key: key.clone(),
+            checks_digest: true,
+        };
         let store = Store::new(self.bucket.locate(&key), object).with_lock(lock_file).with_lock(self.item(&key, ""));
         let versions = ObjectVersions { objects: self.bucket.clone(), name: key.clone() };
         Ok(Box::new(store.with_versions(versions).with_journals(Journals::beside(self.bucket.clone(), &key))))
@@ -153,13 +158,14 @@ struct Object {
     key: String,
     /// The peers refuse a state whose MD5 is not the one recorded here.
     digest: Option<Item>,
+    checks_digest: bool,
 }
 
 impl Object {
     /// The state, or why it does not match its digest.
     fn read_and_check(&self) -> Result<Checked> {
         let stored = self.bucket.get(&self.key, Role::State)?;
-        let Some(item) = &self.digest else { return Ok(Checked::Sound(stored)) };
+        let (Some(item), true) = (&self.digest, self.checks_digest) else { return Ok(Checked::Sound(stored)) };
         // As in the peers, a reader needs no access to the table.
         let Ok(Some(recorded)) = item.digest() else { return Ok(Checked::Sound(stored)) };
         let found = match stored.as_ref().map(|stored| md5_hex(&stored.bytes)) {
@@ -169,7 +175,7 @@ impl Object {
         };
         Ok(Checked::Mismatch(format!(
             "{found}, but the table {} expects {recorded:?}, so something changed it without the table. \
-             If the bucket is right, delete the item {:?}",
+             If the bucket is right, delete the item {:?}. If not, see \"state history\"",
             item.table, item.id
         )))
     }
@@ -189,6 +195,10 @@ impl Slot for Object {
             }
             Err(error) => Attempt::Final(Err(error)),
         })
+    }
+
+    fn skip_checks(&mut self) {
+        self.checks_digest = false;
     }
 
     fn write(&mut self, bytes: &[u8], expected: Option<&Revision>, _: Option<&str>) -> Result<Revision> {

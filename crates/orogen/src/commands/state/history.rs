@@ -28,7 +28,7 @@ pub struct History {
 
 impl Run for History {
     fn run(self, context: &Context) -> Outcome {
-        let session = self.common.open(context, state_at(self.state))?.read_state_even_if_damaged()?;
+        let session = self.common.open(context, state_at(self.state))?.read_state_for_history()?;
         if session.keeps_history() {
             list_snapshots(&context.ui, &session, self.limit.into())
         } else {
@@ -57,11 +57,8 @@ fn list_versions(ui: &Ui, mut session: Session, limit: usize) -> Outcome {
     }
     ui.line(format_args!("{HEADING}  VERSION"));
     for version in &versions {
-        let (kept, file) = (format!("{:.0}", version.written), session.read_version(&version.id)?);
-        show(
-            ui,
-            Row { serial: file.as_ref().map(|file| file.serial), kept, file, path: None, version: Some(&version.id) },
-        );
+        let (kept, (serial, file)) = (format!("{:.0}", version.written), session.read_version(&version.id)?);
+        show(ui, Row { serial, kept, file, path: None, version: Some(&version.id) });
     }
     if versions.len() == 1 && limit > 1 {
         ui.line(
@@ -120,7 +117,7 @@ pub struct Restore {
 impl Run for Restore {
     fn run(self, context: &Context) -> Outcome {
         let root = self.common.open_to_lock(context, state_at(self.state), &self.lock)?;
-        let session = root.lock_state_even_if_damaged("state-restore")?;
+        let session = root.lock_state_for_history("state-restore")?;
         let (old, new) = match (self.serial, self.version_id) {
             (Some(serial), _) => (serial, root.write_state(session, |session| session.restore(serial))?),
             (None, Some(id)) if !session.keeps_history() => {

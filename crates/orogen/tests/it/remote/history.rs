@@ -4,6 +4,8 @@ use orogen_testkit::servers::{Azurite, Call, Certificates, Hcp, Moto, Proxy, Tun
 
 use super::{Desk, Site, Tool, azurerm, gcs, hcp, http, mentions, s3};
 
+const VERSIONING: &str = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>";
+
 /// The serial and the ID of each version.
 fn history(desk: &Desk, options: &[&str]) -> Vec<(u64, String)> {
     let listing = desk.run(&[&["state", "history"], options].concat()).succeeds().stdout;
@@ -43,14 +45,36 @@ fn on_s3_also_after_the_state_was_deleted() {
     plain.apply(Tool::Orogen, 1).succeeds();
     mentions(plain.run(&["state", "history"]).succeeds(), "only while its versioning is on");
 
-    let enabled = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>";
-    moto.request("s3", "PUT".parse().unwrap(), "/states?versioning").body(enabled).send().unwrap();
+    moto.request("s3", "PUT".parse().unwrap(), "/states?versioning").body(VERSIONING).send().unwrap();
     let desk = go_back_and_forth(&s3::site(&moto.url, "versioned", "use_lockfile = true"));
     moto.request("s3", "DELETE".parse().unwrap(), "/states/team/versioned").send().unwrap();
     desk.run(&["state", "restore", "3"]).succeeds().says("Restored serial 3 as serial 7.");
     if Tool::OpenTofu.program().is_some() {
         desk.plan(Tool::OpenTofu, 3).succeeds();
     }
+}
+
+#[test]
+fn on_s3_past_a_wrong_digest_and_a_state_that_cannot_be_decrypted() {
+    let Some(moto) = Moto::start() else { return };
+    let put = |path: &str, body: &str| {
+        moto.request("s3", "PUT".parse().unwrap(), path).body(body.to_owned()).send().unwrap();
+    };
+    put("/states?versioning", VERSIONING);
+    let desk = s3::site(&moto.url, "damaged", "dynamodb_table = \"locks\"").desk();
+    let encryption = "terraform {\nencryption {\nkey_provider \"pbkdf2\" \"key\" {\n\
+        passphrase = \"correct horse battery\"\niterations = 200000\n}\n\
+        method \"aes_gcm\" \"aes\" {\nkeys = key_provider.pbkdf2.key\n}\nstate {\nmethod = method.aes_gcm.aes\n}\n}\n}\n";
+    desk.files.write("encryption.tf", encryption);
+    desk.apply(Tool::Orogen, 1).succeeds();
+    put("/states/team/damaged", r#"{"serial": 7, "encryption_version": "v0", "encrypted_data": ""}"#);
+    put("/states/team/damaged", "<html>");
+
+    mentions(desk.plan(Tool::Orogen, 1).exits(1), "see \"state history\"");
+    assert_eq!(serials(&desk), [7, 1]);
+    mentions(desk.run(&["state", "restore", "7"]).exits(1), "could not be decrypted");
+    desk.run(&["state", "restore", "1"]).succeeds().says("Restored serial 1 as serial 9.");
+    desk.plan(Tool::Orogen, 1).succeeds();
 }
 
 #[test]
