@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use orogen_testkit::registry::{Registry, Reply, Server, zip_of};
 use orogen_testkit::require_tool;
 use serde_json::json;
@@ -272,4 +274,36 @@ fn a_source_cannot_become_an_option_to_git() {
         assert_fails(user.module(&source), expected);
     }
     assert!(!marker.exists());
+}
+
+#[test]
+fn a_host_is_sent_only_its_own_entry_of_netrc() {
+    let server = Server::start();
+    server.serve("/m.zip", Reply::bytes(package("http")));
+    let sent = |name: &str, text: &str| {
+        let user = User::new();
+        let latin1: Vec<u8> = text.replace("HOST", &server.host()).chars().map(|letter| letter as u8).collect();
+        user.write(name, latin1);
+        user.module(&server.url("/m.zip")).map(|_| {
+            let requests = server.received("/m.zip");
+            let encoded = requests.last().unwrap().authorization().unwrap_or("Basic ");
+            String::from_utf8(STANDARD.decode(&encoded["Basic ".len()..]).unwrap()).unwrap()
+        })
+    };
+    for (text, login) in [
+        ("machine x.test # default mirror\n login x password other\n", ""),
+        ("machine x.test login x password y # the default is below\nmachine HOST login u password p", "u:p"),
+        ("machine x.test\nmacdef init\ncd default\nlogin x\n\nmachine HOST\r\nlogin u\r\npassword\r\np\r\n", "u:p"),
+        ("macdef init\nmachine HOST login x password y\n", ""),
+        ("machine x.test password \"a default b\" login default account default password y", ""),
+        (r#"machine HOST login "u v" password "p \"q\" #\\""#, r#"u v:p "q" #\"#),
+        ("machine HOST login \"u password #p # mine", "\"u:#p"),
+        ("default login d password e\nmachine HOST login u password p", "u:p"),
+        ("machine x.test login x password y\ndefault login d password e", "d:e"),
+        ("# café\nmachine x.test login x password café\nmachine HOST login u password p", "u:p"),
+    ] {
+        assert_eq!(sent(".netrc", text), Ok(login.into()), "{text}");
+    }
+    assert_eq!(sent(".netrc/inside", ""), Ok(String::new()));
+    assert!(sent(".netrc", "machine HOST login u password café").unwrap_err().contains("not valid UTF-8"));
 }
