@@ -41,6 +41,9 @@ impl Session {
                 "The resulting state is in {path}. If need be, store it with \"state push {path}\"."
             )),
             None if journalled => {}
+            None if self.journal.path().is_none() => {
+                advice.push("No journal or copy of the state could be written either.".to_owned());
+            }
             None => advice.push(
                 "The result could not be written anywhere else either. The journal has every operation that began, and the next plan will name those whose result is missing."
                     .to_owned(),

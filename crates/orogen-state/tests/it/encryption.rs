@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use orogen_state::disk::Disk;
-use orogen_state::encryption::{Cipher, Key, Method, Pbkdf2, Pbkdf2Settings, is_encrypted};
+use orogen_state::encryption::{Cipher, Key, KeyProvider, Method, NewKey, Pbkdf2, Pbkdf2Settings, is_encrypted};
 use orogen_state::{Error, Operation, Options, StateFile};
 
 use crate::simulated_disk::{STATE, SimulatedDisk};
@@ -150,4 +150,26 @@ mod external {
             assert!(message.contains(expected) && !message.contains(KEY), "{message}");
         }
     }
+}
+
+struct RefusedKey;
+
+impl KeyProvider for RefusedKey {
+    fn generate(&self, _: Option<&[u8]>) -> Result<NewKey, String> {
+        Err("denied".into())
+    }
+
+    fn recover(&self, _: &[u8], _: Option<&[u8]>) -> Result<Vec<u8>, String> {
+        Err("denied".into())
+    }
+}
+
+#[test]
+fn a_key_that_is_refused_at_once_promises_no_journal() {
+    let disk = SimulatedDisk::default();
+    let key = Key::new("refused", Box::new(RefusedKey), None);
+    let cipher = Cipher::new(vec![Method::AesGcm { key, aad: Vec::new() }]);
+    let mut session = disk.session_with(Options { cipher, ..disk.options() }).unwrap();
+    let Err(Error::Unsaved { advice, .. }) = session.save() else { panic!("the save must fail") };
+    assert_eq!(advice, "No journal or copy of the state could be written either.");
 }
