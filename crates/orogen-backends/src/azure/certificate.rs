@@ -27,7 +27,9 @@ impl Certificate {
             (Some(text), _) => STANDARD
                 .decode(text.split_whitespace().collect::<String>())
                 .map_err(|_| invalid("client_certificate is not a PKCS#12 archive in Base64"))?,
-            (None, Some(path)) => read_bytes(settings.arguments.env, &path)?,
+            (None, Some(path)) => {
+                read_bytes(settings.arguments.env, &path).map_err(|error| error.context("client_certificate_path"))?
+            }
             (None, None) => return Ok(None),
         };
         Self::open(&archive, &settings.text("client_certificate_password").unwrap_or_default()).map(Some)

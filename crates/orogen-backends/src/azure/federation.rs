@@ -4,7 +4,7 @@ use orogen_host::Env;
 use orogen_host::http::Client;
 
 use super::Settings;
-use crate::files::read_file;
+use crate::files::read_token;
 use crate::signin::oauth;
 use crate::{BackendError, http};
 
@@ -23,7 +23,7 @@ impl Federation {
         if let Some(token) = settings.text("oidc_token") {
             return Some(Self::Text(token));
         }
-        if let Some(path) = text_or("oidc_token_file_path", &["AZURE_FEDERATED_TOKEN_FILE"]) {
+        if let Some(path) = settings.text("oidc_token_file_path") {
             return Some(Self::File(path));
         }
         let url = text_or(REQUEST_URL, &["ACTIONS_ID_TOKEN_REQUEST_URL", "SYSTEM_OIDCREQUESTURI"])?;
@@ -42,7 +42,7 @@ impl Federation {
     pub fn assertion(&self, env: &Env, client: &Client) -> Result<String, BackendError> {
         match self {
             Self::Text(text) => Ok(text.trim().to_owned()),
-            Self::File(path) => Ok(read_file(env, path)?.trim().to_owned()),
+            Self::File(path) => read_token(env, path).map_err(|error| error.context("the OIDC token")),
             Self::GitHub { url, token } => {
                 let url = with_defaults(url, &[("audience", "api://AzureADTokenExchange")])?;
                 oauth::fetch(REQUEST_URL, || client.get(&url).bearer_auth(token))?.text("/value")

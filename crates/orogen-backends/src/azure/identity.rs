@@ -49,25 +49,36 @@ impl Identity {
     pub fn choose(settings: Settings<'_>, cloud: &Cloud, client: &Client) -> Result<Self, BackendError> {
         let env = settings.arguments.env;
         let is_in_cluster = settings.flag("use_aks_workload_identity")? == Some(true);
-        let wants_oidc = is_in_cluster || settings.flag("use_oidc")? == Some(true);
-        let from_cluster = |variable| if is_in_cluster { env.var(variable).map(str::to_owned) } else { None };
-        let tenant = settings.text("tenant_id").or_else(|| from_cluster("AZURE_TENANT_ID"));
-        let id = settings.text_or_file("client_id")?.or_else(|| from_cluster("AZURE_CLIENT_ID"));
+        let pod_token = if is_in_cluster { env.var("AZURE_FEDERATED_TOKEN_FILE") } else { None };
+        // Outside a pod, Terraform takes the one flag for the other.
+        let wants_oidc = settings.flag("use_oidc")? == Some(true) || (is_in_cluster && pod_token.is_none());
+        let (tenant, id) = (settings.text("tenant_id"), settings.text_or_file("client_id")?);
         let subscription = settings.text("subscription_id");
         let identity = |kind| Ok(Self { env: env.clone(), subscription: subscription.clone(), kind });
+        let application = |proof, tenant: &str, id: &str| {
+            let token_url = format!("{}/{}/oauth2/v2.0/token", cloud.login, escape(tenant));
+            let application = Application { client: client.clone(), token_url, id: id.to_owned(), proof };
+            identity(Kind::Application(Arc::new(application)))
+        };
 
         let passed_over = match (Proof::find(settings, wants_oidc)?, &tenant, &id) {
-            (Some(proof), Some(tenant), Some(id)) => {
-                let token_url = format!("{}/{}/oauth2/v2.0/token", cloud.login, escape(tenant));
-                let application = Application { client: client.clone(), token_url, id: id.clone(), proof };
-                return identity(Kind::Application(Arc::new(application)));
-            }
+            (Some(proof), Some(tenant), Some(id)) => return application(proof, tenant, id),
             (Some(_), ..) => "a service principal needs both tenant_id and client_id",
             (None, ..) if wants_oidc => "there is no OIDC token, token file or request URL",
             (None, ..) => "no Azure credentials are set",
         };
         if settings.flag("use_msi")? == Some(true) {
             return identity(Kind::Managed(Managed::find(settings, id)?));
+        }
+        if let Some(path) = pod_token {
+            // The pod's token is for the pod's own client. The `ARM_` variables may be meant for a provider.
+            let of_pod = |variable, given| {
+                Option::or(env.var(variable), given)
+                    .ok_or_else(|| invalid(format!("use_aks_workload_identity needs {variable}")))
+            };
+            let (tenant, id) =
+                (of_pod("AZURE_TENANT_ID", tenant.as_deref())?, of_pod("AZURE_CLIENT_ID", id.as_deref())?);
+            return application(Proof::Federated(Federation::File(path.to_owned())), tenant, id);
         }
         if settings.flag("use_cli")? == Some(false) {
             return Err(invalid(format!("{passed_over}, and use_cli is false")));

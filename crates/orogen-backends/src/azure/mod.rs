@@ -59,13 +59,14 @@ impl Settings<'_> {
         self.arguments.flag_or(name, &format!("ARM_{}", name.to_ascii_uppercase()))
     }
 
-    /// An argument, or the content of the file that its `_file_path` twin names.
+    /// An argument, or the content of the file that its `_file_path` twin names. An empty file counts as none.
     fn text_or_file(self, name: &str) -> Result<Option<String>, BackendError> {
-        let path = self.text(&format!("{name}_file_path"));
-        let in_file = path.map(|path| read_file(self.arguments.env, &path)).transpose()?;
-        match (self.text(name), in_file.as_deref().map(str::trim)) {
+        let twin = format!("{name}_file_path");
+        let in_file = self.text(&twin).map(|path| read_file(self.arguments.env, &path)).transpose();
+        let in_file = in_file.map_err(|error| error.context(&twin))?;
+        match (self.text(name), in_file.as_deref().map(str::trim).filter(|stored| !stored.is_empty())) {
             (Some(text), Some(stored)) if text != stored => {
-                Err(invalid(format!("{name} differs from what {name}_file_path holds")))
+                Err(invalid(format!("{name} differs from what {twin} holds")))
             }
             (text, stored) => Ok(text.or(stored.map(str::to_owned))),
         }

@@ -14,17 +14,29 @@ use orogen_host::Env;
 use orogen_host::http::{Client, RequestBuilder};
 use reqsign_core::{CommandExecute, CommandOutput, Context, Error, FileRead, HttpSend, ProvideCredential};
 use reqsign_google::{ExternalAccountConfig, ExternalAccountCredentialProvider, StaticCredentialProvider};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::file::{File, TOKEN_SERVICE};
-use super::{SCOPE, aws};
+use super::{Grant, SCOPE, aws, impersonate, last_segment};
 use crate::error::{BackendError, invalid, unexpected};
 use crate::files::read_file;
 use crate::remote::encoding::escape;
 use crate::runtime::block_on;
 use crate::signin::{Expiring, oauth};
 
+const IMPERSONATION_URL: &str = "service_account_impersonation_url";
+
+/// The library is not left to impersonate, since it cuts the token's life to an hour.
 pub fn token(file: &File<'_>, env: &Env, client: &Client) -> Result<Expiring, BackendError> {
+    let Some(url) = file.text(IMPERSONATION_URL) else { return exchange(file, env, client) };
+    let account = last_segment(url).trim_end_matches(":generateAccessToken");
+    let env = env.clone().with_vars([("GOOGLE_EXTERNAL_ACCOUNT_IMPERSONATED_EMAIL", account)]);
+    let grant = Grant { access_token: Some(exchange(file, &env, client)?.value), quota_project: None };
+    let seconds = file.content["service_account_impersonation"]["token_lifetime_seconds"].as_u64();
+    impersonate(client, &grant, url, &[], seconds.filter(|seconds| *seconds > 0))
+}
+
+fn exchange(file: &File<'_>, env: &Env, client: &Client) -> Result<Expiring, BackendError> {
     let (audience, token_type) = (file.required("audience")?, file.required("subject_token_type")?);
     let token_url =
         file.text("token_url").map_or_else(|| format!("https://sts.{}/v1/token", file.universe), Into::into);
@@ -37,10 +49,7 @@ pub fn token(file: &File<'_>, env: &Env, client: &Client) -> Result<Expiring, Ba
     };
     let source = file.part("credential_source");
     if source.text("environment_id").is_some() {
-        let mut config = ExternalAccountConfig::new(audience, token_type, token_url);
-        if let Some(url) = file.text("service_account_impersonation_url") {
-            config = config.with_service_account_impersonation_url(url);
-        }
+        let config = ExternalAccountConfig::new(audience, token_type, token_url);
         let subject = aws::subject_token(&source, audience, env, client)?;
         return host.run(&ExternalAccountCredentialProvider::from_subject_token(config, subject).with_scope(SCOPE));
     }
@@ -49,9 +58,17 @@ pub fn token(file: &File<'_>, env: &Env, client: &Client) -> Result<Expiring, Ba
             "a Google external account is supported with a file, a URL, a program or AWS as its source",
         ));
     }
-    let mut content = file.content.clone();
+    let mut content = without_empty_fields(&file.content);
+    content["credential_source"] = without_empty_fields(&source.content);
+    content[IMPERSONATION_URL] = Value::Null;
     content["token_url"] = json!(token_url);
     host.run(&StaticCredentialProvider::new(content.to_string()).with_scope(SCOPE))
+}
+
+/// Templates write "" for a field that is not set.
+fn without_empty_fields(object: &Value) -> Value {
+    let fields = object.as_object().into_iter().flatten().filter(|(_, value)| value.as_str() != Some(""));
+    fields.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
 /// All that the library may reach.

@@ -102,7 +102,7 @@ impl<'a> File<'a> {
             .map_err(|_| invalid("the delegates in the Google credentials are not a list of accounts"))?;
         let source = self.part("source_credentials").token(env, client)?;
         let grant = Grant { access_token: Some(source.value), quota_project: None };
-        impersonate(client, &grant, url, &delegates.unwrap_or_default())
+        impersonate(client, &grant, url, &delegates.unwrap_or_default(), None)
     }
 }
 

@@ -22,6 +22,7 @@ use crate::signin::{Expiring, Token, oauth};
 
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 const PUBLIC_UNIVERSE: &str = "googleapis.com";
+const DEFAULTS: &str = "the application default credentials";
 const ACCESS_TOKEN_VARIABLE: &str = "GOOGLE_OAUTH_ACCESS_TOKEN";
 
 /// The arguments that [`SignIn::new`] reads.
@@ -69,9 +70,6 @@ impl SignIn {
             &["GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT", "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"],
         );
         let delegates = arguments.texts("impersonate_service_account_delegates");
-        if account.is_none() && !delegates.is_empty() {
-            return Err(invalid("impersonate_service_account_delegates needs impersonate_service_account"));
-        }
         let universe = arguments
             .text_or("universe_domain", &["GOOGLE_BACKEND_UNIVERSE_DOMAIN", "GOOGLE_CLOUD_UNIVERSE_DOMAIN"])
             .unwrap_or_else(|| PUBLIC_UNIVERSE.into());
@@ -89,7 +87,7 @@ impl SignIn {
             let name = resource_name(&escape(last_segment(account)).replace("%40", "@"));
             let url = format!("https://iamcredentials.{}/v1/{name}:generateAccessToken", own.universe);
             let client = Client::new(&own.env, Settings::default())?;
-            Ok(own.with_quota(impersonate(&client, &grant.value, &url, &delegates)?, None))
+            Ok(own.with_quota(impersonate(&client, &grant.value, &url, &delegates, None)?, None))
         });
         Ok(Self { universe, token })
     }
@@ -111,7 +109,7 @@ impl Own {
         }
         let text = match (&self.credentials, default_file(&self.env)) {
             (Some(credentials), _) => file_or_text(&self.env, credentials)?,
-            (None, Some(path)) => read_file(&self.env, &path)?,
+            (None, Some(path)) => read_file(&self.env, &path).map_err(|error| error.context(DEFAULTS))?,
             (None, None) => return Ok(instance::token(&self.env)?.map(|token| self.with_quota(token, None))),
         };
         let file = File::parse(&text, &self.universe)?;
@@ -147,9 +145,19 @@ fn default_file(env: &Env) -> Option<String> {
 }
 
 /// Trades a grant for a token of the service account at `url`, through a chain of delegates if there is one.
-fn impersonate(client: &Client, grant: &Grant, url: &str, delegates: &[String]) -> Result<Expiring, BackendError> {
+/// Its life is an hour, unless `seconds` are given.
+fn impersonate(
+    client: &Client,
+    grant: &Grant,
+    url: &str,
+    delegates: &[String],
+    seconds: Option<u64>,
+) -> Result<Expiring, BackendError> {
     let delegates: Vec<_> = delegates.iter().map(|account| resource_name(last_segment(account))).collect();
-    let body = json!({ "scope": [SCOPE], "delegates": delegates });
+    let mut body = json!({ "scope": [SCOPE], "delegates": delegates });
+    if let Some(seconds) = seconds {
+        body["lifetime"] = json!(format!("{seconds}s"));
+    }
     oauth::fetch("Google's impersonation service", || grant.add_to(client.post(url).json(&body)))?.token("/accessToken")
 }
 

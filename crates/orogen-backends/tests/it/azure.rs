@@ -3,12 +3,14 @@
 use aws_lc_rs::signature::RSA_PSS_2048_8192_SHA256;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use orogen_backends::{Arguments, keys};
+use orogen_host::Env;
 use orogen_state::StateStore;
 use orogen_testkit::servers::{Answer, Certificates, Tunnel};
 use serde_json::{Value, json};
 
 use crate::stand_in::{StandIn, verified};
-use crate::{Root, open};
+use crate::{Root, open, value};
 
 /// Made by OpenSSL 3 for these tests, with one key: under AES and the password `s3cret`, with its issuer; and under
 /// the older ciphers, with no password.
@@ -45,28 +47,40 @@ impl Azure {
                 ("/identity", 0) => Answer::new(410, ""),
                 ("/identity", _) => token("managed"),
                 ("/oidc", _) => Answer::json(200, &json!({ "value": "federated" })),
+                ("/keys/k/encrypt", _) if call.header("authorization").is_empty() => {
+                    Answer::new(401, "").header("www-authenticate", "Bearer resource=\"https://vault.azure.test\"")
+                }
+                ("/keys/k/encrypt", _) => Answer::json(200, &json!({ "kid": "k/1", "value": "AAAA" })),
                 _ if call.header("authorization") == "Bearer expired" => Answer::new(401, ""),
                 _ => Answer::new(404, ""),
             }
         });
         // With the shell as `az`, its first argument names the script.
         let az = r#"printf '{"accessToken": "of-az"}'"#;
-        let root = Root::with(&[("account", az), ("ca.pem", &Certificates::get().authority)]);
+        let root = Root::with(&[
+            ("account", az),
+            ("pod", "of-pod\n"),
+            ("empty", "\n"),
+            ("ca.pem", &Certificates::get().authority),
+        ]);
         std::os::unix::fs::symlink("/bin/sh", root.0.path().join("az")).unwrap();
         std::fs::write(root.0.path().join("app.pfx"), CHAIN).unwrap();
         Azure { proxy: Tunnel::https_proxy(cloud.web.address.port()), cloud, root }
     }
 
-    fn store(&self, variables: &[(&str, &str)]) -> Box<dyn StateStore> {
-        let env = self.root.env(variables).with_vars([
+    fn env(&self, variables: &[(&str, &str)]) -> Env {
+        self.root.env(variables).with_vars([
             ("PATH", self.root.0.path().to_str().unwrap()),
             ("ARM_METADATA_HOSTNAME", &self.cloud.web.address.to_string()),
             ("HTTPS_PROXY", &self.proxy.address.to_string()),
             ("SSL_CERT_FILE", "ca.pem"),
-        ]);
+        ])
+    }
+
+    fn store(&self, variables: &[(&str, &str)]) -> Box<dyn StateStore> {
         let arguments =
             json!({ "storage_account_name": "a", "container_name": "c", "key": "k", "use_azuread_auth": true });
-        open("azurerm", &arguments, &env)
+        open("azurerm", &arguments, &self.env(variables))
     }
 
     /// The token with which the state is read.
@@ -158,4 +172,48 @@ fn a_failure_to_sign_in_is_not_kept() {
     assert!(store.read().is_err());
     std::fs::write(azure.root.0.path().join("late"), "s3cret").unwrap();
     assert!(store.read().is_ok());
+}
+
+#[test]
+fn the_pods_token_serves_only_when_asked_for_and_only_for_the_pods_client() {
+    let azure = Azure::start();
+    let url = azure.cloud.url("/oidc");
+    let pod = [("AZURE_FEDERATED_TOKEN_FILE", "pod"), ("AZURE_CLIENT_ID", "pod"), ("AZURE_TENANT_ID", "tenant")];
+    let job = [("ACTIONS_ID_TOKEN_REQUEST_URL", url.as_str()), ("ACTIONS_ID_TOKEN_REQUEST_TOKEN", "job")];
+    let (oidc, aks) = (("ARM_USE_OIDC", "1"), ("ARM_USE_AKS_WORKLOAD_IDENTITY", "1"));
+    let sent = |variables: &[(&str, &str)]| {
+        assert_eq!(azure.as_app(&[&pod[..], &job, variables].concat()).unwrap(), "of-app");
+        ["client_id", "client_assertion"].map(|name| azure.cloud.last(TOKEN).parameter(name).unwrap_or_default())
+    };
+    assert_eq!(azure.as_app(&[&pod[..], &[oidc]].concat()).unwrap(), "of-az");
+    assert_eq!(sent(&[oidc]), ["app", "federated"]);
+    assert_eq!(sent(&[aks]), ["pod", "of-pod"]);
+    assert_eq!(sent(&[aks, ("ARM_OIDC_TOKEN", "other")]), ["pod", "of-pod"]);
+    assert_eq!(sent(&[aks, oidc]), ["app", "federated"]);
+    assert_eq!(sent(&[aks, ("ARM_CLIENT_SECRET", "s3cret")]), ["app", ""]);
+    assert!(azure.sign_in(&[aks, pod[0], pod[2]]).unwrap_err().contains("needs AZURE_CLIENT_ID"));
+}
+
+#[test]
+fn an_empty_file_is_no_secret() {
+    let (azure, empty) = (Azure::start(), ("ARM_CLIENT_SECRET_FILE_PATH", "empty"));
+    assert_eq!(azure.as_app(&[empty]).unwrap(), "of-az");
+    assert_eq!(azure.as_app(&[empty, ("ARM_CLIENT_SECRET", "s3cret")]).unwrap(), "of-app");
+    let error = azure.as_app(&[("ARM_USE_OIDC", "1"), ("ARM_OIDC_TOKEN_FILE_PATH", "empty")]).unwrap_err();
+    assert!(error.contains("empty is empty"), "{error}");
+}
+
+#[test]
+fn a_vault_obeys_the_backends_variables() {
+    let azure = Azure::start();
+    let arguments =
+        value(&json!({ "vault_uri": "https://a.vault.azure.test", "vault_key_name": "k", "key_length": 32 }));
+    let token_used = |variables: &[(&str, &str)]| {
+        let env = azure.env(&[&APP, variables].concat());
+        let provider = (keys::kind("azure_vault").unwrap().build)(Arguments::new(&arguments, &env)).unwrap();
+        provider.generate(None).map(|_| azure.cloud.last("/keys").header("authorization").to_owned())
+    };
+    assert_eq!(token_used(&[]).unwrap(), "Bearer of-az");
+    assert_eq!(token_used(&[("ARM_USE_OIDC", "1"), ("ARM_OIDC_TOKEN", "federated")]).unwrap(), "Bearer of-app");
+    assert!(token_used(&[("ARM_USE_CLI", "0")]).unwrap_err().contains("use_cli is false"));
 }

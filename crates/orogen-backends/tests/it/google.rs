@@ -48,7 +48,7 @@ fn store(google: &StandIn, root: &Root, variables: &[(&str, &str)]) -> Box<dyn S
 /// The token and the quota project with which the bucket is read.
 fn sign_in(google: &StandIn, file: &Value, variables: &[(&str, &str)]) -> Result<[String; 2], String> {
     let script = r#"printf '{"version": 1, "success": true, "token_type": "%s", "id_token": "%s-%s"}' \
-        "$GOOGLE_EXTERNAL_ACCOUNT_TOKEN_TYPE" "$GOOGLE_EXTERNAL_ACCOUNT_AUDIENCE" "$WHO""#;
+        "$GOOGLE_EXTERNAL_ACCOUNT_TOKEN_TYPE" "$GOOGLE_EXTERNAL_ACCOUNT_AUDIENCE" "$WHO$GOOGLE_EXTERNAL_ACCOUNT_IMPERSONATED_EMAIL""#;
     let root = Root::with(&[("file.json", &format!("\u{feff}{file}")), ("subject", "in-file\n"), ("program", script)]);
     let variables = [&[("GOOGLE_APPLICATION_CREDENTIALS", "file.json")], variables].concat();
     store(google, &root, &variables).read().map_err(|error| error.to_string())?;
@@ -239,4 +239,56 @@ fn modules_are_fetched_with_the_same_sign_in() {
         orogen_backends::google::default_headers(&root.env(&[("GOOGLE_APPLICATION_CREDENTIALS", "file.json")]));
     let expected = [("authorization", "Bearer granted-0"), ("x-goog-user-project", "billed")];
     assert_eq!(headers.unwrap(), expected.map(|(name, value)| (name.to_owned(), value.to_owned())));
+}
+
+#[test]
+fn an_external_account_impersonates_as_its_file_says() {
+    let google = google();
+    let plain = external(&google, &json!({ "file": "subject", "url": "" }));
+    let unset = with(plain.clone(), &json!({ "service_account_impersonation_url": "" }));
+    assert_eq!(sign_in(&google, &unset, &[]).unwrap()[0], "Bearer granted-0");
+
+    let impersonation = json!({
+        "service_account_impersonation_url": google.url(IMPERSONATION),
+        "service_account_impersonation": { "token_lifetime_seconds": 7200 },
+    });
+    assert_eq!(sign_in(&google, &with(plain, &impersonation), &[]).unwrap()[0], "Bearer other");
+    let request = google.last(IMPERSONATION);
+    assert_eq!(request.header("authorization"), "Bearer granted-1");
+    assert_eq!(serde_json::from_slice::<Value>(&request.body).unwrap()["lifetime"], "7200s");
+
+    let program = with(external(&google, &json!({ "executable": { "command": "sh program" } })), &impersonation);
+    sign_in(&google, &program, &[("GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES", "1")]).unwrap();
+    assert_eq!(google.last("/token").parameter("subject_token").unwrap(), "pool-last@p.test");
+}
+
+#[test]
+fn delegates_mean_nothing_without_an_account() {
+    let (google, root) = (google(), Root::with(&[]));
+    let arguments = json!({
+        "bucket": "states", "storage_custom_endpoint": google.web.url, "access_token": "own",
+        "impersonate_service_account_delegates": ["middle@p.test"],
+    });
+    open("gcs", &arguments, &root.env(&[])).read().unwrap();
+    assert_eq!(google.last("/storage").header("authorization"), "Bearer own");
+}
+
+#[test]
+fn a_secret_in_place_of_a_path_is_not_shown() {
+    let (google, root) = (google(), Root::with(&[("a-directory-with-a-long-name/file", "")]));
+    let error =
+        |path: &str| store(&google, &root, &[("GOOGLE_APPLICATION_CREDENTIALS", path)]).read().unwrap_err().to_string();
+    for secret in [
+        r#"{"key":"s3cret"}"#,
+        "-----BEGIN KEY-----\ns3cret/a\n-----END KEY-----",
+        "/s3cretMIIEvQIBADANBgkqhkiG9w0/BAQEFAASC",
+        "eyJhbGciOiJSUzI1NiJ9.s3cret.c2ln",
+        "s3cret00-0000-0000-0000-000000000000",
+    ] {
+        let error = error(secret);
+        assert!(error.contains("is not shown") && !error.contains("s3cret"), "{error}");
+    }
+    for path in ["~/keys/application_default_credentials.json", "a-directory-with-a-long-name/absent"] {
+        assert!(error(path).contains(&format!("{path} cannot be read")), "{}", error(path));
+    }
 }

@@ -168,3 +168,58 @@ fn a_role_that_may_only_get_named_secrets_reads_the_state() {
     });
     assert!(store(&root_of(&cluster, &json!({}))).read().unwrap().unwrap().bytes == state);
 }
+
+/// The `Authorization` header, or the error.
+fn sign_in(cluster: &StandIn, root: &Root, variables: &[(&str, &str)]) -> Result<String, String> {
+    let arguments = value(&json!({ "secret_suffix": "app", "config_paths": ["empty", "comment", "kube/config"] }));
+    for (name, text) in [("empty", ""), ("comment", "# Nothing.\n"), ("kube/token", "stored\n"), ("kube/blank", "\n")] {
+        std::fs::write(root.0.path().join(name), text).unwrap();
+    }
+    let connect = KINDS.iter().find(|kind| kind.name == "kubernetes").unwrap().connect;
+    let backend = connect(Arguments::new(&arguments, &root.env(variables))).map_err(|error| error.to_string())?;
+    backend.workspaces.open("default").unwrap().read().map_err(|error| error.to_string())?;
+    Ok(cluster.last("/api").header("authorization").to_owned())
+}
+
+#[test]
+fn arguments_and_a_kubeconfig_give_the_identity_that_the_peers_use() {
+    let cluster = StandIn::with_tls(answer);
+    let (token, name, password) = (("KUBE_TOKEN", "given"), ("KUBE_USER", "i"), ("KUBE_PASSWORD", "s"));
+    let both = Err("both a username and a token");
+    for (user, variables, expected) in [
+        (json!({ "token": "own" }), &[token][..], Ok("Bearer given")),
+        (json!({ "tokenFile": "token" }), &[token], Ok("Bearer stored")),
+        (json!({ "tokenFile": "token", "token": "own" }), &[], Ok("Bearer stored")),
+        (json!({ "tokenFile": "gone", "token": "own" }), &[], Ok("Bearer own")),
+        (json!({ "tokenFile": "blank", "token": "own" }), &[], Ok("Bearer own")),
+        (json!({ "tokenFile": "blank" }), &[], Err("blank is empty")),
+        (json!({ "tokenFile": "gone" }), &[], Err("gone cannot be read")),
+        (json!({ "username": "other", "password": "s" }), &[name], Ok("Basic aTpz")),
+        (json!({ "username": "i", "password": "other" }), &[password], Ok("Basic aTpz")),
+        (json!({ "token": "own" }), &[password], Ok("Bearer own")),
+        (json!({ "token": "own" }), &[name], both),
+        (json!({ "tokenFile": "token" }), &[name], both),
+        (json!({ "username": "i" }), &[token], both),
+        (json!({ "client-key": STANDARD.encode(&Certificates::get().client_key) }), &[], Err("is not shown")),
+    ] {
+        match (sign_in(&cluster, &root_of(&cluster, &user), variables), expected) {
+            (Err(error), Err(part)) => assert!(error.contains(part), "{user}: {error}"),
+            (found, expected) => assert_eq!(found.as_deref().map_err(String::as_str), expected, "{user}"),
+        }
+    }
+}
+
+#[test]
+fn a_kubeconfig_may_lack_its_user_and_have_more_documents() {
+    let cluster = StandIn::with_tls(answer);
+    let root = root_of(&cluster, &json!({ "token": "own" }));
+    let path = root.0.path().join("kube/config");
+    let text = std::fs::read_to_string(&path).unwrap();
+    for more in ["---\n".to_owned(), format!("---\n{}", text.replace("own", "second"))] {
+        std::fs::write(&path, text.clone() + &more).unwrap();
+        assert_eq!(sign_in(&cluster, &root, &[]).unwrap(), "Bearer own");
+    }
+    std::fs::write(&path, text.replace("user: it", "user: gone")).unwrap();
+    assert_eq!(sign_in(&cluster, &root, &[("KUBE_TOKEN", "given")]).unwrap(), "Bearer given");
+    assert!(sign_in(&cluster, &root, &[("KUBE_CTX_AUTH_INFO", "gone")]).unwrap_err().contains("no user named"));
+}

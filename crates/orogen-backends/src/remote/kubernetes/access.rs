@@ -23,6 +23,8 @@ pub struct Access {
     pub server_name: Option<String>,
     pub certificate: Option<String>,
     pub key: Option<String>,
+    /// Those of the kubeconfig, until [`find`] has made `login` of them.
+    pub secrets: Secrets,
     pub login: Option<Login>,
     /// The headers that name someone else to act as.
     pub impersonation: Vec<(String, String)>,
@@ -31,9 +33,36 @@ pub struct Access {
 pub enum Login {
     Password(String, Option<String>),
     Token(String),
-    TokenFile(String),
+    /// `fallback` serves while the file is missing or empty.
+    TokenFile {
+        path: String,
+        fallback: Option<String>,
+    },
     Exec(Exec),
     Oidc(Oidc),
+}
+
+/// The settings of a token or a password, which arguments override one by one.
+#[derive(Default)]
+pub struct Secrets {
+    pub token: Option<String>,
+    pub token_file: Option<String>,
+    pub username: Option<String>,
+    pub password: Option<String>,
+}
+
+impl Secrets {
+    /// As in the peers, the token's file wins, even over the `token` argument.
+    fn login(self) -> Result<Option<Login>, BackendError> {
+        match (self.token_file, self.token, self.username) {
+            (None, None, name) => Ok(name.map(|name| Login::Password(name, self.password))),
+            (_, _, Some(_)) => Err(invalid(
+                "both a username and a token are set, among the arguments, KUBE_USER, KUBE_TOKEN and the kubeconfig",
+            )),
+            (Some(path), fallback, None) => Ok(Some(Login::TokenFile { path, fallback })),
+            (None, Some(token), None) => Ok(Some(Login::Token(token))),
+        }
+    }
 }
 
 pub fn find(arguments: Arguments<'_>) -> Result<Access, BackendError> {
@@ -59,8 +88,18 @@ pub fn find(arguments: Arguments<'_>) -> Result<Access, BackendError> {
         })),
         _ => return Err(invalid("only one exec block may be given")),
     };
-    let password = text("username", "KUBE_USER").map(|name| Login::Password(name, text("password", "KUBE_PASSWORD")));
-    access.login = text("token", "KUBE_TOKEN").map(Login::Token).or(password).or(exec).or(access.login);
+    let (token, username) = (text("token", "KUBE_TOKEN"), text("username", "KUBE_USER"));
+    if exec.is_some() && token.is_none() && username.is_none() {
+        return Ok(Access { login: exec, ..access });
+    }
+    let stored = std::mem::take(&mut access.secrets);
+    let secrets = Secrets {
+        token: token.or(stored.token),
+        token_file: stored.token_file,
+        username: username.or(stored.username),
+        password: text("password", "KUBE_PASSWORD").or(stored.password),
+    };
+    access.login = secrets.login()?.or(access.login);
     Ok(access)
 }
 
@@ -111,7 +150,7 @@ fn in_cluster(env: &Env) -> Result<Access, BackendError> {
     Ok(Access {
         server: Some(format!("https://{host}:{port}")),
         authorities: Some(read_file(env, &format!("{SERVICE_ACCOUNT}/ca.crt"))?),
-        login: Some(Login::TokenFile(format!("{SERVICE_ACCOUNT}/token"))),
+        login: Some(Login::TokenFile { path: format!("{SERVICE_ACCOUNT}/token"), fallback: None }),
         ..Access::default()
     })
 }

@@ -7,7 +7,7 @@ use orogen_host::tls::Tls;
 
 use super::access::{Access, Login};
 use crate::error::{BackendError, invalid};
-use crate::files::read_file;
+use crate::files::read_token;
 use crate::http;
 use crate::signin::{Expiring, Token};
 
@@ -72,8 +72,9 @@ fn credential(env: &Env, access: &Access, usual: &Client) -> Result<Expiring<Cre
             Expiring::lasting(Credential { password: Some((user.clone(), password.clone())), ..bare() })
         }
         Some(Login::Token(token)) => Expiring::lasting(bearer(token.clone())),
-        Some(Login::TokenFile(path)) => {
-            Expiring { value: bearer(read_file(env, path)?), expires: Some(Timestamp::now() + TOKEN_FILE_LIFE) }
+        Some(Login::TokenFile { path, fallback }) => {
+            let token = read_token(env, path).or_else(|error| fallback.clone().ok_or(error))?;
+            Expiring { value: bearer(token), expires: Some(Timestamp::now() + TOKEN_FILE_LIFE) }
         }
         Some(Login::Oidc(oidc)) => oidc.token(env)?.map(bearer),
         Some(Login::Exec(plugin)) => {

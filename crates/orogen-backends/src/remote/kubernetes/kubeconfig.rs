@@ -8,7 +8,7 @@ use orogen_host::Env;
 use orogen_host::tls::Check;
 use orogen_value::Value;
 
-use super::access::{Access, Login};
+use super::access::{Access, Login, Secrets};
 use super::exec::Exec;
 use super::oidc::Oidc;
 use crate::Arguments;
@@ -38,11 +38,10 @@ pub fn read(paths: &[String], arguments: Arguments<'_>) -> Result<Access, Backen
     let files = present.map(|path| File::read(env, path)).collect::<Result<Vec<_>, _>>()?;
     let current = || files.iter().find_map(|file| Arguments::new(&file.content, env).text("current-context"));
     let context = find(env, &files, "context", arguments.text_or("config_context", &["KUBE_CTX"]).or_else(current))?;
-    let chosen = |kind, argument, variable| {
-        find(env, &files, kind, arguments.text_or(argument, &[variable]).or_else(|| context?.fields.text(kind)))
-    };
+    let in_context = |kind| context?.fields.text(kind);
     let mut access = Access::default();
-    let cluster = chosen("cluster", "config_context_cluster", "KUBE_CTX_CLUSTER")?;
+    let cluster = arguments.text_or("config_context_cluster", &["KUBE_CTX_CLUSTER"]).or_else(|| in_context("cluster"));
+    let cluster = find(env, &files, "cluster", cluster)?;
     if let Some(cluster) = cluster {
         access.server = cluster.fields.text("server");
         access.proxy = cluster.fields.text("proxy-url");
@@ -52,10 +51,18 @@ pub fn read(paths: &[String], arguments: Arguments<'_>) -> Result<Access, Backen
             access.check = Check::Nothing;
         }
     }
-    if let Some(user) = chosen("user", "config_context_auth_info", "KUBE_CTX_AUTH_INFO")? {
+    let user = match arguments.text_or("config_context_auth_info", &["KUBE_CTX_AUTH_INFO"]) {
+        Some(name) => find(env, &files, "user", Some(name))?,
+        // A context's user may be missing, as where the arguments hold the credentials.
+        None => in_context("user").and_then(|name| files.iter().find_map(|file| file.entry(env, "user", &name))),
+    };
+    if let Some(user) = user {
         access.certificate = user.pem("client-certificate")?;
         access.key = user.pem("client-key")?;
-        access.login = user.login(cluster)?;
+        access.secrets = user.secrets();
+        if matches!(access.secrets, Secrets { token: None, token_file: None, username: None, .. }) {
+            access.login = user.login(cluster)?;
+        }
         access.impersonation = user.impersonation();
     }
     Ok(access)
@@ -104,7 +111,8 @@ impl Entry<'_> {
     /// From `NAME-data`, or else from the file at `NAME`.
     pub fn pem(self, name: &str) -> Result<Option<String>, BackendError> {
         let Some(data) = self.fields.text(&format!("{name}-data")) else {
-            return self.path(name).map(|path| read_file(self.fields.env, &path)).transpose();
+            let text = self.path(name).map(|path| read_file(self.fields.env, &path)).transpose();
+            return text.map_err(|error| error.context(name));
         };
         let text = STANDARD
             .decode(data.split_whitespace().collect::<String>())
@@ -113,15 +121,17 @@ impl Entry<'_> {
         text.map(Some).ok_or_else(|| invalid(format!("the kubeconfig's {name}-data is not PEM text in Base64")))
     }
 
+    fn secrets(self) -> Secrets {
+        Secrets {
+            token: self.fields.text("token"),
+            token_file: self.path("tokenFile"),
+            username: self.fields.text("username"),
+            password: self.fields.text("password"),
+        }
+    }
+
+    /// For a user with no token or password.
     fn login(self, cluster: Option<Entry<'_>>) -> Result<Option<Login>, BackendError> {
-        if let Some(token) =
-            self.path("tokenFile").map(Login::TokenFile).or(self.fields.text("token").map(Login::Token))
-        {
-            return Ok(Some(token));
-        }
-        if let Some(name) = self.fields.text("username") {
-            return Ok(Some(Login::Password(name, self.fields.text("password"))));
-        }
         if let Some(provider) = self.fields.nested("auth-provider") {
             return match provider.text("name").unwrap_or_default().as_str() {
                 "oidc" => Ok(Some(Login::Oidc(Oidc { path: self.file.path.clone(), user: self.name.to_owned() }))),

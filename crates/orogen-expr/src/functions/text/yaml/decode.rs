@@ -11,6 +11,15 @@ use crate::functions::Failure;
 use crate::limits::{Exceeded, check_value};
 
 pub(super) fn decode(text: &str) -> Result<Value, Failure> {
+    with_decoder(text, |decoder| decoder.only_document())
+}
+
+/// Null if the text holds no document.
+pub(super) fn decode_first(text: &str) -> Result<Value, Failure> {
+    with_decoder(text, |decoder| Ok(decoder.first_document()?.unwrap_or_else(|| Value::null(Type::Dynamic))))
+}
+
+fn with_decoder(text: &str, read: fn(&mut Decoder<'_>) -> Result<Value, Failure>) -> Result<Value, Failure> {
     // The parser cannot end a block scalar without a line break, so one is lent to it.
     let text = text.trim_start_matches('\u{feff}');
     let (ended_lines, last_line) = text.split_at(text.rfind('\n').map_or(0, |at| at + 1));
@@ -20,7 +29,7 @@ pub(super) fn decode(text: &str) -> Result<Value, Failure> {
     let mut parser = Parser::new();
     parser.set_input(input.as_bytes());
     let lent_break_end = lends_break.then_some(input.len() as u64);
-    Decoder { parser, lent_break_end, anchors: HashMap::default() }.document()
+    read(&mut Decoder { parser, lent_break_end, anchors: HashMap::default() })
 }
 
 /// The parser panics on `[!tag, ...]`. Scanning a copy with a space before each such comma finds those safely.
@@ -68,14 +77,19 @@ impl Decoder<'_> {
         self.parser.parse().map_err(syntax_error)
     }
 
-    fn document(&mut self) -> Result<Value, Failure> {
+    fn first_document(&mut self) -> Result<Option<Value>, Failure> {
         self.next()?;
         if self.next()?.data == EventData::StreamEnd {
-            return Err(Failure::argument(0, "the text holds no YAML document"));
+            return Ok(None);
         }
         let first = self.next()?;
         let value = self.node(first, 0)?;
         self.next()?;
+        Ok(Some(value))
+    }
+
+    fn only_document(&mut self) -> Result<Value, Failure> {
+        let value = self.first_document()?.ok_or_else(|| Failure::argument(0, "the text holds no YAML document"))?;
         match self.next()? {
             Event { data: EventData::StreamEnd, .. } => Ok(value),
             extra => Err(invalid("a second document starts, and only one can be read", extra.start_mark)),

@@ -17,9 +17,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .describe("Writes a value as YAML in block style."),
 ];
 
-/// The value of one YAML document, as `yamldecode` reads it, or `None` if it is not valid.
+/// The value of the first YAML document, which is null if there is none, or `None` if it is not valid.
 pub fn decode_yaml(text: &str) -> Option<Value> {
-    decode::decode(text).ok()
+    decode::decode_first(text).ok()
 }
 
 fn encode(args: &Args) -> Result<Value, Failure> {
