@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use orogen_addr::Dialect;
 use orogen_host::Env;
 use orogen_value::Value;
 
@@ -14,15 +15,21 @@ use crate::error::{BackendError, invalid};
 pub struct Arguments<'a> {
     pub value: &'a Value,
     pub env: &'a Env,
+    pub dialect: Dialect,
 }
 
 impl<'a> Arguments<'a> {
     pub fn new(value: &'a Value, env: &'a Env) -> Self {
-        Self { value, env }
+        Self { value, env, dialect: Dialect::default() }
     }
 
     pub fn text(self, name: &str) -> Option<String> {
         self.get(name)?.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+    }
+
+    /// For an argument whose empty text has a meaning.
+    pub(crate) fn text_even_if_empty(self, name: &str) -> Option<&'a str> {
+        self.get(name)?.as_str()
     }
 
     pub fn required(self, name: &str) -> Result<String, BackendError> {

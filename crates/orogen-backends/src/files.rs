@@ -64,13 +64,18 @@ pub fn file_or_text(env: &Env, text: &str) -> Result<String, BackendError> {
     if resolve(env, text).exists() { read_file(env, text) } else { Ok(text.to_owned()) }
 }
 
+/// A file of certificates or keys, whose comments may be in any encoding.
+pub fn read_pem(env: &Env, path: &str) -> Result<String, BackendError> {
+    Ok(encoding_rs::UTF_8.decode(&read_bytes(env, path)?).0.into_owned())
+}
+
 /// The PEM text of a file of authorities.
 pub fn read_certificates(env: &Env, path: &str) -> Result<String, BackendError> {
-    let pem = read_file(env, path)?;
-    match orogen_host::tls::certificates(&pem) {
-        Some(_) => Ok(pem),
-        None => Err(invalid(format!("{path} holds no valid certificates"))),
+    let pem = read_pem(env, path)?;
+    if orogen_host::tls::authorities_in(pem.as_bytes()).is_empty() {
+        return Err(invalid(format!("{path} holds no valid certificates")));
     }
+    Ok(pem)
 }
 
 /// The PEM text of the authorities in a directory and below it.

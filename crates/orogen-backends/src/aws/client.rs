@@ -157,10 +157,8 @@ impl Client {
 
     /// The first credentials, and then the role that the settings name.
     fn sign_in(&self, identity: &mut Identity) -> Result<Credentials, BackendError> {
-        // A sign-in helper may have put a new session into the files.
-        let reread = identity.has_signed_in.then(|| Profiles::load(&self.settings));
-        identity.has_signed_in = true;
-        let first = self.first_credentials(reread.as_ref().unwrap_or_else(|| self.profiles()));
+        let is_renewal = std::mem::replace(&mut identity.has_signed_in, true);
+        let first = self.first_credentials(is_renewal);
         let credentials = match &self.settings.assume_role {
             Some(role) => self.assume_role(role, &identity.source.renew(first.map(expiring), self.clock.now())?)?,
             None => first?,

@@ -2,6 +2,8 @@
 //!
 //! The SDK's own chain would run a profile's `credential_process` in the process's directory and with its variables.
 //! So the choice is made here, and [`super::sdk`] is asked for one source at a time.
+//!
+//! The choice rests on the files as they were first read, so a renewal comes to the same source.
 
 use std::time::SystemTime;
 
@@ -9,44 +11,43 @@ use aws_credential_types::Credentials;
 use orogen_host::Env;
 
 use super::profiles::{Profiles, Section};
-use super::sdk::{self, Machine};
+use super::sdk::{self, Machine, SESSION_PROPERTIES};
 use super::settings::{KEY_VARIABLES, Role, WebToken};
 use super::{Client, process};
 use crate::error::{BackendError, invalid};
 
-const SSO_OR_LOGIN: [&str; 3] = ["sso_account_id", "sso_role_name", "login_session"];
-
 impl Client {
     /// What the arguments give, or else the standard chain, which a profile named there enters past the environment.
-    pub(super) fn first_credentials(&self, profiles: &Profiles) -> Result<Credentials, BackendError> {
-        let settings = self.settings();
-        if let Some((role, token)) = &settings.web_identity {
-            return self.assume_role_with_token(role, token);
-        }
+    pub(super) fn first_credentials(&self, is_renewal: bool) -> Result<Credentials, BackendError> {
+        let (settings, profiles) = (self.settings(), self.profiles());
+        profiles.check_required()?;
         if let Some(keys) = &settings.keys {
             return Ok(keys.clone());
+        }
+        if let Some((role, token)) = &settings.web_identity {
+            return self.assume_role_with_token(role, token);
         }
         if settings.profile.is_none() && KEY_VARIABLES.iter().any(|name| settings.env.var(name).is_some()) {
             return keys_in_variables(&settings.env);
         }
         match profiles.selected()? {
-            Some(profile) => self.sign_in_as(profiles, profile),
-            None => self.role_of_machine(profiles),
+            Some(profile) => self.sign_in_as(profile, is_renewal),
+            None => sdk::role_of(Machine::Either, self),
         }
     }
 
     /// Signs in as the last of a profile's sources, and assumes each role on the way back.
-    fn sign_in_as(&self, profiles: &Profiles, selected: &Section) -> Result<Credentials, BackendError> {
-        let chain = with_sources(profiles, selected)?;
+    fn sign_in_as(&self, selected: &Section, is_renewal: bool) -> Result<Credentials, BackendError> {
+        let chain = with_sources(self.profiles(), selected)?;
         let last = chain.last().copied().unwrap_or(selected);
         let mut roles: Vec<_> = chain.iter().filter_map(|profile| role_in(profile)).collect();
-        let mut credentials = match self.own_credentials(profiles, last)? {
+        let mut credentials = match self.own_credentials(last, is_renewal)? {
             Own::Plain(credentials) => credentials,
             Own::OfItsRole(credentials) => {
                 roles.pop();
                 credentials
             }
-            Own::Nothing if last.name == selected.name => self.role_of_machine(profiles)?,
+            Own::Nothing if last.name == selected.name => sdk::role_of(Machine::Either, self)?,
             Own::Nothing => return Err(faulty(last, "has no credentials with which to assume a role")),
         };
         for role in roles.iter().rev() {
@@ -56,23 +57,24 @@ impl Client {
     }
 
     /// What a profile gives without the help of another. The order is the peers'.
-    fn own_credentials(&self, profiles: &Profiles, profile: &Section) -> Result<Own, BackendError> {
+    fn own_credentials(&self, profile: &Section, is_renewal: bool) -> Result<Own, BackendError> {
         let env = &self.settings().env;
         let credentials = if let Some(keys) = keys_in_profile(profile)? {
-            keys
+            if is_renewal { self.latest_keys(profile)? } else { keys }
         } else if let Some(source) = profile.get("credential_source") {
             match source.to_ascii_lowercase().as_str() {
                 "environment" => keys_in_variables(env)?,
-                "ecscontainer" => sdk::role_of(Machine::Container, self, profiles)?,
-                "ec2instancemetadata" => sdk::role_of(Machine::Instance, self, profiles)?,
+                "ecscontainer" => sdk::role_of(Machine::Container, self)?,
+                "ec2instancemetadata" => sdk::role_of(Machine::Instance, self)?,
                 _ => return Err(faulty(profile, "has a credential_source that is not known")),
             }
         } else if let Some(path) = profile.get("web_identity_token_file") {
             let role = Role::in_profile(profile, &[("DurationSeconds", "duration_seconds")]);
             let role = role.ok_or_else(|| faulty(profile, "has web_identity_token_file and no role_arn"))?;
             return self.assume_role_with_token(&role, &WebToken::File(path.to_owned())).map(Own::OfItsRole);
-        } else if SSO_OR_LOGIN.iter().any(|name| profile.get(name).is_some()) {
-            sdk::resume_session(self, profiles, profile)?
+        } else if SESSION_PROPERTIES.iter().any(|name| profile.get(name).is_some()) {
+            check_session(profile)?;
+            sdk::resume_session(self, profile)?
         } else if let Some(command_line) = profile.get("credential_process") {
             process::run(env, command_line)?
         } else {
@@ -81,9 +83,13 @@ impl Client {
         Ok(Own::Plain(credentials))
     }
 
-    fn role_of_machine(&self, profiles: &Profiles) -> Result<Credentials, BackendError> {
-        let machine = if self.settings().use_instance_metadata { Machine::Either } else { Machine::Container };
-        sdk::role_of(machine, self, profiles)
+    /// A sign-in helper may have put a new session in the place of the profile's keys.
+    fn latest_keys(&self, profile: &Section) -> Result<Credentials, BackendError> {
+        let profiles = Profiles::load(self.settings());
+        let latest = profiles.section("profile", &profile.name);
+        let latest = latest.filter(|latest| latest.file_of_keys == profile.file_of_keys);
+        let keys = latest.map(keys_in_profile).transpose()?.flatten();
+        keys.ok_or_else(|| faulty(profile, "no longer takes its keys from the same file"))
     }
 }
 
@@ -118,6 +124,19 @@ fn with_sources<'a>(profiles: &'a Profiles, selected: &'a Section) -> Result<Vec
             Some(name) => profiles.named(name)?,
         };
     }
+}
+
+fn check_session(profile: &Section) -> Result<(), BackendError> {
+    let lacks = |name: &&str| profile.get(name).is_none();
+    let mut needed = vec!["sso_account_id", "sso_role_name"];
+    if lacks(&"sso_session") {
+        needed.extend(["sso_start_url", "sso_region"]);
+    }
+    let missing: Vec<_> = needed.into_iter().filter(lacks).collect();
+    if missing.is_empty() || !lacks(&"login_session") {
+        return Ok(());
+    }
+    Err(faulty(profile, &format!("is set up for SSO, but lacks {}", missing.join(", "))))
 }
 
 fn role_in(profile: &Section) -> Option<Role> {

@@ -1,6 +1,7 @@
 //! Signed requests to AWS, with the credential chain that its other tools use.
 
 mod client;
+mod connector;
 mod credentials;
 mod endpoints;
 mod ini;

@@ -12,11 +12,10 @@ use crate::BackendError;
 /// No error quotes the command line or what it printed, since either may hold a secret.
 pub fn run(env: &Env, command_line: &str) -> Result<Credentials, BackendError> {
     // The program may ask for a one-time code.
-    let output = shell(env, command_line).stdin(Stdio::inherit()).output();
+    let output = shell(env, command_line).stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
     let output = output.map_err(|error| no_credentials(&format!("credential_process cannot be run: {error}")))?;
     if !output.status.success() {
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        return Err(no_credentials(&format!("credential_process ended with {}: {}", output.status, complaint.trim())));
+        return Err(no_credentials(&format!("credential_process ended with {}", output.status)));
     }
     parse(&output.stdout).ok_or_else(|| no_credentials("credential_process did not print credentials of version 1"))
 }
@@ -32,8 +31,9 @@ fn parse(printed: &[u8]) -> Option<Credentials> {
         Some(time) => Some(parse_expiry(time)?),
         None => None,
     };
-    let token = text("SessionToken").map(str::to_owned);
-    Some(Credentials::new(text("AccessKeyId")?, text("SecretAccessKey")?, token, expiry, "process"))
+    let filled = |name| text(name).filter(|text| !text.is_empty());
+    let token = filled("SessionToken").map(str::to_owned);
+    Some(Credentials::new(filled("AccessKeyId")?, filled("SecretAccessKey")?, token, expiry, "process"))
 }
 
 #[cfg(not(windows))]

@@ -12,6 +12,8 @@ const DEFAULT: &str = "default";
 /// A profile, an `sso-session` or a `services` section, merged from every file that has it.
 pub struct Section {
     pub name: String,
+    /// The file that gave its access key.
+    pub file_of_keys: Option<String>,
     properties: Properties,
 }
 
@@ -27,6 +29,8 @@ pub struct Profiles {
     sections: BTreeMap<(String, String), Section>,
     /// `None` stands for the default profile, which then need not exist.
     selected: Option<String>,
+    /// By the argument or `AWS_PROFILE`. The peers then want it to exist, even if nothing in it is used.
+    is_required: bool,
     /// A file that cannot be read matters only once credentials are to come from the files.
     unreadable: Option<BackendError>,
 }
@@ -36,15 +40,16 @@ impl Profiles {
     pub fn load(settings: &Settings) -> Self {
         let variable = |name| settings.env.var(name);
         let older = variable("AWS_DEFAULT_PROFILE").filter(|name| *name != DEFAULT);
-        let selected = settings.profile.as_deref().or(variable("AWS_PROFILE")).or(older).map(str::to_owned);
-        let mut profiles = Self { sections: BTreeMap::new(), selected, unreadable: None };
+        let required = settings.profile.as_deref().or(variable("AWS_PROFILE"));
+        let (selected, is_required) = (required.or(older).map(str::to_owned), required.is_some());
+        let mut profiles = Self { sections: BTreeMap::new(), selected, is_required, unreadable: None };
         for path in &settings.config_files {
             let sections = profiles.read(settings, path);
-            profiles.add_configuration(sections);
+            profiles.add_configuration(path, sections);
         }
         for path in &settings.credentials_files {
             for (name, properties) in profiles.read(settings, path) {
-                profiles.add("profile", &name, properties);
+                profiles.add(path, "profile", &name, properties);
             }
         }
         profiles
@@ -61,20 +66,24 @@ impl Profiles {
         BTreeMap::new()
     }
 
-    fn add_configuration(&mut self, sections: BTreeMap<String, Properties>) {
+    fn add_configuration(&mut self, path: &str, sections: BTreeMap<String, Properties>) {
         let has_long_default = sections.keys().any(|heading| heading.split_whitespace().eq(["profile", DEFAULT]));
         for (heading, properties) in sections {
             match heading.split_once([' ', '\t']) {
-                Some((kind, name)) => self.add(kind, ini::unquoted(name.trim()), properties),
-                None if heading == DEFAULT && !has_long_default => self.add("profile", DEFAULT, properties),
+                Some((kind, name)) => self.add(path, kind, ini::unquoted(name.trim()), properties),
+                None if heading == DEFAULT && !has_long_default => self.add(path, "profile", DEFAULT, properties),
                 None => {}
             }
         }
     }
 
-    fn add(&mut self, kind: &str, name: &str, properties: Properties) {
-        let empty = Section { name: name.to_owned(), properties: Properties::new() };
-        self.sections.entry((kind.to_owned(), name.to_owned())).or_insert(empty).properties.extend(properties);
+    fn add(&mut self, path: &str, kind: &str, name: &str, properties: Properties) {
+        let empty = Section { name: name.to_owned(), file_of_keys: None, properties: Properties::new() };
+        let section = self.sections.entry((kind.to_owned(), name.to_owned())).or_insert(empty);
+        if properties.contains_key("aws_access_key_id") {
+            section.file_of_keys = Some(path.to_owned());
+        }
+        section.properties.extend(properties);
     }
 
     pub fn section(&self, kind: &str, name: &str) -> Option<&Section> {
@@ -90,6 +99,14 @@ impl Profiles {
             Some(name) => self.named(name).map(Some),
             None => Ok(self.current()),
         }
+    }
+
+    /// Fails if the profile that was asked for does not exist.
+    pub fn check_required(&self) -> Result<(), BackendError> {
+        if self.is_required && self.current().is_none() {
+            self.selected()?;
+        }
+        Ok(())
     }
 
     fn current(&self) -> Option<&Section> {

@@ -5,23 +5,21 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::time::Duration;
 
 use aws_config::imds::client::EndpointMode;
 use aws_config::{BehaviorVersion, Region};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
-use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn};
-use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
-use aws_smithy_runtime_api::client::result::ConnectorError;
-use orogen_host::http::{self, with_causes};
+use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
+use orogen_host::http::with_causes;
 use url::Url;
 
 use super::Client;
+use super::connector::Connector;
 use super::credentials::no_credentials;
 use super::endpoints::Place;
-use super::profiles::{Profiles, Section};
+use super::profiles::Section;
 use crate::error::{BackendError, invalid};
 use crate::runtime::block_on;
 
@@ -33,7 +31,7 @@ const CONTAINER_VARIABLES: [&str; 3] = [
 const CONTAINER_TOKEN_FILE: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE";
 const METADATA_DISABLED: &str = "AWS_EC2_METADATA_DISABLED";
 const LOGIN_CACHE: &str = "AWS_LOGIN_CACHE_DIRECTORY";
-const SSO_PROPERTIES: [&str; 6] =
+pub const SESSION_PROPERTIES: [&str; 6] =
     ["sso_session", "sso_start_url", "sso_region", "sso_account_id", "sso_role_name", "login_session"];
 
 type Variables = HashMap<String, String>;
@@ -47,8 +45,8 @@ pub enum Machine {
     Either,
 }
 
-pub fn role_of(machine: Machine, client: &Client, profiles: &Profiles) -> Result<Credentials, BackendError> {
-    let (settings, env) = (client.settings(), &client.settings().env);
+pub fn role_of(machine: Machine, client: &Client) -> Result<Credentials, BackendError> {
+    let (settings, env, profiles) = (client.settings(), &client.settings().env, client.profiles());
     let mut variables = Variables::new();
     let mut set = |name: &str, value: Option<&str>| variables.extend(value.map(|value| (name.into(), value.into())));
     if machine != Machine::Instance {
@@ -58,7 +56,7 @@ pub fn role_of(machine: Machine, client: &Client, profiles: &Profiles) -> Result
         let token_file = env.var(CONTAINER_TOKEN_FILE).map(|path| env.path(path));
         set(CONTAINER_TOKEN_FILE, token_file.as_ref().and_then(|path| path.to_str()));
     }
-    if machine == Machine::Container {
+    if machine == Machine::Container || !settings.use_instance_metadata {
         set(METADATA_DISABLED, Some("true"));
     } else {
         let endpoint = settings.metadata_endpoint.as_deref().or(profiles.get("ec2_metadata_service_endpoint"));
@@ -71,22 +69,22 @@ pub fn role_of(machine: Machine, client: &Client, profiles: &Profiles) -> Result
         }
         set("AWS_EC2_METADATA_SERVICE_ENDPOINT", endpoint);
         set("AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE", mode);
-        set(METADATA_DISABLED, env.var(METADATA_DISABLED));
     }
+    let refuses_v1 = settings.refuses_metadata_v1.unwrap_or_else(|| profiles.is_on("ec2_metadata_v1_disabled"));
     // A proxy that the arguments name would answer with a role of its own.
-    ask(variables, String::new(), &client.place("sts")?, client.new_http(None)?)
+    ask(variables, String::new(), &client.place("sts")?, Connector::new(client.new_http(None)?, !refuses_v1))
 }
 
 /// Uses the session that `aws sso login` or `aws login` has left in the home directory, and renews it.
-pub fn resume_session(client: &Client, profiles: &Profiles, profile: &Section) -> Result<Credentials, BackendError> {
+pub fn resume_session(client: &Client, profile: &Section) -> Result<Credentials, BackendError> {
     let line = |name: &str, value: Option<&str>| value.map(|value| format!("{name} = {value}\n"));
     let mut config = String::from("[default]\n");
-    config.extend(SSO_PROPERTIES.map(|name| line(name, profile.get(name))).into_iter().flatten());
+    config.extend(SESSION_PROPERTIES.map(|name| line(name, profile.get(name))).into_iter().flatten());
     if let Some(name) = profile.get("sso_session")
-        && let Some(session) = profiles.section("sso-session", name)
+        && let Some(session) = client.profiles().section("sso-session", name)
     {
         config.push_str(&format!("[sso-session {name}]\n"));
-        config.extend(SSO_PROPERTIES.map(|name| line(name, session.get(name))).into_iter().flatten());
+        config.extend(SESSION_PROPERTIES.map(|name| line(name, session.get(name))).into_iter().flatten());
     }
 
     let env = &client.settings().env;
@@ -107,11 +105,11 @@ pub fn resume_session(client: &Client, profiles: &Profiles, profile: &Section) -
     if let Some(region) = profile.get("region") {
         place.region = region.to_owned();
     }
-    ask(variables, config, &place, client.http()?.clone())
+    ask(variables, config, &place, Connector::new(client.http()?.clone(), false))
 }
 
 /// `config` is the text of the only configuration file.
-fn ask(variables: Variables, config: String, place: &Place, http: http::Client) -> Result<Credentials, BackendError> {
+fn ask(variables: Variables, config: String, place: &Place, connector: Connector) -> Result<Credentials, BackendError> {
     let loader = aws_config::defaults(BehaviorVersion::latest())
         .env(variables.into())
         .profile_files(EnvConfigFiles::builder().with_contents(EnvConfigFileKind::Config, config).build())
@@ -119,56 +117,11 @@ fn ask(variables: Variables, config: String, place: &Place, http: http::Client) 
         .use_fips(place.use_fips)
         .use_dual_stack(place.use_dual_stack)
         .http_client(http_client_fn(move |settings, _| {
-            SharedHttpConnector::new(Connector { http: http.clone(), timeout: settings.read_timeout() })
+            SharedHttpConnector::new(connector.with_timeout(settings.read_timeout()))
         }));
     block_on(async {
         let chain =
             loader.load().await.credentials_provider().ok_or_else(|| no_credentials("the SDK has no source"))?;
         chain.provide_credentials().await.map_err(|error| no_credentials(&with_causes(&error)))
     })?
-}
-
-/// Sends each of the SDK's requests once. It retries by itself.
-#[derive(Clone, Debug)]
-struct Connector {
-    http: http::Client,
-    /// Short for a metadata service, which most machines lack.
-    timeout: Option<Duration>,
-}
-
-impl HttpConnector for Connector {
-    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        let connector = self.clone();
-        let sending = tokio::task::spawn_blocking(move || connector.send(&request));
-        HttpConnectorFuture::new(async { sending.await.map_err(failed)? })
-    }
-}
-
-impl Connector {
-    fn send(&self, request: &HttpRequest) -> Result<HttpResponse, ConnectorError> {
-        let mut builder = self.http.request(request.method().parse().map_err(failed)?, request.uri());
-        for (name, value) in request.headers() {
-            builder = builder.header(name, value);
-        }
-        if let Some(timeout) = self.timeout {
-            builder = builder.timeout(timeout);
-        }
-        // The SDK's message would repeat the causes, which ours already holds.
-        let response = match http::send(builder.body(request.body().bytes().unwrap_or_default().to_vec())) {
-            Ok(response) => response,
-            Err(error) if error.is_transient() => return Err(ConnectorError::io(error.to_string().into())),
-            Err(error) => return Err(failed(error)),
-        };
-        let mut answer = HttpResponse::new(response.status.as_u16().try_into().map_err(failed)?, response.body.into());
-        for (name, value) in &response.headers {
-            if let Ok(value) = value.to_str() {
-                answer.headers_mut().append(name.to_string(), value.to_owned());
-            }
-        }
-        Ok(answer)
-    }
-}
-
-fn failed(error: impl ToString) -> ConnectorError {
-    ConnectorError::other(error.to_string().into(), None)
 }

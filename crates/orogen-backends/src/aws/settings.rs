@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use aws_credential_types::Credentials;
+use orogen_addr::Dialect;
 use orogen_host::Env;
-use orogen_host::http::Proxies;
+use orogen_host::http::{Proxies, Proxy};
 use orogen_provider::{Attribute, Block, Nesting};
 use orogen_value::{Type, Value};
 
@@ -82,6 +83,8 @@ pub struct Settings {
     pub config_files: Vec<String>,
     pub credentials_files: Vec<String>,
     pub use_instance_metadata: bool,
+    /// `None` leaves it to the profile.
+    pub refuses_metadata_v1: Option<bool>,
     pub metadata_endpoint: Option<String>,
     pub metadata_endpoint_mode: Option<String>,
     pub web_identity: Option<(Role, WebToken)>,
@@ -107,9 +110,9 @@ pub enum WebToken {
 
 impl Settings {
     pub fn read(arguments: Arguments<'_>) -> Result<Self, BackendError> {
-        let flag = |name, variable| {
-            arguments.flag(name).or_else(|| Some(arguments.env.var(variable)?.eq_ignore_ascii_case("true")))
-        };
+        let is_on = |variable| Some(arguments.env.var(variable)?.eq_ignore_ascii_case("true"));
+        // As in the peers, an argument that is false leaves it to the variable and the profile.
+        let flag = |name, variable| arguments.flag(name).filter(|on| *on).or_else(|| is_on(variable));
         let keys = match (arguments.text("access_key"), arguments.text("secret_key")) {
             (Some(id), Some(secret)) => {
                 Some(Credentials::new(id, secret, arguments.text("token"), None, "configuration"))
@@ -151,7 +154,9 @@ impl Settings {
                 &["AWS_SHARED_CREDENTIALS_FILE"],
                 "credentials",
             ),
-            use_instance_metadata: flag("skip_metadata_api_check", "AWS_EC2_METADATA_DISABLED") != Some(true),
+            use_instance_metadata: arguments.flag("skip_metadata_api_check").or(is_on("AWS_EC2_METADATA_DISABLED"))
+                != Some(true),
+            refuses_metadata_v1: is_on("AWS_EC2_METADATA_V1_DISABLED"),
             metadata_endpoint: arguments
                 .text_or("ec2_metadata_service_endpoint", &["AWS_EC2_METADATA_SERVICE_ENDPOINT"]),
             metadata_endpoint_mode: arguments
@@ -197,9 +202,16 @@ fn expand(env: &Env, path: &str) -> String {
 
 fn proxies(arguments: Arguments<'_>) -> Proxies {
     let variables = Proxies::from_env(arguments.env);
+    // An empty argument turns the variable off.
+    let choose = |name: &str, otherwise: Option<Proxy>| match arguments.text_even_if_empty(name) {
+        Some("") => None,
+        Some(address) => Some(Proxy { address: address.to_owned(), setting: format!("the argument {name}") }),
+        None => otherwise,
+    };
+    let last_resort = if arguments.dialect == Dialect::Terraform { choose("http_proxy", None) } else { None };
     Proxies {
-        http: arguments.text("http_proxy").or(variables.http),
-        https: arguments.text("https_proxy").or(variables.https),
+        http: choose("http_proxy", variables.http),
+        https: choose("https_proxy", variables.https.or(last_resort)),
         except: arguments.text("no_proxy").or(variables.except),
     }
 }

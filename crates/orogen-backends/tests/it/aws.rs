@@ -5,6 +5,7 @@ use orogen_host::Env;
 use orogen_testkit::servers::{Answer, Call, Certificates, Web};
 use serde_json::json;
 
+use crate::stand_in::StandIn;
 use crate::{Root, open, value};
 
 pub const EXPIRY: &str = "2099-01-01T00:00:00Z";
@@ -72,8 +73,17 @@ role_arn = role
 source_profile = empty
 [profile half]
 aws_access_key_id = HALF
+[profile no-account]
+sso_session = work
+credential_process = echo hunter2
+[profile only-url]
+sso_start_url = https://sso.test/start
+[profile only-region]
+sso_region = eu-west-1
+[profile tokenless]
+credential_process = echo '{"Version": 1, "AccessKeyId": "KEY", "SecretAccessKey": "s", "SessionToken": ""}'
 [profile failing]
-credential_process = echo locked >&2; exit 3
+credential_process = exit 3
 [profile garbled]
 credential_process = echo hunter2
 [profile trusting]
@@ -267,7 +277,10 @@ fn a_faulty_profile_does_not_give_way_to_the_instance() {
         ("mfa", "mfa_serial"),
         ("of-empty", "\"empty\" has no credentials"),
         ("half", "needs both"),
-        ("failing", "locked"),
+        ("no-account", "lacks sso_account_id, sso_role_name)"),
+        ("only-url", "lacks sso_account_id, sso_role_name, sso_region)"),
+        ("only-region", "lacks sso_account_id, sso_role_name, sso_start_url)"),
+        ("failing", "ended with exit status: 3"),
         ("garbled", "did not print credentials"),
         ("variables", "must both be set"),
         ("container", "no AWS credentials"),
@@ -304,4 +317,88 @@ fn a_refused_sign_in_is_not_a_refusal_by_the_store() {
     assert_eq!((error.kind(), error.is_from_sign_in()), (ErrorKind::Denied, true));
     let outcome = open("s3", &json!({ "bucket": "states", "key": "key" }), &env).read();
     assert!(matches!(outcome, Err(orogen_state::Error::NotSent(_))));
+}
+
+/// The signer, or else the error.
+fn outcome(mut arguments: serde_json::Value, env: &Env) -> String {
+    (arguments["bucket"], arguments["key"]) = ("states".into(), "key".into());
+    match open("s3", &arguments, env).read() {
+        Ok(stored) => String::from_utf8(stored.unwrap().bytes).unwrap(),
+        Err(error) => error.to_string(),
+    }
+}
+
+#[test]
+fn arguments_and_variables_rank_as_in_the_peers() {
+    let (aws, root) = (Web::start(None, answer), root("any"));
+    let keys = json!({ "access_key": "ARGUMENT", "secret_key": "s" });
+    let mut keys_and_web = keys.clone();
+    keys_and_web["assume_role_with_web_identity"] = json!({ "role_arn": "web", "web_identity_token": "token" });
+    let file = ("AWS_SHARED_CREDENTIALS_FILE", "keys");
+    let cases: [(_, &[_], _); _] = [
+        (keys_and_web, &[], "ARGUMENT"),
+        (keys, &[("AWS_DEFAULT_PROFILE", "absent")], "ARGUMENT"),
+        (json!({ "shared_credentials_file": "keys" }), &[], "FILE-any"),
+        (json!({ "shared_credentials_file": "absent" }), &[file], "FILE-any"),
+        (json!({ "shared_credentials_files": ["absent"] }), &[file], "INSTANCE"),
+        (json!({}), &[file, ("AWS_SECRET_ACCESS_KEY", "s")], "FILE-any"),
+        (json!({ "skip_metadata_api_check": false }), &[("AWS_EC2_METADATA_DISABLED", "true")], "INSTANCE"),
+    ];
+    for (arguments, variables, signer) in cases {
+        assert_eq!(outcome(arguments.clone(), &env_of(&root, &aws, variables)), signer, "{arguments} {variables:?}");
+    }
+    let skipping = json!({ "skip_metadata_api_check": true, "profile": "instance" });
+    assert!(outcome(skipping, &env_of(&root, &aws, &[])).contains("no AWS credentials"));
+}
+
+#[test]
+fn a_named_profile_must_exist_even_beside_keys() {
+    let (aws, root) = (Web::start(None, answer), root("any"));
+    let env = env_of(&root, &aws, &[("AWS_ACCESS_KEY_ID", "KEY"), ("AWS_SECRET_ACCESS_KEY", "s")]);
+    for found in [
+        outcome(json!({ "access_key": "ARGUMENT", "secret_key": "s", "profile": "absent" }), &env),
+        outcome(json!({}), &env.with_vars([("AWS_PROFILE", "absent")])),
+    ] {
+        assert!(found.contains("\"absent\" does not exist"), "{found}");
+    }
+}
+
+#[test]
+fn an_empty_session_token_is_not_sent() {
+    let (aws, root) = (StandIn::plain(|_, _| Answer::new(200, "")), root("any"));
+    read(&aws.web, &env_of(&root, &aws.web, &[("AWS_PROFILE", "tokenless")]), "/states/key").unwrap();
+    assert!(!aws.last("/states").headers.contains_key("x-amz-security-token"));
+}
+
+#[test]
+fn an_instance_that_gives_no_token_is_asked_without_one() {
+    for status in [Some(403), Some(404), Some(405), None] {
+        let aws = Web::start(None, move |call| match call.uri.path() {
+            "/latest/api/token" => status.map_or(Answer::HANG_UP, |status| Answer::new(status, "")),
+            _ if call.headers.contains_key("x-aws-ec2-metadata-token") => Answer::new(401, ""),
+            _ => answer(call),
+        });
+        let root = root("any");
+        assert_eq!(outcome(json!({}), &env_of(&root, &aws, &[])), "INSTANCE");
+        if status.is_some() {
+            let env = env_of(&root, &aws, &[("AWS_EC2_METADATA_V1_DISABLED", "true")]);
+            assert!(outcome(json!({}), &env).contains("no AWS credentials"));
+            std::fs::write(root.0.path().join("home/.aws/config"), "[default]\nec2_metadata_v1_disabled = true")
+                .unwrap();
+            assert!(outcome(json!({}), &env_of(&root, &aws, &[])).contains("no AWS credentials"));
+        }
+    }
+}
+
+#[test]
+fn an_instance_that_needs_tokens_is_asked_again_after_a_passing_failure() {
+    let mut has_failed = false;
+    let aws = Web::start(None, move |call| match call.uri.path() {
+        "/latest/api/token" if !std::mem::replace(&mut has_failed, true) => Answer::HANG_UP,
+        path if path.contains("meta-data") && call.header("x-aws-ec2-metadata-token") != "token" => {
+            Answer::new(401, "")
+        }
+        _ => answer(call),
+    });
+    assert_eq!(outcome(json!({}), &env_of(&root("any"), &aws, &[])), "INSTANCE");
 }

@@ -2,11 +2,15 @@
 
 use std::sync::mpsc;
 
+use orogen_addr::Dialect;
+use orogen_backends::Arguments;
+use orogen_backends::remote::KINDS;
+use orogen_state::DEFAULT_WORKSPACE;
 use orogen_testkit::servers::{Answer, Web};
 use serde_json::json;
 
 use crate::aws::EXPIRY;
-use crate::{Root, open};
+use crate::{Root, open, value};
 
 const KEYS: &str = "aws_access_key_id = KEY\naws_secret_access_key = s\n";
 const SSO: &str = "sso_start_url = work\nsso_region = us-gov-east-1\nsso_account_id = 1\nsso_role_name = admin\n";
@@ -25,7 +29,11 @@ fn first_host(profile: &str, variables: &[(&str, &str)]) -> String {
     ]);
     let env =
         root.env(&[("HTTPS_PROXY", &proxy.url), ("AWS_REGION", "us-east-2")]).with_vars(variables.iter().copied());
-    assert!(open("s3", &json!({ "bucket": "states", "key": "key", "max_retries": 0 }), &env).read().is_err());
+    // Being false, the two flags leave it to the variables and the profile.
+    let arguments = json!({
+        "bucket": "states", "key": "key", "max_retries": 0, "use_fips_endpoint": false, "use_dualstack_endpoint": false,
+    });
+    assert!(open("s3", &arguments, &env).read().is_err());
     hosts.try_recv().unwrap()
 }
 
@@ -38,6 +46,7 @@ fn the_profile_and_the_variables_choose_the_host() {
         (&[KEYS], &[], "states.s3.us-east-2.amazonaws.com"),
         (&[KEYS, fips, dual_stack], &[], "states.s3-fips.dualstack.us-east-2.amazonaws.com"),
         (&[KEYS, fips], &[("AWS_USE_FIPS_ENDPOINT", "false")], "states.s3.us-east-2.amazonaws.com"),
+        (&[KEYS], &[("AWS_USE_FIPS_ENDPOINT", "true")], "states.s3-fips.us-east-2.amazonaws.com"),
         (&[KEYS, role, fips], &[], "sts-fips.us-east-2.amazonaws.com"),
         (&[KEYS, role, dual_stack], &[], "sts.us-east-2.api.aws"),
         (&[KEYS, role, fips], &[("AWS_REGION", "us-gov-west-1")], "sts.us-gov-west-1.amazonaws.com"),
@@ -52,5 +61,40 @@ fn the_profile_and_the_variables_choose_the_host() {
     ];
     for (lines, variables, host) in cases {
         assert_eq!(first_host(&lines.concat(), variables), host, "{lines:?} {variables:?}");
+    }
+}
+
+#[test]
+fn the_arguments_and_the_dialect_choose_the_proxy() {
+    let (sender, reached) = mpsc::channel();
+    let [argument, variable] = ["argument", "variable"].map(|name| {
+        let sender = sender.clone();
+        Web::start(None, move |_| {
+            let _ = sender.send(name);
+            Answer::new(403, "")
+        })
+    });
+    // It leads to this machine without being a loopback address, so proxies apply to it.
+    let origin = Web::start(None, |_| Answer::new(403, ""));
+    let host = format!("0.0.0.0:{}", origin.address.port());
+    let (http, https) = (("HTTP_PROXY", &*variable.url), ("HTTPS_PROXY", &*variable.url));
+    let cases: [(_, _, _, &[_], _); _] = [
+        (Dialect::OpenTofu, "https", json!({ "https_proxy": argument.url }), &[https], Some("argument")),
+        (Dialect::OpenTofu, "https", json!({ "https_proxy": "" }), &[https], None),
+        (Dialect::OpenTofu, "http", json!({ "http_proxy": "" }), &[http], None),
+        (Dialect::OpenTofu, "https", json!({ "http_proxy": argument.url }), &[], None),
+        (Dialect::Terraform, "https", json!({ "http_proxy": argument.url }), &[], Some("argument")),
+        (Dialect::Terraform, "https", json!({ "http_proxy": argument.url }), &[https], Some("variable")),
+        (Dialect::Terraform, "https", json!({ "http_proxy": argument.url, "https_proxy": "" }), &[], None),
+        (Dialect::Terraform, "https", json!({}), &[http], None),
+    ];
+    let root = Root::with(&[("home/.aws/config", &format!("[default]\nregion = eu-west-1\n{KEYS}"))]);
+    let connect = KINDS.iter().find(|kind| kind.name == "s3").unwrap().connect;
+    for (dialect, scheme, mut arguments, variables, proxy) in cases {
+        (arguments["bucket"], arguments["key"], arguments["max_retries"]) = ("states".into(), "key".into(), 0.into());
+        arguments["endpoint"] = format!("{scheme}://{host}").into();
+        let remote = connect(Arguments { value: &value(&arguments), env: &root.env(variables), dialect }).unwrap();
+        assert!(remote.workspaces.open(DEFAULT_WORKSPACE).unwrap().read().is_err());
+        assert_eq!(reached.try_iter().last(), proxy, "{dialect} {arguments} {variables:?}");
     }
 }

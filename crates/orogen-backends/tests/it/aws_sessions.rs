@@ -135,6 +135,28 @@ fn a_new_session_in_the_credentials_file_replaces_an_expired_one() {
 }
 
 #[test]
+fn a_renewal_keeps_to_the_source_of_the_first_sign_in() {
+    let keys = |id| format!("[default]\naws_access_key_id = {id}\naws_secret_access_key = s\n");
+    let program = r#"credential_process = echo '{"Version": 1, "AccessKeyId": "OTHER", "SecretAccessKey": "s"}'"#;
+    // Each configuration has another identity to fall to, the first the instance's.
+    for config in [String::new(), keys("OTHER"), format!("[default]\n{program}")] {
+        let mut is_first = true;
+        let aws = Web::start(None, move |call| match signer(&call) {
+            "OLD" if !std::mem::take(&mut is_first) => Answer::new(400, "<Error><Code>ExpiredToken</Code></Error>"),
+            _ => answer(call),
+        });
+        let root = Root::with(&[("home/.aws/config", &config), ("home/.aws/credentials", &keys("OLD"))]);
+        let write = |text: &str| std::fs::write(root.0.path().join("home/.aws/credentials"), text).unwrap();
+        let mut store = store(&root, &aws, &[]);
+        assert_eq!(who(&mut *store), "OLD");
+        write("");
+        assert!(matches!(store.read(), Err(Error::NotSent(text)) if text.contains("no longer takes its keys")));
+        write(&format!("{}role_arn = added", keys("NEW")));
+        assert_eq!(who(&mut *store), "NEW");
+    }
+}
+
+#[test]
 fn a_wrong_clock_is_corrected_by_the_first_refusal() {
     let refusals = Arc::new(Mutex::new(0));
     let counted = refusals.clone();

@@ -79,7 +79,9 @@ fn consul_is_reached_through_a_socket() {
 #[test]
 fn a_listed_self_signed_certificate_is_trusted() {
     let (server, certificate) = Server::self_signed();
-    let root = Root::with(&[("trusted/own.pem", &certificate)]);
+    let root = Root::with(&[("trusted/own.pem", "")]);
+    let untidy = [&b"# Autorit\xe9\n-----BEGIN CERTIFICATE-----\nMIIB\n"[..], certificate.as_bytes()].concat();
+    std::fs::write(root.0.path().join("trusted/own.pem"), untidy).unwrap();
     let consul = json!({ "path": "state", "address": server.url("") });
     let s3 = json!({
         "bucket": "states", "key": "key", "region": "eu-west-1", "access_key": "a", "secret_key": "s",

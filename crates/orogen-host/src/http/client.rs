@@ -1,5 +1,6 @@
 //! The one way to make a client.
 
+use std::fmt;
 use std::time::Duration;
 
 use reqwest::blocking::RequestBuilder;
@@ -12,6 +13,9 @@ use crate::tls::Tls;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A dead connection must end in time to try another.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Marks a request that must not be sent, and names the setting of its proxy. A builder can carry no error of ours.
+pub(super) const UNUSABLE_PROXY: &str = "x-orogen-unusable-proxy";
 
 /// How a client differs from the usual one.
 pub struct Settings {
@@ -33,8 +37,19 @@ impl Default for Settings {
 /// Starts requests, which [`super::send`] or [`crate::Retry::send`] then sends. Clones share their connections.
 ///
 /// It follows no redirect, since that would carry a token to another host.
-#[derive(Clone, Debug)]
-pub struct Client(reqwest::blocking::Client);
+#[derive(Clone)]
+pub struct Client {
+    inner: reqwest::blocking::Client,
+    /// Empty unless the route depends on the URL.
+    proxies: Proxies,
+}
+
+/// A proxy's address may hold a password.
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").finish_non_exhaustive()
+    }
+}
 
 impl Client {
     /// Starts a thread, but reads no file and reaches nothing.
@@ -50,11 +65,17 @@ impl Client {
             .connect_timeout(CONNECT_TIMEOUT)
             .timeout(settings.silence_timeout);
         let route = settings.route.unwrap_or_else(|| Route::ByUrl(Proxies::from_env(env)));
-        Ok(Client(route.configure(builder)?.build()?))
+        let proxies = if let Route::ByUrl(proxies) = &route { proxies.clone() } else { Proxies::default() };
+        Ok(Client { inner: route.configure(builder)?.build()?, proxies })
     }
 
     pub fn request(&self, method: Method, url: impl IntoUrl) -> RequestBuilder {
-        self.0.request(method, url)
+        let builder = self.inner.request(method, url);
+        let request = builder.try_clone().and_then(|copy| copy.build().ok());
+        match request.map(|request| self.proxies.for_url(request.url())) {
+            Some(Err(Error::ProxyAddress(setting))) => builder.header(UNUSABLE_PROXY, setting),
+            _ => builder,
+        }
     }
 
     pub fn get(&self, url: impl IntoUrl) -> RequestBuilder {

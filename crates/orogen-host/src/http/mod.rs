@@ -9,7 +9,7 @@ mod send;
 
 pub use causes::{TIMED_OUT, describe, with_causes};
 pub use client::{Client, Settings};
-pub use proxy::{Proxies, Route};
+pub use proxy::{Proxies, Proxy, Route};
 pub use redirect::{MAX_REDIRECTS, redirect_target};
 pub use reqwest::blocking::{RequestBuilder, Response as Stream};
 pub use reqwest::{Method, StatusCode, header};
@@ -24,8 +24,9 @@ use crate::tls;
 pub enum Error {
     #[error(transparent)]
     Tls(#[from] tls::Error),
-    #[error("a proxy's address is not an http, https or socks5 URL")]
-    ProxyAddress,
+    /// With the name of the setting.
+    #[error("{0} is not an http, https or socks5 URL")]
+    ProxyAddress(String),
     #[error("it redirects to a URL that is malformed or less secure")]
     Redirect,
     #[error("{}", describe(.0))]
@@ -38,7 +39,7 @@ impl Error {
     /// Whether the network or the server failed, rather than the settings or a certificate.
     pub fn is_transient(&self) -> bool {
         match self {
-            Error::Tls(_) | Error::ProxyAddress | Error::Redirect => false,
+            Error::Tls(_) | Error::ProxyAddress(_) | Error::Redirect => false,
             Error::Request(error) => !error.is_builder() && !tls::is_refusal(error),
             Error::CutShort(_) => true,
         }

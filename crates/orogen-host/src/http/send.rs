@@ -8,6 +8,7 @@ use reqwest::StatusCode;
 use reqwest::blocking::{Body, RequestBuilder};
 use reqwest::header::{CONTENT_ENCODING, HeaderMap, RETRY_AFTER};
 
+use super::client::UNUSABLE_PROXY;
 use super::{Error, Stream};
 use crate::{Attempt, Retry};
 
@@ -67,6 +68,9 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 pub fn open(request: RequestBuilder) -> Result<Stream, Error> {
     let (client, request) = request.build_split();
     let mut request = request?;
+    if let Some(setting) = request.headers().get(UNUSABLE_PROXY) {
+        return Err(Error::ProxyAddress(String::from_utf8_lossy(setting.as_bytes()).into_owned()));
+    }
     if request.body().and_then(Body::as_bytes).is_some_and(|bytes| bytes.len() > LARGE_BODY) {
         request.timeout_mut().get_or_insert(UPLOAD_TIMEOUT);
     }

@@ -10,7 +10,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 
 use self::trust::Authorities;
-pub use self::trust::system_authorities;
+pub use self::trust::{authorities_in, system_authorities};
 use self::verifier::Verifier;
 use crate::Env;
 use crate::http::causes;
@@ -64,7 +64,11 @@ impl Tls {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let mut listed = Vec::new();
         for pem in self.authorities.iter().chain(&self.extra_authorities) {
-            listed.extend(certificates(pem).ok_or(Error::Authority)?);
+            let found = authorities_in(pem.as_bytes());
+            if found.is_empty() {
+                return Err(Error::Authority);
+            }
+            listed.extend(found);
         }
         let system = if self.authorities.is_none() { Some(env.clone()) } else { None };
         let server_name = self.server_name.clone().map(ServerName::try_from).transpose();
@@ -95,8 +99,8 @@ pub fn is_refusal(error: &(dyn std::error::Error + 'static)) -> bool {
     })
 }
 
-/// The certificates in a text, unless it has none or one that is damaged.
-pub fn certificates(pem: &str) -> Option<Vec<CertificateDer<'static>>> {
+/// The certificates of a chain, unless it has none or one that is damaged.
+fn certificates(pem: &str) -> Option<Vec<CertificateDer<'static>>> {
     let found: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<_, _>>().ok()?;
     if found.is_empty() { None } else { Some(found) }
 }

@@ -1,5 +1,6 @@
 //! The trust store: which authorities there are, and where they are read from.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,8 +8,8 @@ use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 use rustls::{Error, RootCertStore};
-use rustls_native_certs::load_certs_from_paths;
 
 use crate::Env;
 
@@ -63,13 +64,33 @@ impl Authorities {
 /// The certificates in the system's files. As in the peers and OpenSSL, `SSL_CERT_FILE` takes the place of the bundle
 /// and `SSL_CERT_DIR` that of the directories, and neither changes the other.
 pub fn system_authorities(env: &Env) -> Vec<CertificateDer<'static>> {
-    let mut found = load_certs_from_paths(bundle(env).as_deref(), None).certs;
-    for dir in directories(env) {
-        found.extend(load_certs_from_paths(None, Some(&dir)).certs);
-    }
+    let entries = directories(env).into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+    let paths = entries.map(|entry| entry.path()).filter(|path| path.is_file());
+    // Most entries are links to one another.
+    let mut files: BTreeSet<_> = paths.flat_map(std::fs::canonicalize).collect();
+    files.extend(bundle(env));
+    let mut found: Vec<_> = files.iter().flat_map(std::fs::read).flat_map(|pem| authorities_in(&pem)).collect();
     found.sort_unstable_by(|one, other| one[..].cmp(&other[..]));
     found.dedup();
     found
+}
+
+/// The sound certificates of a bundle. As in the peers, whatever else it holds is passed over.
+pub fn authorities_in(pem: &[u8]) -> Vec<CertificateDer<'static>> {
+    // The parser would take a block that is cut short and the next one for a single block.
+    let mut blocks = Vec::<String>::new();
+    for line in encoding_rs::UTF_8.decode(pem).0.split(['\r', '\n']) {
+        // Files that were joined keep their byte-order marks.
+        let line = line.trim_start_matches('\u{feff}');
+        if line.starts_with("-----BEGIN ") {
+            blocks.push(String::new());
+        }
+        if let Some(block) = blocks.last_mut() {
+            block.extend([line, "\n"]);
+        }
+    }
+    let certificates = blocks.iter().flat_map(|block| CertificateDer::from_pem_slice(block.as_bytes()));
+    certificates.filter(|certificate| RootCertStore::empty().add(certificate.clone()).is_ok()).collect()
 }
 
 fn bundle(env: &Env) -> Option<PathBuf> {

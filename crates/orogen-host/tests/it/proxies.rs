@@ -1,4 +1,4 @@
-use orogen_host::http::{self, Client, Error, Proxies, Route, Settings};
+use orogen_host::http::{self, Client, Error, Proxies, Proxy, Route, Settings};
 use orogen_testkit::registry::{Reply, Server};
 use orogen_testkit::servers::{Answer, Certificates, Tunnel, Web};
 
@@ -110,15 +110,30 @@ fn a_socks_proxy_looks_the_name_up() {
 }
 
 #[test]
-fn a_proxy_of_an_unknown_kind_is_not_bypassed() {
-    let env = Scratch::new().env(&[("HTTPS_PROXY", "socks://127.0.0.1:1")]);
-    assert!(matches!(Client::new(&env, Settings::default()), Err(Error::ProxyAddress)));
+fn a_proxy_of_an_unknown_kind_is_named_and_not_bypassed() {
+    let servers = Servers::start();
+    for name in ["HTTP_PROXY", "http_proxy"] {
+        let env = Scratch::new().env(&[(name, "socks://me:hunter2@127.0.0.1:1")]);
+        let client = Client::new(&env, Settings::default()).unwrap();
+        let error: Error = http::send(client.get(servers.url(OUTSIDE))).err().unwrap();
+        assert_eq!(error.to_string(), format!("{name} is not an http, https or socks5 URL"));
+        assert!(!error.is_transient() && servers.origin.received("/").is_empty());
+    }
+}
+
+#[test]
+fn a_proxy_of_an_unknown_kind_is_harmless_while_it_is_not_used() {
+    let (servers, odd) = (Servers::start(), "socks://127.0.0.1:1");
+    let first = &*servers.first.url("");
+    assert_eq!(servers.who_answers(OUTSIDE, &[("HTTPS_PROXY", odd), ("HTTP_PROXY", first)], None), "first");
+    assert_eq!(servers.who_answers(OUTSIDE, &[("HTTP_PROXY", odd), ("NO_PROXY", OUTSIDE)], None), "origin");
+    assert_eq!(servers.who_answers("127.0.0.1", &[("HTTP_PROXY", odd)], None), "origin");
 }
 
 #[test]
 fn exceptions_mean_what_they_do_to_the_peers() {
     let is_direct = |except: &str, url: &str| {
-        let proxy = Some("proxy.test:3128".to_owned());
+        let proxy = Some(Proxy { address: "proxy.test:3128".into(), setting: "any".into() });
         let proxies = Proxies { http: proxy.clone(), https: proxy, except: Some(except.into()) };
         proxies.for_url(&url.parse().unwrap()).unwrap().is_none()
     };

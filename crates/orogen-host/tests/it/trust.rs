@@ -100,7 +100,8 @@ fn a_listed_certificate_needs_no_issuer_but_must_be_in_date() {
 fn the_file_and_the_directories_each_replace_their_own_default() {
     let scratch = with_authorities();
     let found = |variables: &[_]| tls::system_authorities(&scratch.env(variables));
-    let own = tls::certificates(&authority_pem()).unwrap();
+    let own = tls::authorities_in(authority_pem().as_bytes());
+    assert_eq!(own.len(), 1);
     assert_eq!(found(&[("SSL_CERT_FILE", "right/ca.pem"), ("SSL_CERT_DIR", "absent")]), own);
     let usual = found(&[]).len();
     assert!(found(&[("SSL_CERT_FILE", "right/ca.pem")]).len() > usual.min(1));
@@ -127,4 +128,28 @@ fn a_refused_certificate_is_not_retried_and_the_url_is_not_quoted() {
     let message = outcome.err().unwrap().to_string();
     assert!(message.contains("certificate") && !message.contains("hunter2"), "{message}");
     assert_eq!(attempts.get(), 1);
+}
+
+#[test]
+fn a_bundle_is_read_past_whatever_is_damaged() {
+    let (scratch, server, good) = (Scratch::new(), Server::start(), authority_pem());
+    let block = |body| format!("-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----\n");
+    let other = &Certificates::get().authority;
+    for before in [
+        b"# Autorit\xe9\n".to_vec(),
+        block("AA!A").into(),
+        block("AAAA").into(),
+        format!("{}\n", &other[..200]).into(),
+        format!("# {other}").into(),
+        "\u{feff}".into(),
+        "# joined\n\u{feff}".into(),
+    ] {
+        let bundle = [&before[..], good.as_bytes()].concat();
+        assert!(tls::authorities_in(&before).is_empty());
+        assert_eq!(tls::authorities_in(&bundle), tls::authorities_in(good.as_bytes()));
+        std::fs::write(scratch.dir.join("ca.pem"), &bundle).unwrap();
+        assert!(trusts(&scratch.env(&[("SSL_CERT_FILE", "ca.pem")]), Tls::default(), &server));
+        let authorities = Some(String::from_utf8_lossy(&bundle).into_owned());
+        assert!(trusts(&scratch.env(&[]), Tls { authorities, ..Tls::default() }, &server));
+    }
 }

@@ -9,7 +9,7 @@ use orogen_install::{CliConfig, Error, Event, Network, Reporter};
 
 use crate::error::Fallible;
 
-/// Who connects to a backend, and why. Only those two ask. The fields are those of [`Context`].
+/// Who connects to a backend, and why. The fields are those of [`Context`].
 pub struct Caller {
     pub dialect: Dialect,
     pub json_view: Option<JsonView>,

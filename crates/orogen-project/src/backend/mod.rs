@@ -57,7 +57,7 @@ impl Backend {
             return Err(error("A test's record needs the local backend", detail));
         }
         refuse_garbled_variables(env, kinds::variable_prefixes(kind))?;
-        let arguments = Arguments::new(&settings.config, env);
+        let arguments = Arguments { value: &settings.config, env, dialect: caller.dialect };
         let invalid = |cause| error("Invalid backend configuration", format!("In the {kind:?} backend, {cause}."));
         if let Some(flavor) = Flavor::named(kind) {
             let hcp = Hcp::connect(flavor, arguments, caller.into_context(env)?).map_err(invalid)?;

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use crate::Arguments;
 use crate::error::BackendError;
-use crate::files::{read_certificate_dir, read_file};
+use crate::files::{read_certificate_dir, read_file, read_pem};
 use crate::http;
 use crate::remote::encoding::escape_path;
 use crate::remote::{failure, refused, store_error};
@@ -58,7 +58,7 @@ impl Agent {
         let (url, route) = http::parse_agent_url(arguments.env, "address", &address)?;
         let base = http::public(&url).trim_end_matches('/').to_owned();
         let file = |name, variable| {
-            arguments.text_or(name, &[variable]).map(|path| read_file(arguments.env, &path)).transpose()
+            arguments.text_or(name, &[variable]).map(|path| read_pem(arguments.env, &path)).transpose()
         };
         let authorities = match (file("ca_file", "CONSUL_CACERT")?, arguments.variable(&["CONSUL_CAPATH"])) {
             (None, Some(dir)) => Some(read_certificate_dir(arguments.env, &dir)?),

@@ -13,7 +13,7 @@ use super::exec::Exec;
 use super::oidc::Oidc;
 use crate::Arguments;
 use crate::error::{BackendError, invalid};
-use crate::files::{expand_home, read_file, resolve};
+use crate::files::{expand_home, read_file, read_pem, resolve};
 use crate::remote::encoding::escape;
 
 const EXEC_EXTENSION: &str = "client.authentication.k8s.io/exec";
@@ -111,7 +111,7 @@ impl Entry<'_> {
     /// From `NAME-data`, or else from the file at `NAME`.
     pub fn pem(self, name: &str) -> Result<Option<String>, BackendError> {
         let Some(data) = self.fields.text(&format!("{name}-data")) else {
-            let text = self.path(name).map(|path| read_file(self.fields.env, &path)).transpose();
+            let text = self.path(name).map(|path| read_pem(self.fields.env, &path)).transpose();
             return text.map_err(|error| error.context(name));
         };
         let text = STANDARD

@@ -6,7 +6,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::parameters::Parameters;
 use crate::error::{BackendError, invalid};
-use crate::files::{read_file, resolve};
+use crate::files::{read_pem, resolve};
 
 /// Leaves an `sslmode` that the driver knows. As in the peers, the default is `require`.
 pub fn take_tls(env: &Env, parameters: &mut Parameters) -> Result<MakeRustlsConnect, BackendError> {
@@ -19,8 +19,8 @@ pub fn take_tls(env: &Env, parameters: &mut Parameters) -> Result<MakeRustlsConn
     let mut pem = |name, usual: &str| match parameters.remove(name) {
         Some(_) if name == "sslrootcert" && trusts_system => Ok(None),
         Some(text) if is_inline => Ok(Some(text)),
-        Some(path) => read_file(env, &path).map(Some),
-        None if resolve(env, usual).exists() => read_file(env, usual).map(Some),
+        Some(path) => read_pem(env, &path).map(Some),
+        None if resolve(env, usual).exists() => read_pem(env, usual).map(Some),
         None => Ok(None),
     };
     let authorities = pem("sslrootcert", "~/.postgresql/root.crt")?;

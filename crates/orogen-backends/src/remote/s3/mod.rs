@@ -38,7 +38,7 @@ struct Backend {
 
 fn connect(arguments: Arguments<'_>) -> Result<Remote, BackendError> {
     let key = arguments.required("key")?;
-    let prefix = arguments.value.get("workspace_key_prefix").and_then(|prefix| prefix.as_str()).unwrap_or("env:");
+    let prefix = arguments.text_even_if_empty("workspace_key_prefix").unwrap_or("env:");
     for (argument, path) in [("key", key.as_str()), ("workspace_key_prefix", prefix)] {
         if path.starts_with('/') || path.ends_with('/') {
             return Err(invalid(format!("{argument} cannot start or end with a slash")));

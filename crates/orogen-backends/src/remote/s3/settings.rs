@@ -79,7 +79,7 @@ pub fn unknown_to(dialect: Dialect) -> &'static [&'static str] {
 
 /// How to reach AWS.
 pub fn access(arguments: Arguments<'_>) -> Result<aws::Settings, BackendError> {
-    let mut settings = aws::Settings::read(Arguments::new(&with_new_names(arguments)?, arguments.env))?;
+    let mut settings = aws::Settings::read(Arguments { value: &with_new_names(arguments)?, ..arguments })?;
     for (old, service) in OLD_ENDPOINTS {
         if let Some(url) = arguments.text(old)
             && settings.endpoints.insert(service.into(), url).is_some()
@@ -107,7 +107,10 @@ fn with_new_names(arguments: Arguments<'_>) -> Result<Value, BackendError> {
     if !role.is_empty() {
         all.insert("assume_role".into(), Value::object(role));
     }
-    if let Some(file) = arguments.text("shared_credentials_file") {
+    // In the peers the variable wins over this argument, although not over the list.
+    if let Some(file) = arguments.text("shared_credentials_file")
+        && arguments.env.var("AWS_SHARED_CREDENTIALS_FILE").is_none()
+    {
         let files = arguments.texts("shared_credentials_files").into_iter().chain([file]);
         all.insert("shared_credentials_files".into(), Value::tuple(files.map(Value::string).collect::<Vec<_>>()));
     }

@@ -32,6 +32,8 @@ s3 =
 const PROFILES: &str = "
 [profile program]
 credential_process = cat process.json
+[profile asking]
+credential_process = echo Enter the code >&2; cat process.json
 [profile role]
 role_arn = arn:aws:iam::111122223333:role/ci
 source_profile = keys
@@ -181,4 +183,5 @@ fn signs_with_the_same_key_as_terraform() {
         mentions(init(Tool::Orogen, "", &[("AWS_PROFILE", profile), container], true).exits(1), cause);
     }
     assert!(signers.lock().unwrap().is_empty());
+    mentions(init(Tool::Orogen, "profile = \"asking\"", &[], true).succeeds(), "Enter the code");
 }
