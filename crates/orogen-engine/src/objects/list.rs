@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use orogen_addr::Mode;
+use orogen_addr::{Mode, Resource};
 use orogen_plan::{Event, Found, Generated, Listing};
 use orogen_provider::{Block, Listed, Schema};
 use orogen_syntax::Diagnostic;
@@ -11,7 +11,7 @@ use orogen_value::Value;
 use super::Objects;
 use crate::calls::Handle;
 use crate::eval::{Configured, Instance, Secrets, mark_sensitive};
-use crate::program::resource_schema;
+use crate::program::{Program, resource_schema};
 use crate::walk::Outcome;
 
 impl<'r> Objects<'_, 'r> {
@@ -49,7 +49,8 @@ impl<'r> Objects<'_, 'r> {
             let managed = Handle { schema: Arc::clone(&schema), ..handle.clone() };
             for (position, result) in found.iter_mut().enumerate() {
                 let config = self.describe(&managed, &result.state).await?;
-                result.generated = Some(Generated { name: generated_name(instance, position), config });
+                result.generated =
+                    Some(Generated { name: generated_name(self.eval.program, instance, position), config });
             }
         }
         let data = Value::tuple(found.iter().map(as_value).collect());
@@ -102,14 +103,25 @@ fn with_marks(listed: Listed, block: &Block, secrets: &Secrets) -> Found {
     }
 }
 
-/// The block's name, the instance's position if it has a key, and the result's position.
-fn generated_name(instance: &Instance<'_>, position: usize) -> String {
-    let name = instance.addr.name();
-    if instance.addr.key.is_none() {
-        format!("{name}_{position}")
-    } else {
-        format!("{name}_{}_{position}", instance.position)
+/// The block's name, the instance's position if it has a key, and the result's position. It is lengthened where
+/// another list could make the same name, or a resource has it.
+fn generated_name(program: &Program<'_>, instance: &Instance<'_>, position: usize) -> String {
+    let is_declared = |mode, name: &str| {
+        let resource = Resource { mode, name: name.into(), ..instance.block.addr.clone() };
+        program.modules[instance.frame.module].resources.contains_key(&resource)
+    };
+    let mut stem = instance.addr.name().to_string();
+    if !instance.addr.key.is_none() {
+        stem = format!("{stem}_{}", instance.position);
+        while is_declared(Mode::List, &stem) {
+            stem.push('_');
+        }
     }
+    let mut name = format!("{stem}_{position}");
+    while is_declared(Mode::Managed, &name) {
+        name.push_str("_new");
+    }
+    name
 }
 
 fn as_value(found: &Found) -> Value {
