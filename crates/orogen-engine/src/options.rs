@@ -8,7 +8,7 @@ use orogen_config::inputs::InputValue;
 use orogen_host::{Cancel, Files};
 use orogen_plan::PlanMode;
 use orogen_provider::{ProviderFactory, Provisioner};
-use orogen_value::Str;
+use orogen_value::{Marks, Str, Value};
 
 /// The world outside the engine.
 #[derive(Clone)]
@@ -21,8 +21,18 @@ pub struct Host {
     /// The most provider calls and provisioners that run at once.
     pub parallelism: usize,
     pub cancel: Cancel,
-    /// A sensitive value does not suppress a provisioner's output.
+    /// A sensitive value does not suppress the output of a provisioner or an action.
     pub show_sensitive: bool,
+}
+
+pub(crate) const OUTPUT_SUPPRESSED: &str = "(output suppressed due to sensitive value in config)";
+
+impl Host {
+    /// Whether to keep back what a provisioner or an action with this configuration prints.
+    pub(crate) fn suppresses_output_of(&self, config: &Value) -> bool {
+        let marks = config.deep_marks();
+        marks.contains(Marks::EPHEMERAL) || !(marks.is_empty() || self.show_sensitive)
+    }
 }
 
 /// The values given for the root module's variables.

@@ -4,10 +4,11 @@ use orogen_addr::ResourceInstance;
 use orogen_config::{OnFailure, ProvisionWhen};
 use orogen_plan::Event;
 use orogen_syntax::Severity;
-use orogen_value::{Marks, Value};
+use orogen_value::Value;
 
 use super::Applier;
 use crate::eval::{Provision, Provisioners, Secrets, locate};
+use crate::options::OUTPUT_SUPPRESSED;
 use crate::walk::Outcome;
 
 impl<'r> Applier<'_, 'r> {
@@ -30,12 +31,11 @@ impl<'r> Applier<'_, 'r> {
             }
             self.journal.make_durable().await?;
             let provisioner = block.kind.as_str();
-            let marks = config.deep_marks();
-            let conceal = marks.contains(Marks::EPHEMERAL) || !(marks.is_empty() || run.engine.host.show_sensitive);
+            let conceal = run.engine.host.suppresses_output_of(&config);
             let show = |line: &str| run.emit(Event::ProvisionOutput { addr, provisioner, line });
             run.emit(Event::ProvisionStart { addr, provisioner });
             if conceal {
-                show("(output suppressed due to sensitive value in config)");
+                show(OUTPUT_SUPPRESSED);
             }
             let plain = (config.unmarked_deep(), connection.unmarked_deep());
             let secrets = Secrets::of(&[&connection]);

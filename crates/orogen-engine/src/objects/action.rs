@@ -1,5 +1,6 @@
 //! The configuration of an action, and calls on its provider.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use orogen_addr::InstanceKey;
@@ -9,7 +10,8 @@ use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use orogen_value::Value;
 
 use super::Objects;
-use crate::eval::{Frame, Secrets, locate, mark_sensitive};
+use crate::eval::{Frame, locate, mark_sensitive};
+use crate::options::OUTPUT_SUPPRESSED;
 use crate::program::{Kind, NodeId};
 use crate::walk::Outcome;
 
@@ -61,11 +63,21 @@ impl Objects<'_, '_> {
         }
         let provider = self.provider(&invocation.provider, &config.provider_key, addr).await?;
         let (type_name, plain) = (invocation.type_name.clone(), config.marked.unmarked_deep());
-        let secrets = Secrets::of(&[&config.marked]);
-        let show =
-            |line: &str| self.run.emit(Event::ActionProgress { invocation, message: &secrets.hide(line.to_owned()) });
+        let conceal = self.run.engine.host.suppresses_output_of(&config.marked);
+        let has_spoken = Cell::new(false);
+        let show = |line: &str| {
+            if !conceal {
+                self.run.emit(Event::ActionProgress { invocation, message: line });
+            } else if !has_spoken.replace(true) {
+                self.run.emit(Event::ActionProgress { invocation, message: OUTPUT_SUPPRESSED });
+            }
+        };
         let job = move |progress: &(dyn Fn(&str) + Sync)| call(&*provider, &type_name, &plain, progress);
-        let found = self.run.workers.run_with_output(job, show).await;
+        let mut found = self.run.workers.run_with_output(job, show).await;
+        if conceal {
+            // A detail often quotes the output.
+            found.iter_mut().for_each(|diagnostic| diagnostic.detail = OUTPUT_SUPPRESSED.to_owned());
+        }
         let body = program.node(group.node).binding.as_ref().map(|binding| &binding.body);
         Ok(locate(found, body, program.span(group.node), addr, &[&config.marked]))
     }
