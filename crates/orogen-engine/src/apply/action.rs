@@ -4,6 +4,7 @@ use orogen_config::ActionFailure;
 use orogen_plan::{Basis, Event, Invocation, Trigger, TriggerEvent};
 use orogen_state::{Mutation, Object};
 use orogen_syntax::{Diagnostic, Diagnostics, Severity};
+use orogen_value::Value;
 
 use super::Applier;
 use crate::objects::ActionConfig;
@@ -50,7 +51,7 @@ impl Applier<'_, '_> {
                 return Ok(ActionConfig { marked: config.clone(), provider_key: provider_key.clone() });
             }
             Basis::Caller(object) => Some(object.clone()),
-            Basis::Block => trigger.as_ref().and_then(|by| eval.find_instance(&by.resource)).map(|by| by.value()),
+            Basis::Block => trigger.as_ref().and_then(|trigger| self.caller(trigger)),
         };
         let found = self.objects.action_config(&eval.frame(group.frame), group.node, key, caller)?;
         let config = found.ok_or_else(|| run.already_failed(&format!("{addr} has no configuration")))?;
@@ -63,6 +64,14 @@ impl Applier<'_, '_> {
         );
         let span = eval.program.span(group.node).cloned();
         Err(run.fail(Diagnostic { span, ..Diagnostic::error("Configuration is still unknown", detail) }))
+    }
+
+    fn caller(&self, Trigger { resource, event, .. }: &Trigger) -> Option<Value> {
+        // In a replacement this action may run before the resource's block is evaluated.
+        if *event == TriggerEvent::BeforeCreate {
+            return self.plan.changes_of(resource).first().map(|change| change.after.clone());
+        }
+        self.eval.find_instance(resource).map(|instance| instance.value())
     }
 
     async fn taint(&self, Trigger { resource: addr, event, .. }: &Trigger) -> Outcome {

@@ -28,6 +28,8 @@ struct Triggered<'p> {
 /// A put or a delete, with its actions.
 struct Chain {
     first: StepId,
+    /// The action just before `own`.
+    guard: Option<StepId>,
     own: StepId,
     last: StepId,
 }
@@ -63,8 +65,9 @@ impl<'p> Actions<'p> {
             return;
         }
         let chain = Chain::link(put, &self.actions_of(change, false), draft);
-        if chain.first != put {
-            groups.start_with(group, chain.first);
+        if chain.guard.is_some() {
+            let strength = if change.action.deletes() { Strength::ToEarlyAction } else { Strength::Hard };
+            groups.start_with(group, chain.first, strength);
         }
         self.puts.insert(id, chain);
     }
@@ -79,42 +82,78 @@ impl<'p> Actions<'p> {
         actions.iter().map(|action| action.step).collect()
     }
 
+    /// The last action before the change's put.
+    pub fn guard_of(&self, id: ChangeId) -> Option<StepId> {
+        self.puts.get(&id)?.guard
+    }
+
     fn actions_of(&self, change: &Change, of_destroy: bool) -> Vec<Triggered<'p>> {
         let all = self.triggered.get(&(change.addr.clone(), change.deposed)).into_iter().flatten();
         all.filter(|action| action.trigger.event.is_destroy() == of_destroy).copied().collect()
     }
 
-    /// Adds the edges that give way to any other. Each replacement must have been given its direction.
-    pub fn connect(self, program: &Program<'_>, planned: &[Planned], draft: &mut Draft) {
+    /// Makes each late delete that waits for a put wait for its actions. The bands' edges start at `first_edge`.
+    pub fn hold_late_deletes(&self, first_edge: usize, draft: &mut Draft) {
+        let followed = self.puts.values().filter(|put| put.last != put.own);
+        let last_of: HashMap<StepId, StepId> = followed.map(|put| (put.own, put.last)).collect();
+        let edges = draft.edges().skip(first_edge).filter_map(|(put, next)| Some((*last_of.get(&put)?, next)));
+        for (last, next) in edges.collect::<Vec<_>>() {
+            draft.soft_edge(last, next, Strength::AroundAction);
+        }
+    }
+
+    /// Orders actions against the changes of other resources.
+    pub fn connect(&self, program: &Program<'_>, planned: &[Planned], draft: &mut Draft) {
         let change = |id: &ChangeId| &planned[*id as usize].change;
         let (mut made, mut settled, mut removed) = (Joins::ends(), Joins::ends(), Joins::starts());
         for (id, put) in &self.puts {
-            made.add(&change(id).addr, put.last);
+            if !self.deletes.contains_key(id) {
+                made.add(&change(id).addr, put.last);
+            }
             if put.last != put.own {
                 settled.add(&change(id).addr, put.last);
             }
         }
         for (id, delete) in &self.deletes {
-            match self.puts.get(id) {
-                Some(put) if change(id).action == Action::CreateThenDelete => {
-                    draft.soft_edge(put.last, delete.first, Strength::AroundAction)
-                }
-                Some(put) => draft.soft_edge(delete.last, put.first, Strength::AroundAction),
-                None => removed.add(&change(id).addr, delete.first),
-            }
+            removed.add(&change(id).addr, delete.first);
         }
         // A put waits for the actions that follow what it depends on.
         for (id, put) in &self.puts {
             let Some(node) = planned[*id as usize].node else { continue };
-            settled.order(put.first, &change(id).addr, program.stored_dependencies(node), draft);
-        }
-        // What an action of a delete refers to is there while it runs.
-        for id in self.deletes.keys() {
-            for Triggered { node, step, .. } in self.actions_of(change(id), true) {
-                made.order(step, &change(id).addr, program.stored_dependencies(node), draft);
-                removed.order(step, &change(id).addr, program.stored_dependencies(node), draft);
+            let (addr, dependencies) = (&change(id).addr, program.stored_dependencies(node));
+            if put.guard.is_some() && self.deletes.contains_key(id) {
+                settled.order(put.first, addr, dependencies, Strength::ToEarlyAction, draft);
+                settled.order(put.own, addr, dependencies, Strength::AroundAction, draft);
+            } else {
+                settled.order(put.first, addr, dependencies, Strength::AroundAction, draft);
             }
         }
+        // What an action of a delete refers to is there while it runs. Of a replacement, that is the old object.
+        for id in self.deletes.keys() {
+            for Triggered { node, step, .. } in self.actions_of(change(id), true) {
+                let (addr, referents) = (&change(id).addr, program.stored_dependencies(node));
+                made.order(step, addr, referents, Strength::ToEarlyAction, draft);
+                removed.order(step, addr, referents, Strength::AroundAction, draft);
+            }
+        }
+    }
+
+    /// Puts the `before_create` actions of each replacement before its delete, and returns the changes where that
+    /// cannot be. The draft must have no cycle, so that no order between objects gives way for an action.
+    pub fn guard_replacements(&self, planned: &[Planned], draft: &mut Draft) -> Vec<ChangeId> {
+        let mut guarded = HashMap::default();
+        for (&id, delete) in &self.deletes {
+            if planned[id as usize].change.action == Action::DeleteThenCreate
+                && let Some(guard) = self.guard_of(id)
+            {
+                draft.soft_edge(guard, delete.first, Strength::Guard);
+                guarded.insert(guard, id);
+            }
+        }
+        if guarded.is_empty() {
+            return Vec::new();
+        }
+        draft.resolve_cycles().lost_guards.iter().filter_map(|(guard, _)| guarded.get(guard).copied()).collect()
     }
 }
 
@@ -125,7 +164,7 @@ impl Chain {
         };
         let steps: Vec<_> = side(true).chain([own]).chain(side(false)).collect();
         steps.windows(2).for_each(|pair| draft.edge(pair[0], pair[1]));
-        Self { first: steps[0], own, last: steps[steps.len() - 1] }
+        Self { first: steps[0], guard: side(true).next_back(), own, last: steps[steps.len() - 1] }
     }
 }
 
@@ -151,7 +190,14 @@ impl<'p> Joins<'p> {
     }
 
     /// Orders a step of `addr` against those of `others`. Within its own module, only the same instance counts.
-    fn order(&mut self, step: StepId, addr: &'p ResourceInstance, others: &[ConfigResource], draft: &mut Draft) {
+    fn order(
+        &mut self,
+        step: StepId,
+        addr: &'p ResourceInstance,
+        others: &[ConfigResource],
+        strength: Strength,
+        draft: &mut Draft,
+    ) {
         let own = addr.config();
         for other in others.iter().filter(|other| **other != own) {
             let module = (other.module == own.module).then(|| addr.module());
@@ -160,7 +206,7 @@ impl<'p> Joins<'p> {
             // The next to ask shares it.
             *steps = vec![join];
             let (first, second) = if self.are_waited_for { (join, step) } else { (step, join) };
-            draft.soft_edge(first, second, Strength::AroundAction);
+            draft.soft_edge(first, second, strength);
         }
     }
 }

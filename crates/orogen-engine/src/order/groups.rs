@@ -8,7 +8,7 @@ use orogen_addr::{Dialect, InstanceKey, ProviderConfig};
 use orogen_config::ROOT_MODULE;
 use orogen_plan::{Group, Step, StepId};
 
-use super::draft::Draft;
+use super::draft::{Draft, Strength};
 use crate::eval::Evaluation;
 use crate::program::{Kind, NodeId};
 
@@ -20,7 +20,7 @@ pub struct Groups<'g, 'r> {
     needed: Vec<Group>,
     /// Steps outside any group that wait for a group's end, or for its start.
     after_end: Vec<(Group, StepId)>,
-    after_start: Vec<(Group, StepId)>,
+    after_start: Vec<(Group, StepId, Strength)>,
     /// Each group's first and last step.
     bounds: HashMap<Group, (StepId, StepId)>,
     /// The groups whose first step has no edges from its dependencies yet.
@@ -45,8 +45,8 @@ impl<'g, 'r> Groups<'g, 'r> {
         self.after_end.push((group, step));
     }
 
-    pub fn start_with(&mut self, group: Group, step: StepId) {
-        self.after_start.push((group, step));
+    pub fn start_with(&mut self, group: Group, step: StepId, strength: Strength) {
+        self.after_start.push((group, step, strength));
     }
 
     pub fn use_provider(&mut self, provider: &ProviderConfig, step: StepId) {
@@ -79,9 +79,9 @@ impl<'g, 'r> Groups<'g, 'r> {
             let (_, end) = self.bounds_of(group, draft);
             draft.edge(end, step);
         }
-        for (group, step) in std::mem::take(&mut self.after_start) {
+        for (group, step, strength) in std::mem::take(&mut self.after_start) {
             let (start, _) = self.bounds_of(group, draft);
-            draft.edge(start, step);
+            draft.soft_edge(start, step, strength);
         }
         while let Some((group, start)) = self.unlinked.pop() {
             let frame = eval.frame(group.frame);

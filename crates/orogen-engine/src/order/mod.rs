@@ -91,6 +91,7 @@ pub fn steps(
             before_checks.push(step);
         } else if change.action.forgets() {
             let step = draft.add(Step::Forget(id));
+            actions.guard_of(id).into_iter().for_each(|guard| draft.edge(guard, step));
             put.into_iter().for_each(|put| draft.edge(step, put));
         }
     }
@@ -110,11 +111,16 @@ pub fn steps(
     if has_deletes {
         let mut bands = Bands::new(&effects, &program.shared_between_instances());
         lateness::follow_state(&mut bands, &draft, planned);
+        let first_edge = draft.edge_count();
         bands.add_edges(&mut draft);
+        actions.hold_late_deletes(first_edge, &mut draft);
     }
     actions.connect(program, planned, &mut draft);
     if has_deletes || !invocations.is_empty() {
         report_cycles(eval, &mut draft, planned);
+    }
+    for id in actions.guard_replacements(planned, &mut draft) {
+        refuse_unguarded(eval, &planned[id as usize]);
     }
 
     let expansion = |step: &Step| match *step {
@@ -131,6 +137,16 @@ pub fn steps(
         edges: draft.edges().collect(),
         steps: draft.steps,
     }
+}
+
+fn refuse_unguarded(eval: &Evaluation<'_>, Planned { change, node, .. }: &Planned) {
+    let detail = format!(
+        "A before_create action of {} must run before the old object is destroyed, but it refers to something that \
+         can change only after that. Apply that change first with -target, or set create_before_destroy.",
+        change.addr
+    );
+    let span = node.and_then(|node| eval.program.span(node)).cloned();
+    eval.run.fail(Diagnostic { span, ..Diagnostic::error("Cannot run an action before the replacement", detail) });
 }
 
 fn report_cycles(eval: &Evaluation<'_>, draft: &mut Draft, planned: &[Planned]) {
