@@ -48,7 +48,30 @@ pub fn validate(engine: Parts<'_>, earlier: Diagnostics, before_plan: bool) -> E
     // A resource is validated by a provider that is not configured.
     let edges = program.edges().filter(|(first, _)| !is_provider(first));
     eval.run.drive(&Validator { eval: &eval, used_providers, before_plan }, Scheduler::new(program.nodes.len(), edges));
+    if !eval.run.has_errors() {
+        let _ = check_callers(&eval);
+    }
     eval
+}
+
+/// Evaluates each action with the type of each of its callers, so that a typo does not wait for the event.
+fn check_callers(eval: &Evaluation<'_>) -> Outcome {
+    let program = eval.program;
+    for id in program.ids() {
+        let Some((_, caller)) = program.resource(id) else { continue };
+        for node in program.triggered_actions(id, |_| true).into_iter().map(|action| program.node(action)) {
+            let (Kind::Action(action), Some(binding)) = (node.kind, &node.binding) else { continue };
+            if !action.reads_caller() {
+                continue;
+            }
+            for frame in &eval.frames_of(node.module) {
+                let object = Value::unknown(caller.schema.block.implied_type().clone());
+                let scope = eval.scope(frame, Repeat::unknown(&action.repetition)).with_caller(Some(object));
+                eval.run.check(scope.evaluate_body(&binding.body, &binding.schema.block))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Walk for Validator<'_, '_> {

@@ -30,7 +30,7 @@ pub fn relevant_attributes(
     changed: impl Iterator<Item = (ModuleInstance, NodeId)>,
 ) -> Vec<RelevantAttribute> {
     let program = eval.program;
-    let mut search = Search { program, seen: HashSet::default(), unvisited: Vec::new(), found: BTreeSet::new() };
+    let mut search = Search::new(program);
     changed.for_each(|(module, node)| search.add((module, node, None)));
     for frame in eval.all_frames().iter().skip(1) {
         for &output in program.modules[frame.module].outputs.values() {
@@ -39,13 +39,28 @@ pub fn relevant_attributes(
             }
         }
     }
-    while let Some(source) = search.unvisited.pop() {
-        search.visit(source);
-    }
-    search.found.into_iter().collect()
+    search.finish()
 }
 
-impl Search<'_, '_> {
+/// The same for one block alone.
+pub fn attributes_feeding(program: &Program<'_>, module: ModuleInstance, node: NodeId) -> Vec<RelevantAttribute> {
+    let mut search = Search::new(program);
+    search.add((module, node, None));
+    search.finish()
+}
+
+impl<'s, 'r> Search<'s, 'r> {
+    fn new(program: &'s Program<'r>) -> Self {
+        Self { program, seen: HashSet::default(), unvisited: Vec::new(), found: BTreeSet::new() }
+    }
+
+    fn finish(mut self) -> Vec<RelevantAttribute> {
+        while let Some(source) = self.unvisited.pop() {
+            self.visit(source);
+        }
+        self.found.into_iter().collect()
+    }
+
     fn add(&mut self, source: Source) {
         if !self.program.node(source.1).reads.is_empty() && self.seen.insert(source.clone()) {
             self.unvisited.push(source);
@@ -63,6 +78,11 @@ impl Search<'_, '_> {
                 if repeats && let Some(expr) = block.repetition.expr() {
                     traversals.extend(expr.traversals());
                 }
+                traversals
+            }
+            (Kind::Action(action), _) => {
+                let mut traversals = node.binding.as_ref().map_or_else(Vec::new, |binding| binding.body.traversals());
+                traversals.extend(action.repetition.expr().into_iter().flat_map(|expr| expr.traversals()));
                 traversals
             }
             (Kind::Local(local), _) => local.expr.traversals(),

@@ -1,15 +1,17 @@
 //! What `-target` and `-exclude` leave in a plan.
 
 use orogen_addr::{ConfigResource, ModuleInstance, Pattern, ResourceInstance};
+use orogen_config::ActionEvent;
 use orogen_plan::PlanMode;
 use orogen_state::State;
 use orogen_syntax::Diagnostics;
 
-use super::actions::{nodes_to_invoke, triggered_nodes};
+use super::actions::nodes_to_invoke;
 use super::destroy::Reached;
 use super::moves::MovedState;
 use super::unmatched::refuse_pattern;
 use crate::PlanOptions;
+use crate::graph::Adjacency;
 use crate::program::{Kind, NodeId, Program};
 
 pub struct Selection {
@@ -43,15 +45,16 @@ impl Selection {
             selection.nodes = Some(program.upward().reachable(nodes_to_invoke(program, options)));
         } else if selection.is_partial() {
             selection.check_patterns(program, moved).into_result(())?;
-            let mut roots = selection.roots(program, state);
+            let events = if options.mode == PlanMode::Destroy { ActionEvent::is_destroy } else { |_| true };
+            let (upward, downward) = program.graphs_with_triggers(events);
+            let mut roots = selection.roots(program, state, &upward, &downward);
             if options.mode == PlanMode::Destroy {
                 roots.retain(|&id| !options.skip_refresh && !matches!(program.node(id).kind, Kind::Output(_)));
-                selection.planned = Some(program.upward().reachable(roots.iter().copied()));
+                selection.planned = Some(upward.reachable(roots.iter().copied()));
                 selection.reached = Reached::new(program, state, &selection);
                 roots.extend(selection.reached.roots(program, state, &selection));
-                roots.extend(triggered_nodes(program, &roots, |event| event.is_destroy()));
             }
-            selection.nodes = Some(program.upward().reachable(roots));
+            selection.nodes = Some(upward.reachable(roots));
         }
         Ok(selection)
     }
@@ -134,8 +137,8 @@ impl Selection {
         unmatched.map(|pattern| refuse_pattern(pattern, &blocks)).collect()
     }
 
-    /// The nodes that are in the plan for their own sake.
-    fn roots(&self, program: &Program<'_>, state: &State) -> Vec<NodeId> {
+    /// The nodes that are in the plan for their own sake. In the graphs, a resource depends on its actions.
+    fn roots(&self, program: &Program<'_>, state: &State, upward: &Adjacency, downward: &Adjacency) -> Vec<NodeId> {
         let blocks = || program.ids().filter_map(|id| Some((id, program.config_resource(id)?)));
         let departed = state.instances().filter(|(addr, ..)| program.find_resource(&addr.config()).is_none());
         let departed: Vec<_> = departed
@@ -147,7 +150,6 @@ impl Selection {
                 is_excluded: self.is_excluded(&addr),
             })
             .collect();
-        let downward = program.downward();
         let touched = blocks().filter(|(_, block)| any_may_match(&self.excludes, block));
         let readers = touched.flat_map(|(id, _)| downward.of(id)).copied();
         let closes = departed.iter().filter(|gone| gone.is_excluded).filter_map(|gone| gone.close);
@@ -158,7 +160,6 @@ impl Selection {
                 && !self.excludes.iter().any(|exclude| exclude.covers(block))
         });
         let mut roots: Vec<_> = chosen.map(|(id, _)| id).collect();
-        let upward = program.upward();
         let awaited = upward.reachable(roots.iter().copied());
         let is_removed = |gone: &&Departed| {
             let is_awaited = !gone.is_excluded && gone.close.is_some_and(|id| awaited[id as usize]);
@@ -166,7 +167,6 @@ impl Selection {
         };
         let (removed, kept): (Vec<_>, Vec<_>) = departed.iter().partition(is_removed);
         roots.extend(removed.iter().flat_map(|gone| [gone.provider, gone.expand]).flatten());
-        roots.extend(triggered_nodes(program, &roots, |_| true));
         let visited = upward.reachable(roots.iter().copied());
         // An output is brought up to date when it depends on resources, and all of them are in the plan.
         let unvisited = blocks().map(|(id, _)| id).filter(|&id| !visited[id as usize]);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use orogen_addr::{ConfigResource, Mode};
-use orogen_config::{ModuleId, Repetition};
+use orogen_config::{ActionEvent, ActionRef, ModuleId, Repetition};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Kind, NodeId, Program};
@@ -29,6 +29,29 @@ impl Program<'_> {
 
     pub fn downward(&self) -> Adjacency {
         Adjacency::new(self.nodes.len(), self.edges())
+    }
+
+    /// The actions that the node's triggers name, for the events that `counts`.
+    pub fn triggered_actions(&self, id: NodeId, counts: fn(ActionEvent) -> bool) -> Vec<NodeId> {
+        let node = self.node(id);
+        let triggers = node.resource().into_iter().flat_map(|block| &block.lifecycle.action_triggers);
+        let counted = triggers.filter(|trigger| trigger.events.iter().copied().any(counts));
+        counted.flat_map(|trigger| &trigger.actions).filter_map(|entry| self.find_action(node.module, entry)).collect()
+    }
+
+    /// The block that an entry of a trigger in `module` names.
+    pub fn find_action(&self, module: usize, entry: &ActionRef) -> Option<NodeId> {
+        self.modules[module].actions.get(&(entry.type_name.as_str(), entry.name.as_str())).copied()
+    }
+
+    /// The upward and downward graphs, where a resource also depends on its triggered actions. They may have cycles.
+    pub fn graphs_with_triggers(&self, counts: fn(ActionEvent) -> bool) -> (Adjacency, Adjacency) {
+        let mut edges: Vec<_> = self.edges().collect();
+        for id in self.ids() {
+            edges.extend(self.triggered_actions(id, counts).into_iter().map(|action| (action, id)));
+        }
+        let upward = Adjacency::new(self.nodes.len(), edges.iter().map(|&(first, second)| (second, first)));
+        (upward, Adjacency::new(self.nodes.len(), edges.into_iter()))
     }
 
     pub(super) fn sort(&mut self) -> Diagnostics {

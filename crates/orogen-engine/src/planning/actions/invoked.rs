@@ -7,7 +7,7 @@ use orogen_plan::{Basis, Invocation};
 use orogen_syntax::Diagnostic;
 use orogen_value::Value;
 
-use super::{ActionPlanner, node_of};
+use super::ActionPlanner;
 use crate::PlanOptions;
 use crate::eval::Frame;
 use crate::planning::Planner;
@@ -45,10 +45,7 @@ fn needs_caller(program: &Program<'_>, node: NodeId, options: &PlanOptions) -> b
 /// The resources with a trigger that names an action.
 fn triggering(program: &Program<'_>, action: NodeId) -> Vec<NodeId> {
     let module = program.node(action).module;
-    let names_it = |id: &NodeId| {
-        let triggers = program.node(*id).resource().into_iter().flat_map(|block| &block.lifecycle.action_triggers);
-        triggers.flat_map(|trigger| &trigger.actions).any(|entry| node_of(program, module, entry) == Some(action))
-    };
+    let names_it = |id: &NodeId| program.triggered_actions(*id, |_| true).contains(&action);
     program.modules[module].nodes.clone().filter(names_it).collect()
 }
 

@@ -3,6 +3,7 @@
 //! They are planned after the walk, because an action may refer to the very resource that triggers it.
 
 mod invoked;
+mod referents;
 mod triggered;
 
 use std::cell::RefCell;
@@ -15,12 +16,11 @@ use orogen_syntax::Span;
 use orogen_value::{Marks, Value};
 
 pub use invoked::nodes_to_invoke;
-pub use triggered::triggered_nodes;
 
 use super::{Planned, Planner};
 use crate::eval::{BlockScope, Frame};
 use crate::objects::ActionConfig;
-use crate::program::{Kind, NodeId, Program};
+use crate::program::{Kind, NodeId};
 use crate::walk::{Failed, Outcome, Scheduler, Walk};
 
 struct ActionPlanner<'a, 'r> {
@@ -33,13 +33,9 @@ pub fn plan(planner: &Planner<'_, '_>, planned: &[Planned]) -> Outcome<Vec<Invoc
     let actions = ActionPlanner { planner, found: RefCell::default() };
     planner.options.invoke.iter().try_for_each(|addr| actions.invoke(addr))?;
     planned.iter().try_for_each(|planned| actions.trigger(planned))?;
+    referents::check(planner.eval, planned, actions.found.borrow().iter().map(|(invocation, _)| invocation))?;
     planner.eval.run.drive(&actions, Scheduler::new(1, std::iter::empty()));
     Ok(actions.found.take().into_iter().map(|(invocation, _)| invocation).collect())
-}
-
-/// The block that an entry of a trigger in `module` names.
-fn node_of(program: &Program<'_>, module: usize, entry: &ActionRef) -> Option<NodeId> {
-    program.modules[module].actions.get(&(entry.type_name.as_str(), entry.name.as_str())).copied()
 }
 
 impl<'r> ActionPlanner<'_, 'r> {
@@ -50,7 +46,7 @@ impl<'r> ActionPlanner<'_, 'r> {
             Some(expr) => InstanceKey::from_value(&eval.value(expr, scope)?),
             None => Some(InstanceKey::None),
         };
-        node_of(eval.program, scope.frame.module, entry).zip(key).ok_or_else(|| self.undeclared(&entry.span))
+        eval.program.find_action(scope.frame.module, entry).zip(key).ok_or_else(|| self.undeclared(&entry.span))
     }
 
     fn undeclared(&self, span: &Span) -> Failed {

@@ -7,24 +7,12 @@ use orogen_plan::{Action, Basis, Change, Invocation, Trigger, TriggerEvent};
 use orogen_syntax::Span;
 use orogen_value::{Marks, Type, convert};
 
-use super::{ActionPlanner, node_of};
+use super::ActionPlanner;
 use crate::eval::{BlockScope, Frame, Repeat};
 use crate::objects::ActionConfig;
 use crate::planning::Planned;
-use crate::program::{Kind, NodeId, Program};
+use crate::program::{Kind, NodeId};
 use crate::walk::{Failed, Outcome};
-
-/// The actions that `roots`, or what they depend on, trigger on the events that `counts`.
-pub fn triggered_nodes(program: &Program<'_>, roots: &[NodeId], counts: fn(ActionEvent) -> bool) -> Vec<NodeId> {
-    let (needed, mut actions) = (program.upward().reachable(roots.iter().copied()), Vec::new());
-    for node in program.ids().filter(|&id| needed[id as usize]).map(|id| program.node(id)) {
-        let triggers = node.resource().into_iter().flat_map(|block| &block.lifecycle.action_triggers);
-        for trigger in triggers.filter(|trigger| trigger.events.iter().copied().any(counts)) {
-            actions.extend(trigger.actions.iter().filter_map(|entry| node_of(program, node.module, entry)));
-        }
-    }
-    actions
-}
 
 impl<'r> ActionPlanner<'_, 'r> {
     pub(super) fn trigger(&self, Planned { change, node, .. }: &Planned) -> Outcome {
@@ -68,6 +56,15 @@ impl<'r> ActionPlanner<'_, 'r> {
         self.planner.eval.run.fail_at(span, "Cannot configure an action of a removed module", detail)
     }
 
+    fn refuse_lost_key(&self, Change { addr, .. }: &Change, span: &Span) -> Failed {
+        let detail = format!(
+            "Destroying {addr} triggers {}, which does not exist. If its key has just been removed, declare it \
+             again, destroy {addr} with -target, and then remove it. An action that reads caller needs no key.",
+            span.text()
+        );
+        self.planner.eval.run.fail_at(span, "Reference to non-existent action instance", detail)
+    }
+
     fn holds(&self, block: &ActionTrigger, change: &Change, scope: &BlockScope<'_, 'r>) -> Outcome<bool> {
         let eval = self.planner.eval;
         let Some(condition) = &block.condition else { return Ok(true) };
@@ -89,7 +86,13 @@ impl<'r> ActionPlanner<'_, 'r> {
         let is_destroy = trigger.event.is_destroy();
         let caller = if is_destroy { &change.before } else { &change.after };
         let configured = self.configure(&scope.frame, node, &key, Some(caller.clone()))?;
-        let (mut invocation, config) = configured.ok_or_else(|| self.undeclared(&entry.span))?;
+        let Some((mut invocation, config)) = configured else {
+            return Err(if is_destroy {
+                self.refuse_lost_key(change, &entry.span)
+            } else {
+                self.undeclared(&entry.span)
+            });
+        };
         if is_destroy {
             self.check_final(change, &invocation, &config, &entry.span)?;
             invocation.basis = Basis::Delete { provider_key: config.provider_key.clone(), deposed: change.deposed };
@@ -117,7 +120,8 @@ impl<'r> ActionPlanner<'_, 'r> {
         } else if self.has_lost_module(change) {
             return Err(self.refuse_lost_module(change, span));
         } else {
-            "all of it must be known by then. Use caller for the attributes of the old object"
+            "all of it must be known by then. Use caller for the attributes of the old object. If it reads an object \
+             that does not exist, create that first or remove the trigger"
         };
         let detail = format!(
             "{} runs when {} is destroyed. Its configuration is settled while planning, so {problem}.",

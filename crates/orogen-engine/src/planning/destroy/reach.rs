@@ -7,6 +7,7 @@ use std::mem::discriminant;
 
 use foldhash::{HashMap, HashSet};
 use orogen_addr::{ConfigResource, InstanceKey, Mode, ModuleInstance, Reference, ResourceInstance, Subject};
+use orogen_config::ActionEvent;
 use orogen_state::{InstanceState, State};
 
 use super::pairing::{native_arguments, reads_by_own_key};
@@ -109,9 +110,11 @@ fn with_dependencies(
     chosen: impl Fn(&ResourceInstance) -> bool,
 ) -> HashSet<ResourceInstance> {
     let by_configuration = |node, scope: &ModuleInstance| {
-        let dependencies = program.node(node).dependencies.iter();
+        let dependencies = program.node(node).dependencies.iter().map(|dependency| dependency.node);
+        // An object cannot be destroyed later without what its destroy actions read.
+        let actions = program.triggered_actions(node, ActionEvent::is_destroy);
         let reach = |node| Reach { node, scope: scope.prefix(depth(program, node)), key: None };
-        dependencies.map(|dependency| reach(dependency.node)).collect()
+        dependencies.chain(actions).map(reach).collect()
     };
     let by_state = |addr: &ResourceInstance, unreached: &mut Index| {
         let Some(instance) = state.instance(addr) else { return Vec::new() };
