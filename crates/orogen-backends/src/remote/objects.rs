@@ -161,6 +161,8 @@ pub struct LockFile {
     pub path: String,
     /// Whether users know the lock by the object's revision, and not by the ID in its record.
     pub is_named_by_revision: bool,
+    /// The revision that was last seen with its holder.
+    pub seen: Option<Revision>,
 }
 
 impl LockFile {
@@ -185,13 +187,13 @@ impl Lock for LockFile {
     }
 
     fn holder(&mut self) -> Result<Option<LockInfo>> {
-        Ok(self.find()?.map(|(record, revision)| LockInfo { id: self.id(&record, &revision), ..record }))
+        let found = self.find()?;
+        self.seen = found.as_ref().map(|(_, revision)| revision.clone());
+        Ok(found.map(|(record, revision)| LockInfo { id: self.id(&record, &revision), ..record }))
     }
 
-    fn release(&mut self, id: &str) -> Result<()> {
-        let Some((_, revision)) = self.find()?.filter(|(record, revision)| self.id(record, revision) == id) else {
-            return Ok(());
-        };
+    fn release(&mut self, _: &str) -> Result<()> {
+        let Some(revision) = self.seen.take() else { return Ok(()) };
         match self.objects.delete(&self.name, Role::Lock, Condition::At(&revision)) {
             // It is the next holder's already.
             Err(Error::Conflict) => Ok(()),

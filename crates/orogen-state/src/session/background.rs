@@ -97,6 +97,8 @@ impl Session {
             if !self.remote_copy.is_on() {
                 self.start_journal();
             }
+            // A timed sync now would only hold up the upload of the first intents.
+            self.background.last_sync = self.options.runtime.now();
         }
         self.report_denial();
         if let Some(cause) = self.found.folder_denial.take() {

@@ -65,6 +65,7 @@ impl Workspaces for Backend {
             path: self.bucket.locate(&lock),
             name: lock,
             is_named_by_revision: true,
+            seen: None,
         };
         let journals = Journals::beside(self.bucket.clone(), &state);
         let versions = ObjectVersions { objects: self.bucket.clone(), name: state.clone() };

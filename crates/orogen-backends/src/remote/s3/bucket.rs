@@ -143,7 +143,8 @@ impl Bucket {
             Condition::At(revision) => ("if-match", revision.0.clone()),
         };
         let is_imitation = self.address.is_custom();
-        if is_imitation {
+        let was_just_read = role == Role::Lock && matches!(condition, Condition::At(_));
+        if is_imitation && !was_just_read {
             match self.holds(key, condition) {
                 Ok(true) => {}
                 Ok(false) => return Err(Error::Conflict),

@@ -132,6 +132,7 @@ impl Workspaces for Backend {
             name: format!("{key}.tflock"),
             path: format!("{}/{key}", self.bucket.address.bucket),
             is_named_by_revision: false,
+            seen: None,
         });
         let object = Object {
             bucket: self.bucket.clone(),
