@@ -23,13 +23,19 @@ fn write(file: &StateFile, dialect: Dialect) -> String {
     String::from_utf8(file.write(dialect).unwrap()).unwrap()
 }
 
+/// A fixture with the release that Orogen names in place of its writer's.
+fn as_ours(fixture: &str) -> String {
+    let [opentofu, terraform] = [Dialect::OpenTofu, Dialect::Terraform].map(|dialect| dialect.release().to_string());
+    fixture.replacen("1.11.5", &opentofu, 1).replacen("1.15.5", &terraform, 1)
+}
+
 #[test]
 fn the_peers_files_are_written_back_byte_for_byte() {
     for text in [OPENTOFU, MODULES, include_str!("fixtures/opentofu-deposed.json")] {
-        assert_eq!(write(&read(text), Dialect::OpenTofu), text);
-        assert_eq!(write(&read(&write(&read(text), Dialect::Terraform)), Dialect::OpenTofu), text);
+        assert_eq!(write(&read(text), Dialect::OpenTofu), as_ours(text));
+        assert_eq!(write(&read(&write(&read(text), Dialect::Terraform)), Dialect::OpenTofu), as_ours(text));
     }
-    assert_eq!(write(&read(TERRAFORM), Dialect::Terraform), TERRAFORM);
+    assert_eq!(write(&read(TERRAFORM), Dialect::Terraform), as_ours(TERRAFORM));
 }
 
 #[test]
@@ -46,7 +52,7 @@ fn attributes_are_equal_whatever_their_layout() {
 fn byte_order_marks_and_crlf_change_nothing() {
     let text = format!("\u{feff}{}", TERRAFORM.replace('\n', "\r\n"));
     for bytes in [text.clone().into_bytes(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
-        assert_eq!(write(&StateFile::read(bytes, "").unwrap(), Dialect::Terraform), TERRAFORM);
+        assert_eq!(write(&StateFile::read(bytes, "").unwrap(), Dialect::Terraform), as_ours(TERRAFORM));
     }
 }
 
