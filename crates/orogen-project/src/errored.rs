@@ -87,7 +87,7 @@ pub fn encrypt(env: &Env, paths: &[PathBuf], frontend: &dyn Frontend, options: &
 fn rewrite(env: &Env, path: &Path, options: &Options) -> orogen_state::Result<()> {
     let mut session = open(env, path, options)?;
     if session.exists() {
-        session.overwrite(session.to_file(), true)?;
+        session.rewrite()?;
     }
     session.close()
 }

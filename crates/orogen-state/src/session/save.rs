@@ -45,6 +45,11 @@ impl Session {
         self.store_as((!is_stored).then_some(file.serial.max(lowest)))
     }
 
+    /// Stores a local file again under the present key, which alone does not raise its serial.
+    pub fn rewrite(&mut self) -> Result<()> {
+        self.store_as(Some(self.next_serial()))
+    }
+
     /// The state has been replaced by one that lacks this journal's results.
     fn take_back_replay(&mut self, journal: Journal) {
         let stored_pending = self.baseline.as_ref().map(|(_, pending)| pending.clone()).unwrap_or_default();
