@@ -1,7 +1,7 @@
 //! Notices when operations are quicker than the backend takes to store their intents.
 //!
 //! Then further intents are sent ahead, before their operations have a slot. A kill leaves those pending though they
-//! never began, so it is done only in a long run of quick operations, and only so far.
+//! never began, so it is done only in a run of quick operations, and only so far.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use orogen_state::IntentId;
 
 /// How many quick operations in a row it takes.
-const STREAK: usize = 20;
+const STREAK: usize = 10;
 const INTENTS_AHEAD: usize = 100;
 
 #[derive(Default)]
