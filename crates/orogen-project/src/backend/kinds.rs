@@ -13,7 +13,7 @@ pub const LOCAL: &str = "local";
 pub const CLOUD: &str = "cloud";
 
 /// Types that a peer has and Orogen does not.
-const UNSUPPORTED: [&str; 3] = ["cos", "oss", "oci"];
+const UNSUPPORTED: [&str; 4] = ["cos", "inmem", "oss", "oci"];
 
 const HOW_TO_MIGRATE: &str = "To move the state, run \"state pull > moved.tfstate\" in each workspace with OpenTofu or \
     Terraform. Then declare another backend, and run \"init -reconfigure\" and \"state push moved.tfstate\".";
