@@ -140,7 +140,7 @@ impl RemoteJournals for Journals {
 }
 
 /// The results, in the order of `items`.
-pub fn in_parallel<I: Sync, T: Send>(items: &[I], request: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
+fn in_parallel<I: Sync, T: Send>(items: &[I], request: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
     std::thread::scope(|scope| {
         let shares = items.chunks(items.len().div_ceil(PARALLEL_REQUESTS).max(1));
         let workers: Vec<_> =

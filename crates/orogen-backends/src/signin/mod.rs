@@ -1,4 +1,4 @@
-//! What the sign-ins to Google, Azure and Kubernetes have in common.
+//! What the sign-ins to AWS, Google, Azure and Kubernetes have in common.
 
 mod first_use;
 mod held;

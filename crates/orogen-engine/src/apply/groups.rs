@@ -34,7 +34,7 @@ impl<'r> Applier<'_, 'r> {
     fn give_type_if_missing(&self, frame: &Rc<Frame>, node: NodeId, block: &Resource) {
         let has_entry = self.plan.prior_state.resources.contains_key(&block.addr.absolute(&frame.addr));
         if matches!(block.repetition, Repetition::Single)
-            && (has_entry || self.read_by_values.contains(&node))
+            && (has_entry || self.read_by_values.get_or_init(|| read_by_values(self.eval.program)).contains(&node))
             && let Some(instance) = self.eval.instances(frame, node).find(|instance| !instance.value().is_known())
         {
             instance.set_value(Value::unknown(instance.schema().implied_type().clone()));
@@ -43,7 +43,7 @@ impl<'r> Applier<'_, 'r> {
 }
 
 /// The nodes that a variable, a local value or a child module's output reads.
-pub fn read_by_values(program: &Program<'_>) -> HashSet<NodeId> {
+fn read_by_values(program: &Program<'_>) -> HashSet<NodeId> {
     let is_root_output = |node: &Node<'_>| matches!(node.kind, Kind::Output(_)) && node.module == ROOT_MODULE;
     let values = program.nodes.iter().filter(|node| node.is_named_value() && !is_root_output(node));
     values.flat_map(|node| &node.dependencies).map(|dependency| dependency.node).collect()

@@ -10,7 +10,7 @@ mod provision;
 mod put;
 mod verify;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use foldhash::{HashMap, HashSet};
 use orogen_addr::{DeposedKey, InstanceKey, ResourceInstance};
@@ -35,7 +35,8 @@ pub struct Applier<'a, 'r> {
     journal: Journal<'a, 'r>,
     expansions: HashMap<Group, Option<&'a [InstanceKey]>>,
     forced: Forced,
-    read_by_values: HashSet<NodeId>,
+    /// Only a refresh-only apply asks for it.
+    read_by_values: OnceCell<HashSet<NodeId>>,
     /// For each node, whether it or something that depends on it has an instance to put or check.
     leads_to_work: Vec<bool>,
     /// The keys under which puts have set old objects aside for their late deletes.
@@ -89,7 +90,7 @@ fn run_steps(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
         expansions: expansions.collect(),
         forced: Forced::new(eval.program, puts_and_checks(plan)),
         leads_to_work: eval.program.upward().reachable(puts_and_checks(plan).map(|(_, group)| group.node)),
-        read_by_values: groups::read_by_values(eval.program),
+        read_by_values: OnceCell::new(),
         deposed: RefCell::default(),
     };
     let dropped = plan.outputs.iter().filter(|output| output.action == Action::Delete);

@@ -142,12 +142,15 @@ impl Selection {
         let blocks = || program.ids().filter_map(|id| Some((id, program.config_resource(id)?)));
         let departed = state.instances().filter(|(addr, ..)| program.find_resource(&addr.config()).is_none());
         let departed: Vec<_> = departed
-            .map(|(addr, resource, _)| Departed {
-                expand: program.call_around(&addr.config()).map(|call| call.expand),
-                close: program.call_around(&addr.config()).map(|call| call.close),
-                provider: program.find_provider(&resource.provider),
-                is_named: self.is_named(&addr),
-                is_excluded: self.is_excluded(&addr),
+            .map(|(addr, resource, _)| {
+                let call = program.call_around(&addr.config());
+                Departed {
+                    expand: call.map(|call| call.expand),
+                    close: call.map(|call| call.close),
+                    provider: program.find_provider(&resource.provider),
+                    is_named: self.is_named(&addr),
+                    is_excluded: self.is_excluded(&addr),
+                }
             })
             .collect();
         let touched = blocks().filter(|(_, block)| any_may_match(&self.excludes, block));

@@ -60,7 +60,7 @@ pub fn copy_states(
         to.accepts_empty = to.is_empty_file()?;
         let new = to.read()?;
         let transfer = new.transfer_from(&old)?;
-        let is_foreign = destination.hcp.is_some() && is_unrelated(&old, &new);
+        let is_foreign = may_be_foreign(destination, &old, &new);
         match transfer {
             Transfer::Nothing if is_foreign => continue,
             Transfer::Records if is_foreign => return Err(refuse_foreign(&old, &new)),
@@ -69,11 +69,12 @@ pub fn copy_states(
             _ => {}
         }
         names.insert(from.workspace.clone(), to.workspace.clone());
+        let may_be_same_place = new.may_be_same_place(&old);
         // An earlier attempt may have copied it, and failed before it was emptied.
-        let is_left_over = from_implicit && !new.may_be_same_place(&old) && old.state() == new.state();
+        let is_left_over = from_implicit && !may_be_same_place && old.state() == new.state();
         if transfer != Transfer::Nothing || is_left_over {
             root.check_remote_version(destination, &to.workspace)?;
-            due.push((from, to, new.may_be_same_place(&old)));
+            due.push((from, to, may_be_same_place));
         }
     }
     let mut superseded = Vec::new();
@@ -85,7 +86,7 @@ pub fn copy_states(
         let new = to.lock()?;
         let replaces = matches!(new.transfer_from(&old)?, Transfer::State | Transfer::OlderState);
         // The service may take two spellings for one name.
-        if replaces && without_asking && destination.hcp.is_some() && is_unrelated(&old, &new) {
+        if replaces && without_asking && may_be_foreign(destination, &old, &new) {
             return Err(refuse_foreign(&old, &new));
         }
         if replaces && !without_asking && !ask(root, &to.workspace, &old, &new)? {
@@ -148,9 +149,9 @@ fn has_moved_before(from: &Place, destination: &Backend) -> Fallible<bool> {
     Ok(Place { root: from.root, backend: destination, workspace, accepts_empty: false }.read()?.exists())
 }
 
-/// In HCP Terraform a whole organization shares the names, so such a state may be another team's.
-fn is_unrelated(old: &Session, new: &Session) -> bool {
-    new.state().has_managed_objects() && new.stamp().lineage != old.stamp().lineage
+/// In HCP Terraform a whole organization shares the names, so a state of another lineage may be another team's.
+fn may_be_foreign(destination: &Backend, old: &Session, new: &Session) -> bool {
+    destination.hcp.is_some() && new.state().has_managed_objects() && new.stamp().lineage != old.stamp().lineage
 }
 
 fn refuse_foreign(old: &Session, new: &Session) -> Diagnostics {

@@ -29,7 +29,7 @@ pub struct RootOptions {
     /// Raise it, from any thread, to stop the root's work gracefully.
     pub cancel: Cancel,
     pub log: Log,
-    /// A sensitive value does not suppress a provisioner's output.
+    /// A sensitive value does not suppress the output of a provisioner or an action.
     pub show_sensitive: bool,
 }
 

@@ -13,7 +13,7 @@ use crate::Arguments;
 use crate::aws::{Client, Refusal, Request};
 use crate::error::{BackendError, invalid};
 use crate::remote::encoding::{customer_key, escape, md5_base64, sha256_base64};
-use crate::remote::objects::{Condition, Objects, Role, in_parallel};
+use crate::remote::objects::{Condition, Objects, Role};
 use crate::remote::{describe, failure, refused, store_error};
 
 pub type Headers = Vec<(&'static str, String)>;
@@ -226,8 +226,8 @@ impl Objects for Bucket {
     fn delete_many(&self, keys: &[String]) -> Result<()> {
         for chunk in keys.chunks(MOST_DELETIONS) {
             let deleted = self.delete_together(chunk).unwrap_or_default();
-            let left: Vec<_> = chunk.iter().filter(|key| !deleted.contains(*key)).collect();
-            in_parallel(&left, |key| self.delete(key, Role::Journal, Condition::Anything))?;
+            let left: Vec<_> = chunk.iter().filter(|key| !deleted.contains(*key)).cloned().collect();
+            self.delete_each(&left)?;
         }
         Ok(())
     }
