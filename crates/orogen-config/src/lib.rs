@@ -21,7 +21,8 @@ pub use early::{EarlyInputs, EarlyScope, RootVariables};
 pub use files::{ConfigFiles, MemoryFiles, join_path, read_source};
 pub use load::{
     LoadOptions, LocalModules, MAX_MODULE_DEPTH, MAX_MODULES, ModuleLocation, ModuleLocator, ModuleRequest,
-    SavedModule, Snapshot, load, load_module, load_module_with_queries, load_with_root,
+    SavedModule, SharedModules, Snapshot, is_configuration_name, load, load_module, load_module_with_queries,
+    load_with_root,
 };
 pub use model::*;
 pub use typed::{BlockGroup, BlockItem, Dynamic, TypedBody, body_traversals};

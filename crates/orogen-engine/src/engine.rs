@@ -72,6 +72,11 @@ impl Engine {
         &self.0
     }
 
+    /// Ends the providers' processes. The next call that needs one starts it again.
+    pub fn end_providers(&self) {
+        self.0.providers.end_all();
+    }
+
     /// A plan that comes with errors is marked `errored`; there is none if planning could not start.
     pub fn plan(
         &self,
@@ -137,7 +142,7 @@ impl Inspector {
         Self::compile_for(Purpose::Inspect, config, host)
     }
 
-    fn compile_for(purpose: Purpose, config: Arc<Config>, host: Host) -> (Option<Self>, Diagnostics) {
+    pub(crate) fn compile_for(purpose: Purpose, config: Arc<Config>, host: Host) -> (Option<Self>, Diagnostics) {
         let providers = ProviderPool::new(Arc::clone(&host.providers));
         let mut diagnostics = Diagnostics::new();
         let compiled = Compiled::try_new(config, |config| {

@@ -16,9 +16,13 @@ mod options;
 mod order;
 mod planning;
 mod program;
+mod survey;
 mod validate;
 mod walk;
 
 pub use engine::{Engine, Inspector};
+pub use graph::Adjacency;
 pub use harness::{Harness, Harnessed};
-pub use options::{BlockGraph, Host, ImportRequest, Inputs, PlanOptions};
+pub use options::{BlockGraph, Host, ImportRequest, Inputs, PlanOptions, PlannedOutputs, Upstream};
+pub use planning::transfer_hints;
+pub use survey::{RemoteRead, Survey, has_remote_states};

@@ -7,7 +7,9 @@ use orogen_addr::{Pattern, ResourceInstance};
 use orogen_config::inputs::InputValue;
 use orogen_host::{Cancel, Files};
 use orogen_plan::PlanMode;
+use orogen_provider::builtin::RemoteStateRequest;
 use orogen_provider::{ProviderFactory, Provisioner};
+use orogen_syntax::Diagnostics;
 use orogen_value::{Marks, Str, Value};
 
 /// The world outside the engine.
@@ -23,6 +25,25 @@ pub struct Host {
     pub cancel: Cancel,
     /// A sensitive value does not suppress the output of a provisioner or an action.
     pub show_sensitive: bool,
+    /// Set when other roots are planned in the same run.
+    pub upstream: Option<Arc<dyn Upstream>>,
+}
+
+/// The plans of the other roots in a run.
+pub trait Upstream: Send + Sync {
+    /// `None` if the state belongs to none of them.
+    fn planned_outputs(&self, request: &RemoteStateRequest) -> Result<Option<Arc<PlannedOutputs>>, Diagnostics>;
+}
+
+/// What a root's state will hold once its plan is applied.
+pub struct PlannedOutputs {
+    pub root: Str,
+    /// With their secrets concealed. Any part may be unknown.
+    pub outputs: BTreeMap<Str, Value>,
+    /// Objects change in that root or in one that it reads, so a new value may name one that is not there yet.
+    pub awaits_objects: bool,
+    /// Some output is left for a later round.
+    pub is_partial: bool,
 }
 
 pub(crate) const OUTPUT_SUPPRESSED: &str = "(output suppressed due to sensitive value in config)";

@@ -56,6 +56,13 @@ impl Env {
         Ok(Env { dir: dunce::canonicalize(dir)?.into(), ..self.clone() })
     }
 
+    /// The same for a command that is started in another directory, as after a shell's `cd`.
+    pub fn started_in(&self, dir: impl AsRef<Path>) -> io::Result<Env> {
+        let moved = self.in_dir(dir)?;
+        let dir = Arc::clone(&moved.dir);
+        Ok(Env { launch_dir: Arc::clone(&dir), ..moved }.with_vars([("PWD", dir.as_os_str())]))
+    }
+
     /// The root module's directory.
     pub fn dir(&self) -> &Path {
         &self.dir

@@ -9,6 +9,7 @@ mod env;
 mod files;
 #[cfg(feature = "network")]
 pub mod http;
+mod paths;
 mod private;
 #[cfg(feature = "network")]
 mod retry;
@@ -18,6 +19,7 @@ pub mod tls;
 pub use cancel::Cancel;
 pub use env::Env;
 pub use files::Files;
+pub use paths::real_path;
 pub use private::{append_private, create_private, private_file};
 #[cfg(feature = "network")]
 pub use retry::{Attempt, Retry};

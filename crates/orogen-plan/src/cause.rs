@@ -77,6 +77,10 @@ pub enum Cause {
     },
     /// The data source belongs to a `check` block, so it is read again after the changes.
     Check,
+    /// The read is of a root whose outputs change in the same run.
+    Upstream {
+        root: Str,
+    },
 }
 
 impl Cause {

@@ -104,6 +104,16 @@ pub struct Change {
     pub causes: Vec<Cause>,
 }
 
+impl Change {
+    /// The root whose planned outputs it reads. Such a read only brings those into the state, so no view shows it.
+    pub fn upstream(&self) -> Option<&Str> {
+        match self.causes.first() {
+            Some(Cause::Upstream { root }) => Some(root),
+            _ => None,
+        }
+    }
+}
+
 /// The planned change of a root module output: no-op, create, update or delete.
 #[derive(Debug, Clone)]
 pub struct OutputChange {
@@ -115,4 +125,7 @@ pub struct OutputChange {
     pub after: Value,
     pub before_sensitive: bool,
     pub after_sensitive: bool,
+    /// Where its value is written, and what that comes from, if it is new or differs.
+    pub place: Option<crate::Place>,
+    pub from: Vec<crate::LinkId>,
 }

@@ -10,6 +10,7 @@ mod files_read;
 mod listing;
 mod origin;
 mod plan;
+mod roots;
 mod steps;
 
 pub use address::{Addresses, BlockIndex, BlockName, DeferredAddr, ModuleIndex};
@@ -23,4 +24,5 @@ pub use origin::{BackendSettings, Origin};
 pub use plan::{
     Basis, Deferred, Hint, Invocation, Plan, PlanMode, RelevantAttribute, SchemaSet, Trigger, TriggerEvent,
 };
+pub use roots::{Plans, RootPlan, file_from_top};
 pub use steps::{ChangeId, Expansion, Frame, FrameId, Group, Step, StepId, Steps};

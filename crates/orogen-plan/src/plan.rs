@@ -70,7 +70,8 @@ impl Plan {
     /// Whether applying would change any object, address or output.
     pub fn has_changes(&self) -> bool {
         let acts = |change: &Change| {
-            change.action != Action::NoOp || change.moved_from.is_some() || change.importing.is_some()
+            let has_effect = change.action != Action::NoOp && change.upstream().is_none();
+            has_effect || change.moved_from.is_some() || change.importing.is_some()
         };
         self.changes.iter().any(acts)
             || self.outputs.iter().any(|output| output.action != Action::NoOp)
@@ -82,6 +83,19 @@ impl Plan {
         let refreshes = || self.records_change || self.drift.iter().any(|drift| drift.action != Action::NoOp);
         let changes_state = !self.discarded.is_empty() || (self.mode == PlanMode::RefreshOnly && refreshes());
         !self.errored && (self.has_changes() || changes_state)
+    }
+
+    /// Whether applying would create, update, destroy or read anything.
+    pub fn changes_objects(&self) -> bool {
+        self.changes.iter().any(|change| change.action.puts() || change.action.deletes())
+    }
+
+    /// The old and new address of each object that looks renamed within the root.
+    pub fn renames(&self) -> impl Iterator<Item = (&ResourceInstance, &ResourceInstance)> {
+        self.hints.iter().filter_map(|hint| match hint {
+            Hint::Rename { from, to } => Some((from, to)),
+            Hint::Transfer { .. } => None,
+        })
     }
 
     /// Whether the next plan is expected to be empty.
@@ -133,11 +147,22 @@ pub struct Deferred {
     pub place: Option<Place>,
 }
 
-/// Something that `orogen fix` can write a block for.
+/// A way to keep an object that the plan destroys.
 #[derive(Debug, Clone)]
 pub enum Hint {
     /// An object to destroy and one to create look like the same object.
     Rename { from: ResourceInstance, to: ResourceInstance },
+    /// The same, where another root creates it.
+    Transfer { from_root: Str, from: ResourceInstance, to_root: Str, to: ResourceInstance },
+}
+
+impl Hint {
+    /// The object that is destroyed.
+    pub fn subject(&self) -> &ResourceInstance {
+        match self {
+            Self::Rename { from, .. } | Self::Transfer { from, .. } => from,
+        }
+    }
 }
 
 /// One run of an `action` block.

@@ -27,7 +27,7 @@ pub trait Frontend: Send + Sync {
 
     /// The library holds the returned guard while it has a lock to release or a result to save. Meanwhile a request
     /// to stop should raise the root's [`Cancel`](orogen_host::Cancel), and not end the process.
-    fn defer_exit(&self) -> Box<dyn Send> {
+    fn defer_exit(&self) -> Box<dyn Send + Sync> {
         Box::new(())
     }
 }

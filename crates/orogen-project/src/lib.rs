@@ -41,11 +41,13 @@ mod errored;
 mod fix;
 pub mod format;
 mod frontend;
+mod git;
 mod init;
 mod layout;
 mod log;
 mod providers;
 mod root;
+mod roots;
 mod run;
 mod runtime;
 mod stack;
@@ -69,6 +71,10 @@ pub use init::{BackendOptions, InitOptions, InitReporter, InitStep, Initialized}
 pub use layout::data_dir;
 pub use log::Log;
 pub use root::{LockOptions, Root, RootOptions, detect_dialect, require_stored};
+pub use roots::{
+    Account, Entry, Fate, Listed, LockedRoots, PlannedRoots, Roots, RootsOptions, RootsPlanOptions, RootsReview,
+    SavedRoots, Watcher, holds_only_roots,
+};
 pub use run::{ApplyOptions, Locked, Planned, Proposal, Purpose, Review, SavedPlan, StoredFile, Verdict};
 pub use runtime::Runtime;
 pub use stack::with_deep_stack;

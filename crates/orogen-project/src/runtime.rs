@@ -2,17 +2,19 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use orogen_config::SharedModules;
 use orogen_plugin::PluginHost;
 
 type Discarded = Mutex<Vec<Box<dyn Send>>>;
 
-/// What the roots of one process share: the threads that talk to plugins, and the plugins' schemas.
+/// What the roots of one process share: the threads that talk to plugins, their schemas, and parsed modules.
 /// Clones are the same runtime.
 #[derive(Clone, Default)]
 pub struct Runtime {
     /// `None` frees each value when it is discarded.
     discarded: Option<Arc<Discarded>>,
     pub(crate) plugin_host: PluginHost,
+    pub(crate) modules: SharedModules,
 }
 
 impl Runtime {

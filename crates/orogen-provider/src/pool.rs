@@ -136,9 +136,15 @@ impl ProviderPool {
     }
 }
 
-/// Each process may take seconds to clean up, so they end side by side.
 impl Drop for ProviderPool {
     fn drop(&mut self) {
+        self.end_all();
+    }
+}
+
+impl ProviderPool {
+    /// Ends the processes, side by side since each may take seconds. One that is needed again is started anew.
+    pub fn end_all(&self) {
         let mut processes: Vec<_> = locked(&self.first).drain().map(|(_, (process, _))| process).collect();
         processes.extend(locked(&self.connections).drain().map(|(_, connection)| Arc::clone(&connection.process)));
         let opened = processes.into_iter().filter_map(|process| Arc::into_inner(process)?.opened.into_inner()?.ok());

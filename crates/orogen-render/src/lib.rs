@@ -18,10 +18,12 @@ pub use diagnostics::{DiagnosticsText, Grouping, diagnostics_text, validate_json
 pub use error::RenderError;
 pub use events::{Log, Progress, Stream, Tally};
 pub use generate::{generate_config, generate_listed_config};
-pub use json::{config_json, instance_json, module_json, outputs_json, plan_json, schemas_json, state_json};
+pub use json::{
+    config_json, instance_json, module_json, outputs_json, plan_json, roots_json, schemas_json, state_json,
+};
 pub use plan::{
-    Explanation, PENDING_TITLE, Vacancy, pending_advice, pending_line, pending_list, pending_text, plan_html,
-    plan_markdown, plan_summary, plan_text, symbols_help,
+    Explanation, PENDING_TITLE, Vacancy, move_command, pending_advice, pending_line, pending_list, pending_text,
+    plan_html, plan_markdown, plan_summary, plan_text, shell_word, symbols_help,
 };
 pub use state::{instance_text, outputs_text, state_text};
 pub use style::{Style, rule};

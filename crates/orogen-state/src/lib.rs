@@ -21,11 +21,11 @@ pub use format::{Folded, StateFile, resources_from_json, resources_to_json};
 pub use ledger::{Intent, IntentId, Ledger, Mark, MemoryLedger, Operation, Pending};
 pub use local::{Backup, LocalPaths, LocalStore, LocalWorkspaces};
 pub use model::{
-    CheckKind, CheckObject, CheckResults, CheckStatus, InstanceState, LostSecrets, Memo, Moved, Mutation, Object,
-    OutputState, RawJson, Renames, ResourceState, State,
+    CheckKind, CheckObject, CheckResults, CheckStatus, InstanceState, LostSecrets, Memo, Moved, Moving, Mutation,
+    Object, OutputState, RawJson, Renames, ResourceState, State,
 };
 pub use runtime::{OsRuntime, Runtime};
-pub use session::{ForeignJournal, HistoryEntry, Move, Options, Session, Stamp, Transfer, UnreadableJournal};
+pub use session::{Claim, ForeignJournal, HistoryEntry, Move, Options, Session, Stamp, Transfer, UnreadableJournal};
 pub use store::{
     DEFAULT_WORKSPACE, LockInfo, LockRequest, RemoteJournals, Revision, StateStore, Stored, Version, Versions,
     Workspaces, ensure_unchanged, is_workspace_name,

@@ -40,6 +40,8 @@ pub struct Diagnostic {
     pub values: Vec<(String, String)>,
     /// The address of the object that the diagnostic is about.
     pub address: Option<String>,
+    /// The root that it arose in, when a command runs on many.
+    pub root: Option<String>,
     /// The attribute that a provider blames.
     pub path: Option<Path>,
     /// The source may hold a secret, so only its file and line are shown.
@@ -57,6 +59,7 @@ impl Diagnostic {
             related: Vec::new(),
             values: Vec::new(),
             address: None,
+            root: None,
             path: None,
             hide_source: false,
         }
@@ -155,14 +158,16 @@ impl Diagnostics {
 
     /// Drops repeats and sorts for display: warnings before errors, each by place, those without a place first.
     pub fn finish(mut self) -> Self {
-        self.0.sort_by(|a, b| (a.severity, &a.span, &a.address).cmp(&(b.severity, &b.span, &b.address)));
+        self.0.sort_by(|a, b| {
+            (a.severity, &a.root, &a.span, &a.address).cmp(&(b.severity, &b.root, &b.span, &b.address))
+        });
         let mut seen = HashSet::new();
         let mut firsts = self
             .0
             .iter()
             .map(|d| {
                 let place = d.span.as_ref().map(|span| (span.file.name.as_str(), span.start, span.end));
-                seen.insert((d.severity, place, &d.address, &d.summary, &d.detail, &d.values))
+                seen.insert((d.severity, &d.root, place, &d.address, &d.summary, &d.detail, &d.values))
             })
             .collect::<Vec<_>>()
             .into_iter();

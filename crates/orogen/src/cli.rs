@@ -22,7 +22,7 @@ const NO_COMMAND: Exit = Exit(127);
 
 /// What a command line asks for.
 enum Request {
-    Command { run: fn(&ArgMatches, &Context) -> Outcome, matches: ArgMatches, context: Context },
+    Command { run: fn(&ArgMatches, &Context) -> Outcome, matches: ArgMatches, context: Box<Context> },
     HelpPage(String, Exit),
 }
 
@@ -49,7 +49,11 @@ fn read_request(runtime: &Runtime, env: io::Result<Env>, arguments: Vec<OsString
     let garbled = |position| error("Invalid argument", format!("Argument {position} is not valid UTF-8."));
     let words = arguments.zip(1..).map(|(word, position)| word.into_string().map_err(|_| garbled(position)));
     let words = words.collect::<Fallible<Vec<_>>>()?;
-    let words = apply_global_options(words, &mut env)?;
+    let (words, root_name) = apply_global_options(words, &mut env)?;
+    let root = root_name.map(|name| orogen_project::Entry::find(runtime, &env, &name)).transpose()?;
+    if let Some(root) = &root {
+        env = root.env(&env)?;
+    }
 
     let program = identity.program();
     let Some((entry, rest)) = commands::find(&words) else {
@@ -79,7 +83,8 @@ fn read_request(runtime: &Runtime, env: io::Result<Env>, arguments: Vec<OsString
         (Parsed::Matches(matches), Some(run)) => {
             let display = DisplayFlags::from_arg_matches(&matches).or_error("Invalid command line")?;
             let ui = Arc::new(Ui::new(&env, identity, display));
-            Ok(Request::Command { run, matches, context: Context { runtime: runtime.clone(), env, identity, ui, log } })
+            let context = Box::new(Context { runtime: runtime.clone(), env, entry: root, identity, ui, log });
+            Ok(Request::Command { run, matches, context })
         }
         (Parsed::Matches(_), None) => {
             Ok(Request::HelpPage(help_pages::command(program, entry, &command), Exit::FAILURE))
@@ -88,9 +93,9 @@ fn read_request(runtime: &Runtime, env: io::Result<Env>, arguments: Vec<OsString
     }
 }
 
-/// Acts on the options before the command's name, and returns the words from that name on.
-fn apply_global_options(mut words: Vec<String>, env: &mut Env) -> Fallible<Vec<String>> {
-    let mut wants_help = false;
+/// Acts on the options before the command's name, and returns the words from that name on, and `-root`.
+fn apply_global_options(mut words: Vec<String>, env: &mut Env) -> Fallible<(Vec<String>, Option<String>)> {
+    let (mut wants_help, mut root) = (false, None);
     while let Some(word) = words.first().filter(|word| word.starts_with('-')) {
         let option = word.trim_start_matches('-');
         match option.split_once('=').unwrap_or((option, "")) {
@@ -98,6 +103,7 @@ fn apply_global_options(mut words: Vec<String>, env: &mut Env) -> Fallible<Vec<S
                 return Err(error("Invalid -chdir option", "Write the directory after an equals sign: -chdir=DIR."));
             }
             ("chdir", dir) => *env = env.in_dir(dir).or_error(format!("Cannot change to the directory {dir}"))?,
+            ("root", name) if !name.is_empty() => root = Some(name.to_owned()),
             ("h" | "help", "") => wants_help = true,
             ("v" | "version", "") => {
                 words[0] = "version".into();
@@ -113,7 +119,7 @@ fn apply_global_options(mut words: Vec<String>, env: &mut Env) -> Fallible<Vec<S
         words.remove(0);
     }
     words.extend(wants_help.then(|| "-help".to_owned()));
-    Ok(words)
+    Ok((words, root))
 }
 
 /// `TF_CLI_ARGS_name`, then `TF_CLI_ARGS`. They go before the typed arguments, which therefore win.

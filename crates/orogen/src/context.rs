@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use orogen_addr::Dialect;
 use orogen_host::Env;
-use orogen_project::{Log, Root, RootOptions, Runtime, detect_dialect};
+use orogen_project::{Entry, Log, Root, RootOptions, Runtime, detect_dialect};
 
 use crate::identity::Identity;
 use crate::outcome::Fallible;
@@ -14,6 +14,8 @@ pub struct Context {
     pub runtime: Runtime,
     /// In the `-chdir` directory. The process itself stays where it was started.
     pub env: Env,
+    /// The root that `-root` names before the command. `env` is then its own.
+    pub entry: Option<Entry>,
     pub identity: Identity,
     pub ui: Arc<Ui>,
     pub log: Log,
@@ -22,16 +24,24 @@ pub struct Context {
 impl Context {
     /// Opens the root module. `options` need hold only what the command's own flags say.
     pub fn open(&self, options: RootOptions) -> Fallible<Root> {
-        let options = RootOptions {
+        let mut options = self.complete(options);
+        if let Some(entry) = &self.entry {
+            options = entry.added_to(options);
+        }
+        let root = Root::open(&self.runtime, self.env.clone(), self.ui.clone(), options)?;
+        self.ui.use_dialect(root.dialect());
+        Ok(root)
+    }
+
+    /// Adds what holds for every command.
+    pub fn complete(&self, options: RootOptions) -> RootOptions {
+        RootOptions {
             dialect: self.identity.dialect(),
             cancel: self.ui.cancel.clone(),
             log: self.log.clone(),
             show_sensitive: self.ui.style().show_sensitive,
             ..options
-        };
-        let root = Root::open(&self.runtime, self.env.clone(), self.ui.clone(), options)?;
-        self.ui.use_dialect(root.dialect());
-        Ok(root)
+        }
     }
 
     /// For a command that has not opened the root.

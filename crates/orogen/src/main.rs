@@ -10,6 +10,7 @@ mod go_flags;
 mod identity;
 mod outcome;
 mod process;
+mod roots_flags;
 mod run_flags;
 mod ui;
 

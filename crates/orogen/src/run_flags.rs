@@ -1,5 +1,6 @@
 //! The flags of the commands that make a plan.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -7,12 +8,13 @@ use clap::Args;
 use orogen_addr::{Mode, Pattern, ResourceInstance};
 use orogen_host::Env;
 use orogen_plan::PlanMode;
-use orogen_project::{PlanOptions, Root, RootOptions};
+use orogen_project::{PlanOptions, Root, RootOptions, Roots, RootsPlanOptions};
 use orogen_syntax::{Diagnostic, Diagnostics, SourceFile, Span};
 
 use crate::context::Context;
 use crate::flags::{InputFlag, LockFlags, StateFlags, VariableFlags};
 use crate::outcome::{Fallible, OrError, error};
+use crate::roots_flags::{RootsFlags, not_for_many, split_root};
 use crate::ui::JsonFlags;
 
 const PLANNING_HEADING: &str = "Planning options";
@@ -38,14 +40,22 @@ pub struct OperationFlags {
 impl OperationFlags {
     /// Opens the root module, and sets up output and input as the flags say.
     pub fn open(&self, context: &Context) -> Fallible<Root> {
-        let root = context.open(RootOptions {
-            state: self.state.paths(),
-            parallelism: self.parallelism.get(),
-            ..self.lock.added_to(self.variables.options())
-        })?;
+        let root = context.open(self.options())?;
         context.ui.start_json(&self.json, root.dialect())?;
         context.ui.allow_input(self.input.input);
         Ok(root)
+    }
+
+    /// The same for many roots.
+    pub fn open_all(&self, context: &Context, flags: &RootsFlags) -> Fallible<Roots> {
+        context.ui.start_json(&self.json, context.dialect())?;
+        context.ui.allow_input(self.input.input);
+        flags.open(context, self.options())
+    }
+
+    pub fn options(&self) -> RootOptions {
+        let options = self.lock.added_to(self.variables.options());
+        RootOptions { state: self.state.paths(), parallelism: self.parallelism.get(), ..options }
     }
 }
 
@@ -73,7 +83,7 @@ impl QuietFlags {
 }
 
 /// Which part of the configuration is planned.
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = PLANNING_HEADING)]
 pub struct TargetFlags {
     /// Plan only this resource or module and what it depends on; repeatable, and * matches within a name or any key
@@ -91,7 +101,7 @@ pub struct TargetFlags {
 }
 
 /// What is planned.
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = PLANNING_HEADING)]
 pub struct PlanningFlags {
     /// Plan to destroy every object in the state
@@ -145,10 +155,49 @@ impl PlanningFlags {
         )
     }
 
-    pub fn is_any_given(&self) -> bool {
+    /// For many roots, where an address is written `ROOT:ADDRESS`. `-target` chooses the roots that it names.
+    /// `options` reads the flags as they are for one root.
+    pub fn options_for_all(
+        &self,
+        roots: &Roots,
+        options: impl Fn(&PlanningFlags) -> Fallible<PlanOptions>,
+    ) -> Fallible<RootsPlanOptions> {
         let TargetFlags { target, target_file, exclude, exclude_file } = &self.targets;
+        if !(self.invoke.is_empty() && target_file.is_empty() && exclude_file.is_empty()) {
+            return Err(not_for_many("-invoke, -target-file and -exclude-file are"));
+        }
+        let mut bare = self.clone();
+        let lists: [(_, fn(&mut PlanningFlags) -> &mut Vec<String>); 3] = [
+            (target, |flags| &mut flags.targets.target),
+            (exclude, |flags| &mut flags.targets.exclude),
+            (&self.replace, |flags| &mut flags.replace),
+        ];
+        lists.iter().for_each(|(_, list)| list(&mut bare).clear());
+        let mut by_root = BTreeMap::new();
+        for (addresses, list) in lists {
+            for text in addresses {
+                let unnamed = || error(format!("The address {text} names no root"), "With -all, write ROOT:ADDRESS.");
+                let (root, address) = split_root(text).ok_or_else(unnamed)?;
+                roots.require(root)?;
+                list(by_root.entry(root).or_insert_with(|| bare.clone())).push(address.to_owned());
+            }
+        }
+        if !target.is_empty() {
+            roots.narrow(&target.iter().filter_map(|text| Some(split_root(text)?.0)).collect())?;
+            by_root.keys().try_for_each(|root| roots.require(root))?;
+        }
+        let by_root = by_root.iter().map(|(root, flags)| Ok(((*root).to_owned(), options(flags)?)));
+        Ok(RootsPlanOptions { common: options(&bare)?, by_root: by_root.collect::<Fallible<_>>()? })
+    }
+
+    pub fn is_any_given(&self) -> bool {
         [self.destroy, self.refresh_only, !self.refresh, self.minimal_refresh, self.allow_deferral].contains(&true)
-            || [&self.replace, &self.invoke, target, exclude].iter().any(|addresses| !addresses.is_empty())
+            || self.names_addresses()
+    }
+
+    pub fn names_addresses(&self) -> bool {
+        let TargetFlags { target, target_file, exclude, exclude_file } = &self.targets;
+        [&self.replace, &self.invoke, target, exclude].iter().any(|addresses| !addresses.is_empty())
             || [target_file, exclude_file].iter().any(|files| !files.is_empty())
     }
 

@@ -54,6 +54,7 @@ pub fn not_released(error: Error, id: &str) -> Error {
 
 pub struct Store {
     location: String,
+    place: String,
     slot: Box<dyn Slot>,
     /// All must be held. They are taken in order.
     locks: Vec<Box<dyn Lock>>,
@@ -65,7 +66,13 @@ pub struct Store {
 
 impl Store {
     pub fn new(location: String, slot: impl Slot + 'static) -> Self {
-        Self { location, slot: Box::new(slot), locks: Vec::new(), held: Vec::new(), journals: None, versions: None }
+        let (locks, held, journals, versions) = Default::default();
+        Self { place: location.clone(), location, slot: Box::new(slot), locks, held, journals, versions }
+    }
+
+    /// For a service whose states have several locations. See [`StateStore::place`].
+    pub fn with_place(self, place: String) -> Self {
+        Self { place, ..self }
     }
 
     pub fn with_lock(mut self, lock: Option<impl Lock + 'static>) -> Self {
@@ -106,6 +113,10 @@ fn confirm(lock: &mut dyn Lock, id: &str) -> Result<()> {
 impl StateStore for Store {
     fn location(&self) -> String {
         self.location.clone()
+    }
+
+    fn place(&self) -> String {
+        self.place.clone()
     }
 
     fn read(&mut self) -> Result<Option<Stored>> {

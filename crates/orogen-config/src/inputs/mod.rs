@@ -2,7 +2,7 @@
 
 mod file;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use orogen_addr::Dialect;
 use orogen_expr::evaluate_constant;
@@ -55,7 +55,11 @@ impl InputValue {
 
 /// What has been given for each name. How text is read depends on the declaration, so nothing is evaluated yet.
 #[derive(Clone, Default)]
-pub struct Inputs(BTreeMap<Str, (Given, Origin)>);
+pub struct Inputs {
+    given: BTreeMap<Str, (Given, Origin)>,
+    /// The names that were given to many roots, of which this one need not declare any.
+    shared: BTreeSet<Str>,
+}
 
 #[derive(Clone)]
 enum Given {
@@ -80,7 +84,7 @@ impl Inputs {
         for (name, text) in env.vars() {
             if let Some(name) = name.to_string_lossy().strip_prefix("TF_VAR_") {
                 let given = text.to_str().map_or(Given::NotText, |text| Given::Text(text.to_owned()));
-                self.0.insert(name.into(), (given, Origin::Environment));
+                self.given.insert(name.into(), (given, Origin::Environment));
             }
         }
     }
@@ -105,7 +109,7 @@ impl Inputs {
                 Flag::VarFile(path) => diagnostics.extend(self.add_file(path, files, Origin::NamedFile)),
                 Flag::Var(text) => match text.split_once('=') {
                     Some((name, text)) => {
-                        drop(self.0.insert(name.into(), (Given::Text(text.into()), Origin::CommandLine)))
+                        drop(self.given.insert(name.into(), (Given::Text(text.into()), Origin::CommandLine)))
                     }
                     // The text is not quoted, since it may be a secret whose name was left out.
                     None => diagnostics.push(Diagnostic::error(
@@ -119,29 +123,35 @@ impl Inputs {
     }
 
     pub fn add_all(&mut self, other: Inputs) {
-        self.0.extend(other.0);
+        self.given.extend(other.given);
+    }
+
+    /// Adds what is given to many roots at once. [`Self::report_undeclared`] checks it against them all.
+    pub fn add_shared(&mut self, other: Inputs) {
+        self.shared.extend(other.given.keys().cloned());
+        self.add_all(other);
     }
 
     fn add_file(&mut self, path: &str, files: &dyn ConfigFiles, origin: Origin) -> Diagnostics {
         let mut diagnostics = Diagnostics::new();
         for assignment in diagnostics.collect(file::read_assignments(path, files)).unwrap_or_default() {
-            self.0.insert(assignment.name.clone(), (Given::Assignment(assignment), origin));
+            self.given.insert(assignment.name.clone(), (Given::Assignment(assignment), origin));
         }
         diagnostics
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.0.remove(name);
+        self.given.remove(name);
     }
 
     /// The source that wins for a name, if any sets it.
     pub fn origin(&self, name: &str) -> Option<Origin> {
-        self.0.get(name).map(|(_, origin)| *origin)
+        self.given.get(name).map(|(_, origin)| *origin)
     }
 
     /// Where a name is set, as in "It was set ...". Empty if it is not.
     pub fn describe_source(&self, name: &str) -> String {
-        match self.0.get(name) {
+        match self.given.get(name) {
             Some((Given::Assignment(assignment), origin)) => {
                 describe_source(name, *origin, Some(assignment.expr.span()))
             }
@@ -155,19 +165,19 @@ impl Inputs {
         module
             .variables
             .values()
-            .filter(|variable| variable.is_required() && !self.0.contains_key(&variable.name))
+            .filter(|variable| variable.is_required() && !self.given.contains_key(&variable.name))
             .collect()
     }
 
     /// Records what the user typed at a prompt.
     pub fn answer(&mut self, name: &str, text: impl Into<String>) {
-        self.0.insert(name.into(), (Given::Text(text.into()), Origin::Prompt));
+        self.given.insert(name.into(), (Given::Text(text.into()), Origin::Prompt));
     }
 
     /// The value of each declared variable that was given one, checked against its type. Variables that are
     /// [missing](Inputs::missing) are not reported here.
     pub fn resolve(&self, module: &Module) -> (BTreeMap<Str, InputValue>, Diagnostics) {
-        let mut diagnostics = self.check_undeclared(module);
+        let mut diagnostics = self.report_undeclared(&[module]);
         let mut values = BTreeMap::new();
         for variable in module.variables.values() {
             let Some(input) = diagnostics.collect(self.get(variable)).flatten() else { continue };
@@ -192,7 +202,7 @@ impl Inputs {
 
     /// The value given for one variable, if any.
     pub fn get(&self, variable: &Variable) -> Result<Option<InputValue>, Diagnostics> {
-        let Some((given, origin)) = self.0.get(&variable.name) else { return Ok(None) };
+        let Some((given, origin)) = self.given.get(&variable.name) else { return Ok(None) };
         let (value, span) = match given {
             Given::Text(text) => (read_text(variable, text, *origin)?, None),
             Given::NotText => return Err(not_text(&variable.name).at(&variable.header).without_source().into()),
@@ -207,7 +217,7 @@ impl Inputs {
 
     /// The value given for a name that no block declares. Text is a string, unless Terraform reads a constant in it.
     pub fn get_undeclared(&self, name: &str, dialect: Dialect) -> Result<Option<InputValue>, Diagnostics> {
-        let Some((given, origin)) = self.0.get(name) else { return Ok(None) };
+        let Some((given, origin)) = self.given.get(name) else { return Ok(None) };
         let value = match given {
             Given::Text(text) => {
                 let constant = || evaluate_constant(&parse_expression(&SourceFile::new("", text.as_str())).ok()?).ok();
@@ -220,13 +230,16 @@ impl Inputs {
     }
 
     /// An undeclared name is an error in a `-var`, a warning in a file, and ignored in the environment.
-    fn check_undeclared(&self, module: &Module) -> Diagnostics {
+    pub fn report_undeclared(&self, roots: &[&Module]) -> Diagnostics {
         const SUMMARY: &str = "Value for undeclared variable";
+        let declared = || roots.iter().flat_map(|root| root.variables.keys());
+        let is_expected =
+            |name: &Str| self.shared.contains(name) || roots.iter().any(|root| root.variables.contains_key(name));
+        let subject = if roots.len() == 1 { "the root module declares no" } else { "none of the roots declares any" };
         let (mut diagnostics, mut in_files) = (Diagnostics::new(), 0);
-        for (name, given) in self.0.iter().filter(|(name, _)| !module.variables.contains_key(*name)) {
+        for (name, given) in self.given.iter().filter(|(name, _)| !is_expected(name)) {
             let detail = |source: &str| {
-                let hint = suggestion(name, module.variables.keys());
-                format!("{source} sets {name:?}, but the root module declares no such variable.{hint}")
+                format!("{source} sets {name:?}, but {subject} such variable.{}", suggestion(name, declared()))
             };
             match given {
                 (_, Origin::CommandLine) => diagnostics.push(Diagnostic::error(SUMMARY, detail("A -var option"))),

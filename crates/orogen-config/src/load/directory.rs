@@ -34,7 +34,7 @@ fn load_directory(
     }
 }
 
-fn read_directory(
+pub(super) fn read_directory(
     dir: &str,
     dialect: Dialect,
     files: &dyn ConfigFiles,
@@ -66,6 +66,11 @@ fn split_name(name: &str) -> Option<(&str, bool, &str)> {
     let base = name.strip_suffix(".json").unwrap_or(name);
     let (stem, extension) = base.rsplit_once('.')?;
     matches!(extension, "tf" | "tofu").then_some((stem, extension == "tofu", &name[base.len()..]))
+}
+
+/// Whether a file of this name is part of a module in either dialect.
+pub fn is_configuration_name(name: &str) -> bool {
+    split_name(name).is_some() && !name.starts_with('.')
 }
 
 /// `names` is the sorted content of the directory.

@@ -2,6 +2,7 @@
 
 mod directory;
 mod locator;
+mod shared;
 mod snapshot;
 
 use std::collections::BTreeMap;
@@ -14,8 +15,9 @@ use orogen_syntax::{Diagnostic, Diagnostics, Expr};
 use orogen_value::{Type, convert};
 
 use self::directory::parse_module;
-pub use self::directory::{load_module, load_module_with_queries};
+pub use self::directory::{is_configuration_name, load_module, load_module_with_queries};
 pub use self::locator::{LocalModules, ModuleLocation, ModuleLocator, ModuleRequest};
+pub use self::shared::SharedModules;
 pub use self::snapshot::{SavedModule, Snapshot};
 use crate::inputs::Inputs;
 use crate::{
@@ -33,6 +35,7 @@ pub const MAX_MODULES: usize = 100_000;
 pub struct LoadOptions<'a> {
     pub dialect: Dialect,
     pub files: &'a dyn ConfigFiles,
+    pub modules: &'a SharedModules,
     pub locator: &'a dyn ModuleLocator,
     pub early: EarlyInputs<'a>,
     /// For `init` and `get`, which must succeed despite mistakes that only matter to `validate` and `plan`.
@@ -41,7 +44,7 @@ pub struct LoadOptions<'a> {
 
 /// Loads the module in `dir` and all that it calls. If there are errors the tree may be incomplete.
 pub fn load(dir: &str, options: &LoadOptions) -> (Config, Diagnostics) {
-    let (root, mut diagnostics) = load_module(dir, options.dialect, options.files);
+    let (root, mut diagnostics) = options.modules.load(dir, options.dialect, options.files);
     if diagnostics.has_errors() {
         return (Config::with_root(dir, root), diagnostics);
     }
@@ -84,7 +87,17 @@ impl Config {
     pub fn from_files(files: &dyn ConfigFiles, dialect: Dialect, env: &Env) -> (Config, Diagnostics) {
         let (variables, environment) = (Inputs::default(), Environment::new(&Files::new(env)));
         let early = EarlyInputs { variables: &variables, workspace: "default", environment: &environment };
-        load(".", &LoadOptions { dialect, files, locator: &LocalModules, early, installing: false })
+        load(
+            ".",
+            &LoadOptions {
+                dialect,
+                files,
+                modules: &SharedModules::default(),
+                locator: &LocalModules,
+                early,
+                installing: false,
+            },
+        )
     }
 }
 
@@ -170,7 +183,8 @@ impl Loader<'_> {
         let location = self.options.locator.locate(&request)?;
 
         let module = self.directories.entry(location.dir.clone()).or_insert_with(|| {
-            let (module, diagnostics) = load_module(&location.dir, self.options.dialect, self.options.files);
+            let (module, diagnostics) =
+                self.options.modules.load(&location.dir, self.options.dialect, self.options.files);
             let module = (!diagnostics.has_errors()).then_some(module);
             self.diagnostics.extend(diagnostics.into_iter().map(|diagnostic| diagnostic.or_at(source_span)));
             module

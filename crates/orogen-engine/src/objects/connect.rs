@@ -22,7 +22,7 @@ pub struct Configuration {
     connection: Arc<Connection>,
     /// With its marks.
     pub value: Value,
-    body: TypedBody,
+    pub body: TypedBody,
     header: Option<Span>,
 }
 

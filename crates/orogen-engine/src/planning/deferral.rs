@@ -2,6 +2,7 @@
 //! along with all that depends on them, and their stored objects are left alone.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use orogen_addr::{AbsResource, ConfigResource, InstanceKey, ModuleInstance, ProviderConfig, ResourceInstance};
@@ -10,6 +11,7 @@ use orogen_state::State;
 use orogen_syntax::{Expr, ExprKind, Span};
 
 use super::Planned;
+use super::upstream::Upstreams;
 use crate::eval::{Evaluation, Instance};
 use crate::objects::Objects;
 use crate::program::{Kind, NodeId, Read};
@@ -20,6 +22,7 @@ type Needed = HashMap<ConfigResource, AbsResource>;
 pub struct Deferrals<'p, 'r> {
     eval: &'p Evaluation<'r>,
     objects: &'p Objects<'p, 'r>,
+    upstreams: Rc<Upstreams<'p, 'r>>,
     pub are_allowed: bool,
     pub listed: RefCell<Vec<Deferred>>,
     /// Each node that the plan does without, and the block that this goes back to.
@@ -29,9 +32,14 @@ pub struct Deferrals<'p, 'r> {
 }
 
 impl<'p, 'r> Deferrals<'p, 'r> {
-    pub fn new(eval: &'p Evaluation<'r>, objects: &'p Objects<'p, 'r>, are_allowed: bool) -> Self {
+    pub fn new(
+        eval: &'p Evaluation<'r>,
+        objects: &'p Objects<'p, 'r>,
+        upstreams: Rc<Upstreams<'p, 'r>>,
+        are_allowed: bool,
+    ) -> Self {
         let (listed, held, orphans) = Default::default();
-        Self { eval, objects, are_allowed, listed, held, orphans }
+        Self { eval, objects, upstreams, are_allowed, listed, held, orphans }
     }
 
     pub fn hold(&self, node: NodeId) {
@@ -101,15 +109,18 @@ impl<'p, 'r> Deferrals<'p, 'r> {
 
     /// Without the flag a provider is configured with unknown values, as the peers do, and copes as best it can.
     fn await_provider(&self, user: &ResourceInstance, provider: &ProviderConfig, key: &InstanceKey) -> Outcome<bool> {
-        if !self.are_allowed || self.objects.configuration(provider, key, user)?.value.is_wholly_known() {
+        if !self.are_allowed {
             return Ok(false);
         }
+        let reason = if !self.objects.configuration(provider, key, user)?.value.is_wholly_known() {
+            "the configuration of its provider is not known yet"
+        } else if self.upstreams.awaited_by_provider(provider, key, user)?.is_some() {
+            "the configuration of its provider waits for another root"
+        } else {
+            return Ok(false);
+        };
         let span = self.eval.program.find_provider(provider).and_then(|node| self.eval.program.span(node));
-        self.list(
-            DeferredAddr::Instance(user.clone()),
-            "the configuration of its provider is not known yet".into(),
-            span,
-        );
+        self.list(DeferredAddr::Instance(user.clone()), reason.into(), span);
         Ok(true)
     }
 

@@ -11,7 +11,7 @@ use crate::order;
 use crate::program::NodeId;
 
 /// `is_applied` says which nodes apply evaluates for their own sake, if they are outputs or have conditions.
-pub fn finish(planner: &Planner<'_, '_>, outputs: Vec<OutputChange>, is_applied: &dyn Fn(NodeId) -> bool) -> Plan {
+pub fn finish(planner: &Planner<'_, '_>, mut outputs: Vec<OutputChange>, is_applied: &dyn Fn(NodeId) -> bool) -> Plan {
     let Planner { eval, objects, options, selection, moved, prior, deferrals, .. } = planner;
     let (program, run) = (eval.program, &eval.run);
     let Changes { mut planned, mut discarded, .. } = planner.changes.take();
@@ -28,7 +28,7 @@ pub fn finish(planner: &Planner<'_, '_>, outputs: Vec<OutputChange>, is_applied:
     let invocations = run.no_errors().and_then(|()| actions::plan(planner, &planned));
     let invocations = invocations.unwrap_or_default();
     objects.close_ephemeral();
-    let links = causes::explain(eval, &mut planned, &drift, &reread, &moved.state);
+    let links = causes::explain(eval, &mut planned, &mut outputs, &drift, &reread, &moved.state);
 
     let changed_outputs = outputs.iter().filter(|output| matches!(output.action, Action::Create | Action::Update));
     let changed_outputs =

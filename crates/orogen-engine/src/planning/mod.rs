@@ -23,9 +23,11 @@ mod renames;
 mod safeguards;
 mod selection;
 mod unmatched;
+mod upstream;
 mod walk;
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use orogen_plan::{Observer, Plan, PlanMode};
 use orogen_state::State;
@@ -34,11 +36,13 @@ use orogen_syntax::Diagnostics;
 pub use changes::Planned;
 pub use moves::MovedState;
 pub use query::query;
+pub use renames::transfer_hints;
 
 use self::changes::Changes;
 use self::deferral::Deferrals;
 use self::prior::PriorState;
 use self::selection::Selection;
+use self::upstream::Upstreams;
 use crate::engine::Parts;
 use crate::eval::{Evaluation, OnFailure, Phase, missing_variables};
 use crate::objects::Objects;
@@ -57,6 +61,7 @@ pub struct Planner<'p, 'r> {
     prior: PriorState<'p, 'r>,
     changes: RefCell<Changes>,
     deferrals: Deferrals<'p, 'r>,
+    upstreams: Rc<Upstreams<'p, 'r>>,
     lateness: Lateness<'r>,
 }
 
@@ -68,6 +73,8 @@ impl<'p, 'r> Planner<'p, 'r> {
         selection: Selection,
         moved: &'p MovedState<'p>,
     ) -> Self {
+        let upstreams = Rc::new(Upstreams::new(eval, objects, &moved.state));
+        let may_defer = options.allow_deferral && options.mode == PlanMode::Normal;
         Planner {
             eval,
             objects,
@@ -77,7 +84,8 @@ impl<'p, 'r> Planner<'p, 'r> {
             moved,
             prior: PriorState::new(eval, objects, moved),
             changes: RefCell::default(),
-            deferrals: Deferrals::new(eval, objects, options.allow_deferral && options.mode == PlanMode::Normal),
+            deferrals: Deferrals::new(eval, objects, Rc::clone(&upstreams), may_defer),
+            upstreams,
         }
     }
 }

@@ -61,5 +61,14 @@ fn change(name: &Str, old: Option<&OutputState>, after: Value, after_sensitive: 
     let after = if old.is_none() && after.is_null() { Value::null(Type::Dynamic) } else { after };
     let before = old.map_or_else(|| Value::null(Type::Dynamic), |old| conceal_alike(&old.value, &after));
     let before_sensitive = old.is_some_and(|old| old.sensitive);
-    OutputChange { name: name.clone(), action, before, after, before_sensitive, after_sensitive }
+    OutputChange {
+        name: name.clone(),
+        action,
+        before,
+        after,
+        before_sensitive,
+        after_sensitive,
+        place: None,
+        from: Vec::new(),
+    }
 }

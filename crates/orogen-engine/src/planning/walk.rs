@@ -108,7 +108,8 @@ impl<'r, S: Strategy<'r>> Walk for Walker<'_, 'r, S> {
         match work {
             Work::Managed(instance) => self.strategy.managed(&instance).await,
             Work::Read(instance, waits_for) if instance.addr.mode() == Mode::Ephemeral => {
-                self.planner.objects.open_ephemeral(&instance, waits_for.is_some()).await
+                let waits = waits_for.is_some() || self.planner.upstreams.awaited_by(&instance)?.is_some();
+                self.planner.objects.open_ephemeral(&instance, waits).await
             }
             Work::Read(instance, waits_for) => self.strategy.data(&instance, waits_for).await,
             Work::Orphan(orphan) => self.strategy.orphan(&orphan).await,

@@ -54,7 +54,7 @@ pub fn bind(
         }
         program.schemas.providers.entry(source.clone()).or_insert_with(|| schemas.provider());
         let (body, mistakes) = TypedBody::resolve(body, &schema.block);
-        if purpose != Purpose::Inspect || !node.is_resource(Mode::Managed) {
+        if matches!(purpose, Purpose::Validate | Purpose::Plan) || !node.is_resource(Mode::Managed) {
             diagnostics.extend(mistakes);
         }
         if provider.block.is_none()

@@ -42,6 +42,8 @@ pub enum Purpose {
     Plan,
     /// Managed resources' arguments need not fit their schemas.
     Inspect,
+    /// Only the built-in provider's blocks are matched to their schemas.
+    Survey,
 }
 
 pub struct Program<'a> {
@@ -163,7 +165,7 @@ impl<'a> Program<'a> {
         let cycles = program.sort();
         let is_acyclic = cycles.is_empty();
         diagnostics.extend(cycles);
-        let builtin_only = diagnostics.has_errors() && purpose != Purpose::Validate;
+        let builtin_only = purpose == Purpose::Survey || (diagnostics.has_errors() && purpose != Purpose::Validate);
         diagnostics.extend(bind::bind(&mut program, providers, files, purpose, builtin_only));
         diagnostics.extend(traversal::check_all(&mut program));
         diagnostics.extend(deprecations::check(&program));
@@ -224,6 +226,11 @@ impl<'a> Program<'a> {
     }
 }
 
+pub fn is_remote_state(block: &config::Resource) -> bool {
+    let is_named = block.addr.type_name == orogen_provider::builtin::REMOTE_STATE_TYPE;
+    is_named && block.addr.mode == Mode::Data && block.provider.is_builtin()
+}
+
 impl<'a> Node<'a> {
     fn new(module: ModuleId, kind: Kind<'a>) -> Self {
         Node {
@@ -265,6 +272,10 @@ impl<'a> Node<'a> {
 
     pub fn is_resource(&self, mode: Mode) -> bool {
         self.resource().is_some_and(|resource| resource.addr.mode == mode)
+    }
+
+    pub fn is_remote_state(&self) -> bool {
+        self.resource().is_some_and(is_remote_state)
     }
 
     /// Whether its own block asks for `create_before_destroy`.

@@ -73,6 +73,7 @@ impl Rig {
         let (config, diagnostics) = Config::from_files(&MemoryFiles::from_iter(files.clone()), self.dialect, &env);
         diagnostics.into_result(())?;
         let host = Host {
+            upstream: None,
             providers: Arc::new(self.world.clone()),
             provisioners: Default::default(),
             files: orogen_host::Files::new(&env),

@@ -14,6 +14,7 @@ mod convert;
 mod format1;
 mod format2;
 mod parts;
+pub mod roots;
 #[cfg(test)]
 mod sample;
 #[cfg(test)]
@@ -43,6 +44,8 @@ pub enum PlanFileError {
     FromPeer,
     #[error("it has format version {0}, and this release reads up to version {VERSION}; plan again, or upgrade Orogen")]
     Version(String),
+    #[error("it is a plan of many roots in a format that this release does not read; plan again, or upgrade Orogen")]
+    NewerRoots,
     #[error("it is damaged; plan again")]
     Damaged,
     #[error("it unpacks to more than its own size, which no saved plan does; plan again")]
@@ -57,14 +60,19 @@ pub fn is_plan(bytes: &[u8]) -> bool {
 }
 
 pub fn encode(plan: &Plan, origin: &Origin) -> Result<Vec<u8>, PlanFileError> {
-    let pack = || -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+    let file = format2::File::new(plan, origin).map_err(|cause| PlanFileError::Encode(cause.to_string()))?;
+    pack(MAGIC, VERSION, &file)
+}
+
+fn pack(magic: &[u8], version: u32, content: &impl serde::Serialize) -> Result<Vec<u8>, PlanFileError> {
+    let write = || -> Result<Vec<u8>, Box<dyn std::error::Error>> {
         let mut out = BufWriter::with_capacity(WRITE_BUFFER, GzEncoder::new(Vec::new(), Compression::none()));
-        out.write_all(MAGIC)?;
-        writeln!(out, "{VERSION}")?;
-        rmp_serde::encode::write(&mut out, &format2::File::new(plan, origin)?)?;
+        out.write_all(magic)?;
+        writeln!(out, "{version}")?;
+        rmp_serde::encode::write(&mut out, content)?;
         Ok(out.into_inner()?.finish()?)
     };
-    pack().map_err(|cause| PlanFileError::Encode(cause.to_string()))
+    write().map_err(|cause| PlanFileError::Encode(cause.to_string()))
 }
 
 pub fn decode(bytes: &[u8]) -> Result<(Plan, Origin), PlanFileError> {

@@ -2,6 +2,7 @@
 
 mod fingerprint;
 mod hcp;
+mod identity;
 mod kinds;
 mod record;
 mod settings;
@@ -20,8 +21,9 @@ use crate::environment::refuse_garbled_variables;
 use crate::error::{Fallible, error};
 use crate::errored;
 pub use hcp::Caller;
+pub use identity::{Owners, StateId};
 pub use kinds::{CLOUD, LOCAL, is_known_backend, unknown_backend};
-pub use record::{CHOICE, Record, current_settings, recorded_settings};
+pub use record::{CHOICE, INIT_REQUIRED, Record, current_settings, recorded_settings};
 pub use settings::Settings;
 
 /// Other files than the local backend's own. Any other backend ignores them.

@@ -14,6 +14,7 @@ use super::{CLOUD, Settings, tags};
 use crate::error::{Fallible, OrError, error};
 use crate::layout::{data_dir, read_text};
 
+pub const INIT_REQUIRED: &str = "Backend initialization required, please run \"init\"";
 pub const CHOICE: &str =
     "Run \"init -migrate-state\" to move the state to its new place, or \"init -reconfigure\" to leave it.";
 
@@ -52,7 +53,7 @@ pub fn current_settings(env: &Env, declared: Option<Settings>) -> Fallible<Setti
         (Some(declared), Some(_)) if declared.kind == CLOUD => "The cloud block has changed. Run \"init\".".into(),
         (Some(_), Some(_)) => format!("The backend block has changed. {CHOICE}"),
     };
-    Err(error("Backend initialization required, please run \"init\"", reason))
+    Err(error(INIT_REQUIRED, reason))
 }
 
 fn path(env: &Env) -> PathBuf {

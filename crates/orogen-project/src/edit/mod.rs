@@ -4,8 +4,10 @@ mod destination;
 mod mv;
 mod objects;
 mod open;
+mod unfinished;
 mod workspaces;
 
 pub use mv::MoveRequest;
 pub use objects::Tainting;
+pub use unfinished::refuse_unfinished_moves;
 pub use workspaces::Selected;

@@ -14,14 +14,16 @@ impl Root {
         let StatePaths { state, backup, .. } = &self.options.state;
         let session = match state {
             Some(path) => self.lock_file_for_edit(path, backup, purpose)?,
-            None => {
-                let paths = StatePaths { backup: lasting(backup), ..StatePaths::default() };
-                let backend = self.connect(&self.backend_settings()?, &paths)?;
-                self.check_remote_version(&backend, self.workspace())?;
-                self.lock_state_in(&backend, self.workspace(), purpose)?
-            }
+            None => self.lock_state_in(&self.backend_for_edit()?, self.workspace(), purpose)?,
         };
         require_stored(session)
+    }
+
+    pub(super) fn backend_for_edit(&self) -> Fallible<Backend> {
+        let paths = StatePaths { backup: lasting(&self.options.state.backup), ..StatePaths::default() };
+        let backend = self.connect(&self.backend_settings()?, &paths)?;
+        self.check_remote_version(&backend, self.workspace())?;
+        Ok(backend)
     }
 
     /// Locks a state file, whatever the backend is.

@@ -28,6 +28,12 @@ impl Fixes {
         (!self.blocks.is_empty()).then(|| orogen_syntax::format(&self.blocks.join("\n")))
     }
 
+    /// Takes in the blocks of another root in the same directory.
+    pub fn merge(&mut self, other: Fixes) {
+        let known: HashSet<String> = self.blocks.iter().cloned().collect();
+        self.blocks.extend(other.blocks.into_iter().filter(|block| !known.contains(block)));
+    }
+
     fn remove(&mut self, addr: &ConfigResource, remark: &str, destroy: bool, provisioners: &str) {
         let lifecycle = format!("lifecycle {{\ndestroy = {destroy}\n}}");
         self.blocks.push(format!("# {remark}\nremoved {{\nfrom = {addr}\n\n{lifecycle}\n{provisioners}}}\n"));
@@ -78,7 +84,7 @@ pub fn propose(
 
 fn deleted_blocks(plan: &Plan, config: &Config) -> BTreeMap<ConfigResource, Deleted> {
     let removals = Removals::new(config);
-    let renamed: HashSet<_> = plan.hints.iter().map(|Hint::Rename { from, .. }| from).collect();
+    let renamed: HashSet<_> = plan.hints.iter().map(Hint::subject).collect();
     let mut deleted = BTreeMap::new();
     for change in plan.changes.iter().filter(|change| change.action == Action::Delete && change.deposed.is_none()) {
         let addr = change.addr.config();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use orogen_addr::{InstanceKey, Mode, ModuleInstance, ResourceInstance};
 use orogen_config::{Config, ModuleId, MoveEndpoint};
-use orogen_plan::{Hint, Plan};
+use orogen_plan::Plan;
 use orogen_syntax::Diagnostic;
 
 use super::Fixes;
@@ -33,7 +33,7 @@ fn spellings<'a>(from: &'a [String], to: &'a [String]) -> impl Iterator<Item = (
 }
 
 pub fn propose(plan: &Plan, config: &Config, fixes: &mut Fixes) {
-    let renames: Vec<_> = plan.hints.iter().map(|Hint::Rename { from, to }| (from, pieces(from), pieces(to))).collect();
+    let renames: Vec<_> = plan.renames().map(|(from, to)| (from, pieces(from), pieces(to))).collect();
     let managed = plan.prior_state.instances().filter(|(addr, ..)| addr.mode() == Mode::Managed);
     let stored: Vec<_> = managed.map(|(addr, ..)| pieces(&addr)).collect();
     let objects = tally(stored.iter().flat_map(|addr| (1..=addr.len()).map(|length| &addr[..length])));

@@ -39,6 +39,8 @@ pub fn init(root: &mut Root, options: &BackendOptions, reporter: &dyn InitReport
     if options.reconfigure && options.migrates() {
         return Err(error("Incompatible options", "Give either -reconfigure or -migrate-state."));
     }
+    let config = [&options.config[..], &root.options.backend_config].concat();
+    let options = &BackendOptions { config, ..options.clone() };
     if options.skip {
         // A readable local state still says which providers are needed. Nothing remote is reached.
         let is_local = root.backend_settings().is_ok_and(|settings| settings.kind == LOCAL);

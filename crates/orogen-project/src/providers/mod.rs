@@ -13,9 +13,9 @@ use orogen_provider::{Provider, ProviderFactory, Schemas};
 use orogen_state::{Object, State};
 use orogen_syntax::BodySchema;
 
-use crate::error::Fallible;
+use crate::error::{Fallible, error};
 pub use installed::InstalledPlugins;
-pub use remote_state::RemoteStates;
+pub use remote_state::{Neighbours, RemoteStates, values_of};
 
 /// What providers are wanted for. `terraform_data` has its `store` block only where that needs it, so that other
 /// states stay as the peers write them.
@@ -65,16 +65,20 @@ fn store_attribute(object: &Object) -> Option<serde_json::Value> {
 
 pub struct AllProviders {
     builtin: Builtin,
-    plugins: Arc<InstalledPlugins>,
+    plugins: Option<Arc<InstalledPlugins>>,
 }
 
 impl AllProviders {
-    pub fn new(plugins: Arc<InstalledPlugins>, remote_states: RemoteStates, subject: Subject) -> AllProviders {
+    pub fn new(plugins: Option<Arc<InstalledPlugins>>, remote_states: RemoteStates, subject: Subject) -> AllProviders {
         let mut builtin = Builtin::new(Arc::new(remote_states));
         if subject.uses_store() {
             builtin = builtin.with_store();
         }
         AllProviders { builtin, plugins }
+    }
+
+    fn plugins(&self) -> Fallible<&InstalledPlugins> {
+        self.plugins.as_deref().ok_or_else(|| error("No plugins here", "This step runs without them."))
     }
 }
 
@@ -83,13 +87,20 @@ impl ProviderFactory for AllProviders {
         if *source == ProviderSource::builtin_terraform() {
             return Ok(self.builtin.schemas());
         }
-        self.plugins.schemas(source)
+        self.plugins()?.schemas(source)
     }
 
     fn open(&self, source: &ProviderSource) -> Fallible<Arc<dyn Provider>> {
         if *source == ProviderSource::builtin_terraform() {
             return Ok(Arc::new(self.builtin.clone()));
         }
-        self.plugins.open(source)
+        self.plugins()?.open(source)
     }
+}
+
+/// How many processes a configuration is likely to need: one for each plugin, or for each of its `provider` blocks.
+pub fn plugin_processes(config: &Config) -> usize {
+    let blocks = config.modules.iter().flat_map(|node| node.module.providers.values());
+    let aliases = blocks.filter(|block| block.alias.is_some() && !block.is_empty).count();
+    config.provider_requirements().keys().filter(|source| !source.is_builtin()).count() + aliases
 }

@@ -1,8 +1,10 @@
 //! Reads other states for the `terraform_remote_state` data source.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use orogen_addr::{Dialect, ResourceInstance};
+use orogen_engine::{PlannedOutputs, Upstream};
 use orogen_host::Env;
 use orogen_provider::builtin::{RemoteStateReader, RemoteStateRequest};
 use orogen_state::encryption::Encryption;
@@ -10,14 +12,49 @@ use orogen_state::{Error, Options, OutputState, Session};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Marks, PathStep, Str, Value};
 
-use crate::backend::{Backend, Caller, Settings, StatePaths, is_known_backend};
+use crate::backend::{Backend, Caller, Settings, StateId, StatePaths, is_known_backend};
 use crate::error::Fallible;
 use crate::layout::{check_workspace_name, data_dir};
 
+/// The other roots of a run, as one of them sees them.
+pub trait Neighbours: Send + Sync {
+    /// Told of each state that the root reads. Gives the planned outputs of its owner, while the roots are planned.
+    /// Fails if the owner should have gone first.
+    fn reading(&self, state: &StateId) -> Fallible<Option<Arc<PlannedOutputs>>>;
+}
+
+#[derive(Clone)]
 pub struct RemoteStates {
     pub env: Env,
     pub dialect: Dialect,
     pub encryption: Encryption,
+    pub neighbours: Option<Arc<dyn Neighbours>>,
+}
+
+impl RemoteStates {
+    /// Reaches nothing.
+    pub fn state_id(&self, request: &RemoteStateRequest) -> Fallible<StateId> {
+        self.connect(request)?.state_id(request.workspace)
+    }
+
+    fn connect(&self, request: &RemoteStateRequest) -> Fallible<Backend> {
+        check_workspace_name(request.workspace)?;
+        let settings = Settings::from_value(request.backend, request.config)?;
+        Backend::connect(&self.env, &settings, &StatePaths::default(), Caller::new(self.dialect))
+    }
+
+    fn planned_in(&self, backend: &Backend, workspace: &str) -> Fallible<Option<Arc<PlannedOutputs>>> {
+        match &self.neighbours {
+            Some(neighbours) => neighbours.reading(&backend.state_id(workspace)?),
+            None => Ok(None),
+        }
+    }
+}
+
+impl Upstream for RemoteStates {
+    fn planned_outputs(&self, request: &RemoteStateRequest) -> Fallible<Option<Arc<PlannedOutputs>>> {
+        self.planned_in(&self.connect(request)?, request.workspace)
+    }
 }
 
 impl RemoteStateReader for RemoteStates {
@@ -29,10 +66,9 @@ impl RemoteStateReader for RemoteStates {
     }
 
     fn outputs(&self, request: &RemoteStateRequest) -> Fallible<Option<BTreeMap<Str, Value>>> {
-        check_workspace_name(request.workspace)?;
-        let (env, encryption) = (&self.env, &self.encryption);
-        let settings = Settings::from_value(request.backend, request.config)?;
-        let backend = Backend::connect(env, &settings, &StatePaths::default(), Caller::new(self.dialect))?;
+        let (env, encryption, backend) = (&self.env, &self.encryption, self.connect(request)?);
+        // A root that is planned in this run has a state by the time that this one is applied.
+        let will_exist = self.planned_in(&backend, request.workspace)?.is_some();
         if let Some(hcp) = backend.hiding_state(request.workspace)? {
             return Ok(Some(values_of(&hcp.outputs(request.workspace)?)));
         }
@@ -55,11 +91,11 @@ impl RemoteStateReader for RemoteStates {
                 }
                 other => other,
             })?;
-        Ok(session.exists().then(|| values_of(&session.state().outputs)))
+        Ok((session.exists() || will_exist).then(|| values_of(&session.state().outputs)))
     }
 }
 
-fn values_of(outputs: &BTreeMap<Str, OutputState>) -> BTreeMap<Str, Value> {
+pub fn values_of(outputs: &BTreeMap<Str, OutputState>) -> BTreeMap<Str, Value> {
     let marks = |output: &OutputState| if output.sensitive { Marks::CONCEALED } else { Marks::NONE };
     outputs.iter().map(|(name, output)| (name.clone(), output.value.marked(marks(output)))).collect()
 }

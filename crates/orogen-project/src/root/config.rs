@@ -49,7 +49,14 @@ impl Root {
     }
 
     pub(crate) fn load_options<'a>(&'a self, locator: &'a dyn ModuleLocator, installing: bool) -> LoadOptions<'a> {
-        LoadOptions { dialect: self.dialect, files: self.files(), locator, early: self.early_inputs(), installing }
+        LoadOptions {
+            dialect: self.dialect,
+            files: self.files(),
+            modules: &self.runtime.modules,
+            locator,
+            early: self.early_inputs(),
+            installing,
+        }
     }
 
     /// Lends the root module and the scope of its `backend` and `encryption` blocks: its variables and locals.
@@ -59,9 +66,11 @@ impl Root {
     }
 
     fn parsed_module(&self) -> &(Arc<Module>, Diagnostics) {
-        let load_module =
-            if self.options.query_files { orogen_config::load_module_with_queries } else { orogen_config::load_module };
-        let load = || load_module(&self.options.module_dir, self.dialect, self.files());
+        let (dir, dialect, files) = (&self.options.module_dir, self.dialect, self.files());
+        let load = || match self.options.query_files {
+            true => orogen_config::load_module_with_queries(dir, dialect, files),
+            false => self.runtime.modules.load(dir, dialect, files),
+        };
         self.loaded.module.get_or_init(|| with_deep_stack(load))
     }
 

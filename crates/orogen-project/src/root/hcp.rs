@@ -11,7 +11,7 @@ use orogen_syntax::Diagnostic;
 use super::Root;
 use crate::backend::{Backend, CLOUD, Caller, Settings};
 use crate::error::{Fallible, error};
-use crate::providers::{AllProviders, RemoteStates, Subject, schemas};
+use crate::providers::{AllProviders, Subject, schemas};
 use crate::stack::with_deep_stack;
 
 /// Makes the peers, too, run on this machine whatever the workspace says.
@@ -66,11 +66,12 @@ impl Root {
     }
 
     fn json_view(&self) -> Option<JsonView> {
-        let (plugins, env, dialect) = (Arc::clone(self.plugins().ok()?), self.env().clone(), self.dialect);
+        let (plugins, dialect) = (Arc::clone(self.plugins().ok()?), self.dialect);
+        let remote_states = self.remote_states(Encryption::default());
         let render = move |bytes: &[u8]| {
             let state = StateFile::read(bytes.to_vec(), "").ok()?.state;
-            let remote_states = RemoteStates { env: env.clone(), dialect, encryption: Encryption::default() };
-            let providers = AllProviders::new(Arc::clone(&plugins), remote_states, Subject::State(&state));
+            let providers =
+                AllProviders::new(Some(Arc::clone(&plugins)), remote_states.clone(), Subject::State(&state));
             let (state, schemas) = schemas::of_state(&providers, &state).ok()?;
             let mut json = Vec::new();
             orogen_render::state_json(&mut json, Some(&state), &schemas, dialect).ok()?;

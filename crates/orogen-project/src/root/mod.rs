@@ -69,7 +69,7 @@ impl Root {
         Ok(Root {
             runtime: runtime.clone(),
             directory: Directory::open(&env)?,
-            variables: Variables::new(Arc::clone(&frontend), files.clone(), options.variables.clone()),
+            variables: Variables::new(Arc::clone(&frontend), files.clone(), &options),
             dialect: detect_dialect(&env, options.dialect, options.state.state.as_deref()),
             workspace: selected_workspace(&env)?,
             environment: Environment::new(&files),

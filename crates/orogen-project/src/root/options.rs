@@ -20,6 +20,12 @@ pub struct RootOptions {
     pub query_files: bool,
     /// `-var` and `-var-file`, in order: the last value wins.
     pub variables: Vec<Flag>,
+    /// The same for those that many roots are given. They win, and this root need not declare them.
+    pub shared_variables: Vec<Flag>,
+    /// What `init` adds to the `backend` block, after its own arguments. Other commands check that it has.
+    pub backend_config: Vec<String>,
+    /// Start the plugins while the files are parsed, and not when each is first called.
+    pub launch_early: bool,
     pub state: StatePaths,
     pub lock: LockOptions,
     /// Change a state in HCP Terraform although its workspace runs another release, which may not read the result.
@@ -40,6 +46,9 @@ impl Default for RootOptions {
             module_dir: ".".into(),
             query_files: false,
             variables: Vec::new(),
+            shared_variables: Vec::new(),
+            backend_config: Vec::new(),
+            launch_early: true,
             state: StatePaths::default(),
             lock: LockOptions::Wait(Duration::ZERO),
             ignore_remote_version: false,

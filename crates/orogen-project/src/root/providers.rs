@@ -17,7 +17,7 @@ use orogen_state::encryption::Encryption;
 use super::{Root, load_once};
 use crate::error::Fallible;
 use crate::layout::data_dir;
-use crate::providers::{AllProviders, InstalledPlugins, RemoteStates, Subject, schemas};
+use crate::providers::{AllProviders, InstalledPlugins, Neighbours, RemoteStates, Subject, schemas};
 use crate::stack::with_deep_stack;
 
 impl Root {
@@ -71,7 +71,7 @@ impl Root {
     /// [`Root::config`] for work that will call providers. They start while the files are parsed.
     pub(crate) fn config_with_plugins(&self) -> Fallible<Arc<Config>> {
         let plugins = self.plugins()?;
-        plugins.start_in_background();
+        self.launch_early()?;
         let config = self.config()?;
         let mut found = plugins.check(&config);
         if self.options.query_files {
@@ -84,21 +84,49 @@ impl Root {
         Ok(config)
     }
 
+    pub(crate) fn launch_early(&self) -> Fallible<()> {
+        if self.options.launch_early {
+            self.plugins()?.start_in_background();
+        }
+        Ok(())
+    }
+
     /// What the engine needs of the world for `subject`. `terraform_remote_state` decrypts with `encryption`.
     pub(crate) fn host(&self, subject: Subject, encryption: Encryption) -> Fallible<Host> {
-        Ok(Host {
-            providers: Arc::new(self.providers(subject, encryption)?),
+        Ok(self.host_with(self.providers(subject, encryption)?))
+    }
+
+    /// The same for a root that runs together with others.
+    pub(crate) fn host_among(&self, subject: Subject, neighbours: Arc<dyn Neighbours>) -> Fallible<Host> {
+        let remote_states =
+            RemoteStates { neighbours: Some(neighbours), ..self.remote_states(self.encryption()?.clone()) };
+        let providers = AllProviders::new(Some(Arc::clone(self.plugins()?)), remote_states.clone(), subject);
+        Ok(Host { upstream: Some(Arc::new(remote_states)), ..self.host_with(providers) })
+    }
+
+    /// The same with the built-in provider alone.
+    pub(crate) fn host_without_plugins(&self, subject: Subject) -> Host {
+        self.host_with(AllProviders::new(None, self.remote_states(Encryption::default()), subject))
+    }
+
+    fn host_with(&self, providers: AllProviders) -> Host {
+        Host {
+            providers: Arc::new(providers),
             provisioners: orogen_provisioners::all(self.env()),
             files: self.files().clone(),
             workspace: self.workspace.clone(),
             parallelism: self.options.parallelism,
             cancel: self.options.cancel.clone(),
             show_sensitive: self.options.show_sensitive,
-        })
+            upstream: None,
+        }
+    }
+
+    pub(crate) fn remote_states(&self, encryption: Encryption) -> RemoteStates {
+        RemoteStates { env: self.env().clone(), dialect: self.dialect, encryption, neighbours: None }
     }
 
     fn providers(&self, subject: Subject, encryption: Encryption) -> Fallible<AllProviders> {
-        let remote_states = RemoteStates { env: self.env().clone(), dialect: self.dialect, encryption };
-        Ok(AllProviders::new(Arc::clone(self.plugins()?), remote_states, subject))
+        Ok(AllProviders::new(Some(Arc::clone(self.plugins()?)), self.remote_states(encryption), subject))
     }
 }

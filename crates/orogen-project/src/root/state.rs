@@ -9,14 +9,15 @@ use std::time::Duration;
 use orogen_host::Env;
 use orogen_state::encryption::Encryption;
 use orogen_state::{
-    LocalPaths, LocalWorkspaces, LockRequest, Options, OutputState, Session, StateFile, StateStore, Workspaces,
+    Claim, LocalPaths, LocalWorkspaces, LockRequest, Options, OutputState, Session, StateFile, StateStore, Workspaces,
 };
+use orogen_syntax::Diagnostics;
 use orogen_value::Str;
 
 use super::{LockOptions, Root, load_once};
-use crate::backend::{Backend, Settings, StatePaths, current_settings, recorded_settings};
+use crate::backend::{Backend, CHOICE, INIT_REQUIRED, Settings, StatePaths, current_settings, recorded_settings};
 use crate::error::{Fallible, OrError, error};
-use crate::frontend::Notice;
+use crate::frontend::{Notice, Unattended};
 use crate::layout::{data_dir, read_bytes};
 use crate::stack::with_deep_stack;
 use crate::{encryption, errored};
@@ -116,7 +117,27 @@ impl Root {
 
     /// The settings that `init` recorded, provided that the configuration still agrees with them.
     pub(crate) fn backend_settings(&self) -> Fallible<Settings> {
-        current_settings(self.env(), self.declared_backend()?)
+        let declared = self.declared_backend()?;
+        let is_completed = declared.is_some() && !self.options.backend_config.is_empty();
+        let current = current_settings(self.env(), declared)?;
+        if is_completed && self.with_backend_config(&current)? != current {
+            return Err(error(INIT_REQUIRED, format!("The root's backend_config has changed. {CHOICE}")));
+        }
+        Ok(current)
+    }
+
+    /// The same or, before the first `init`, those that it would record.
+    pub(crate) fn intended_backend_settings(&self) -> Fallible<Settings> {
+        match (self.declared_backend()?, recorded_settings(self.env())?) {
+            (Some(declared), None) => self.with_backend_config(&declared),
+            _ => self.backend_settings(),
+        }
+    }
+
+    fn with_backend_config(&self, settings: &Settings) -> Fallible<Settings> {
+        self.with_early_scope(|_, scope| {
+            settings.completed(&self.options.backend_config, scope, &Unattended::default())
+        })
     }
 
     pub(crate) fn backend(&self) -> Fallible<Backend> {
@@ -148,7 +169,7 @@ impl Root {
     }
 
     pub(crate) fn read_state_with(&self, backend: &Backend, workspace: &str, options: Options) -> Fallible<Session> {
-        let mut session = self.open_session(backend, workspace, options, None)?;
+        let mut session = read(self.claim(backend, workspace, options, None)?)?;
         self.frontend.warn_of_all(session.take_warnings());
         Ok(session)
     }
@@ -194,6 +215,17 @@ impl Root {
     /// Leaves the session's warnings to the caller.
     fn lock_session(&self, backend: &Backend, workspace: &str, purpose: &str, options: Options) -> Fallible<Session> {
         let _guard = self.frontend.defer_exit();
+        self.read_locked(self.take_lock(backend, workspace, purpose, options.clone())?, &options)
+    }
+
+    /// The caller defers the exit, and goes on with [`Self::read_locked`].
+    pub(crate) fn take_lock(
+        &self,
+        backend: &Backend,
+        workspace: &str,
+        purpose: &str,
+        options: Options,
+    ) -> Fallible<Claim> {
         let announced = Cell::new(false);
         let keep_waiting = || {
             if !announced.replace(true) {
@@ -207,31 +239,43 @@ impl Root {
             }
             LockOptions::Skip => None,
         };
-        let session = self.open_session(backend, workspace, options.clone(), request.as_ref())?;
+        self.claim(backend, workspace, options, request.as_ref())
+    }
+
+    pub(crate) fn read_locked(&self, claim: Claim, options: &Options) -> Fallible<Session> {
+        let session = read(claim)?;
         // Another tool may have turned encryption on. With a fallback, that is known only once the state is saved.
         if session.stamp().lineage.is_some() && !options.cipher.has_fallback() {
-            errored::encrypt_like(self.env(), &session, &*self.frontend, &options);
+            errored::encrypt_like(self.env(), &session, &*self.frontend, options);
         }
         Ok(session)
     }
 
-    fn open_session(
+    fn claim(
         &self,
         backend: &Backend,
         workspace: &str,
         mut options: Options,
         lock: Option<&LockRequest>,
-    ) -> Fallible<Session> {
+    ) -> Fallible<Claim> {
         let store = backend.workspaces.open(workspace)?;
         if store.companion_dir().is_none() {
             options.former_journals = journals_left_by_a_migration(self.env(), workspace);
         }
         self.options.log.debug(format_args!("reading the state at {}", store.location()));
-        match with_deep_stack(|| Session::open(store, options, lock)) {
-            // Nothing has been done yet. Terragrunt runs the command again if a timeout has this heading.
-            Err(orogen_state::Error::Unreachable(cause)) => Err(error("Failed to load state", cause)),
-            opened => Ok(opened?),
-        }
+        Session::claim(store, options, lock).map_err(not_loaded)
+    }
+}
+
+fn read(claim: Claim) -> Fallible<Session> {
+    with_deep_stack(|| claim.read()).map_err(not_loaded)
+}
+
+fn not_loaded(cause: orogen_state::Error) -> Diagnostics {
+    match cause {
+        // Nothing has been done yet. Terragrunt runs the command again if a timeout has this heading.
+        orogen_state::Error::Unreachable(cause) => error("Failed to load state", cause),
+        other => other.into(),
     }
 }
 

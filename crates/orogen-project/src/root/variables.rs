@@ -8,6 +8,7 @@ use orogen_engine::Inputs;
 use orogen_host::Files;
 use orogen_value::{Str, Value};
 
+use super::RootOptions;
 use crate::error::Fallible;
 use crate::frontend::{Frontend, Question};
 use crate::stack::with_deep_stack;
@@ -16,17 +17,19 @@ pub struct Variables {
     frontend: Arc<dyn Frontend>,
     files: Files,
     flags: Vec<Flag>,
+    shared_flags: Vec<Flag>,
     given: Mutex<Option<Given>>,
 }
 
 impl Variables {
-    pub fn new(frontend: Arc<dyn Frontend>, files: Files, flags: Vec<Flag>) -> Variables {
-        Variables { frontend, files, flags, given: Mutex::default() }
+    pub fn new(frontend: Arc<dyn Frontend>, files: Files, options: &RootOptions) -> Variables {
+        let (flags, shared_flags) = (options.variables.clone(), options.shared_variables.clone());
+        Variables { frontend, files, flags, shared_flags, given: Mutex::default() }
     }
 
     /// Values that were collected elsewhere.
     pub fn collected(frontend: Arc<dyn Frontend>, files: Files, given: Given) -> Variables {
-        Variables { frontend, files, flags: Vec::new(), given: Mutex::new(Some(given)) }
+        Variables { frontend, files, flags: Vec::new(), shared_flags: Vec::new(), given: Mutex::new(Some(given)) }
     }
 
     /// Reads the variable files and flags, only to report their mistakes.
@@ -69,13 +72,19 @@ impl Variables {
         Ok(())
     }
 
+    fn collect(&self) -> Fallible<Given> {
+        let (mut given, mut diagnostics) = Given::collect(".", &self.files, self.files.env(), &self.flags);
+        let mut shared = Given::default();
+        diagnostics.extend(shared.add_flags(&self.shared_flags, &self.files));
+        given.add_shared(shared);
+        self.frontend.accept((given, diagnostics))
+    }
+
     fn with_given<T>(&self, visit: impl FnOnce(&mut Given) -> Fallible<T>) -> Fallible<T> {
         let mut slot = self.given.lock().unwrap_or_else(PoisonError::into_inner);
         let given = match slot.take() {
             Some(given) => given,
-            None => self
-                .frontend
-                .accept(with_deep_stack(|| Given::collect(".", &self.files, self.files.env(), &self.flags)))?,
+            None => with_deep_stack(|| self.collect())?,
         };
         with_deep_stack(|| visit(slot.insert(given)))
     }

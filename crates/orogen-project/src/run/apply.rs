@@ -46,7 +46,7 @@ impl Locked<'_> {
         Ok(())
     }
 
-    fn check_can_apply(&self, planned: &Planned) -> Fallible<()> {
+    pub(crate) fn check_can_apply(&self, planned: &Planned) -> Fallible<()> {
         if planned.diagnostics.has_errors() {
             return Err(planned.diagnostics.clone());
         }
@@ -63,7 +63,7 @@ impl Locked<'_> {
 
     fn begin_apply(&mut self, plan: &Plan) -> Fallible<()> {
         self.basis = Arc::default();
-        let begun = with_deep_stack(|| self.held.session.begin_apply(changes_objects(plan)));
+        let begun = with_deep_stack(|| self.held.session.begin_apply(plan.changes_objects()));
         let warnings = self.held.session.take_warnings();
         if !warnings.is_empty() {
             self.held.root.frontend.notice(Notice::BeforeApply(warnings.into_iter().collect()));
@@ -77,10 +77,6 @@ pub(super) fn require_complete(plan: &Plan) -> Fallible<()> {
         return Err(error("Cannot apply incomplete plan", "Planning failed, so this plan can only be shown."));
     }
     Ok(())
-}
-
-pub(super) fn changes_objects(plan: &Plan) -> bool {
-    plan.changes.iter().any(|change| change.action.puts() || change.action.deletes())
 }
 
 fn check_nothing_is_left(plan: &Plan) -> Fallible<()> {

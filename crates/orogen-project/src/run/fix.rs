@@ -5,12 +5,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use orogen_engine::PlanOptions;
-use orogen_plan::{PlanMode, Silent};
+use orogen_plan::{Plan, PlanMode, Silent};
 
-use super::locked::Purpose;
+use super::locked::{Locked, Purpose};
 use super::past_provisioners;
 use crate::error::{Fallible, OrError};
-use crate::fix;
+use crate::fix::{self, Fixes};
 use crate::root::Root;
 use crate::stack::with_deep_stack;
 
@@ -20,6 +20,17 @@ pub struct Proposal {
     pub text: Option<String>,
     /// Some blocks could not be planned yet, so another look may find more.
     pub is_partial: bool,
+}
+
+impl Locked<'_> {
+    /// The frontend gets the warnings.
+    pub(crate) fn fixes(&self, plan: &Plan) -> Fixes {
+        let (root, config) = (self.held.root, self.config());
+        let mut fixes =
+            with_deep_stack(|| fix::propose(plan, config, |wanted| past_provisioners::recover(root, config, wanted)));
+        root.frontend.warn_of_all(std::mem::take(&mut fixes.warnings));
+        fixes
+    }
 }
 
 impl Root {
@@ -32,12 +43,9 @@ impl Root {
         if planned.diagnostics.has_errors() {
             return Err(planned.diagnostics);
         }
-        let (plan, config) = (&planned.plan, locked.config());
-        let fixes =
-            with_deep_stack(|| fix::propose(plan, config, |wanted| past_provisioners::recover(self, config, wanted)));
+        let fixes = locked.fixes(&planned.plan);
         locked.unlock()?;
-        let proposal = Proposal { text: fixes.text(), is_partial: !plan.deferred.is_empty() };
-        self.frontend.warn_of_all(fixes.warnings);
+        let proposal = Proposal { text: fixes.text(), is_partial: !planned.plan.deferred.is_empty() };
         self.runtime.discard(planned);
         Ok(proposal)
     }

@@ -11,7 +11,7 @@ use orogen_syntax::Diagnostics;
 use super::registries::Registries;
 use crate::error::Fallible;
 use crate::errored;
-use crate::providers::Subject;
+use crate::providers::{Neighbours, Subject};
 use crate::root::Root;
 use crate::stack::with_deep_stack;
 
@@ -21,20 +21,28 @@ pub struct Held<'r> {
     pub config: Arc<Config>,
     pub inputs: Inputs,
     pub session: Session,
+    pub neighbours: Option<Arc<dyn Neighbours>>,
     registries: Registries,
-    _exit_deferred: Box<dyn Send>,
+    _exit_deferred: Box<dyn Send + Sync>,
 }
 
 impl<'r> Held<'r> {
     pub fn new(root: &'r Root, config: Arc<Config>, inputs: Inputs, session: Session) -> Held<'r> {
         let registries = Registries::between(session.state(), &config);
-        Held { root, config, inputs, session, registries, _exit_deferred: root.frontend.defer_exit() }
+        Held { root, config, inputs, session, neighbours: None, registries, _exit_deferred: root.frontend.defer_exit() }
+    }
+
+    pub fn among(self, neighbours: Option<Arc<dyn Neighbours>>) -> Held<'r> {
+        Held { neighbours, ..self }
     }
 
     /// Compiles the configuration with `compiler`, which gives nothing only with errors.
     pub fn compile<T>(&self, compiler: fn(Arc<Config>, Host) -> (Option<T>, Diagnostics)) -> Fallible<T> {
         let subject = Subject::Comparison(&self.config, self.session.state());
-        let host = self.root.host(subject, self.root.encryption()?.clone())?;
+        let host = match &self.neighbours {
+            Some(neighbours) => self.root.host_among(subject, Arc::clone(neighbours))?,
+            None => self.root.host(subject, self.root.encryption()?.clone())?,
+        };
         self.root.compile(&self.config, host, compiler)
     }
 

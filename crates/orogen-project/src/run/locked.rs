@@ -10,7 +10,10 @@ use orogen_syntax::Diagnostics;
 
 use super::held::Held;
 use super::pending;
+use super::prepared::Prepared;
+use crate::edit::refuse_unfinished_moves;
 use crate::error::{Fallible, error};
+use crate::providers::plugin_processes;
 use crate::root::Root;
 use crate::stack::with_deep_stack;
 
@@ -61,14 +64,19 @@ pub struct Planned {
 impl Root {
     /// Loads and compiles the configuration, asks for the variables that are missing, and locks the state.
     pub fn lock(&self, purpose: Purpose) -> Fallible<Locked<'_>> {
+        self.prepare(purpose)?.lock()
+    }
+
+    pub(crate) fn prepare(&self, purpose: Purpose) -> Fallible<Prepared<'_, Locked<'_>>> {
         let config = self.config_with_plugins()?;
         if purpose.needs_configuration() {
             require_files(&config)?;
         }
         let backend = self.backend_to_run()?;
         let inputs = self.variables.complete(config.root())?;
-        let session = self.lock_state_in(&backend, self.workspace(), purpose.operation())?;
-        Locked::new(Held::new(self, config, inputs, session))
+        let providers = plugin_processes(&config);
+        let finish = move |session, neighbours| Locked::new(Held::new(self, config, inputs, session).among(neighbours));
+        Ok(Prepared { root: self, backend, purpose, providers, finish: Box::new(finish) })
     }
 }
 
@@ -95,6 +103,7 @@ impl<'r> Locked<'r> {
         if options.mode == PlanMode::Normal {
             require_files(config)?;
         }
+        refuse_unfinished_moves(session.state(), root.frontend.program())?;
         root.options.log.info(format_args!("planning in {:?} mode", options.mode));
         let state = self.held.state_for_engine();
         let (plan, mut diagnostics) = with_deep_stack(|| self.engine.plan(&state, inputs, options, observer));
@@ -114,6 +123,14 @@ impl<'r> Locked<'r> {
             None => all.to_vec(),
         };
         frontend.warn_of_all(pending::warning(&left, plan, frontend.program()));
+    }
+
+    /// Frees the providers' memory. The next call that needs one starts it again.
+    pub(crate) fn end_providers(&self) {
+        self.engine.end_providers();
+        if let Ok(plugins) = self.held.root.plugins() {
+            plugins.end_unused();
+        }
     }
 
     /// Releases the lock and ends the providers.

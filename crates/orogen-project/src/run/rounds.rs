@@ -1,12 +1,12 @@
 //! Plans and applies until nothing is deferred.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use orogen_engine::PlanOptions;
-use orogen_plan::{Observer, Plan};
+use orogen_plan::{Observer, Plan, Plans};
 use orogen_syntax::Diagnostics;
 
-use super::apply::{ApplyOptions, changes_objects};
+use super::apply::ApplyOptions;
 use super::locked::{Locked, Planned};
 use crate::error::{Fallible, error};
 
@@ -41,15 +41,11 @@ impl Locked<'_> {
         review: &mut dyn Review,
     ) -> Fallible<Verdict> {
         let root = self.held.root;
-        let mut earlier_rounds = HashSet::new();
+        let mut rounds = Rounds::default();
         loop {
             let planned = self.plan_for_review(&options, review)?;
             let plan = &planned.plan;
-            // Something that changes in every run would keep the same blocks deferred for ever.
-            let deferred: BTreeSet<_> = plan.deferred.iter().map(|it| (it.addr.clone(), it.reason.clone())).collect();
-            if !plan.errored && !earlier_rounds.insert(deferred) {
-                return Err(no_progress(plan));
-            }
+            rounds.begin(&plan.into())?;
             review.show(plan);
             root.frontend.check(planned.diagnostics.clone())?;
             if will_ask(review, plan) && !review.approve(plan)? {
@@ -60,9 +56,7 @@ impl Locked<'_> {
                 root.runtime.discard(planned);
                 return Ok(Verdict::Applied);
             }
-            if !changes_objects(plan) {
-                return Err(no_progress(plan));
-            }
+            rounds.end(&plan.into())?;
             options.replace.retain(|addr| plan.changes_of(addr).is_empty());
         }
     }
@@ -84,7 +78,31 @@ fn will_ask(review: &dyn Review, plan: &Plan) -> bool {
     review.needs_approval() && plan.is_applyable()
 }
 
-fn no_progress(plan: &Plan) -> Diagnostics {
-    let blocks: String = plan.deferred.iter().map(|block| format!("\n  - {}: {}", block.addr, block.reason)).collect();
+/// Stops a series of rounds that would never end.
+#[derive(Default)]
+pub struct Rounds(HashSet<Vec<String>>);
+
+impl Rounds {
+    /// Something that changes in every run would keep the same blocks deferred for ever.
+    pub fn begin(&mut self, plans: &Plans) -> Fallible<()> {
+        if plans.errored() || self.0.insert(deferred(plans)) { Ok(()) } else { Err(no_progress(plans)) }
+    }
+
+    /// For a round that left something.
+    pub fn end(&self, plans: &Plans) -> Fallible<()> {
+        if plans.all().any(Plan::changes_objects) { Ok(()) } else { Err(no_progress(plans)) }
+    }
+}
+
+fn deferred(plans: &Plans) -> Vec<String> {
+    let mut lines = Vec::new();
+    for root in &plans.roots {
+        lines.extend(root.plan.deferred.iter().map(|block| format!("{}: {}", root.qualify(&block.addr), block.reason)));
+    }
+    lines
+}
+
+fn no_progress(plans: &Plans) -> Diagnostics {
+    let blocks: String = deferred(plans).iter().map(|line| format!("\n  - {line}")).collect();
     error("Deferred blocks cannot be resolved", format!("Another round would settle none of these:{blocks}"))
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use orogen_addr::{ProviderSource, Version};
 use orogen_config::Config;
+use orogen_config::inputs::Inputs as Given;
 use orogen_engine::Inputs;
 use orogen_host::{Env, create_private};
 use orogen_plan::{BackendSettings, Origin, Plan, file};
@@ -16,10 +17,12 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use super::apply::require_complete;
 use super::held::Held;
 use super::locked::{Locked, Planned, Purpose};
+use super::prepared::Prepared;
 use super::{pending, saved_variables};
 use crate::backend::recorded_settings;
 use crate::error::{Fallible, OrError, error};
 use crate::layout::read_bytes;
+use crate::providers::plugin_processes;
 use crate::root::Root;
 use crate::stack::with_deep_stack;
 
@@ -41,8 +44,14 @@ pub struct SavedPlan {
 impl Locked<'_> {
     /// Writes a plan to a file that only its owner can read, encrypted if the root says so.
     pub fn save_plan(&self, plan: &Plan, path: &Path) -> Fallible<()> {
+        let root = self.held.root;
+        let plain = self.encode_plan(plan, &root.env().path(path))?;
+        write_plan_file(root.env(), path, &root.encryption()?.plan.encrypt(&plain)?)
+    }
+
+    /// Unencrypted. `destination` is the absolute path that it is meant for.
+    pub(crate) fn encode_plan(&self, plan: &Plan, destination: &Path) -> Fallible<Vec<u8>> {
         let Held { root, config, inputs, session, .. } = &self.held;
-        let (summary, path) = (format!("Cannot save the plan to {}", path.display()), root.env().path(path));
         let origin = Origin {
             config: config.snapshot(),
             backend: root.backend_settings()?.into(),
@@ -50,17 +59,20 @@ impl Locked<'_> {
             state: session.stamp(),
             providers: root.plugins()?.versions(),
             defaulted: plan.variables.keys().filter(|name| !inputs.contains_key(*name)).cloned().collect(),
-            is_new_file: !path.exists(),
+            is_new_file: !destination.exists(),
         };
-        let plain = with_deep_stack(|| file::encode(plan, &origin)).or_error(&summary)?;
-        let bytes = root.encryption()?.plan.encrypt(&plain)?;
-        create_private(&path).and_then(|mut file| file.write_all(&bytes)).or_error(summary)
+        with_deep_stack(|| file::encode(plan, &origin)).or_error("Cannot save the plan")
     }
+}
+
+pub fn write_plan_file(env: &Env, path: &Path, bytes: &[u8]) -> Fallible<()> {
+    let written = create_private(&env.path(path)).and_then(|mut file| file.write_all(bytes));
+    written.or_error(format!("Cannot save the plan to {}", path.display()))
 }
 
 impl SavedPlan {
     /// From unencrypted bytes.
-    fn decode(env: &Env, path: &Path, bytes: &[u8]) -> Fallible<SavedPlan> {
+    pub(crate) fn decode(env: &Env, path: &Path, bytes: &[u8]) -> Fallible<SavedPlan> {
         let (mut plan, origin): (Plan, Origin) = with_deep_stack(|| file::decode(bytes))
             .map_err(|cause| error(unreadable(path), format!("It cannot be used because {cause}.")))?;
         if origin.is_new_file {
@@ -109,28 +121,22 @@ impl Root {
 
     /// Locks the state, and makes the plan ready to apply if nothing that it rests on has changed.
     pub fn resume(&self, saved: SavedPlan) -> Fallible<(Locked<'_>, Planned)> {
+        self.prepare_to_resume(saved)?.lock()
+    }
+
+    pub(crate) fn prepare_to_resume(&self, saved: SavedPlan) -> Fallible<Prepared<'_, (Locked<'_>, Planned)>> {
         require_complete(&saved.plan)?;
         self.check_surroundings(&saved.origin)?;
-        self.plugins()?.start_in_background();
+        self.launch_early()?;
         let config = Arc::new(saved.config()?);
-        let SavedPlan { plan, origin } = saved;
-        let given = self.variables.including(config.root(), &plan.ephemeral_variables)?;
-        let backend = self.connect(&origin.backend.into(), &self.options.state)?;
+        let given = self.variables.including(config.root(), &saved.plan.ephemeral_variables)?;
+        let backend = self.connect(&saved.origin.backend.clone().into(), &self.options.state)?;
         self.require_local_execution(&backend)?;
-        let session = self.lock_state_in(&backend, self.workspace(), Purpose::Apply(plan.mode).operation())?;
-        if session.stamp() != origin.state {
-            return Err(error("Saved plan is stale", "The state has changed since the plan was made. Plan again."));
-        }
-        let mut locked = Locked::new(Held::new(self, config, Inputs::new(), session))?;
-
-        // OpenTofu does not compare a variable that took its default, and fails only where a change rests on it.
-        let in_use = locked.engine.variables_behind_changes(&plan);
-        let mut uncompared = origin.defaulted;
-        uncompared.retain(|name| !in_use.contains(name));
-        let resolved = with_deep_stack(|| saved_variables::resolve(given, locked.config(), &plan, &uncompared));
-        locked.held.inputs = self.frontend.accept(resolved)?;
-        let planned = Planned { plan, diagnostics: Diagnostics::new(), basis: Arc::clone(&locked.basis) };
-        Ok((locked, planned))
+        let (purpose, providers) = (Purpose::Apply(saved.plan.mode), plugin_processes(&config));
+        let finish = move |session, neighbours| {
+            take_up(Held::new(self, config, Inputs::new(), session).among(neighbours), saved, given)
+        };
+        Ok(Prepared { root: self, backend, purpose, providers, finish: Box::new(finish) })
     }
 
     fn check_surroundings(&self, origin: &Origin) -> Fallible<()> {
@@ -162,6 +168,21 @@ impl Root {
     }
 }
 
-fn unreadable(path: &Path) -> String {
+fn take_up(held: Held<'_>, SavedPlan { plan, origin }: SavedPlan, given: Given) -> Fallible<(Locked<'_>, Planned)> {
+    if held.session.stamp() != origin.state {
+        return Err(error("Saved plan is stale", "The state has changed since the plan was made. Plan again."));
+    }
+    let mut locked = Locked::new(held)?;
+    // OpenTofu does not compare a variable that took its default, and fails only where a change rests on it.
+    let in_use = locked.engine.variables_behind_changes(&plan);
+    let mut uncompared = origin.defaulted;
+    uncompared.retain(|name| !in_use.contains(name));
+    let resolved = with_deep_stack(|| saved_variables::resolve(given, locked.config(), &plan, &uncompared));
+    locked.held.inputs = locked.held.root.frontend.accept(resolved)?;
+    let planned = Planned { plan, diagnostics: Diagnostics::new(), basis: Arc::clone(&locked.basis) };
+    Ok((locked, planned))
+}
+
+pub fn unreadable(path: &Path) -> String {
     format!("Failed to load {path:?} as a plan file")
 }

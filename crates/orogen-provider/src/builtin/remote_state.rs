@@ -70,12 +70,18 @@ pub(super) fn read(reader: &dyn RemoteStateReader, request: &DataRequest) -> Ans
         }
         Err(diagnostics) => return Answer::failed(diagnostics),
     };
-    let mut outputs: BTreeMap<_, _> = member(config, "defaults").fields().unwrap_or_default().iter().cloned().collect();
-    outputs.extend(stored);
-    Answer::ok(with_members(config, &[("outputs", Value::object(outputs))]))
+    Answer::ok(remote_state_result(config, stored))
 }
 
-fn with_request<T>(addr: Option<&ResourceInstance>, config: &Value, f: impl FnOnce(&RemoteStateRequest) -> T) -> T {
+/// What the data source gives for a state that has these outputs.
+pub fn remote_state_result(config: &Value, stored: BTreeMap<Str, Value>) -> Value {
+    let mut outputs: BTreeMap<_, _> = member(config, "defaults").fields().unwrap_or_default().iter().cloned().collect();
+    outputs.extend(stored);
+    with_members(config, &[("outputs", Value::object(outputs))])
+}
+
+/// Lends `f` the request that a wholly known configuration stands for.
+pub fn with_request<T>(addr: Option<&ResourceInstance>, config: &Value, f: impl FnOnce(&RemoteStateRequest) -> T) -> T {
     let empty = Value::object(Vec::<(Str, Value)>::new());
     f(&RemoteStateRequest {
         addr,

@@ -33,8 +33,11 @@ impl Json {
                         .object(|json| snippet(json, &found, outlines.enclosing_block(span), diagnostic));
                 }
             }
-            if !diagnostic.related.is_empty() {
-                json.key("orogen").object(|json| json.key("related").list(&diagnostic.related, related));
+            if diagnostic.root.is_some() || !diagnostic.related.is_empty() {
+                json.key("orogen").object(|json| {
+                    json.text_if_any("root", diagnostic.root.as_deref());
+                    json.list_if_any("related", &diagnostic.related, related);
+                });
             }
         });
     }

@@ -70,6 +70,9 @@ fn compact(out: &mut String, groups: &[(&Diagnostic, usize)], style: &Style) {
     put!(out, "\n{}\n\n", style.paint(YELLOW.bold(), "Warnings:"));
     for (warning, others) in groups {
         put!(out, "- {}\n", inert(&warning.summary));
+        if let Some(root) = &warning.root {
+            put!(out, "  in the root {}\n", inert(root));
+        }
         if let Some(span) = &warning.span {
             let more = if *others > 0 { format!(" (and {others} more)") } else { String::new() };
             put!(out, "  on {} line {}{more}\n", inert(&span.file.name), span.line());
@@ -90,8 +93,12 @@ fn frame(out: &mut String, body: &str, ink: Ink, style: &Style) {
 fn body(diagnostic: &Diagnostic, others: usize, ink: Ink, style: &Style, outlines: &mut Outlines) -> String {
     let (label, noun) = if diagnostic.is_error() { ("Error: ", "error") } else { ("Warning: ", "warning") };
     let mut out = format!("{}{}\n", style.paint(ink.bold(), label), style.paint(BOLD, inert(&diagnostic.summary)));
-    if diagnostic.address.is_some() || diagnostic.span.is_some() || !diagnostic.values.is_empty() {
+    let is_placed = diagnostic.address.is_some() || diagnostic.span.is_some();
+    if is_placed || diagnostic.root.is_some() || !diagnostic.values.is_empty() {
         out.push('\n');
+    }
+    if let Some(root) = &diagnostic.root {
+        put!(out, "  in the root {}{}\n", inert(root), if is_placed { "," } else { "" });
     }
     if let Some(address) = &diagnostic.address {
         put!(out, "  with {}{}\n", inert(address), if diagnostic.span.is_some() { "," } else { "" });

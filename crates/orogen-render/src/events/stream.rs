@@ -19,6 +19,8 @@ pub struct Stream<W: Write> {
     out: W,
     pub(super) dialect: Dialect,
     product: &'static str,
+    /// Named in each message, if a command runs on many.
+    root: Option<String>,
     json: Json,
     running: Running,
     outlines: Outlines,
@@ -40,10 +42,21 @@ impl<W: Write> Stream<W> {
             out,
             dialect,
             product,
+            root: None,
             json: Json::default(),
             running: Running::default(),
             outlines: Outlines::default(),
         }
+    }
+
+    /// Another stream to the same place, whose messages name a root. Each writes whole lines.
+    pub fn for_root(&self, name: &str) -> Self
+    where
+        W: Clone,
+    {
+        let mut stream = Self::new(self.out.clone(), self.dialect, self.product);
+        stream.root = Some(name.to_owned());
+        stream
     }
 
     /// The message that opens every stream.
@@ -109,6 +122,7 @@ impl<W: Write> Stream<W> {
             json.key("@message").display(text);
             json.key("@module").display(format_args!("{peer}.ui"));
             json.key("@timestamp").display(format_args!("{:.6}", jiff::Timestamp::now()));
+            json.text_if_any("@root", self.root.as_deref());
             members(json);
             json.key("type").string(kind);
         });

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use orogen_addr::Dialect;
-use orogen_plan::{Action, Change, Plan, Reason};
+use orogen_plan::{Action, Change, Plan, Plans, Reason};
 use orogen_state::OutputState;
 use orogen_value::Str;
 
@@ -29,8 +29,7 @@ impl<W: Write> Stream<W> {
                 });
             });
         }
-        let totals = Totals::of(plan).in_dialect(self.dialect);
-        self.summary(&format!("Plan: {totals}"), &totals, "plan");
+        self.planned_totals(&plan.into());
         if !plan.outputs.is_empty() {
             self.info("outputs", format_args!("Outputs: {}", plan.outputs.len()), |json| {
                 json.key("outputs").map(plan.outputs.iter().map(|output| (&output.name, output)), |json, output| {
@@ -41,6 +40,11 @@ impl<W: Write> Stream<W> {
                 });
             });
         }
+    }
+
+    pub fn planned_totals(&mut self, plans: &Plans) {
+        let totals = Totals::of(plans).in_dialect(self.dialect);
+        self.summary(&format!("Plan: {totals}"), &totals, "plan");
     }
 
     /// The totals of an apply or a destroy.

@@ -18,7 +18,21 @@ pub struct Tally {
 impl Tally {
     /// The line that ends an apply or a destroy, without a newline.
     pub fn applied_line(&self, destroy: bool, dialect: Dialect) -> String {
-        let mut line = format!("{} complete! Resources: ", if destroy { "Destroy" } else { "Apply" });
+        format!("{} complete! Resources: {}", if destroy { "Destroy" } else { "Apply" }, self.counts(destroy, dialect))
+    }
+
+    pub fn add(&mut self, other: &Tally) {
+        self.added += other.added;
+        self.changed += other.changed;
+        self.destroyed += other.destroyed;
+        self.imported += other.imported;
+        self.forgotten += other.forgotten;
+        self.invoked += other.invoked;
+    }
+
+    /// The end of that line.
+    pub fn counts(&self, destroy: bool, dialect: Dialect) -> String {
+        let mut line = String::new();
         if self.imported > 0 {
             put!(line, "{} imported, ", self.imported);
         }

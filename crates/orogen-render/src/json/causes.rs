@@ -20,6 +20,7 @@ pub(crate) fn cause_kind(cause: &Cause) -> &'static str {
         Cause::ForcedOrder { .. } => "forced_order",
         Cause::WaitsFor { .. } => "waits_for",
         Cause::Check => "check",
+        Cause::Upstream { .. } => "upstream",
     }
 }
 
@@ -33,6 +34,12 @@ impl Json {
                 Hint::Rename { from, to } => {
                     json.kind("rename");
                     json.key("from").display(from);
+                    json.key("to").display(to);
+                }
+                Hint::Transfer { from, to_root, to, .. } => {
+                    json.kind("move_to_root");
+                    json.key("from").display(from);
+                    json.key("root").string(to_root);
                     json.key("to").display(to);
                 }
             });
@@ -65,6 +72,7 @@ impl Json {
                     json.place(place.as_ref());
                 }
                 Cause::WaitsFor { addr } => json.key("address").display(addr),
+                Cause::Upstream { root } => json.key("root").string(root),
                 Cause::NotInState
                 | Cause::Vanished
                 | Cause::Sensitivity

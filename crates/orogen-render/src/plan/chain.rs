@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use foldhash::HashSet;
 use orogen_addr::{ResourceInstance, Target};
 use orogen_config::Config;
-use orogen_plan::{Action, Cause, Change, Link, LinkId, LinkKind, Place, Plan, Reason};
+use orogen_plan::{Action, Cause, Change, Link, LinkId, LinkKind, OutputChange, Place, Plan, Plans, Reason};
 
 use super::actions::participle;
+use super::why::UpstreamOutput;
 use crate::escape::inert;
 use crate::json::{Json, cause_kind};
 use crate::style::{BOLD, DIM, Style, put};
@@ -41,31 +42,41 @@ enum Item<'a> {
     Change(&'a Change),
     Cause(&'a Change, &'a Cause),
     Link(LinkId),
+    /// Of the root at this position.
+    Output(usize, &'a OutputChange),
 }
 
 struct Builder<'a> {
+    plans: &'a Plans<'a>,
+    configs: &'a [&'a Config],
+    /// The position of the root that the item in hand belongs to, and its plan.
+    position: usize,
     plan: &'a Plan,
-    config: &'a Config,
-    seen_links: HashSet<LinkId>,
+    seen_links: HashSet<(usize, LinkId)>,
+    seen_outputs: HashSet<*const OutputChange>,
     seen_causes: HashSet<*const Cause>,
 }
 
 impl Explanation {
-    /// `None` if the plan knows nothing at that address.
-    pub fn new(plan: &Plan, config: &Config, target: &Target) -> Option<Self> {
-        let mut builder = Builder { plan, config, seen_links: HashSet::default(), seen_causes: HashSet::default() };
+    /// For an address in the root at `position`. `configs` has the configuration of each root.
+    /// `None` if its plan knows nothing at that address.
+    pub fn new(plans: &Plans, configs: &[&Config], position: usize, target: &Target) -> Option<Self> {
+        let root = plans.roots.get(position)?;
+        let (plan, (seen_links, seen_outputs, seen_causes)) = (root.plan, Default::default());
+        let mut builder = Builder { plans, configs, position, plan, seen_links, seen_outputs, seen_causes };
         let is_named = |change: &&Change| {
             [&change.addr].into_iter().chain(&change.moved_from).any(|addr| target.contains_instance(addr))
         };
         let changes = plan.changes.iter().filter(is_named).filter(|change| change.action != Action::NoOp);
-        let mut stack: Vec<(Item<'_>, Option<usize>, bool)> =
-            changes.rev().map(|c| (Item::Change(c), None, false)).collect();
+        let mut stack: Vec<(Item<'_>, usize, Option<usize>, bool)> =
+            changes.rev().map(|c| (Item::Change(c), position, None, false)).collect();
         let mut steps: Vec<Step> = Vec::new();
-        while let Some((item, parent, has_siblings)) = stack.pop() {
+        while let Some((item, position, parent, has_siblings)) = stack.pop() {
+            builder.enter(if let Item::Output(upstream, _) = item { upstream } else { position });
             let Some((step, next)) = builder.visit(item) else { continue };
             let below = |parent: &Step| parent.depth + usize::from(parent.has_siblings || parent.parent.is_none());
             let depth = parent.map_or(0, |parent| below(&steps[parent]));
-            stack.extend(next.iter().rev().map(|&item| (item, Some(steps.len()), next.len() > 1)));
+            stack.extend(next.iter().rev().map(|&item| (item, builder.position, Some(steps.len()), next.len() > 1)));
             steps.push(Step { parent, depth, has_siblings, ..step });
         }
         let overlaps = |addr: &orogen_plan::DeferredAddr| {
@@ -76,12 +87,17 @@ impl Explanation {
             })
         };
         for deferred in plan.deferred.iter().filter(|deferred| overlaps(&deferred.addr)) {
-            steps.push(step("deferred", &deferred.addr, format!("is deferred: {}", deferred.reason), &deferred.place));
+            steps.push(step(
+                "deferred",
+                root.qualify(&deferred.addr),
+                format!("is deferred: {}", deferred.reason),
+                &deferred.place,
+            ));
         }
         let is_known = !steps.is_empty()
             || plan.changes.iter().any(|change| is_named(&change))
             || plan.prior_state.instances().any(|(addr, ..)| target.contains_instance(&addr));
-        is_known.then(|| Self { address: target.to_string(), steps })
+        is_known.then(|| Self { address: root.qualify(target), steps })
     }
 
     pub fn text(&self, style: &Style) -> String {
@@ -92,7 +108,8 @@ impl Explanation {
         for (index, step) in self.steps.iter().enumerate() {
             let gap = if step.parent.is_none() && index > 0 { "\n" } else { "" };
             let bullet = if step.has_siblings { "- " } else { "" };
-            let lead = if matches!(step.kind, "value" | "input" | "change" | "refreshed") { "from " } else { "" };
+            let lead =
+                if matches!(step.kind, "value" | "input" | "change" | "refreshed" | "output") { "from " } else { "" };
             put!(out, "{gap}{}{bullet}{lead}", "  ".repeat(step.depth.min(MAX_INDENT)));
             put!(out, "{}", style.paint(BOLD, inert(&step.subject)));
             let space = if step.remark.is_empty() || step.remark.starts_with([',', ':']) { "" } else { " " };
@@ -135,20 +152,33 @@ fn step(kind: &'static str, subject: impl ToString, remark: impl Into<String>, p
 }
 
 impl<'a> Builder<'a> {
+    fn enter(&mut self, position: usize) {
+        (self.position, self.plan) = (position, self.plans.roots[position].plan);
+    }
+
+    fn qualify(&self, subject: impl std::fmt::Display) -> String {
+        self.plans.roots[self.position].qualify(subject)
+    }
+
     /// The step for an item, and what explains it in turn. What has been explained once is not explained again.
     fn visit(&mut self, item: Item<'a>) -> Option<(Step, Vec<Item<'a>>)> {
         let (is_new, (mut step, mut next)) = match item {
             Item::Change(change) => {
                 let deposed = change.deposed.map(|key| format!(" (deposed object {key})")).unwrap_or_default();
-                let (subject, fate) =
-                    (format!("{}{deposed}", change.addr), format!("is {}", participle(change.action)));
+                let (subject, fate) = (
+                    self.qualify(format_args!("{}{deposed}", change.addr)),
+                    format!("is {}", participle(change.action)),
+                );
                 let mut causes: Vec<_> = change.causes.iter().collect();
                 causes.sort_by_key(|cause| !cause.decides(change.action));
                 let next = causes.into_iter().map(|cause| Item::Cause(change, cause)).collect();
                 (true, (step("planned", subject, fate, &self.declaration(&change.addr)), next))
             }
             Item::Cause(change, cause) => (self.seen_causes.insert(cause), self.cause(change, cause)),
-            Item::Link(id) => (self.seen_links.insert(id), self.link(self.plan.links.get(id as usize)?)),
+            Item::Link(id) => {
+                (self.seen_links.insert((self.position, id)), self.link(self.plan.links.get(id as usize)?))
+            }
+            Item::Output(_, output) => (self.seen_outputs.insert(output), self.output(output)),
         };
         if !is_new && !next.is_empty() {
             step.remark.push_str(", as above");
@@ -205,6 +235,10 @@ impl<'a> Builder<'a> {
                 );
                 ("the provider".into(), remark, None, Vec::new())
             }
+            Cause::Upstream { root } => {
+                let next = self.outputs(&UpstreamOutput { root, name: None });
+                (format!("the root {root}"), "changes its outputs".into(), None, next)
+            }
             Cause::Flag(flag) => (flag.to_string(), "asks for it".into(), None, Vec::new()),
             Cause::NotInState => plain("the state", "has no object for it yet"),
             Cause::Vanished => plain("the refresh", "found that the object no longer exists"),
@@ -223,6 +257,9 @@ impl<'a> Builder<'a> {
             LinkKind::Input { origin } => ("input", format!(", given by {origin}"), Vec::new()),
             LinkKind::Volatile => ("input", ", which gives a new result in every run".into(), Vec::new()),
             LinkKind::Refreshed(_) => ("refreshed", ", which has changed since the last run".into(), sources()),
+            LinkKind::Change(_) if let Some(read) = UpstreamOutput::of(self.plan, link) => {
+                ("change", String::new(), self.outputs(&read))
+            }
             LinkKind::Change(addr) => {
                 let path = link.subject.strip_prefix(&format!("{addr}."));
                 let (fate, next) = self.continuation(addr, path.and_then(|path| path.split(['.', '[']).next()));
@@ -230,7 +267,26 @@ impl<'a> Builder<'a> {
             }
         };
         let is_candidate = link.from.is_empty() && matches!(link.kind, LinkKind::Value | LinkKind::Input { .. });
-        (Step { is_candidate, ..step(kind, &link.subject, remark, &link.place) }, next)
+        (Step { is_candidate, ..step(kind, self.qualify(&link.subject), remark, &link.place) }, next)
+    }
+
+    /// Those of another root that are read, and that change.
+    fn outputs(&self, read: &UpstreamOutput) -> Vec<Item<'a>> {
+        let Some(position) = self.plans.roots.iter().position(|root| root.name == read.root) else { return Vec::new() };
+        let changing = self.plans.roots[position].plan.outputs.iter().filter(|output| output.action != Action::NoOp);
+        let taken = changing.filter(|output| read.name.is_none_or(|name| output.name == name));
+        taken.map(|output| Item::Output(position, output)).collect()
+    }
+
+    fn output(&self, output: &OutputChange) -> (Step, Vec<Item<'a>>) {
+        let remark = match (output.action, &output.from[..]) {
+            (Action::Create, _) => ", which is new",
+            (Action::Delete, _) => ", which is removed",
+            (_, []) => ", which was edited",
+            _ => "",
+        };
+        let subject = self.qualify(format_args!("output.{}", output.name));
+        (step("output", subject, remark, &output.place), output.from.iter().copied().map(Item::Link).collect())
     }
 
     /// What happens to another instance, and the causes of that which bear on the attribute that is read.
@@ -249,7 +305,8 @@ impl<'a> Builder<'a> {
     }
 
     fn declaration(&self, addr: &ResourceInstance) -> Option<Place> {
-        self.config.resource(&addr.config()).map(|block| Place::from(&block.header))
+        let block = self.configs.get(self.position)?.resource(&addr.config())?;
+        Some(Place::from(&block.header).seen_from_top(self.plans.roots[self.position].path))
     }
 }
 

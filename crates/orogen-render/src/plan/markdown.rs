@@ -2,21 +2,35 @@
 //!
 //! Users' text goes only into code fences and into blocks of HTML, where Markdown's own syntax means nothing.
 
-use orogen_plan::Plan;
+use orogen_addr::Dialect;
+use orogen_plan::{Plan, Plans};
 
 use super::change::{ChangeWriter, subject};
 use super::html::html;
-use super::overview::{Impact, appendices, by_module, document_style, headline};
+use super::overview::{Impact, NOT_PLANNED, appendices, by_module, document_style, headline, root_verdict};
 use super::pending::{self, PENDING_TITLE};
 use crate::style::{Style, put};
 use crate::styled::{Passage, StyledText};
 
-pub fn plan_markdown(plan: &Plan, style: &Style) -> String {
-    let style = &document_style(style);
-    let mut out = format!("### {}\n", headline(plan));
+pub fn plan_markdown<'a>(plans: impl Into<Plans<'a>>, style: &Style) -> String {
+    let (plans, style) = (plans.into(), &document_style(style));
+    let mut out = format!("### {}\n", headline(&plans, Dialect::OpenTofu));
+    let heading =
+        |out: &mut String, name, verdict: &str| put!(out, "\n<h3><code>{}</code>: {verdict}</h3>\n", html(name));
+    for root in &plans.roots {
+        if plans.single().is_none() {
+            heading(&mut out, root.name, &root_verdict(root.plan));
+        }
+        push_plan(&mut out, root.plan, style);
+    }
+    plans.unplanned.iter().for_each(|name| heading(&mut out, name, NOT_PLANNED));
+    out
+}
+
+fn push_plan(out: &mut String, plan: &Plan, style: &Style) {
     if let Some(text) = pending::section(plan, style) {
         put!(out, "\n#### {PENDING_TITLE}\n\n");
-        fence(&mut out, &text);
+        fence(out, &text);
     }
     let mut writer = ChangeWriter::new(plan, style);
     for (module, changes) in by_module(plan) {
@@ -28,15 +42,14 @@ pub fn plan_markdown(plan: &Plan, style: &Style) -> String {
             put!(out, "\n<details><summary>{verb} <code>{}</code></summary>\n\n", html(&subject));
             let mut text = StyledText::new(style);
             writer.change(&mut text, change);
-            fence(&mut out, &text);
+            fence(out, &text);
             out.push_str("\n</details>\n");
         }
     }
     for (title, text) in appendices(plan, style) {
         put!(out, "\n#### {title}\n\n");
-        fence(&mut out, &text);
+        fence(out, &text);
     }
-    out
 }
 
 /// A block of code that nothing inside can close.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use orogen_addr::ModuleInstance;
-use orogen_plan::{Action, Change, Plan};
+use orogen_addr::{Dialect, ModuleInstance};
+use orogen_plan::{Action, Change, Plan, Plans};
 
 use super::change::ChangeWriter;
 use super::text::{omissions, verdict};
 use super::{Totals, is_shown};
-use crate::style::Style;
+use crate::escape::inert;
+use crate::style::{CYAN, Style, put};
 use crate::styled::StyledText;
 
 /// What happens to an object, the most destructive first.
@@ -67,16 +68,41 @@ pub(super) fn by_module(plan: &Plan) -> Vec<(String, Vec<&Change>)> {
     groups
 }
 
-/// The plan in one line.
-pub(super) fn headline(plan: &Plan) -> String {
-    if plan.errored {
+/// The plans in one line.
+pub(super) fn headline(plans: &Plans, dialect: Dialect) -> String {
+    if plans.errored() {
         "Planning failed, so this plan is incomplete and cannot be applied.".into()
-    } else if plan.is_applyable() {
-        format!("Plan: {}", Totals::of(plan))
+    } else if plans.is_applyable() {
+        format!("Plan: {}", Totals::of(plans).in_dialect(dialect))
     } else {
-        let (headline, rest) = verdict(plan);
+        let (headline, rest) = verdict(plans);
         format!("{headline} {rest}")
     }
+}
+
+/// What follows the name of one root among many.
+pub(super) fn root_verdict(plan: &Plan) -> String {
+    if plan.errored {
+        "planning failed.".into()
+    } else if plan.changes.iter().any(is_shown) || !plan.invocations.is_empty() {
+        Totals::of(plan).to_string()
+    } else if plan.is_applyable() {
+        "only its state changes.".into()
+    } else if plan.deferred.is_empty() {
+        "no changes.".into()
+    } else {
+        "deferred.".into()
+    }
+}
+
+/// The same for a root that has no plan.
+pub(super) const NOT_PLANNED: &str = "not planned.";
+
+/// Starts the section of one root among many.
+pub(super) fn root_heading(out: &mut StyledText, name: &str, verdict: &str) {
+    out.push('\n');
+    out.paint(CYAN.bold(), format_args!("Root {}:", inert(name)));
+    put!(out, " {verdict}\n");
 }
 
 /// The title and text of each part of the plan that is not a change to an object.

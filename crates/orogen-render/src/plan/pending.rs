@@ -126,6 +126,6 @@ pub fn pending_line(Pending { intent, began, .. }: &Pending) -> String {
 }
 
 /// An address has no NUL, which is all that cannot be quoted.
-fn shell_word(text: &str) -> String {
+pub fn shell_word(text: &str) -> String {
     shlex::try_quote(text).unwrap_or(text.into()).into_owned()
 }

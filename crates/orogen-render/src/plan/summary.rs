@@ -1,11 +1,12 @@
 //! The plan with one line for each change.
 
-use orogen_plan::{Action, Change, Plan, PlanMode, Reason};
+use orogen_addr::Dialect;
+use orogen_plan::{Action, Change, Plan, PlanMode, Plans, Reason};
 use orogen_value::{PathStep, Str};
 
 use super::actions::push_symbol;
 use super::change::{ChangeWriter, reason, subject};
-use super::overview::{Impact, by_module, headline};
+use super::overview::{Impact, NOT_PLANNED, by_module, headline, root_heading, root_verdict};
 use super::pending;
 use super::text::omissions;
 use crate::diff::Focus;
@@ -17,8 +18,20 @@ const MAX_NAMES: usize = 4;
 /// Longer addresses do not push the other lines' notes to the right.
 const MAX_ALIGNED: usize = 60;
 
-pub fn plan_summary(plan: &Plan, style: &Style) -> String {
-    let mut out = StyledText::new(style);
+pub fn plan_summary<'a>(plans: impl Into<Plans<'a>>, style: &Style) -> String {
+    let (plans, mut out) = (plans.into(), StyledText::new(style));
+    for root in &plans.roots {
+        if plans.single().is_none() {
+            root_heading(&mut out, root.name, &root_verdict(root.plan));
+        }
+        push_lines(&mut out, root.plan, style);
+    }
+    plans.unplanned.iter().for_each(|name| root_heading(&mut out, name, NOT_PLANNED));
+    out.heading(BOLD, headline(&plans, Dialect::OpenTofu));
+    out.into_terminal_text(style)
+}
+
+fn push_lines(out: &mut StyledText, plan: &Plan, style: &Style) {
     let writer = ChangeWriter::new(plan, style);
     let mut groups = by_module(plan);
     if plan.mode == PlanMode::RefreshOnly && !plan.drift.is_empty() {
@@ -29,7 +42,7 @@ pub fn plan_summary(plan: &Plan, style: &Style) -> String {
         let subjects: Vec<String> = changes.iter().map(|change| subject(change).to_string()).collect();
         let width = subjects.iter().map(|text| text.chars().count()).filter(|&width| width <= MAX_ALIGNED).max();
         for (change, subject) in changes.into_iter().zip(subjects) {
-            push_symbol(&mut out, change.action);
+            push_symbol(out, change.action);
             let note = note(change, &writer);
             if note.is_empty() {
                 put!(out, " {subject}");
@@ -51,13 +64,11 @@ pub fn plan_summary(plan: &Plan, style: &Style) -> String {
         out.heading(BOLD, "outputs");
     }
     for output in outputs {
-        push_symbol(&mut out, output.action);
+        push_symbol(out, output.action);
         put!(out, " {}\n", output.name);
     }
-    omissions(&mut out, plan, style);
-    pending::push_list(&mut out, plan);
-    out.heading(BOLD, headline(plan));
-    out.into_terminal_text(style)
+    omissions(out, plan, style);
+    pending::push_list(out, plan);
 }
 
 /// What a change is about, in a few words that quote no value.

@@ -2,17 +2,37 @@
 
 use std::collections::BTreeMap;
 
-use orogen_plan::{Change, Plan, PlanMode};
+use orogen_plan::{Change, Plan, PlanMode, Plans};
 
 use super::actions::{LEGEND, legend_text, push_symbol};
 use super::change::ChangeWriter;
+use super::overview::{NOT_PLANNED, headline, root_heading, root_verdict};
 use super::{Totals, is_shown, pending};
 use crate::escape::inert;
 use crate::style::{BOLD, CYAN, GREEN, Ink, RED, Style, YELLOW, counted, push_rule, put};
 use crate::styled::StyledText;
 
-pub fn plan_text(plan: &Plan, style: &Style) -> String {
-    let mut out = StyledText::new(style);
+pub fn plan_text<'a>(plans: impl Into<Plans<'a>>, style: &Style) -> String {
+    let (plans, mut out) = (plans.into(), StyledText::new(style));
+    if let Some(plan) = plans.single() {
+        push_plan(&mut out, plan, style, true);
+        return out.into_terminal_text(style);
+    }
+    let changes: Vec<_> = plans.all().flat_map(|plan| &plan.changes).filter(|change| is_shown(change)).collect();
+    if !changes.is_empty() {
+        introduce(&mut out, &changes, plans.errored(), style);
+    }
+    for root in &plans.roots {
+        root_heading(&mut out, root.name, &root_verdict(root.plan));
+        push_plan(&mut out, root.plan, style, false);
+    }
+    plans.unplanned.iter().for_each(|name| root_heading(&mut out, name, NOT_PLANNED));
+    out.heading(BOLD, headline(&plans, style.dialect));
+    out.into_terminal_text(style)
+}
+
+/// Unless it `stands_alone`, the legend and the verdict are left to the text around it.
+fn push_plan(out: &mut StyledText, plan: &Plan, style: &Style, stands_alone: bool) {
     let mut writer = ChangeWriter::new(plan, style);
     let changes: Vec<&Change> = plan.changes.iter().filter(|change| is_shown(change)).collect();
     let outputs = writer.outputs();
@@ -22,58 +42,51 @@ pub fn plan_text(plan: &Plan, style: &Style) -> String {
     let shows_drift = !is_empty || plan.mode == PlanMode::RefreshOnly;
     let drift = if shows_drift { writer.drift() } else { StyledText::new(style) };
     if !drift.is_empty() {
-        drift_section(&mut out, &drift, plan, style);
+        drift_section(out, &drift, plan, style);
         if !is_empty {
-            push_rule(&mut out, style);
+            push_rule(out, style);
         }
     }
     if acts {
-        legend(&mut out, &changes, style);
-        let intent = if plan.errored {
-            "planned the following actions, but then encountered a problem"
-        } else {
-            "will perform the following actions"
-        };
-        put!(out, "\n{} {intent}:\n", style.product);
+        if stands_alone {
+            introduce(out, &changes, plan.errored, style);
+        }
         let mut triggered = BTreeMap::<_, Vec<_>>::new();
         for invocation in &plan.invocations {
             triggered.entry(invocation.object()).or_default().push(invocation);
         }
         for change in changes {
             out.push('\n');
-            writer.change(&mut out, change);
-            writer.triggered(
-                &mut out,
-                change,
-                &triggered.remove(&Some((&change.addr, change.deposed))).unwrap_or_default(),
-            );
+            writer.change(out, change);
+            writer.triggered(out, change, &triggered.remove(&Some((&change.addr, change.deposed))).unwrap_or_default());
         }
-        out.push('\n');
-        out.paint(BOLD, "Plan:");
-        put!(out, " {}\n", Totals::of(plan).in_dialect(style.dialect));
+        if stands_alone {
+            out.push('\n');
+            out.paint(BOLD, "Plan:");
+            put!(out, " {}\n", Totals::of(plan).in_dialect(style.dialect));
+        }
         for invocation in triggered.into_values().flatten() {
             out.push('\n');
-            writer.invocation(&mut out, invocation);
+            writer.invocation(out, invocation);
         }
     }
     if !outputs.is_empty() {
         out.push_str("\nChanges to Outputs:\n");
         out.append(outputs.whole());
-        if !acts && !plan.errored {
+        if stands_alone && !acts && !plan.errored {
             // Terratest looks for the start and the end of this sentence.
             style.paragraph(
-                &mut out,
+                out,
                 "You can apply this plan to store the new outputs without changing any real infrastructure.",
             );
         }
     }
-    if is_empty && drift.is_empty() {
-        let (headline, rest) = verdict(plan);
-        announcement(&mut out, if plan.errored { RED } else { GREEN }, headline, rest);
+    if stands_alone && is_empty && drift.is_empty() {
+        let (headline, rest) = verdict(&plan.into());
+        announcement(out, if plan.errored { RED } else { GREEN }, headline, rest);
     }
-    omissions(&mut out, plan, style);
-    pending::push_list(&mut out, plan);
-    out.into_terminal_text(style)
+    omissions(out, plan, style);
+    pending::push_list(out, plan);
 }
 
 fn drift_section(out: &mut StyledText, drift: &StyledText, plan: &Plan, style: &Style) {
@@ -97,7 +110,8 @@ fn drift_section(out: &mut StyledText, drift: &StyledText, plan: &Plan, style: &
     style.paragraph(out, after);
 }
 
-fn legend(out: &mut StyledText, changes: &[&Change], style: &Style) {
+/// The legend, and the sentence before the changes.
+fn introduce(out: &mut StyledText, changes: &[&Change], errored: bool, style: &Style) {
     let mut used = LEGEND.into_iter().filter(|action| changes.iter().any(|change| change.action == *action)).peekable();
     if used.peek().is_some() {
         // Wrappers find the start of a plan by the first of these lines.
@@ -108,13 +122,19 @@ fn legend(out: &mut StyledText, changes: &[&Change], style: &Style) {
         push_symbol(out, action);
         put!(out, " {}\n", legend_text(action));
     }
+    let intent = if errored {
+        "planned the following actions, but then encountered a problem"
+    } else {
+        "will perform the following actions"
+    };
+    put!(out, "\n{} {intent}:\n", style.product);
 }
 
 /// The sentence for a plan that shows no change, in two parts.
-pub(super) fn verdict(plan: &Plan) -> (&'static str, &'static str) {
-    match plan.mode {
-        _ if plan.errored => ("Planning failed.", "The errors say what went wrong."),
-        _ if !plan.deferred.is_empty() => ("Nothing can be planned yet.", "Every change is deferred."),
+pub(super) fn verdict(plans: &Plans) -> (&'static str, &'static str) {
+    match plans.mode() {
+        _ if plans.errored() => ("Planning failed.", "The errors say what went wrong."),
+        _ if plans.has_deferred() => ("Nothing can be planned yet.", "Every change is deferred."),
         PlanMode::Normal => ("No changes.", "Your infrastructure matches the configuration."),
         PlanMode::RefreshOnly => ("No changes.", "Your infrastructure still matches the configuration."),
         PlanMode::Destroy => ("No changes.", "No objects need to be destroyed."),

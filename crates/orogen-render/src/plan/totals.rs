@@ -3,12 +3,13 @@
 use std::fmt;
 
 use orogen_addr::{Dialect, Mode};
-use orogen_plan::{Action, Change, Plan};
+use orogen_plan::{Action, Change, Plans};
 
 /// Dropping a data source's last result is not worth a mention.
 pub(crate) fn is_shown(change: &Change) -> bool {
     match change.action {
         Action::NoOp => change.moved_from.is_some() || change.importing.is_some(),
+        _ if change.upstream().is_some() => false,
         action => change.addr.mode() == Mode::Managed || action == Action::Read,
     }
 }
@@ -25,9 +26,10 @@ pub(crate) struct Totals {
 }
 
 impl Totals {
-    pub fn of(plan: &Plan) -> Self {
-        let mut totals = Self { invoke: plan.invocations.len(), ..Self::default() };
-        for change in plan.changes.iter().filter(|change| is_shown(change)) {
+    pub fn of<'a>(plans: impl Into<Plans<'a>>) -> Self {
+        let plans = plans.into();
+        let mut totals = Self { invoke: plans.all().map(|plan| plan.invocations.len()).sum(), ..Self::default() };
+        for change in plans.all().flat_map(|plan| &plan.changes).filter(|change| is_shown(change)) {
             totals.import += usize::from(change.importing.is_some());
             totals.add += usize::from(change.action.creates());
             totals.change += usize::from(change.action == Action::Update);

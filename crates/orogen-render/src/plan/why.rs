@@ -1,25 +1,51 @@
 //! The `# why:` and `# hint:` notes, for changes that their own diff does not explain.
 
 use std::cmp::Reverse;
+use std::fmt;
 
 use foldhash::HashMap;
 use orogen_addr::ResourceInstance;
 use orogen_plan::{Action, Cause, Change, Hint, Link, LinkId, LinkKind, Plan};
 
 use super::actions::participle;
+use super::pending::shell_word;
+use crate::escape::inert;
 use crate::style::Style;
 
 pub(super) struct Notes<'a> {
     plan: &'a Plan,
     /// For each link followed so far, where it leads.
     origins: HashMap<LinkId, Option<&'a Link>>,
-    renames: HashMap<&'a ResourceInstance, &'a ResourceInstance>,
+    hints: HashMap<&'a ResourceInstance, &'a Hint>,
+}
+
+/// What a link reads of another root in the same run.
+pub(super) struct UpstreamOutput<'a> {
+    pub root: &'a str,
+    /// `None` if it reads them all.
+    pub name: Option<&'a str>,
+}
+
+impl<'a> UpstreamOutput<'a> {
+    pub fn of(plan: &'a Plan, link: &'a Link) -> Option<Self> {
+        let LinkKind::Change(addr) = &link.kind else { return None };
+        let root = plan.changes_of(addr).first()?.upstream()?;
+        let rest = link.subject.rsplit_once(".outputs").map_or("", |(_, rest)| rest);
+        let name = rest.strip_prefix('.').or_else(|| rest.strip_prefix("[\""));
+        Some(Self { root, name: name.and_then(|name| name.split(['.', '[', '"']).next()) })
+    }
+}
+
+impl fmt::Display for UpstreamOutput<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:output.{}", self.root, self.name.unwrap_or("*"))
+    }
 }
 
 impl<'a> Notes<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        let renames = plan.hints.iter().map(|Hint::Rename { from, to }| (from, to)).collect();
-        Self { plan, origins: HashMap::default(), renames }
+        let hints = plan.hints.iter().map(|hint| (hint.subject(), hint)).collect();
+        Self { plan, origins: HashMap::default(), hints }
     }
 
     /// One line on why a change is planned, if the reason lies elsewhere.
@@ -40,6 +66,9 @@ impl<'a> Notes<'a> {
         match cause {
             Cause::Argument { name, from, .. } => {
                 let origin = self.origin(from)?;
+                if let Some(output) = UpstreamOutput::of(self.plan, origin) {
+                    return Some(format!("{name} comes from {}, which changes", inert(&output.to_string())));
+                }
                 match &origin.kind {
                     LinkKind::Change(addr) => Some(format!("{name} comes from {}", self.fate(addr))),
                     LinkKind::Refreshed(addr) => {
@@ -54,7 +83,10 @@ impl<'a> Notes<'a> {
             Cause::Drift { name, .. } => Some(format!("{name} was changed outside the configuration")),
             Cause::Vanished => Some("the object no longer exists".into()),
             Cause::TriggeredBy { addr, .. } => Some(format!("triggered by {}", self.fate(addr))),
-            Cause::WaitsFor { addr } => Some(format!("waits for {}", self.fate(addr))),
+            Cause::WaitsFor { addr } => Some(match self.plan.changes_of(addr).first().and_then(Change::upstream) {
+                Some(root) => format!("waits for the root {}, whose changing outputs feed it", inert(root)),
+                None => format!("waits for {}", self.fate(addr)),
+            }),
             _ => None,
         }
     }
@@ -90,7 +122,25 @@ impl<'a> Notes<'a> {
         if change.deposed.is_some() {
             return None;
         }
-        let to = self.renames.get(&change.addr)?;
-        Some(format!("looks like a rename to {to}; `{} fix` writes the moved block", style.program))
+        let hint = self.hints.get(&change.addr)?;
+        Some(match hint {
+            Hint::Rename { to, .. } => {
+                format!("looks like a rename to {to}; `{} fix` writes the moved block", style.program)
+            }
+            Hint::Transfer { to_root, to, .. } => {
+                format!(
+                    "looks like a move to {}:{to}; `{}` keeps the object",
+                    inert(to_root),
+                    move_command(hint, style)?
+                )
+            }
+        })
     }
+}
+
+/// The command that follows a hint of a move to another root.
+pub fn move_command(hint: &Hint, style: &Style) -> Option<String> {
+    let Hint::Transfer { from_root, from, to_root, to } = hint else { return None };
+    let word = |root: &str, addr| shell_word(&format!("{}:{addr}", inert(root)));
+    Some(format!("{} state mv {} {}", style.program, word(from_root, from), word(to_root, to)))
 }

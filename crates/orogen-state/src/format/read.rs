@@ -181,6 +181,8 @@ struct StoredMemo<'a> {
     destroy_provisioners: Option<IgnoredAny>,
     prevent_destroy: bool,
     concealed: Option<&'a RawValue>,
+    moving_from: Option<String>,
+    moving_to: Option<String>,
 }
 
 impl StoredMemo<'_> {
@@ -189,6 +191,7 @@ impl StoredMemo<'_> {
             destroy_provisioners: self.destroy_provisioners.is_some(),
             prevent_destroy: self.prevent_destroy,
             concealed_paths: concealed_paths(self.concealed)?,
+            moving: self.moving_from.zip(self.moving_to).map(|(from, to)| Box::new(crate::Moving { from, to })),
         })
     }
 }

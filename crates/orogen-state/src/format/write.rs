@@ -200,6 +200,10 @@ impl<'a> Writer<'a> {
         if !memo.concealed_paths.is_empty() {
             paths::write(self.json.key("concealed"), &memo.concealed_paths)?;
         }
+        if let Some(moving) = &memo.moving {
+            self.json.key("moving_from").value(&moving.from)?;
+            self.json.key("moving_to").value(&moving.to)?;
+        }
         self.json.close(b'}');
         Ok(())
     }

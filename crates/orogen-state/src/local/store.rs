@@ -114,6 +114,10 @@ impl StateStore for LocalStore {
         self.source.as_ref().unwrap_or(&self.path).display().to_string()
     }
 
+    fn place(&self) -> String {
+        orogen_host::real_path(&self.disk.absolute(&self.target)).display().to_string()
+    }
+
     fn read(&mut self) -> Result<Option<Stored>> {
         let bytes = match &self.source {
             Some(source) => {

@@ -12,7 +12,7 @@ pub use checks::{CheckKind, CheckObject, CheckResults, CheckStatus};
 pub use edit::Moved;
 pub use lost_secrets::LostSecrets;
 pub use mutation::Mutation;
-pub use object::{Memo, Object, RawJson};
+pub use object::{Memo, Moving, Object, RawJson};
 pub use renames::Renames;
 pub use state::{InstanceState, OutputState, ResourceState, State};
 

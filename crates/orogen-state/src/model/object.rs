@@ -78,6 +78,16 @@ pub struct Memo {
     pub prevent_destroy: bool,
     /// The attributes that are [`Marks::CONCEALED`]. Among `sensitive_paths` they would make the peers plan an update.
     pub concealed_paths: Vec<Path>,
+    /// The arguments of a `state mv` to another root that has begun, and has not taken the object out yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moving: Option<Box<Moving>>,
+}
+
+/// Each is written `ROOT:ADDRESS`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Moving {
+    pub from: String,
+    pub to: String,
 }
 
 impl Memo {

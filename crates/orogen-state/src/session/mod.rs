@@ -93,9 +93,34 @@ struct Original {
     serial: u64,
 }
 
+/// A state that is locked, and not read yet. Dropping it releases the lock.
+pub struct Claim(Session);
+
+impl Claim {
+    pub fn read(self) -> Result<Session> {
+        let Claim(mut session) = self;
+        match session.load() {
+            Err(Error::Unreachable(cause)) if session.locked => {
+                session.release_lock(Patience::OneAttempt).map_err(|_| warn_of_lock(&cause))?;
+                return Err(Error::Unreachable(cause));
+            }
+            loaded => loaded?,
+        }
+        let shortest = session.courier.store()?.store.shortest_snapshot_interval();
+        session.options.snapshot_interval = session.options.snapshot_interval.max(shortest);
+        session.start_journal();
+        Ok(session)
+    }
+}
+
 impl Session {
     /// Takes the lock if asked to, and reads the state.
-    pub fn open(mut store: Box<dyn StateStore>, options: Options, lock: Option<&LockRequest<'_>>) -> Result<Self> {
+    pub fn open(store: Box<dyn StateStore>, options: Options, lock: Option<&LockRequest<'_>>) -> Result<Self> {
+        Self::claim(store, options, lock)?.read()
+    }
+
+    /// The first half of [`Self::open`], for a caller that takes several locks in turn and then reads side by side.
+    pub fn claim(mut store: Box<dyn StateStore>, options: Options, lock: Option<&LockRequest<'_>>) -> Result<Claim> {
         let (location, history_dir) = (store.location(), store.companion_dir());
         let folders = Folders::of(store.as_ref(), &options);
         let mut session = Self {
@@ -126,17 +151,7 @@ impl Session {
         if let Some(request) = lock {
             session.take_lock(request)?;
         }
-        match session.load() {
-            Err(Error::Unreachable(cause)) if session.locked => {
-                session.release_lock(Patience::OneAttempt).map_err(|_| warn_of_lock(&cause))?;
-                return Err(Error::Unreachable(cause));
-            }
-            loaded => loaded?,
-        }
-        let shortest = session.courier.store()?.store.shortest_snapshot_interval();
-        session.options.snapshot_interval = session.options.snapshot_interval.max(shortest);
-        session.start_journal();
-        Ok(session)
+        Ok(Claim(session))
     }
 
     pub fn state(&self) -> &State {

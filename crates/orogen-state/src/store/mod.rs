@@ -45,6 +45,11 @@ pub trait StateStore: Send {
     /// Names the state in messages and holds no secret: a path or a URL.
     fn location(&self) -> String;
 
+    /// The location in a form that is the same however the settings spell it, and from whichever directory.
+    fn place(&self) -> String {
+        self.location()
+    }
+
     /// Whatever else may select the state at that location, such as a user's name. It is never shown.
     fn login(&self) -> String {
         String::new()

@@ -115,6 +115,21 @@ impl Body {
         }
     }
 
+    /// Visits the expression of each attribute, in nested blocks too, with no schema. In JSON a block is an attribute.
+    pub fn for_each_expr(&self, visit: &mut dyn FnMut(&Expr)) {
+        match &*self.0 {
+            Form::Native(body) => {
+                body.attributes.iter().for_each(|attribute| visit(&attribute.expr));
+                body.blocks.iter().for_each(|block| block.body.for_each_expr(visit));
+            }
+            Form::Json(_) => self.just_attributes().0.iter().for_each(|attribute| visit(&attribute.expr)),
+            Form::Merged(body) => {
+                body.first.for_each_expr(visit);
+                body.second.for_each_expr(visit);
+            }
+        }
+    }
+
     /// The two bodies that a merged body was made of.
     pub fn as_merged(&self) -> Option<(&Body, &Body)> {
         match &*self.0 {

@@ -18,6 +18,7 @@ pub fn overview(program: &str) -> String {
     }
     let globals = [
         ("-chdir=DIR", "Change to DIR before running the command"),
+        ("-root=NAME", "Run the command in that root below the directory, as orogen.toml sets it up"),
         ("-help", "Show this page, or a command's options"),
         ("-version", "The same as the version command"),
     ];

@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use orogen_project::{BackendOptions, InitOptions, Initialized};
+use orogen_project::{BackendOptions, InitOptions, Initialized, holds_only_roots};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::command::Run;
 use crate::context::Context;
 use crate::flags::{InputFlag, LockFlags, TestDirectory, VariableFlags};
 use crate::outcome::{Exit, Outcome};
-use crate::ui::{BOLD, InstallProgress, JsonFlags, SUCCESS};
+use crate::roots_flags::{RootsFlags, not_for_many};
+use crate::ui::{BOLD, InstallProgress, JsonFlags, RootsView, SUCCESS};
 
 /// Prepares the directory for other commands: sets up the backend, and installs modules and providers.
 ///
@@ -57,6 +58,8 @@ pub struct Init {
     json: JsonFlags,
     #[command(flatten)]
     variables: VariableFlags,
+    #[command(flatten)]
+    roots: RootsFlags,
 }
 
 impl Run for Init {
@@ -73,6 +76,9 @@ impl Run for Init {
             let detail = format!("The only mode is readonly, so {mode:?} has no effect.");
             ui.warn(Diagnostic::warning("Unknown lock file mode", detail));
         }
+        if self.roots.is_given() {
+            return self.init_all(context, &options);
+        }
         let progress = InstallProgress::new(ui);
         let open = || context.open(self.lock.added_to(self.variables.options()));
         if let Some(source) = self.from_module.as_deref().filter(|source| !source.is_empty()) {
@@ -83,7 +89,11 @@ impl Run for Init {
         if root.init(&options, &progress)? == Initialized::Empty {
             let text = format!("{product} initialized in an empty directory!");
             progress.announce(root.dialect(), BOLD, "output_init_empty_message", &text);
-            ui.line("\nThere are no configuration files here yet. Write some, and run this command again.");
+            if holds_only_roots(&context.runtime, &context.env) {
+                ui.line(format_args!("\nThere are root modules below it, which \"{program} init -all\" initializes."));
+            } else {
+                ui.line("\nThere are no configuration files here yet. Write some, and run this command again.");
+            }
             return Ok(Exit::SUCCESS);
         }
 
@@ -101,6 +111,23 @@ impl Run for Init {
 }
 
 impl Init {
+    fn init_all(&self, context: &Context, options: &InitOptions) -> Outcome {
+        if self.from_module.is_some() {
+            return Err(not_for_many("-from-module is"));
+        }
+        let (ui, mut roots) = (&*context.ui, self.roots.open(context, self.lock.added_to(self.variables.options()))?);
+        let view = RootsView::new(ui);
+        roots.init(options, &|root| view.init_reporter(root))?;
+        ui.report(Diagnostics::new());
+        let count = roots.names().len();
+        let roots = if count == 1 { "root" } else { "roots" };
+        ui.say_success(&format!(
+            "{} has been successfully initialized in {count} {roots}!",
+            context.identity.product()
+        ));
+        Ok(Exit::SUCCESS)
+    }
+
     fn options(&self) -> InitOptions {
         InitOptions {
             upgrade: self.upgrade,

@@ -21,6 +21,7 @@ mod output;
 mod plan;
 mod providers;
 mod query;
+mod roots;
 mod show;
 mod state;
 mod test;
@@ -62,6 +63,7 @@ pub static COMMANDS: &[Entry] = &[
     command::<providers::Schema>(Other, "providers schema", "Print the providers' schemas"),
     command::<query::Query>(Other, "query", "Search for existing objects, and write blocks that import them"),
     command::<apply::Refresh>(Other, "refresh", "Update the state to match the real objects"),
+    command::<roots::Roots>(Other, "roots", "List the root modules below this directory, in order"),
     command::<show::Show>(Other, "show", "Print the state, a saved plan or the configuration"),
     group(Other, "state", "Inspect and edit the state"),
     command::<state::history::History>(Other, "state history", "List the last snapshots of a local state"),

@@ -10,8 +10,9 @@ use crate::command::Run;
 use crate::context::Context;
 use crate::generated_file;
 use crate::outcome::{Exit, Outcome};
+use crate::roots_flags::{RootsFlags, not_for_many, refuse_at_the_top};
 use crate::run_flags::{OperationFlags, PlanningFlags};
-use crate::ui::Ui;
+use crate::ui::{RootsView, Ui};
 
 /// Compares the configuration with the real objects, and shows what an apply would change. It changes nothing.
 ///
@@ -35,12 +36,20 @@ pub struct Plan {
     common: OperationFlags,
     #[command(flatten)]
     planning: PlanningFlags,
+    #[command(flatten)]
+    roots: RootsFlags,
 }
 
 impl Run for Plan {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
+        if self.roots.is_given() {
+            return self.plan_all(context);
+        }
         let root = self.common.open(context)?;
+        if self.common.state.state.is_none() {
+            refuse_at_the_top(context, "plan")?;
+        }
         let mut options = self.planning.options(&context.env)?;
         if let Some(path) = &self.generate_config_out {
             generated_file::require_absent(&context.env, path)?;
@@ -68,12 +77,36 @@ impl Run for Plan {
         if let Some(path) = &self.out {
             diagnostics.collect(locked.save_plan(&plan, path));
         }
-        ui.show_plan(&plan, if self.summary { orogen_render::plan_summary } else { orogen_render::plan_text });
+        ui.show_plan(&plan, self.summary);
         ui.flush();
         diagnostics.collect(locked.unlock());
         let has_changes = plan.is_applyable();
         context.runtime.discard(plan);
+        self.conclude(ui, diagnostics, has_changes)
+    }
+}
 
+impl Plan {
+    fn plan_all(&self, context: &Context) -> Outcome {
+        if self.generate_config_out.is_some() {
+            return Err(not_for_many("-generate-config-out is"));
+        }
+        let (ui, roots) = (&*context.ui, self.common.open_all(context, &self.roots)?);
+        let options = self.planning.options_for_all(&roots, |flags| flags.options(&context.env))?;
+        let (locked, view) = (roots.lock(Purpose::Plan(options.common.mode))?, RootsView::new(ui));
+        let planned = locked.plan(&options, &view)?;
+        locked.warn_of_pending(&planned);
+        let (plans, mut diagnostics) = (planned.plans(), planned.diagnostics.clone());
+        if let Some(path) = &self.out {
+            diagnostics.collect(locked.save_plan(&planned, path));
+        }
+        view.show_plans(&plans, self.summary);
+        ui.flush();
+        diagnostics.collect(locked.unlock());
+        self.conclude(ui, diagnostics, plans.is_applyable())
+    }
+
+    fn conclude(&self, ui: &Ui, diagnostics: Diagnostics, has_changes: bool) -> Outcome {
         ui.check(diagnostics)?;
         ui.report(Diagnostics::new());
         if has_changes && !ui.in_automation {
@@ -81,9 +114,7 @@ impl Run for Plan {
         }
         Ok(if self.detailed_exitcode && has_changes { Exit::CHANGES } else { Exit::SUCCESS })
     }
-}
 
-impl Plan {
     fn suggest_next_step(&self, ui: &Ui) {
         // Tools that post plans to pull requests cut the text at this rule.
         ui.print(orogen_render::rule(&ui.style()));

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use orogen_config::Config;
-use orogen_plan::SchemaSet;
-use orogen_project::{Root, RootOptions, SavedPlan, StoredFile};
+use orogen_plan::{Plans, SchemaSet};
+use orogen_project::{Root, RootOptions, SavedPlan, SavedRoots, StoredFile};
 use orogen_render::RenderError;
 use orogen_state::State;
 use orogen_syntax::Diagnostic;
@@ -14,6 +14,7 @@ use crate::command::Run;
 use crate::context::Context;
 use crate::flags::{JsonDocumentFlags, VariableFlags};
 use crate::outcome::{Exit, Fallible, Outcome, error};
+use crate::roots_flags::RootsFlags;
 use crate::ui::Ui;
 
 /// Prints the current state, a state file, a saved plan or the configuration.
@@ -60,6 +61,14 @@ impl Run for Show {
             "-json, -summary, -markdown and -html",
         )?;
         let ui = &context.ui;
+        let open_all = || RootsFlags::default().open(context, self.variables.options());
+        if let Some(path) = self.plan.as_ref().or(self.file.as_ref())
+            && let Some(saved) = SavedRoots::read(&context.env, path, open_all)?
+        {
+            self.format.write(ui, |out| rendered(orogen_render::roots_json(out, &saved.plans(), &saved.configs()?)))?;
+            self.show_to_people(ui, &saved.plans(), saved.pending_warnings(ui.style().program));
+            return Ok(Exit::SUCCESS);
+        }
         let module_dir = self.module.clone().unwrap_or_else(|| ".".into());
         let root = context.open(RootOptions { module_dir, ..self.variables.options() })?;
         if let Some(path) = &self.plan {
@@ -100,20 +109,22 @@ impl Show {
             context.runtime.discard(config);
             Ok(())
         })?;
-        // The two documents hold the advice about pending operations themselves.
-        if self.markdown {
-            ui.data().put(orogen_render::plan_markdown(plan, &ui.style()));
-        } else if self.html {
-            ui.data().put(orogen_render::plan_html(plan, &ui.style()));
-        } else if !self.format.json {
-            let view = if self.summary { orogen_render::plan_summary } else { orogen_render::plan_text };
-            ui.data().put(view(plan, &ui.style()));
-            if let Some(warning) = saved.pending_warning(ui.style().program) {
-                ui.warn(warning);
-            }
-        }
+        self.show_to_people(ui, &plan.into(), Vec::from_iter(saved.pending_warning(ui.style().program)));
         context.runtime.discard(saved);
         Ok(())
+    }
+
+    /// The two documents hold the advice about pending operations themselves, and need no `warnings`.
+    fn show_to_people(&self, ui: &Ui, plans: &Plans, warnings: Vec<Diagnostic>) {
+        if self.markdown {
+            ui.data().put(orogen_render::plan_markdown(plans, &ui.style()));
+        } else if self.html {
+            ui.data().put(orogen_render::plan_html(plans, &ui.style()));
+        } else if !self.format.json {
+            let view = if self.summary { orogen_render::plan_summary } else { orogen_render::plan_text };
+            ui.data().put(view(plans, &ui.style()));
+            warnings.into_iter().for_each(|warning| ui.warn(warning));
+        }
     }
 
     fn show_state(&self, ui: &Ui, root: &Root, state: Option<&State>) -> Fallible<()> {

@@ -8,6 +8,7 @@ use crate::command::Run;
 use crate::context::Context;
 use crate::flags::{JsonDocumentFlags, TestDirectory, VariableFlags};
 use crate::outcome::{Exit, Fallible, Outcome};
+use crate::roots_flags::{RootsFlags, not_for_many, refuse_at_the_top};
 use crate::ui::SUCCESS;
 
 /// Checks that the configuration is consistent, whatever the variables and the state may be.
@@ -30,6 +31,8 @@ pub struct Validate {
     format: JsonDocumentFlags,
     #[command(flatten)]
     variables: VariableFlags,
+    #[command(flatten)]
+    roots: RootsFlags,
 }
 
 impl Run for Validate {
@@ -55,8 +58,18 @@ impl Run for Validate {
 
 impl Validate {
     fn diagnose(&self, context: &Context) -> Fallible<Diagnostics> {
-        let module_dir = self.dir.clone().unwrap_or_else(|| ".".into());
-        let root = context.open(RootOptions { module_dir, query_files: self.query, ..self.variables.options() })?;
-        Ok(root.validate(if self.no_tests { None } else { Some(&self.tests.test_directory) }))
+        let test_dir = if self.no_tests { None } else { Some(self.tests.test_directory.as_str()) };
+        let options = RootOptions { query_files: self.query, ..self.variables.options() };
+        match (&self.dir, self.roots.is_given()) {
+            (Some(_), true) => Err(not_for_many("A directory is")),
+            (None, true) => Ok(self.roots.open(context, options)?.validate(test_dir)),
+            (dir, false) => {
+                let module_dir = dir.clone().unwrap_or_else(|| ".".into());
+                if module_dir == "." {
+                    refuse_at_the_top(context, "validate")?;
+                }
+                Ok(context.open(RootOptions { module_dir, ..options })?.validate(test_dir))
+            }
+        }
     }
 }

@@ -27,6 +27,21 @@ pub fn exit(status: Exit) -> ! {
     signal_hook::low_level::exit(status.0.into())
 }
 
+/// Each locked root keeps files open, and the usual soft limit would allow only a few hundred.
+pub fn allow_many_files() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        // macOS refuses an unlimited number, and a child may spend time on each one that it is allowed.
+        const ENOUGH: u64 = if cfg!(target_os = "macos") { 10_240 } else { 65_536 };
+        let limit = getrlimit(Resource::Nofile);
+        let wanted = limit.maximum.map_or(ENOUGH, |most| most.min(ENOUGH));
+        if limit.current.is_some_and(|current| current < wanted) {
+            let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+        }
+    }
+}
+
 fn report_panics() {
     let standard = panic::take_hook();
     panic::set_hook(Box::new(move |info| {

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use crate::outcome::Exit;
 
-type Handler = Box<dyn FnOnce() + Send>;
+type Handler = Box<dyn FnOnce() + Send + Sync>;
 
 static HANDLER: Mutex<Option<Handler>> = Mutex::new(None);
 
@@ -16,7 +16,7 @@ pub struct Interruptible {
 }
 
 /// Calls `stop`, on a thread of its own, at the next signal. Any later signal exits at once.
-pub fn on_interrupt(stop: impl FnOnce() + Send + 'static) -> Interruptible {
+pub fn on_interrupt(stop: impl FnOnce() + Send + Sync + 'static) -> Interruptible {
     static LISTENING: Once = Once::new();
     let outer = handler().replace(Box::new(stop));
     LISTENING.call_once(|| {

@@ -34,7 +34,7 @@ impl Frontend for Ui {
         self.style.program
     }
 
-    fn defer_exit(&self) -> Box<dyn Send> {
+    fn defer_exit(&self) -> Box<dyn Send + Sync> {
         Box::new(self.catch_signals())
     }
 }

@@ -6,6 +6,7 @@ mod install;
 mod observer;
 mod output;
 mod prompt;
+mod roots;
 
 use std::fmt::Display;
 use std::io;
@@ -29,6 +30,7 @@ use flags::Deprecations;
 pub use flags::{DisplayFlags, JsonFlags};
 pub use install::InstallProgress;
 pub use output::Output;
+pub use roots::RootsView;
 
 pub const BOLD: anstyle::Style = anstyle::Style::new().bold();
 pub const SUCCESS: anstyle::Style = AnsiColor::Green.on_default().bold();
@@ -247,8 +249,9 @@ impl Ui {
     /// Remote modules are the ones that `init` puts under the data directory.
     fn hides(&self, diagnostic: &Diagnostic) -> bool {
         let is_deprecation = !diagnostic.is_error() && diagnostic.code == Some(Code::ModuleDeprecation);
-        let is_remote =
-            || diagnostic.span.as_ref().is_some_and(|span| Path::new(&span.file.name).starts_with(&self.data_dir));
+        // Among many roots, a file's name starts with its root's directory.
+        let is_installed = |file: &Path| file.ancestors().any(|dir| dir.ends_with(&self.data_dir));
+        let is_remote = || diagnostic.span.as_ref().is_some_and(|span| is_installed(Path::new(&span.file.name)));
         match self.deprecations {
             Deprecations::All => false,
             Deprecations::Local => is_deprecation && is_remote(),

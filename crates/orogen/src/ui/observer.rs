@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use orogen_plan::{Event, Observer, Plan, Silent};
-use orogen_render::{Log, Progress, Style, Tally};
+use orogen_render::{Log, Progress, Tally};
 
 use super::Ui;
 
@@ -26,12 +26,13 @@ impl Ui {
         Events { ui: self, text, tally: None }
     }
 
-    /// Shows a plan in a text `view`, and in the JSON stream.
-    pub fn show_plan(&self, plan: &Plan, view: fn(&Plan, &Style) -> String) {
+    /// Shows a plan as text, or as its summary, and in the JSON stream.
+    pub fn show_plan(&self, plan: &Plan, summary: bool) {
         if plan.errored && !plan.has_changes() {
             return;
         }
         if self.shows_text() {
+            let view = if summary { orogen_render::plan_summary } else { orogen_render::plan_text };
             self.print(view(plan, &self.style()));
         }
         self.json(|stream| stream.plan(plan));

@@ -8,6 +8,8 @@ use crate::error::{BackendError, invalid};
 use crate::http;
 use crate::remote::encoding::{escape, escape_path};
 
+const AMAZON_DOMAINS: [&str; 3] = [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"];
+
 pub struct Address {
     pub bucket: String,
     custom_endpoint: Option<Url>,
@@ -39,6 +41,14 @@ impl Address {
     pub fn locate(&self, key: &str) -> String {
         let service = self.custom_endpoint.as_ref().map(|url| format!(" at {}", http::public(url)));
         format!("s3://{}/{key}{}", self.bucket, service.unwrap_or_default())
+    }
+
+    /// Tells an object from all others. Each of Amazon's own endpoints leads to the same buckets.
+    pub fn place(&self, key: &str) -> String {
+        let is_amazon =
+            |url: &&Url| url.domain().is_some_and(|host| AMAZON_DOMAINS.iter().any(|domain| host.ends_with(domain)));
+        let service = self.custom_endpoint.as_ref().filter(|url| !is_amazon(url)).map(http::public);
+        format!("s3://{}/{key} {}", self.bucket, service.unwrap_or_default().trim_end_matches('/'))
     }
 
     pub fn url(&self, client: &Client, key: &str, query: Option<&str>) -> Result<Url, BackendError> {

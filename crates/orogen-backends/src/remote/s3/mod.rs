@@ -140,7 +140,8 @@ impl Workspaces for Backend {
             key: key.clone(),
             checks_digest: true,
         };
-        let store = Store::new(self.bucket.locate(&key), object).with_lock(lock_file).with_lock(self.item(&key, ""));
+        let store = Store::new(self.bucket.locate(&key), object).with_place(self.bucket.address.place(&key));
+        let store = store.with_lock(lock_file).with_lock(self.item(&key, ""));
         let versions = ObjectVersions { objects: self.bucket.clone(), name: key.clone() };
         Ok(Box::new(store.with_versions(versions).with_journals(Journals::beside(self.bucket.clone(), &key))))
     }

@@ -29,14 +29,20 @@ pub struct Findings<'t> {
 pub struct Tracer<'t, 'r> {
     pub eval: &'t Evaluation<'r>,
     pub found: Findings<'t>,
+    pub trail: &'t mut Trail,
+    /// The last results of data sources, decoded once.
+    last_results: HashMap<&'t ResourceInstance, Value>,
+}
+
+/// What has been traced so far.
+#[derive(Default)]
+pub struct Trail {
     pub cache: Cache,
     pub links: Vec<Link>,
     /// For each link, whether it leads to something that is known to have changed.
     is_certain: Vec<bool>,
     /// `None` for a source that is known to be as it was.
     traced: HashMap<Source, Option<LinkId>>,
-    /// The last results of data sources, decoded once.
-    last_results: HashMap<&'t ResourceInstance, Value>,
 }
 
 /// A link whose sources are yet to be traced.
@@ -55,9 +61,8 @@ impl Draft {
 }
 
 impl<'t, 'r> Tracer<'t, 'r> {
-    pub fn new(eval: &'t Evaluation<'r>, found: Findings<'t>) -> Self {
-        let (cache, links, is_certain, traced, last_results) = Default::default();
-        Self { eval, found, cache, links, is_certain, traced, last_results }
+    pub fn new(eval: &'t Evaluation<'r>, found: Findings<'t>, trail: &'t mut Trail) -> Self {
+        Self { eval, found, trail, last_results: HashMap::default() }
     }
 
     /// The links behind some sources. It keeps its own stack, since a chain of locals may be of any length.
@@ -68,9 +73,9 @@ impl<'t, 'r> Tracer<'t, 'r> {
         while let Some((source, draft)) = stack.pop() {
             if let Some(draft) = draft {
                 let link = self.complete(draft);
-                self.traced.insert(source, link);
-            } else if !self.traced.contains_key(&source) {
-                self.traced.insert(source.clone(), None);
+                self.trail.traced.insert(source, link);
+            } else if !self.trail.traced.contains_key(&source) {
+                self.trail.traced.insert(source.clone(), None);
                 if let Some(draft) = self.draft(&source) {
                     let next = unvisited(&draft.sources);
                     stack.push((source, Some(draft)));
@@ -84,18 +89,20 @@ impl<'t, 'r> Tracer<'t, 'r> {
     /// A variable or a written value only may have changed, so it is left out beside something that did.
     fn strongest(&self, sources: &[Source]) -> Vec<LinkId> {
         let mut seen = HashSet::default();
-        let mut links: Vec<_> = sources.iter().filter_map(|source| *self.traced.get(source)?).collect();
-        let has_certain = links.iter().any(|&link| self.is_certain[link as usize]);
-        links.retain(|&link| self.is_certain[link as usize] == has_certain && seen.insert(link));
+        let mut links: Vec<_> = sources.iter().filter_map(|source| *self.trail.traced.get(source)?).collect();
+        let has_certain = links.iter().any(|&link| self.trail.is_certain[link as usize]);
+        links.retain(|&link| self.trail.is_certain[link as usize] == has_certain && seen.insert(link));
         links
     }
 
     fn complete(&mut self, draft: Draft) -> Option<LinkId> {
         let from = self.strongest(&draft.sources);
         let Some(link) = draft.link else { return from.first().copied() };
-        self.is_certain.push(draft.is_certain || from.first().is_some_and(|&first| self.is_certain[first as usize]));
-        self.links.push(Link { from, ..link });
-        Some(self.links.len() as LinkId - 1)
+        self.trail
+            .is_certain
+            .push(draft.is_certain || from.first().is_some_and(|&first| self.trail.is_certain[first as usize]));
+        self.trail.links.push(Link { from, ..link });
+        Some(self.trail.links.len() as LinkId - 1)
     }
 
     fn draft(&mut self, source: &Source) -> Option<Draft> {
@@ -138,7 +145,7 @@ impl<'t, 'r> Tracer<'t, 'r> {
         scope: BlockScope<'t, 'r>,
         owner: Option<(Group, InstanceKey)>,
     ) -> Draft {
-        let mut reading = Reading::new(self.eval, &mut self.cache, scope, owner);
+        let mut reading = Reading::new(self.eval, &mut self.trail.cache, scope, owner);
         reading.expr(expr, part);
         Draft::new(subject, Some(expr.span()), LinkKind::Value, reading.sources)
     }
@@ -223,7 +230,7 @@ impl<'t, 'r> Tracer<'t, 'r> {
             return None;
         }
         let (body, scope) = (&instance.binding.body, self.eval.instance_scope(&instance));
-        let mut reading = Reading::new(self.eval, &mut self.cache, scope, Some((group, addr.key.clone())));
+        let mut reading = Reading::new(self.eval, &mut self.trail.cache, scope, Some((group, addr.key.clone())));
         let names = body.arguments().iter().map(|argument| &argument.name);
         for name in names.chain(body.blocks().iter().map(|group| &group.name)) {
             if let Some((old, new)) = old.get(name).zip(new.get(name)).filter(|(old, new)| !same(old, new)) {

@@ -1,15 +1,18 @@
 //! Says why each update, replacement, removal and deferred read is planned: which arguments differ, and what feeds them.
 
+mod feeds;
 mod links;
 mod part;
 mod reads;
 
 use orogen_addr::ResourceInstance;
-use orogen_plan::{Action, Cause, Change, Link, LinkId, Place};
+use orogen_config::ROOT_MODULE;
+use orogen_plan::{Action, Cause, Change, Link, LinkId, OutputChange, Place};
 use orogen_state::State;
 use orogen_value::{Path, PathStep};
 
-use self::links::{Findings, Tracer, matching};
+pub use self::feeds::Feeds;
+use self::links::{Findings, Tracer, Trail, matching};
 use self::part::{Pick, differences, is_blank, same};
 use self::reads::{Reading, Source};
 use super::Planned;
@@ -23,12 +26,14 @@ const ALLOWANCE_PER_CHANGE: isize = 256;
 pub fn explain(
     eval: &Evaluation<'_>,
     planned: &mut [Planned],
+    outputs: &mut [OutputChange],
     drift: &[Change],
     reread: &[ResourceInstance],
     stored: &State,
 ) -> Vec<Link> {
-    let mut tracer = Tracer::new(eval, Findings { planned, drift, reread, stored });
-    tracer.cache.allowance = BASE_ALLOWANCE;
+    let mut trail = Trail::default();
+    let mut tracer = Tracer::new(eval, Findings { planned, drift, reread, stored }, &mut trail);
+    tracer.trail.cache.allowance = BASE_ALLOWANCE;
     let mut explained = Vec::new();
     for (index, entry) in planned.iter().enumerate() {
         let change = &entry.change;
@@ -38,11 +43,14 @@ pub fn explain(
             known => Some([known, &tracer.arguments(change)].concat()),
         };
         explained.extend(causes.map(|causes| (index, causes)));
-        tracer.cache.allowance += ALLOWANCE_PER_CHANGE;
+        tracer.trail.cache.allowance += ALLOWANCE_PER_CHANGE;
     }
-    let links = tracer.links;
+    for output in outputs.iter_mut().filter(|output| matches!(output.action, Action::Create | Action::Update)) {
+        tracer.output(output);
+        tracer.trail.cache.allowance += ALLOWANCE_PER_CHANGE;
+    }
     explained.into_iter().for_each(|(index, causes)| planned[index].change.causes = causes);
-    links
+    trail.links
 }
 
 impl Tracer<'_, '_> {
@@ -67,7 +75,7 @@ impl Tracer<'_, '_> {
             }
             let owner = (instance.frame.group(instance.node), change.addr.key.clone());
             let mut reading =
-                Reading::new(self.eval, &mut self.cache, self.eval.instance_scope(&instance), Some(owner));
+                Reading::new(self.eval, &mut self.trail.cache, self.eval.instance_scope(&instance), Some(owner));
             let is_left_out =
                 is_computed && body.argument(&name).is_some_and(|argument| reading.is_null(&argument.expr));
             let mut parts = if is_left_out { Vec::new() } else { differences(&name, &before, after) };
@@ -94,6 +102,21 @@ impl Tracer<'_, '_> {
         causes
     }
 
+    /// Notes what the parts of a root output that differ come from.
+    fn output(&mut self, change: &mut OutputChange) {
+        let (eval, name) = (self.eval, &change.name);
+        let Some(output) = eval.program.config.modules[ROOT_MODULE].module.outputs.get(name) else { return };
+        let mut reading = Reading::new(eval, &mut self.trail.cache, eval.module_scope(&eval.root()), None);
+        if change.before_sensitive || change.after_sensitive {
+            reading.expr(&output.expr, &[]);
+        } else {
+            let parts = differences(name, &change.before, &change.after);
+            parts.iter().for_each(|difference| reading.expr(&output.expr, &difference.part[1..]));
+        }
+        let sources = reading.sources;
+        (change.place, change.from) = (Some(output.expr.span().into()), self.trace(&sources));
+    }
+
     /// Why an instance, or the module instance around it, has left a `count` or `for_each`.
     fn departure(&mut self, planned: &Planned) -> Option<Cause> {
         let (program, addr) = (self.eval.program, &planned.change.addr);
@@ -102,7 +125,7 @@ impl Tracer<'_, '_> {
             Err(_) => self.eval.call_lacking(addr.module()).map(|(caller, call, key)| (caller.group(call), key))?,
         };
         let (argument, expr) = repetition_argument(program.node(group.node).repetition()?)?;
-        let part = if argument == "for_each" && self.cache.allowance > 0 { Pick::of_key(key) } else { None };
+        let part = if argument == "for_each" && self.trail.cache.allowance > 0 { Pick::of_key(key) } else { None };
         let from: Vec<LinkId> = self.trace(&[Source::Repetition(group, part.into_iter().collect())]);
         Some(Cause::NotConfigured { place: Some(expr.span().into()), from })
     }

@@ -67,14 +67,35 @@ impl<'p> Candidates<'p> {
                 mask.insert(path.to_vec());
             }
         });
-        let print = fingerprint(block, &wanted, &mask);
+        self.look_up(block, create, &wanted, mask)
+    }
+
+    /// The same from the plan alone, by the attributes that it knows. With none, the names must be the same.
+    pub fn find_as_planned(&mut self, block: &Block, create: &Change) -> Option<&'p Change> {
+        let (mut mask, mut unknown, mut sets_any) = (Mask::new(), Mask::new(), false);
+        attributes(block, &create.after, &mut Vec::new(), &mut |path, _, value| {
+            sets_any |= value.is_wholly_known() && loose_fingerprint(value).is_some();
+            if value.is_wholly_known() {
+                mask.insert(path.to_vec());
+            } else {
+                unknown.insert(path.to_vec());
+            }
+        });
+        let found = self.look_up(block, create, &create.after, &mask - &unknown)?;
+        let is_sure =
+            sets_any && unknown.iter().all(|path| block.attributes.get(&path[0]).is_some_and(|it| it.computed));
+        (is_sure || found.addr.name() == create.addr.name()).then_some(found)
+    }
+
+    fn look_up(&mut self, block: &Block, create: &Change, wanted: &Value, mask: Mask) -> Option<&'p Change> {
+        let print = fingerprint(block, wanted, &mask);
         let index = self.indexes.entry(mask).or_insert_with_key(|mask| {
             let mut index = HashMap::default();
             let current = self.changes.iter().map(|&change| (change, &change.before));
             for (change, object) in current.chain(self.drifted.iter().copied()) {
                 let print = fingerprint(block, object, mask);
                 for mark in Kinship::ALL.iter().filter_map(|kinship| kinship.mark(&change.addr)) {
-                    index.entry((print, mark)).or_insert(Some(change)).take_if(|only| only.addr != change.addr);
+                    index.entry((print, mark)).or_insert(Some(change)).take_if(|only| !std::ptr::eq(*only, change));
                 }
             }
             index

@@ -2,6 +2,9 @@
 
 mod likeness;
 mod replay;
+mod transfers;
+
+pub use transfers::transfer_hints;
 
 use foldhash::{HashMap, HashSet};
 use orogen_addr::{InstanceKey, ModuleInstance, ProviderSource, ResourceInstance};

@@ -87,6 +87,10 @@ stored_struct! {
         after: Value,
         before_sensitive: bool,
         after_sensitive: bool,
+        #[serde(default)]
+        place: Option<Place>,
+        #[serde(default)]
+        from: Vec<u32>,
     }
 }
 
@@ -120,6 +124,7 @@ stored_enum! {
         ForcedOrder { by: String, place: Option<Place> },
         WaitsFor { addr: ResourceInstance },
         Check,
+        Upstream { root: Str },
     }
 }
 
@@ -145,6 +150,7 @@ stored_enum! {
 stored_enum! {
     Hint for crate::Hint {
         Rename { from: ResourceInstance, to: ResourceInstance },
+        Transfer { from_root: Str, from: ResourceInstance, to_root: Str, to: ResourceInstance },
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::process::Stdio;
 use std::sync::Arc;
 
 use orogen_addr::{ConfigResource, Dialect};
@@ -11,6 +10,7 @@ use orogen_host::Env;
 use orogen_value::Str;
 
 use crate::fix::{Recovered, provisioner_text};
+use crate::git::git;
 
 /// How many of the commits that changed a module are searched.
 const MAX_COMMITS: usize = 100;
@@ -66,11 +66,6 @@ fn revisions(env: &Env, dir: &str) -> Vec<String> {
     };
     let listed = String::from_utf8_lossy(&listed);
     std::iter::once("HEAD".to_owned()).chain(listed.lines().map(|commit| format!("{commit}^"))).collect()
-}
-
-fn git(env: &Env, dir: &str, arguments: &[&str]) -> io::Result<Vec<u8>> {
-    let output = env.command("git").args(arguments).current_dir(env.path(dir)).stdin(Stdio::null()).output()?;
-    if output.status.success() { Ok(output.stdout) } else { Err(io::Error::other("git failed")) }
 }
 
 /// The files of one commit, by their paths from `dir`.

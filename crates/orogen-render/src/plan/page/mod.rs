@@ -4,11 +4,13 @@ mod picture;
 
 use std::collections::BTreeMap;
 
-use orogen_plan::{Change, Plan};
+use orogen_addr::Dialect;
+use orogen_plan::{Change, Plans, RootPlan};
 
 use super::change::{ChangeWriter, subject};
 use super::html::{html, push_html};
-use super::overview::{Impact, appendices, by_module, document_style, headline};
+use super::is_shown;
+use super::overview::{Impact, NOT_PLANNED, appendices, by_module, document_style, headline, root_verdict};
 use super::pending::{self, PENDING_TITLE};
 use super::summary::note;
 use crate::style::{Style, put};
@@ -21,32 +23,53 @@ const HEAD: &str = r#"<!doctype html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 "#;
 
-pub fn plan_html(plan: &Plan, style: &Style) -> String {
-    let style = &document_style(style);
-    let (headline, groups) = (headline(plan), by_module(plan));
-    let mut writer = ChangeWriter::new(plan, style);
+pub fn plan_html<'a>(plans: impl Into<Plans<'a>>, style: &Style) -> String {
+    let (plans, style) = (plans.into(), &document_style(style));
+    let headline = headline(&plans, Dialect::OpenTofu);
+    let timestamp = plans.all().map(|plan| plan.timestamp.as_str()).min().unwrap_or_default();
     let mut out = format!("{HEAD}<title>{headline}</title>\n<style>\n{}</style>\n", include_str!("page.css"));
-    put!(out, "<header><h1>{headline}</h1><p>Planned by {} at {}</p></header>\n", style.product, html(&plan.timestamp));
-    if let Some(text) = pending::section(plan, style) {
-        section(&mut out, PENDING_TITLE, &text);
+    put!(out, "<header><h1>{headline}</h1><p>Planned by {} at {}</p></header>\n", style.product, html(timestamp));
+    if plans.single().is_none() {
+        list_roots(&mut out, &plans);
     }
-    picture::write(&mut out, plan, &mut writer.notes);
-    filters(&mut out, groups.iter().flat_map(|(_, changes)| changes).copied());
+    for root in &plans.roots {
+        if let Some(text) = pending::section(root.plan, style) {
+            section(&mut out, &titled(root, PENDING_TITLE), &text);
+        }
+    }
+    picture::write(&mut out, &plans);
+    filters(&mut out, plans.all().flat_map(|plan| &plan.changes).filter(|change| is_shown(change)));
     out.push_str("<main>\n");
-    for (module, changes) in &groups {
-        put!(out, "<section class=module><h2>{}</h2>\n", html(module));
-        changes.iter().for_each(|change| row(&mut out, change, &mut writer));
-        out.push_str("</section>\n");
-    }
-    for (title, text) in appendices(plan, style) {
-        section(&mut out, title, &text);
+    for root in &plans.roots {
+        let mut writer = ChangeWriter::new(root.plan, style);
+        for (module, changes) in by_module(root.plan) {
+            put!(out, "<section class=module><h2>{}</h2>\n", html(&titled(root, &module)));
+            changes.iter().for_each(|change| row(&mut out, root, change, &mut writer));
+            out.push_str("</section>\n");
+        }
+        for (title, text) in appendices(root.plan, style) {
+            section(&mut out, &titled(root, title), &text);
+        }
     }
     put!(out, "</main>\n<script type=module>\n{}</script>\n</html>\n", include_str!("page.js"));
     out
 }
 
+fn titled(root: &RootPlan, title: &str) -> String {
+    if root.name.is_empty() { title.to_owned() } else { format!("{}: {title}", root.name) }
+}
+
+fn list_roots(out: &mut String, plans: &Plans) {
+    let planned = plans.roots.iter().map(|root| (root.name, root_verdict(root.plan)));
+    out.push_str("<section><h2>Roots</h2><ul>\n");
+    for (name, verdict) in planned.chain(plans.unplanned.iter().map(|name| (*name, NOT_PLANNED.to_owned()))) {
+        put!(out, "<li><code>{}</code>: {verdict}</li>\n", html(name));
+    }
+    out.push_str("</ul></section>\n");
+}
+
 fn section(out: &mut String, title: &str, text: &StyledText) {
-    put!(out, "<section><h2>{title}</h2><pre>");
+    put!(out, "<section><h2>{}</h2><pre>", html(title));
     push_html(out, text);
     out.push_str("</pre></section>\n");
 }
@@ -64,9 +87,9 @@ fn filters<'a>(out: &mut String, changes: impl Iterator<Item = &'a Change>) {
     );
 }
 
-fn row(out: &mut String, change: &Change, writer: &mut ChangeWriter) {
+fn row(out: &mut String, root: &RootPlan, change: &Change, writer: &mut ChangeWriter) {
     let (impact, block, subject) =
-        (Impact::of(change).name(), change.addr.config().to_string(), subject(change).to_string());
+        (Impact::of(change).name(), root.qualify(change.addr.config()), root.qualify(subject(change)));
     put!(out, "<details class={impact} data-block=\"{}\"><summary><b>{impact}</b> ", html(&block));
     put!(out, "<code>{}</code> <small>{}</small></summary><pre>", html(&subject), html(&note(change, writer)));
     let mut text = StyledText::new(writer.style);

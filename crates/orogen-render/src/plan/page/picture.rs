@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use orogen_plan::{Cause, Change, LinkKind, Plan};
+use orogen_plan::{Cause, LinkId, LinkKind, Plans, RootPlan};
 
 use crate::plan::html::html;
 use crate::plan::is_shown;
 use crate::plan::overview::Impact;
-use crate::plan::why::Notes;
+use crate::plan::why::{Notes, UpstreamOutput};
 use crate::style::{counted, put};
 
 const MAX_BOXES: usize = 200;
@@ -35,8 +35,8 @@ struct Placed {
     width: usize,
 }
 
-pub(super) fn write(out: &mut String, plan: &Plan, notes: &mut Notes) {
-    let items = collect(plan, notes);
+pub(super) fn write(out: &mut String, plans: &Plans) {
+    let items = collect(plans);
     let placed = place(&items);
     if placed.is_empty() {
         return;
@@ -83,32 +83,53 @@ impl Item {
     }
 }
 
-fn collect(plan: &Plan, notes: &mut Notes) -> BTreeMap<String, Item> {
+fn collect(plans: &Plans) -> BTreeMap<String, Item> {
     let mut items: BTreeMap<String, Item> = BTreeMap::new();
-    for change in plan.changes.iter().filter(|change| is_shown(change)) {
-        let (block, impact) = (change.addr.config().to_string(), Impact::of(change));
-        let causes: Vec<String> = causes(change, notes).filter(|cause| *cause != block).collect();
-        for cause in &causes {
-            items.entry(cause.clone()).or_default().effects.insert(block.clone());
+    // Downstream first, since an output has a box only if another root reads it.
+    for root in plans.roots.iter().rev() {
+        let mut notes = Notes::new(root.plan);
+        for change in root.plan.changes.iter().filter(|change| is_shown(change)) {
+            let causes = change.causes.iter().filter_map(|cause| source(root, cause, &mut notes)).collect();
+            let (item, impact) = (link(&mut items, root.qualify(change.addr.config()), causes), Impact::of(change));
+            item.impact = Some(item.impact.map_or(impact, |other| other.min(impact)));
+            item.changes += 1;
         }
-        let item = items.entry(block).or_default();
-        item.impact = Some(item.impact.map_or(impact, |other| other.min(impact)));
-        item.changes += 1;
-        item.causes.extend(causes);
+        for output in &root.plan.outputs {
+            let name = root.qualify(format_args!("output.{}", output.name));
+            if items.contains_key(&name) {
+                link(&mut items, name, Vec::from_iter(origin(root, &output.from, &mut notes)));
+            }
+        }
     }
     items
 }
 
-fn causes(change: &Change, notes: &mut Notes) -> impl Iterator<Item = String> {
-    change.causes.iter().filter_map(|cause| match cause {
-        Cause::Argument { from, .. } | Cause::NotConfigured { from, .. } => {
-            notes.origin(from).map(|origin| match &origin.kind {
-                LinkKind::Change(addr) | LinkKind::Refreshed(addr) => addr.config().to_string(),
-                LinkKind::Value | LinkKind::Input { .. } | LinkKind::Volatile => origin.subject.clone(),
-            })
-        }
-        Cause::TriggeredBy { addr, .. } | Cause::WaitsFor { addr } => Some(addr.config().to_string()),
+fn link(items: &mut BTreeMap<String, Item>, name: String, mut causes: Vec<String>) -> &mut Item {
+    causes.retain(|cause| *cause != name);
+    for cause in &causes {
+        items.entry(cause.clone()).or_default().effects.insert(name.clone());
+    }
+    let item = items.entry(name).or_default();
+    item.causes.extend(causes);
+    item
+}
+
+fn source(root: &RootPlan, cause: &Cause, notes: &mut Notes) -> Option<String> {
+    match cause {
+        Cause::Argument { from, .. } | Cause::NotConfigured { from, .. } => origin(root, from, notes),
+        Cause::TriggeredBy { addr, .. } | Cause::WaitsFor { addr } => Some(root.qualify(addr.config())),
         _ => None,
+    }
+}
+
+fn origin(root: &RootPlan, links: &[LinkId], notes: &mut Notes) -> Option<String> {
+    let origin = notes.origin(links)?;
+    if let Some(output) = UpstreamOutput::of(root.plan, origin) {
+        return Some(output.to_string());
+    }
+    Some(match &origin.kind {
+        LinkKind::Change(addr) | LinkKind::Refreshed(addr) => root.qualify(addr.config()),
+        LinkKind::Value | LinkKind::Input { .. } | LinkKind::Volatile => root.qualify(&origin.subject),
     })
 }
 

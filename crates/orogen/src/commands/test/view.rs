@@ -166,7 +166,7 @@ impl FileView<'_> {
         let (subject, text) = match evidence {
             Evidence::Plan(plan, config) => {
                 orogen_render::plan_json(&mut document, plan, config)?;
-                ("plan", orogen_render::plan_text(plan, style))
+                ("plan", orogen_render::plan_text(&**plan, style))
             }
             Evidence::State(state, schemas) => {
                 orogen_render::state_json(&mut document, Some(state), schemas, self.dialect)?;

@@ -47,6 +47,8 @@ pub struct Cache {
     origins: HashMap<(FrameId, ExprId), Option<Rc<Origins>>>,
     /// How many more expressions may be visited before named values are followed only as wholes, once each.
     pub allowance: isize,
+    /// Whether `each.key` counts as a reading of `for_each`. An instance that already exists has always had its key.
+    pub follows_keys: bool,
 }
 
 pub struct Reading<'a, 'r> {
@@ -159,6 +161,9 @@ impl<'a, 'r> Reading<'a, 'r> {
             Subject::Each(name) if name == "value" => self.owner.as_ref().and_then(|(group, key)| {
                 Some(Source::Repetition(*group, if_affordable(Pick::of_key(key)?.then(&from_step(1)))))
             }),
+            Subject::Each(_) if self.cache.follows_keys => {
+                self.owner.as_ref().map(|(group, _)| Source::Repetition(*group, vec![Pick::Keys]))
+            }
             Subject::Module { call, .. } => (program.modules[frame.module].calls.get(call.as_str()))
                 .map(|call| Source::Value(frame.group(call.expand), from_step(1))),
             subject => program.resolve(frame.module, &reference, Context::default()).ok().flatten().map(|node| {

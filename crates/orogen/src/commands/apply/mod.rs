@@ -1,10 +1,12 @@
 //! `orogen apply`, and the two commands that are special cases of it: `destroy` and `refresh`.
 
+mod roots;
+
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use orogen_plan::{Observer, Plan, PlanMode};
-use orogen_project::{ApplyOptions, Locked, PlanOptions, Purpose, Review, Root, Verdict};
+use orogen_project::{ApplyOptions, Locked, PlanOptions, Purpose, Review, Root, SavedRoots, Verdict};
 use orogen_render::Tally;
 use orogen_state::DEFAULT_WORKSPACE;
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -12,6 +14,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use crate::command::Run;
 use crate::context::Context;
 use crate::outcome::{Exit, Fallible, Outcome, error};
+use crate::roots_flags::{RootsFlags, refuse_at_the_top};
 use crate::run_flags::{OperationFlags, PlanningFlags, TargetFlags};
 use crate::ui::{SUCCESS, Ui};
 
@@ -47,6 +50,8 @@ struct ApplyFlags {
     common: OperationFlags,
     #[command(flatten)]
     planning: PlanningFlags,
+    #[command(flatten)]
+    roots: RootsFlags,
 }
 
 /// Updates the state to match the real objects, without asking. `apply -refresh-only` shows the changes first.
@@ -60,23 +65,35 @@ pub struct Refresh {
 
 impl Run for Apply {
     fn run(self, context: &Context) -> Outcome {
-        let root = self.flags.common.open(context)?;
-        let options = self.flags.planning.options(&context.env)?;
-        let Some(path) = &self.saved else { return self.flags.plan_and_apply(&context.ui, &root, options) };
-        let PlanOptions { targets, excludes, replace, invoke, .. } = &options;
-        if !(targets.is_empty() && excludes.is_empty() && replace.is_empty() && invoke.is_empty()) {
+        let flags = &self.flags;
+        let Some(path) = &self.saved else {
+            return flags.plan_and_apply(context, "apply", |planning| planning.options(&context.env));
+        };
+        if flags.planning.names_addresses() {
             let detail = "A saved plan is carried out as it is: -target, -exclude, -replace and -invoke belong to the \
                           plan command.";
             context.ui.warn(Diagnostic::warning("Planning options have no effect", detail));
         }
-        self.flags.apply_saved(context, &root, path)
+        let open_all = || RootsFlags::default().open(context, flags.common.options());
+        context.ui.allow_input(flags.common.input.input && !flags.common.json.json);
+        match SavedRoots::read(&context.env, path, open_all)? {
+            Some(saved) => flags.apply_all_saved(context, saved),
+            None if flags.roots.is_given() && context.env.path(path).exists() => Err(error(
+                "Not a plan of many roots",
+                format!("{} was not saved by \"plan -all\". Apply a single root's plan in that root.", path.display()),
+            )),
+            None => {
+                let root = flags.common.open(context)?;
+                flags.planning.options(&context.env)?;
+                flags.apply_saved(context, &root, path)
+            }
+        }
     }
 }
 
 impl Run for Destroy {
     fn run(self, context: &Context) -> Outcome {
-        let root = self.flags.common.open(context)?;
-        self.flags.plan_and_apply(&context.ui, &root, self.flags.planning.destroy_options(&context.env)?)
+        self.flags.plan_and_apply(context, "destroy", |planning| planning.destroy_options(&context.env))
     }
 }
 
@@ -107,9 +124,20 @@ impl ApplyFlags {
         ApplyOptions { suppress_forget_errors: self.suppress_forget_errors }
     }
 
-    fn plan_and_apply(&self, ui: &Ui, root: &Root, options: PlanOptions) -> Outcome {
-        if self.common.json.json && !self.auto_approve {
-            return Err(error("Plan file or auto-approve required", "With -json, nobody can be asked for approval."));
+    /// `options` reads the planning flags as `command` does.
+    fn plan_and_apply(
+        &self,
+        context: &Context,
+        command: &str,
+        options: impl Fn(&PlanningFlags) -> Fallible<PlanOptions>,
+    ) -> Outcome {
+        if self.roots.is_given() {
+            return self.plan_and_apply_all(context, options);
+        }
+        let (ui, root, options) = (&*context.ui, self.common.open(context)?, options(&self.planning)?);
+        self.require_a_way_to_approve()?;
+        if self.common.state.state.is_none() {
+            refuse_at_the_top(context, command)?;
         }
         let is_destroy = options.mode == PlanMode::Destroy;
         let mut locked = root.lock(Purpose::Apply(options.mode))?;
@@ -121,11 +149,15 @@ impl ApplyFlags {
         };
         match locked.plan_and_apply(options, &self.options(), &mut review)? {
             Verdict::Applied => conclude(ui, locked, &review.tally, is_destroy),
-            Verdict::Declined => {
-                ui.line(if is_destroy { "Destroy cancelled." } else { "Apply cancelled." });
-                Ok(Exit::FAILURE)
-            }
+            Verdict::Declined => declined(ui, is_destroy),
         }
+    }
+
+    fn require_a_way_to_approve(&self) -> Fallible<()> {
+        if self.common.json.json && !self.auto_approve {
+            return Err(error("Plan file or auto-approve required", "With -json, nobody can be asked for approval."));
+        }
+        Ok(())
     }
 
     fn apply_saved(&self, context: &Context, root: &Root, path: &Path) -> Outcome {
@@ -138,7 +170,7 @@ impl ApplyFlags {
         ui.json(|stream| stream.planned_changes(plan));
         locked.apply(&planned, &self.options(), &mut ui.observer(Some(plan)).counting(&mut tally))?;
         if !plan.deferred.is_empty() {
-            ui.warn(Diagnostic::warning("Some blocks were deferred", "Plan and apply again to finish."));
+            warn_of_deferred(ui);
         }
         context.runtime.discard(planned);
         conclude(ui, locked, &tally, false)
@@ -162,36 +194,53 @@ impl Review for TerminalReview<'_> {
     }
 
     fn show(&mut self, plan: &Plan) {
-        self.ui.show_plan(plan, orogen_render::plan_text);
+        self.ui.show_plan(plan, false);
     }
 
     fn needs_approval(&self) -> bool {
         !self.auto_approve
     }
 
-    /// Wrappers wait for these questions and for the line about 'yes'.
     fn approve(&mut self, plan: &Plan) -> Fallible<bool> {
-        let (ui, workspace) = (self.ui, self.workspace);
+        let workspace = self.workspace;
         let place = if workspace == DEFAULT_WORKSPACE { String::new() } else { format!(" in workspace {workspace:?}") };
-        let (question, effect) = match plan.mode {
-            PlanMode::Normal => ("Do you want to perform these actions", "will carry out the plan above"),
-            PlanMode::Destroy => {
-                ("Do you really want to destroy all resources", "will destroy the objects above, for good")
-            }
-            PlanMode::RefreshOnly => {
-                ("Would you like to update the state", "will record the changes above, and touch no object")
-            }
-        };
-        ui.report(Diagnostics::new());
-        let description = format!("{} {effect}.\nOnly 'yes' will be accepted to approve.", ui.style().product);
-        ui.confirm(&format!("\n{question}{place}?"), &description, "Use -auto-approve, or apply a saved plan.")
+        ask_for_approval(self.ui, plan.mode, &place)
     }
+}
+
+/// Wrappers wait for these questions and for the line about 'yes'. `place` ends the question.
+fn ask_for_approval(ui: &Ui, mode: PlanMode, place: &str) -> Fallible<bool> {
+    let (question, effect) = match mode {
+        PlanMode::Normal => ("Do you want to perform these actions", "will carry out the plan above"),
+        PlanMode::Destroy => {
+            ("Do you really want to destroy all resources", "will destroy the objects above, for good")
+        }
+        PlanMode::RefreshOnly => {
+            ("Would you like to update the state", "will record the changes above, and touch no object")
+        }
+    };
+    ui.report(Diagnostics::new());
+    let description = format!("{} {effect}.\nOnly 'yes' will be accepted to approve.", ui.style().product);
+    ui.confirm(&format!("\n{question}{place}?"), &description, "Use -auto-approve, or apply a saved plan.")
+}
+
+fn declined(ui: &Ui, destroy: bool) -> Outcome {
+    ui.line(if destroy { "Destroy cancelled." } else { "Apply cancelled." });
+    Ok(Exit::FAILURE)
+}
+
+fn warn_of_deferred(ui: &Ui) {
+    ui.warn(Diagnostic::warning("Some blocks were deferred", "Plan and apply again to finish."));
+}
+
+fn say_complete(ui: &Ui, tally: &Tally, destroy: bool) {
+    ui.line(format_args!("\n{}", ui.paint(SUCCESS, tally.applied_line(destroy, ui.style().dialect))));
+    ui.json(|stream| stream.applied(tally, destroy));
 }
 
 fn conclude(ui: &Ui, locked: Locked, tally: &Tally, destroy: bool) -> Outcome {
     ui.report(Diagnostics::new());
-    ui.line(format_args!("\n{}", ui.paint(SUCCESS, tally.applied_line(destroy, ui.style().dialect))));
-    ui.json(|stream| stream.applied(tally, destroy));
+    say_complete(ui, tally, destroy);
     if !destroy || !locked.state().outputs.is_empty() {
         show_outputs(ui, &locked);
     }

@@ -1,0 +1,66 @@
+//! Tells, during the walk, whether a changing output of another root feeds a block.
+
+use orogen_addr::{InstanceKey, ResourceInstance};
+use orogen_config::TypedBody;
+use orogen_plan::{Change, Group, LinkId, LinkKind};
+use orogen_state::State;
+
+use super::links::{Findings, Tracer, Trail};
+use super::reads::Reading;
+use super::{ALLOWANCE_PER_CHANGE, BASE_ALLOWANCE};
+use crate::eval::{BlockScope, Evaluation};
+use crate::planning::Planned;
+
+pub struct Feeds {
+    /// The reads of other roots, from the outputs that those have now to the planned ones. Sorted by address.
+    reads: Vec<Planned>,
+    trail: Trail,
+    /// For each link of the trail, one of those reads that it leads to.
+    leads_to: Vec<Option<ResourceInstance>>,
+}
+
+impl Feeds {
+    pub fn new() -> Self {
+        let mut trail = Trail::default();
+        (trail.cache.allowance, trail.cache.follows_keys) = (BASE_ALLOWANCE, true);
+        Self { reads: Vec::new(), trail, leads_to: Vec::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.reads.is_empty()
+    }
+
+    pub fn add(&mut self, change: Change) {
+        let position = self.reads.partition_point(|read| read.change.addr < change.addr);
+        self.reads.insert(position, Planned { change, node: None, group: None });
+    }
+
+    /// A read whose changing part reaches `body`. All that the body refers to must have been evaluated.
+    pub fn behind<'r>(
+        &mut self,
+        eval: &Evaluation<'r>,
+        body: &TypedBody,
+        scope: BlockScope<'_, 'r>,
+        owner: Option<(Group, InstanceKey)>,
+    ) -> Option<ResourceInstance> {
+        self.trail.cache.allowance += ALLOWANCE_PER_CHANGE;
+        let mut reading = Reading::new(eval, &mut self.trail.cache, scope, owner);
+        reading.body(body, &[]);
+        let sources = reading.sources;
+        let found = Findings { planned: &self.reads, drift: &[], reread: &[], stored: &State::default() };
+        let links = Tracer::new(eval, found, &mut self.trail).trace(&sources);
+        // A link comes after its sources.
+        for link in &self.trail.links[self.leads_to.len()..] {
+            let read = match &link.kind {
+                LinkKind::Change(addr) => Some(addr.clone()),
+                _ => first_read(&self.leads_to, &link.from),
+            };
+            self.leads_to.push(read);
+        }
+        first_read(&self.leads_to, &links)
+    }
+}
+
+fn first_read(leads_to: &[Option<ResourceInstance>], links: &[LinkId]) -> Option<ResourceInstance> {
+    links.iter().find_map(|&link| leads_to[link as usize].clone())
+}

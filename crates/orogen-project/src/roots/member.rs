@@ -1,0 +1,154 @@
+//! One root among many, which says who it is whenever it speaks.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use foldhash::HashMap;
+use orogen_host::Env;
+use orogen_plan::file_from_top;
+use orogen_syntax::{Diagnostic, Diagnostics, SourceFile, Span};
+
+use super::manifest::Entry;
+use crate::error::Fallible;
+use crate::frontend::{Frontend, Notice, Question};
+use crate::root::{Root, RootOptions};
+use crate::run::Findings;
+use crate::runtime::Runtime;
+
+pub struct Member {
+    pub entry: Entry,
+    pub root: Root,
+    voice: Arc<Voice>,
+    findings: OnceLock<Fallible<Findings>>,
+}
+
+/// Held by the root that is asking a question.
+pub type Turn = Arc<Mutex<()>>;
+
+impl Member {
+    pub fn open(
+        runtime: &Runtime,
+        top: &Env,
+        frontend: &Arc<dyn Frontend>,
+        turn: &Turn,
+        entry: Entry,
+        options: RootOptions,
+    ) -> Fallible<Member> {
+        let voice = Arc::new(Voice {
+            frontend: Arc::clone(frontend),
+            turn: Arc::clone(turn),
+            labels: Labels::new(&entry.name, &entry.path),
+            is_chosen: AtomicBool::new(true),
+        });
+        let options = entry.added_to(RootOptions { launch_early: false, ..options });
+        let root = entry.env(top).and_then(|env| Root::open(runtime, env, voice.clone(), options));
+        let root = root.map_err(|errors| voice.labels.all(errors))?;
+        Ok(Member { entry, root, voice, findings: OnceLock::new() })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.entry.name
+    }
+
+    pub fn is_chosen(&self) -> bool {
+        self.voice.is_chosen.load(Relaxed)
+    }
+
+    /// A root that is not chosen gives no warnings, and asks nothing.
+    pub fn choose(&self, is_chosen: bool) {
+        self.voice.is_chosen.store(is_chosen, Relaxed);
+    }
+
+    /// Its state, and those that it reads. The first call decides whether its own state may be read to find out.
+    pub fn findings(&self, may_read_state: bool) -> Result<&Findings, &Diagnostics> {
+        self.findings.get_or_init(|| self.root.survey(may_read_state)).as_ref()
+    }
+
+    pub fn label(&self, diagnostics: Diagnostics) -> Diagnostics {
+        self.voice.labels.all(diagnostics)
+    }
+}
+
+/// Makes a root's diagnostics name it, and name their files from the top.
+pub struct Labels {
+    name: String,
+    path: String,
+    /// By the file's name: the file, and its copy under the new name.
+    renamed: Mutex<HashMap<String, (Arc<SourceFile>, Arc<SourceFile>)>>,
+}
+
+impl Labels {
+    pub fn new(name: &str, path: &str) -> Labels {
+        Labels { name: name.to_owned(), path: path.to_owned(), renamed: Mutex::default() }
+    }
+
+    pub fn all(&self, diagnostics: Diagnostics) -> Diagnostics {
+        diagnostics.into_iter().map(|diagnostic| self.one(diagnostic)).collect()
+    }
+
+    fn one(&self, mut diagnostic: Diagnostic) -> Diagnostic {
+        if diagnostic.root.is_none() {
+            let related = diagnostic.related.iter_mut().map(|(span, _)| span);
+            diagnostic.span.iter_mut().chain(related).for_each(|span| self.rename(span));
+            diagnostic.root = Some(self.name.clone());
+        }
+        diagnostic
+    }
+
+    fn rename(&self, span: &mut Span) {
+        let mut renamed = self.renamed.lock().unwrap_or_else(PoisonError::into_inner);
+        let file = Arc::clone(&span.file);
+        span.file = match renamed.get(&file.name) {
+            Some((original, copy)) if Arc::ptr_eq(original, &file) => Arc::clone(copy),
+            _ => SourceFile::new(file_from_top(&self.path, &file.name), file.text.as_str()),
+        };
+        renamed.insert(file.name.clone(), (file, Arc::clone(&span.file)));
+    }
+}
+
+struct Voice {
+    frontend: Arc<dyn Frontend>,
+    turn: Turn,
+    labels: Labels,
+    is_chosen: AtomicBool,
+}
+
+impl Voice {
+    fn title(&self, title: &str) -> String {
+        format!("{} (in the root {})", title, self.labels.name)
+    }
+}
+
+/// It does not defer the exit: roots end in any order, so whoever runs them does that once for all.
+impl Frontend for Voice {
+    fn warn(&self, warning: Diagnostic) {
+        if self.is_chosen.load(Relaxed) {
+            self.frontend.warn(self.labels.one(warning));
+        }
+    }
+
+    fn notice(&self, notice: Notice<'_>) {
+        match notice {
+            Notice::WaitingForLock => self.frontend.notice(Notice::WaitingForLock),
+            Notice::Backend(text) => self.frontend.notice(Notice::Backend(&format!("[{}] {text}", self.labels.name))),
+            Notice::BeforeApply(warnings) => self.frontend.notice(Notice::BeforeApply(self.labels.all(warnings))),
+        }
+    }
+
+    fn ask(&self, question: Question<'_>) -> Fallible<Option<String>> {
+        if !self.is_chosen.load(Relaxed) {
+            return Ok(None);
+        }
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        self.frontend.ask(Question { title: &self.title(question.title), ..question })
+    }
+
+    fn confirm(&self, title: &str, description: &str, alternative: &str) -> Fallible<bool> {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        self.frontend.confirm(&self.title(title), description, alternative)
+    }
+
+    fn program(&self) -> &str {
+        self.frontend.program()
+    }
+}

@@ -1,0 +1,204 @@
+//! Many roots as one: which there are, which reads which, and commands that run on them all.
+
+mod affected;
+mod apply;
+mod discover;
+mod each;
+mod exchange;
+mod graph;
+mod locked;
+mod manifest;
+mod member;
+mod plan;
+mod saved;
+mod schedule;
+mod sealing;
+mod warnings;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use globset::GlobMatcher;
+use orogen_config::inputs::{Flag, Inputs};
+use orogen_host::{Env, Files};
+use orogen_syntax::{Diagnostics, suggestion};
+
+use crate::error::{Fallible, error};
+use crate::frontend::Frontend;
+use crate::root::RootOptions;
+use crate::runtime::Runtime;
+pub use apply::{Account, Fate, RootsReview};
+pub use discover::holds_only_roots;
+use discover::{Discovery, discover};
+pub use graph::Listed;
+pub use locked::{LockedRoots, Watcher};
+pub use manifest::Entry;
+use member::Member;
+pub use plan::{PlannedRoots, RootsPlanOptions};
+pub use saved::SavedRoots;
+
+/// See [`Roots::open`].
+#[derive(Clone)]
+pub struct RootsOptions {
+    /// For each root. Its variables are given to the roots that declare them, and their files are named from the top.
+    pub root: RootOptions,
+    /// Choose only the roots whose names match one of these, if there are any.
+    pub patterns: Vec<String>,
+    /// Choose only the roots that read a file that has changed since this git revision, and those that come after them.
+    pub affected: Option<String>,
+    /// No root starts if it would take the number of plugin processes past this. One that needs more runs alone.
+    pub max_providers: usize,
+}
+
+impl Default for RootsOptions {
+    fn default() -> RootsOptions {
+        RootsOptions { root: RootOptions::default(), patterns: Vec::new(), affected: None, max_providers: 6 }
+    }
+}
+
+/// The roots below a directory, which is called the top, and those of them that are chosen.
+///
+/// Each diagnostic that arises in a root names it, and names files from the top.
+pub struct Roots {
+    top: Env,
+    frontend: Arc<dyn Frontend>,
+    options: RootsOptions,
+    /// Sorted by name.
+    members: Vec<Member>,
+    /// Directories that look like roots, and do not count.
+    pub left_out: Vec<String>,
+}
+
+impl Roots {
+    pub fn open(runtime: &Runtime, top: Env, frontend: Arc<dyn Frontend>, options: RootsOptions) -> Fallible<Roots> {
+        let Discovery { entries, left_out, module_dirs } = discover(runtime, &top)?;
+        if entries.is_empty() {
+            return Err(none_found(&left_out));
+        }
+        let names: Vec<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
+        let matchers = options.patterns.iter().map(|text| matcher(text, &names)).collect::<Fallible<Vec<_>>>()?;
+        let shared = from_the_top(&top, &options.root.variables);
+        let (mut members, mut errors) = (Vec::new(), Diagnostics::new());
+        let turn = Arc::default();
+        for entry in entries {
+            let is_chosen = matchers.is_empty() || matchers.iter().any(|matcher| matcher.is_match(&entry.name));
+            let options =
+                RootOptions { variables: Vec::new(), shared_variables: shared.clone(), ..options.root.clone() };
+            match Member::open(runtime, &top, &frontend, &turn, entry, options) {
+                Ok(member) => {
+                    member.choose(is_chosen);
+                    members.push(member);
+                }
+                Err(cause) if is_chosen => errors.extend(cause),
+                Err(_) => {}
+            }
+        }
+        let roots = errors.into_result(Roots { top, frontend, options, members, left_out })?;
+        roots.refuse_shared_data_dirs()?;
+        roots.check_shared_variables()?;
+        if let Some(revision) = &roots.options.affected {
+            affected::narrow(&roots, revision, &module_dirs)?;
+        }
+        Ok(roots)
+    }
+
+    /// The names of the chosen roots, sorted.
+    pub fn names(&self) -> Vec<&str> {
+        self.chosen().into_iter().map(Member::name).collect()
+    }
+
+    /// Fails unless the root is among the chosen.
+    pub fn require(&self, name: &str) -> Fallible<()> {
+        if self.member(name)?.is_chosen() {
+            return Ok(());
+        }
+        Err(error(format!("The root {name} is left out"), "-root or -affected does not choose it."))
+    }
+
+    /// Chooses these roots alone.
+    pub fn narrow(&self, names: &BTreeSet<&str>) -> Fallible<()> {
+        names.iter().try_for_each(|name| self.require(name))?;
+        self.members.iter().for_each(|member| member.choose(names.contains(member.name())));
+        Ok(())
+    }
+
+    fn chosen(&self) -> Vec<&Member> {
+        self.members.iter().filter(|member| member.is_chosen()).collect()
+    }
+
+    fn member(&self, name: &str) -> Fallible<&Member> {
+        match self.members.binary_search_by(|member| member.name().cmp(name)) {
+            Ok(position) => Ok(&self.members[position]),
+            Err(_) => Err(no_such_root(name, self.members.iter().map(Member::name))),
+        }
+    }
+
+    fn refuse_shared_data_dirs(&self) -> Fallible<()> {
+        let mut seen = BTreeSet::new();
+        let data_dir = |env: &Env| orogen_host::real_path(&env.path(crate::layout::data_dir(env)));
+        let Some(second) = self.members.iter().find(|member| !seen.insert(data_dir(member.root.env()))) else {
+            return Ok(());
+        };
+        let detail = "Another root has the same one, so each would take the other's backend for its own. Unset \
+                      TF_DATA_DIR, or make it a path inside each root.";
+        Err(second.label(error("The data directory is shared", detail)))
+    }
+
+    /// A name that no root declares is a mistake, as it is for one root.
+    fn check_shared_variables(&self) -> Fallible<()> {
+        if self.options.root.variables.is_empty() {
+            return Ok(());
+        }
+        let mut given = Inputs::default();
+        self.frontend.check(given.add_flags(&self.options.root.variables, &Files::new(&self.top)))?;
+        // A root that cannot be read may be the one that declares it.
+        let Ok(modules) = self.members.iter().map(|member| member.root.module()).collect::<Fallible<Vec<_>>>() else {
+            return Ok(());
+        };
+        self.frontend.check(given.report_undeclared(&modules.iter().map(|module| &**module).collect::<Vec<_>>()))
+    }
+}
+
+impl Entry {
+    /// The root of that name below `top`, for a command that runs on it alone.
+    pub fn find(runtime: &Runtime, top: &Env, name: &str) -> Fallible<Entry> {
+        let entries = discover(runtime, top)?.entries;
+        let found = entries.iter().find(|entry| entry.name == name.trim_end_matches('/'));
+        found.cloned().ok_or_else(|| no_such_root(name, entries.iter().map(|entry| entry.name.as_str())))
+    }
+}
+
+fn from_the_top(top: &Env, flags: &[Flag]) -> Vec<Flag> {
+    let absolute = |flag: &Flag| match flag {
+        Flag::VarFile(path) => Flag::VarFile(top.path(path).display().to_string()),
+        other => other.clone(),
+    };
+    flags.iter().map(absolute).collect()
+}
+
+fn matcher(pattern: &str, names: &[&str]) -> Fallible<GlobMatcher> {
+    let bare = orogen_config::join_path(".", pattern);
+    let text = if names.contains(&bare.as_str()) { globset::escape(&bare) } else { bare };
+    let matcher = manifest::glob(&text).map_err(|cause| error(format!("Invalid -root pattern {pattern:?}"), cause))?;
+    if !names.iter().any(|name| matcher.is_match(name)) {
+        return Err(no_such_root(pattern, names.iter().copied()));
+    }
+    Ok(matcher)
+}
+
+fn no_such_root<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Diagnostics {
+    let detail = format!("The \"roots\" command lists those that there are.{}", suggestion(name, names));
+    error(format!("No root is named {name:?}"), detail)
+}
+
+fn none_found(left_out: &[String]) -> Diagnostics {
+    let mut detail = format!(
+        "A root is a directory with a backend block, a cloud block or a local state, or an entry in {}.",
+        manifest::FILE_NAME
+    );
+    if !left_out.is_empty() {
+        detail += " These have none of that:\n";
+        left_out.iter().for_each(|dir| detail += &format!("\n  {dir}"));
+    }
+    error("No roots were found", detail)
+}
