@@ -30,7 +30,7 @@ pub async fn read<'r>(
         None if is_known => planner.upstreams.awaited_by(instance)?,
         found => found,
     };
-    if let (Some(upstream), None, None) = (upstream, &waits_for, &instance.block.check) {
+    if let (Some(upstream), None) = (upstream, &waits_for) {
         return read_planned(planner, instance, provider_key, &config, &upstream, put_off).await;
     }
     let (value, reason, cause) = if !is_known || waits_for.is_some() {
@@ -85,7 +85,10 @@ async fn read_planned<'r>(
     };
     let result = remote_state_result(&config.plain, upstream.outputs.clone());
     let planned = mark_as_configured(block, &result, &config.marked);
-    if current.known_equality(&planned) == Some(true) && current.concealed_paths() == planned.concealed_paths() {
+    let is_same =
+        current.known_equality(&planned) == Some(true) && current.concealed_paths() == planned.concealed_paths();
+    let is_awaited = upstream.awaits_objects && planner.upstreams.is_depended_on(instance.node);
+    if is_same && !is_awaited && instance.block.check.is_none() {
         prior.keep_data(mutation);
         return eval.settle(instance, current);
     }

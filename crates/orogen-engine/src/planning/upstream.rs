@@ -1,9 +1,9 @@
 //! Other roots that are planned in the same run: their planned outputs, and what must wait for their apply.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use orogen_addr::{InstanceKey, Mode, ProviderConfig, ResourceInstance};
 use orogen_plan::Change;
 use orogen_provider::builtin::with_request;
@@ -25,11 +25,19 @@ pub struct Upstreams<'p, 'r> {
     feeds: RefCell<Feeds>,
     /// An instance of each block that reads changing outputs.
     blocks: RefCell<HashMap<NodeId, ResourceInstance>>,
+    depended_on: OnceCell<HashSet<NodeId>>,
 }
 
 impl<'p, 'r> Upstreams<'p, 'r> {
     pub fn new(eval: &'p Evaluation<'r>, objects: &'p Objects<'p, 'r>, stored: &'p State) -> Self {
-        Self { eval, objects, stored, feeds: RefCell::new(Feeds::new()), blocks: RefCell::default() }
+        Self {
+            eval,
+            objects,
+            stored,
+            feeds: RefCell::new(Feeds::new()),
+            blocks: RefCell::default(),
+            depended_on: OnceCell::new(),
+        }
     }
 
     /// Set if the instance reads the state of another root in this run. `config` is wholly known.
@@ -48,6 +56,12 @@ impl<'p, 'r> Upstreams<'p, 'r> {
         }
     }
 
+    /// Whether a `depends_on` names the block, which asks to wait for the other root whatever its outputs do.
+    pub fn is_depended_on(&self, node: NodeId) -> bool {
+        let named = || self.eval.program.nodes.iter().flat_map(|node| &node.explicit).copied().collect();
+        self.depended_on.get_or_init(named).contains(&node)
+    }
+
     /// Notes a read whose new values may name objects that do not exist yet.
     pub fn note_awaited(&self, node: NodeId, change: Change) {
         self.blocks.borrow_mut().entry(node).or_insert_with(|| change.addr.clone());
@@ -60,7 +74,12 @@ impl<'p, 'r> Upstreams<'p, 'r> {
         if self.feeds.borrow().is_empty() || node.is_remote_state() {
             return Ok(None);
         }
-        if let Some(read) = node.explicit.iter().find_map(|named| self.blocks.borrow().get(named).cloned()) {
+        let calls = std::iter::successors(Some(node), |inner| {
+            Some(eval.program.node(eval.program.modules[inner.module].expand?))
+        });
+        if let Some(read) =
+            calls.flat_map(|block| &block.explicit).find_map(|named| self.blocks.borrow().get(named).cloned())
+        {
             return Ok(Some(read));
         }
         let owner = Some((instance.frame.group(instance.node), instance.addr.key.clone()));

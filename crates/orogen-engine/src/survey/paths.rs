@@ -72,10 +72,12 @@ fn file_argument(expr: &Expr, scope: &BlockScope<'_, '_>) -> Option<String> {
     start.rsplit_once('/').map(|(dir, _)| dir.to_owned())
 }
 
-/// The words that could be paths out of the module's own directory.
+/// Each string that could be a path, and the words of a command that could lead out of the module's own directory.
 fn add_words(value: &Value, paths: &mut BTreeSet<String>) {
+    const LONGEST_PATH: usize = 4096;
     let Some(text) = value.as_str() else { return value.children().for_each(|child| add_words(child, paths)) };
-    let words = text.split(|c: char| c.is_whitespace() || "\"'=;".contains(c)).chain([text]);
-    let is_path = |word: &&str| word.contains("../") || (word.len() > 1 && std::path::Path::new(word).is_absolute());
-    paths.extend(words.filter(is_path).map(str::to_owned));
+    let words = text.split(|c: char| c.is_whitespace() || "\"'=;".contains(c));
+    let leading_out = words.filter(|word| word.contains("../") || std::path::Path::new(word).is_absolute());
+    let is_path = |word: &&str| !matches!(*word, "" | "/") && word.len() <= LONGEST_PATH && !word.contains('\n');
+    paths.extend(leading_out.chain([text]).filter(is_path).map(str::to_owned));
 }

@@ -88,6 +88,8 @@ pub fn plan() -> Plan {
         after: Value::int(2),
         before_sensitive: true,
         after_sensitive: false,
+        place: None,
+        from: Vec::new(),
     };
     let deferred =
         [DeferredAddr::Instance(addr()), DeferredAddr::Block(addr().module().clone(), BlockName::Call("n".into()))];

@@ -151,8 +151,9 @@ fn move_between(
             giver.save_edit(&mut source)?;
         }
         destination.move_in(received, step, &source)?;
-        taker.save_edit(&mut destination)?;
     }
+    // What has arrived may be in nothing but a journal.
+    taker.save_edit(&mut destination)?;
     source.move_out(remaining, step)?;
     giver.save_edit(&mut source)?;
     destination.close()?;

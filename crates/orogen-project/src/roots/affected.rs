@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 use orogen_config::is_configuration_name;
 use orogen_host::{Env, real_path};
+use orogen_syntax::Diagnostic;
 
-use super::graph::{downward, edges_between, has_unknown_reads};
+use super::discover::seems_to_declare_a_backend;
+use super::graph::{downward, edges_between, has_unknown_reads, readers_of_other_states};
 use super::member::Member;
 use super::{Roots, manifest};
 use crate::error::{Fallible, error};
@@ -20,7 +22,8 @@ const READ_BY_NAME_ONLY: [&str; 6] = [".md", ".tfvars", ".tfvars.json", ".tftest
 
 /// Leaves chosen only those that are affected. `module_dirs` are all the directories that hold configuration.
 pub fn narrow(roots: &Roots, revision: &str, module_dirs: &BTreeSet<String>) -> Fallible<()> {
-    let changed = changed_files(&roots.top, revision)?;
+    let changes = changed_files(&roots.top, revision)?;
+    let changed = &changes.files;
     roots.survey(true)?;
     let members: Vec<_> = roots.members.iter().collect();
     let footprints = roots.each(&members, |_| 0, |member| Ok(Footprint::of(member)))?;
@@ -34,11 +37,18 @@ pub fn narrow(roots: &Roots, revision: &str, module_dirs: &BTreeSet<String>) -> 
             None => {}
         }
     }
-    for file in &changed {
+    for file in changed {
         touched.extend(index.readers(file));
     }
     if changed.contains(&real_path(&roots.top.path(manifest::FILE_NAME))) {
         touched.extend(0..members.len());
+    }
+    for dir in vanished_roots(&roots.top, &changes, &index) {
+        let detail =
+            format!("{dir} had a backend at {revision}. Deleting a root does not destroy the objects in its state.");
+        roots.frontend.warn(Diagnostic::warning("A root is gone", detail));
+        // Its state is nobody's now, so it is not known who reads it.
+        touched.extend(readers_of_other_states(&members));
     }
     if !touched.is_empty() {
         touched.extend((0..members.len()).filter(|&position| has_unknown_reads(members[position])));
@@ -48,8 +58,15 @@ pub fn narrow(roots: &Roots, revision: &str, module_dirs: &BTreeSet<String>) -> 
     Ok(())
 }
 
+struct Changes {
+    repository: PathBuf,
+    /// The commit that the work tree is compared with.
+    base: String,
+    files: BTreeSet<PathBuf>,
+}
+
 /// Since the merge base of `revision` and `HEAD`, with the work tree's edits and its new files.
-fn changed_files(top: &Env, revision: &str) -> Fallible<BTreeSet<PathBuf>> {
+fn changed_files(top: &Env, revision: &str) -> Fallible<Changes> {
     let ask = |dir: &str, arguments: &[&str], advice: &str| {
         let failed = |cause: std::io::Error| {
             let said = Some(cause.to_string()).filter(|text| !text.is_empty()).map(|text| format!("\n\n  {text}"));
@@ -68,17 +85,39 @@ fn changed_files(top: &Env, revision: &str) -> Fallible<BTreeSet<PathBuf>> {
     let edited =
         ask(repository, &["diff", "--name-only", "--no-renames", "-z", base.trim(), "--"], "git diff failed.")?;
     let new = ask(repository, &["ls-files", "--others", "--exclude-standard", "-z"], "git ls-files failed.")?;
-    let is_source =
-        |name: &&str| !name.contains(".tfstate") && !name.split('/').any(|part| WORKING_DIRS.contains(&part));
+    let is_source = |name: &&str| !is_state(name) && !name.split('/').any(|part| WORKING_DIRS.contains(&part));
     let names = edited.split_terminator('\0').chain(new.split_terminator('\0')).filter(is_source);
     let repository = real_path(Path::new(repository));
-    Ok(names.map(|name| repository.join(name)).collect())
+    Ok(Changes { files: names.map(|name| repository.join(name)).collect(), base: base.trim().to_owned(), repository })
+}
+
+fn is_state(name: &str) -> bool {
+    name.ends_with(".tfstate")
+        || (name.contains(".tfstate.") && [".backup", ".lock.info"].iter().any(|end| name.ends_with(end)))
+}
+
+/// The directories whose configuration had a backend at `base`, and is gone.
+fn vanished_roots(top: &Env, changes: &Changes, index: &Index) -> BTreeSet<String> {
+    let mut dirs = BTreeSet::new();
+    for file in &changes.files {
+        let (Some(dir), Ok(name)) = (file.parent(), file.strip_prefix(&changes.repository)) else { continue };
+        let is_configuration = is_configuration_name(&file.file_name().unwrap_or_default().to_string_lossy());
+        if is_configuration && !file.exists() && !index.module_dirs.contains_key(dir) {
+            let text = git(top, ".", &["cat-file", "blob", &format!("{}:{}", changes.base, name.display())]);
+            if text.is_ok_and(|bytes| seems_to_declare_a_backend(&bytes)) {
+                dirs.insert(top.shown(dir).display().to_string());
+            }
+        }
+    }
+    dirs
 }
 
 /// The real paths of what a root reads.
 struct Footprint {
     /// Files, whether or not they exist.
     files: Vec<PathBuf>,
+    /// Those of them that hold backend settings.
+    settings: Vec<PathBuf>,
     /// Files, and directories with all that is below them.
     trees: Vec<PathBuf>,
     /// The root module's first.
@@ -91,15 +130,16 @@ impl Footprint {
         member.findings(false).ok()?;
         let (root, env) = (&member.root, member.root.env());
         let trees = root.paths_named().ok()?.iter().map(|path| real_path(path)).collect();
-        let settings = member.entry.backend_config.iter().filter(|text| !text.contains('=')).map(|name| env.path(name));
+        let settings = member.entry.backend_config.iter().filter(|text| !text.contains('='));
+        let settings: Vec<_> = settings.map(|name| real_path(&env.path(name))).collect();
         let mut files = Vec::new();
-        for path in root.paths_read().into_iter().chain(settings) {
+        for path in root.paths_read().into_iter().chain(settings.clone()) {
             // If it is a link, git may report either end.
             files.extend(path.parent().zip(path.file_name()).map(|(dir, name)| real_path(dir).join(name)));
             files.push(real_path(&path));
         }
         let module_dirs = root.config().ok()?.modules.iter().map(|node| real_path(&env.path(&node.dir))).collect();
-        Some(Footprint { files, trees, module_dirs })
+        Some(Footprint { files, settings, trees, module_dirs })
     }
 }
 
@@ -111,6 +151,7 @@ struct Index {
     /// Every directory that holds configuration, whether or not a root uses it.
     module_dirs: HashMap<PathBuf, BTreeSet<usize>>,
     root_dirs: HashSet<PathBuf>,
+    settings: HashSet<PathBuf>,
     /// Each directory that some root has a module in or below.
     above_modules: HashSet<PathBuf>,
 }
@@ -121,9 +162,10 @@ impl Index {
         Index { module_dirs, ..Index::default() }
     }
 
-    fn add(&mut self, root: usize, Footprint { files, trees, module_dirs }: Footprint) {
+    fn add(&mut self, root: usize, Footprint { files, settings, trees, module_dirs }: Footprint) {
         files.into_iter().for_each(|path| self.files.entry(path).or_default().push(root));
         trees.into_iter().for_each(|path| self.trees.entry(path).or_default().push(root));
+        self.settings.extend(settings);
         self.root_dirs.extend(module_dirs.first().cloned());
         for dir in module_dirs {
             self.above_modules.extend(dir.ancestors().map(Path::to_owned));
@@ -144,7 +186,7 @@ impl Index {
         };
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let is_loaded = is_configuration_name(&name) || (self.root_dirs.contains(dir) && is_loaded_in_a_root(&name));
-        let is_accounted_for = self.files.contains_key(file) || READ_BY_NAME_ONLY.iter().any(|end| name.ends_with(end));
+        let is_accounted_for = self.settings.contains(file) || READ_BY_NAME_ONLY.iter().any(|end| name.ends_with(end));
         if (is_loaded && file.parent() == Some(dir)) || !(is_loaded || is_accounted_for) {
             readers.extend(users);
         }

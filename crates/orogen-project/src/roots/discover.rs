@@ -132,11 +132,9 @@ impl Site {
 
     fn seems_to_have_a_backend(&self, top: &Env) -> bool {
         let files = self.names.iter().filter(|name| is_configuration_name(name));
-        files.filter_map(|name| std::fs::read(top.path(&self.path).join(name)).ok()).any(|bytes| {
-            let text = decode_text(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
-            let packed: String = text.split_whitespace().collect();
-            ["backend\"", "cloud{", "\"cloud\":"].iter().any(|start| packed.contains(start))
-        })
+        files
+            .filter_map(|name| std::fs::read(top.path(&self.path).join(name)).ok())
+            .any(|it| seems_to_declare_a_backend(&it))
     }
 
     /// Whether someone could apply it as it is.
@@ -149,6 +147,13 @@ impl Site {
         let sources = self.module.module_calls.values().filter_map(|call| call.source.as_literal_str());
         sources.filter(|source| source.starts_with('.')).map(|source| join_path(&self.path, source))
     }
+}
+
+/// For a file that cannot be parsed.
+pub fn seems_to_declare_a_backend(bytes: &[u8]) -> bool {
+    let text = decode_text(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned());
+    let packed: String = text.split_whitespace().collect();
+    ["backend\"", "cloud{", "\"cloud\":"].iter().any(|start| packed.contains(start))
 }
 
 fn check_entries(top: &Env, entries: &[Entry]) -> Fallible<()> {

@@ -11,6 +11,7 @@ use super::Roots;
 use super::member::Member;
 use crate::backend::Owners;
 use crate::error::{Fallible, error};
+use crate::run::Reading;
 
 /// A root in [`Roots::list`].
 pub struct Listed<'a> {
@@ -53,9 +54,34 @@ impl Roots {
         let errors = chosen.iter().filter_map(|member| Some(member.label(member.findings(true).err()?.clone())));
         errors.flatten().collect::<Diagnostics>().into_result(())?;
         self.refuse_shared_states()?;
-        let members = sorted(&chosen, &edges_between(&chosen))?;
-        let edges = edges_between(&members);
-        Ok((members, edges))
+        let mut edges = self.edges_through_others();
+        if order(&chosen, &edges).is_err() {
+            // Leaving a root out is the way out of a cycle.
+            edges = edges_between(&chosen);
+        }
+        let order = order(&chosen, &edges)?;
+        let ranks: HashMap<_, _> = order.iter().copied().zip(0..).collect();
+        let ranked = order.iter().map(|&at| edges[at].iter().map(|other| ranks[other]).collect()).collect();
+        Ok((order.iter().map(|&at| chosen[at]).collect(), ranked))
+    }
+
+    /// Between the chosen roots. One also comes after what it reads by way of roots that are left out.
+    fn edges_through_others(&self) -> Edges {
+        let all: Vec<_> = self.members.iter().collect();
+        let (direct, chosen) = (edges_between(&all), Vec::from_iter((0..all.len()).filter(|&at| all[at].is_chosen())));
+        let nearest_chosen = |&start: &usize| {
+            let (mut found, mut seen, mut unvisited) = (BTreeSet::new(), BTreeSet::new(), vec![start]);
+            while let Some(next) = unvisited.pop() {
+                for &other in direct[next].iter().filter(|&&other| seen.insert(other)) {
+                    match chosen.binary_search(&other) {
+                        Ok(position) => drop(found.insert(position)),
+                        Err(_) => unvisited.push(other),
+                    }
+                }
+            }
+            found
+        };
+        chosen.iter().map(nearest_chosen).collect()
     }
 
     /// Gives every root its findings, or its errors. Only a chosen one's state is ever read.
@@ -89,18 +115,30 @@ impl Roots {
 /// As far as they were found. A root that reads its own state reads an ordinary one.
 pub fn edges_between(members: &[&Member]) -> Edges {
     let positions: HashMap<_, _> = members.iter().enumerate().map(|(at, member)| (member.name(), at)).collect();
-    let mut owners = Owners::default();
-    for (position, member) in members.iter().enumerate() {
-        if let Ok(findings) = member.findings(false) {
-            owners.claim(&findings.state, position);
-        }
-    }
+    let owners = owners_among(members);
     let edges_of = |(position, member): (usize, &&Member)| {
         let reads = member.findings(false).into_iter().flat_map(|findings| &findings.reads);
         let owners = reads.filter_map(|read| owners.find(read.state.as_ref()?)).filter(|&owner| owner != position);
         owners.chain(member.entry.after.iter().filter_map(|(name, _)| positions.get(name.as_str()).copied())).collect()
     };
     members.iter().enumerate().map(edges_of).collect()
+}
+
+fn owners_among(members: &[&Member]) -> Owners {
+    let mut owners = Owners::default();
+    for (position, member) in members.iter().enumerate() {
+        if let Ok(findings) = member.findings(false) {
+            owners.claim(&findings.state, position);
+        }
+    }
+    owners
+}
+
+/// The positions of those that read a state that none of them has.
+pub fn readers_of_other_states(members: &[&Member]) -> Vec<usize> {
+    let owners = owners_among(members);
+    let is_other = |read: &Reading| read.state.as_ref().is_none_or(|state| owners.find(state).is_none());
+    (0..members.len()).filter(|&at| members[at].findings(false).is_ok_and(|it| it.reads.iter().any(is_other))).collect()
 }
 
 /// Whether it reads a state that only a plan can name.
@@ -120,12 +158,7 @@ fn warn_of_unknown_reads(member: &Member) {
     }
 }
 
-/// Each after those that it comes after, and otherwise as given.
-pub fn sorted<'m>(members: &[&'m Member], edges: &Edges) -> Fallible<Vec<&'m Member>> {
-    Ok(order(members, edges)?.into_iter().map(|position| members[position]).collect())
-}
-
-/// The same as positions.
+/// The positions, each after those that it comes after and otherwise as given.
 pub fn order(members: &[&Member], edges: &Edges) -> Fallible<Vec<usize>> {
     let downward = downward(edges);
     let mut awaited: Vec<_> = edges.iter().map(BTreeSet::len).collect();

@@ -112,7 +112,7 @@ impl Roots {
         if self.member(name)?.is_chosen() {
             return Ok(());
         }
-        Err(error(format!("The root {name} is left out"), "-root or -affected does not choose it."))
+        Err(error(format!("The root {name} is left out"), "-root, -affected or -target chooses only others."))
     }
 
     /// Chooses these roots alone.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use orogen_engine::{PlanOptions, PlannedOutputs, transfer_hints};
 use orogen_plan::{Action, Plan, PlanMode, Plans, RootPlan};
-use orogen_syntax::Diagnostics;
+use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::Marks;
 
 use super::each::cut_short;
@@ -102,6 +102,9 @@ impl<'r> LockedRoots<'r> {
         let mut all = PlannedRoots { members: self.members.clone(), planned, edges, order, diagnostics };
         add_transfer_hints(&mut all);
         let across = warnings::across_roots(self, &all);
+        if across.iter().any(Diagnostic::is_error) {
+            all.planned.iter_mut().flatten().for_each(|planned| planned.plan.errored = true);
+        }
         all.diagnostics.extend(across);
         Ok(all)
     }

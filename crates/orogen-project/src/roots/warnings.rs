@@ -6,8 +6,8 @@ use foldhash::{HashMap, HashSet};
 use orogen_addr::{Mode, ResourceInstance};
 use orogen_plan::{Action, Plan, PlanMode};
 use orogen_provider::builtin::REMOTE_STATE_TYPE;
-use orogen_state::State;
-use orogen_syntax::Diagnostic;
+use orogen_state::{Object, State};
+use orogen_syntax::{Diagnostic, Severity};
 use orogen_value::{Str, Value, json};
 
 use super::locked::LockedRoots;
@@ -26,7 +26,7 @@ pub fn across_roots(locks: &LockedRoots, planned: &PlannedRoots) -> Vec<Diagnost
 /// Within one root, a dependent lets go of an object before that is deleted. Between two, upstream always goes first.
 fn deleted_while_held(locks: &LockedRoots, planned: &PlannedRoots) -> Vec<Diagnostic> {
     let mut deleted: HashMap<Str, (usize, &ResourceInstance)> = HashMap::default();
-    for (position, plan) in planned.each().filter(|(_, plan)| plan.mode == PlanMode::Normal) {
+    for (position, plan) in planned.each() {
         let mut exported = HashSet::default();
         locked(&locks.locks[position])
             .state()
@@ -46,42 +46,64 @@ fn deleted_while_held(locks: &LockedRoots, planned: &PlannedRoots) -> Vec<Diagno
     let mut warnings = Vec::new();
     for (position, plan) in planned.each() {
         let imported = strings_read_from_others(locked(&locks.locks[position]).state());
+        if imported.is_empty() {
+            continue;
+        }
         let mut held = BTreeMap::<usize, BTreeSet<_>>::new();
-        for change in plan.changes.iter().filter(|change| change.addr.mode() == Mode::Managed) {
+        // A destroy goes downstream first, so only what it spares holds anything.
+        let is_destroy = plan.mode == PlanMode::Destroy;
+        let is_gone = |addr: &ResourceInstance| is_destroy && !plan.changes_of(addr).is_empty();
+        for (addr, _, instance) in
+            plan.prior_state.instances().filter(|(addr, ..)| addr.mode() == Mode::Managed && !is_gone(addr))
+        {
             let mut strings = HashSet::default();
-            add_strings(&change.before, &mut strings);
+            instance.objects().for_each(|(_, object)| add_strings_of(object, &mut strings));
             let found = strings.iter().filter(|text| imported.contains(*text)).filter_map(|text| deleted.get(text));
             for &(owner, object) in found.filter(|(owner, _)| *owner != position) {
-                held.entry(owner).or_default().insert((object, &change.addr));
+                held.entry(owner).or_default().insert((object, addr.clone()));
             }
         }
         let name = |position: usize| locks.members[position].name();
-        warnings.extend(held.iter().map(|(&owner, pairs)| held_warning(name(owner), name(position), pairs)));
+        warnings.extend(held.iter().map(|(&owner, pairs)| report_held(name(owner), name(position), pairs, is_destroy)));
     }
     warnings
 }
 
-fn held_warning(owner: &str, holder: &str, pairs: &BTreeSet<(&ResourceInstance, &ResourceInstance)>) -> Diagnostic {
-    let mut detail = format!(
-        "The root {owner} is applied before {holder}, so these objects are destroyed while others still refer to them. \
-         If the service refuses that, first apply a change that lets go of them in {holder}.\n"
-    );
+fn report_held(
+    owner: &str,
+    holder: &str,
+    pairs: &BTreeSet<(&ResourceInstance, ResourceInstance)>,
+    is_destroy: bool,
+) -> Diagnostic {
+    let mut detail = if is_destroy {
+        format!("The destroy spares objects in {holder} that refer to these. Exclude them too.\n")
+    } else {
+        format!(
+            "The root {owner} is applied before {holder}, so these objects are destroyed while others still refer to \
+             them. If the service refuses that, first apply a change that lets go of them in {holder}.\n"
+        )
+    };
     for (object, user) in pairs.iter().take(LISTED) {
         detail += &format!("\n  {owner}:{object}, held by {holder}:{user}");
     }
     if pairs.len() > LISTED {
         detail += &format!("\n  and {} more", pairs.len() - LISTED);
     }
-    Diagnostic::warning("An object that another root still holds is destroyed", detail)
+    let severity = if is_destroy { Severity::Error } else { Severity::Warning };
+    Diagnostic::new(severity, "An object that another root still holds is destroyed", detail)
 }
 
 fn strings_read_from_others(state: &State) -> HashSet<Str> {
     let mut strings = HashSet::default();
     let reads = state.resources.iter().filter(|(addr, _)| addr.resource.type_name == REMOTE_STATE_TYPE);
     for (_, object) in reads.flat_map(|(_, resource)| resource.instances.values()).flat_map(|it| it.objects()) {
-        json::decode_implied(&object.attributes).iter().for_each(|value| add_strings(value, &mut strings));
+        add_strings_of(object, &mut strings);
     }
     strings
+}
+
+fn add_strings_of(object: &Object, strings: &mut HashSet<Str>) {
+    json::decode_implied(&object.attributes).iter().for_each(|value| add_strings(value, strings));
 }
 
 fn add_strings(value: &Value, strings: &mut HashSet<Str>) {

@@ -22,4 +22,4 @@ pub use locked::{Locked, Planned, Purpose};
 pub use prepared::Prepared;
 pub use rounds::{Review, Rounds, Verdict};
 pub use saved::{SavedPlan, StoredFile, unreadable, write_plan_file};
-pub use survey::Findings;
+pub use survey::{Findings, Reading};

@@ -55,8 +55,10 @@ fn consolidate(diagnostics: &[Diagnostic], grouping: Grouping) -> Vec<(&Diagnost
     for diagnostic in diagnostics {
         let merges = if diagnostic.is_error() { grouping.consolidate_errors } else { grouping.consolidate_warnings };
         let mut first = groups.len();
-        if merges && diagnostic.span.is_some() {
-            first = *first_with_summary.entry((diagnostic.is_error(), &diagnostic.summary)).or_insert(first);
+        if merges && (diagnostic.span.is_some() || diagnostic.root.is_some()) {
+            // With no place, only the very same warning in another root is a repeat.
+            let detail = diagnostic.span.is_none().then_some(&diagnostic.detail);
+            first = *first_with_summary.entry((diagnostic.is_error(), &diagnostic.summary, detail)).or_insert(first);
         }
         match groups.get_mut(first) {
             Some((_, others)) => *others += 1,

@@ -134,6 +134,7 @@ fn introduce(out: &mut StyledText, changes: &[&Change], errored: bool, style: &S
 pub(super) fn verdict(plans: &Plans) -> (&'static str, &'static str) {
     match plans.mode() {
         _ if plans.errored() => ("Planning failed.", "The errors say what went wrong."),
+        _ if plans.roots.is_empty() => ("No changes.", "No root is affected."),
         _ if plans.has_deferred() => ("Nothing can be planned yet.", "Every change is deferred."),
         PlanMode::Normal => ("No changes.", "Your infrastructure matches the configuration."),
         PlanMode::RefreshOnly => ("No changes.", "Your infrastructure still matches the configuration."),

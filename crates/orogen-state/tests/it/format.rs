@@ -148,6 +148,7 @@ fn random_mutation(dice: &mut fastrand::Rng) -> Mutation {
                 create_before_destroy: dice.bool(),
                 skip_destroy: dice.bool(),
                 memo: Memo {
+                    moving: None,
                     destroy_provisioners: dice.bool(),
                     concealed_paths: vec![vec![PathStep::Attr("s".into())]; dice.usize(..2)],
                     prevent_destroy: dice.bool(),

@@ -36,6 +36,8 @@ mod providers_on_a_terminal;
 mod query;
 #[cfg(unix)]
 mod remote;
+#[cfg(unix)]
+mod roots;
 mod saved_plans;
 #[cfg(unix)]
 mod state;

@@ -40,6 +40,8 @@ fn each_format_shows_as_a_new_plan_does() {
     let views = |file: &str| {
         let mut document = json(&sandbox.run(&["show", "-json", file]).succeeds().stdout);
         document["timestamp"].take();
+        // A newer plan knows more of its causes.
+        document["orogen"].take();
         let graph = sandbox.run(&["graph", &format!("-plan={file}")]).succeeds().stdout;
         (sandbox.run(&["show", file]).succeeds().stdout, document, graph)
     };

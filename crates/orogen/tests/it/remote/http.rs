@@ -19,6 +19,7 @@ fn shares_the_state_and_its_lock_with_the_peers() {
         let server = http_state(None);
         take_turns(&site(&server.url, methods), peer, false);
         assert_eq!(read_remotely(&site(&server.url, ""), "default"), "2");
+        super::roots::find_the_edge(&site(&server.url, methods), "default");
     }
 }
 

@@ -11,6 +11,7 @@ mod init;
 mod kubernetes;
 mod minio;
 mod pg;
+mod roots;
 mod s3;
 mod scenarios;
 mod troubles;

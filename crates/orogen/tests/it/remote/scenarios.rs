@@ -50,6 +50,7 @@ pub fn share_workspaces(site: &Site, peer: Tool) {
     assert_eq!(ours.workspaces(Tool::Orogen), ["default", "blue", "green", "red"]);
     held.finish().succeeds();
     assert_eq!(read_remotely(site, "blue"), "7");
+    super::roots::find_the_edge(site, "blue");
 
     ours.run(&["workspace", "select", "green"]).succeeds();
     mentions(ours.run(&["workspace", "delete", "blue"]).exits(1), "not empty");
