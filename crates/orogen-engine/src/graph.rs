@@ -24,7 +24,7 @@ impl Adjacency {
         Self { starts, targets }
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.starts.len() - 1
     }
 

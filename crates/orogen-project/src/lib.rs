@@ -72,8 +72,8 @@ pub use layout::data_dir;
 pub use log::Log;
 pub use root::{LockOptions, Root, RootOptions, detect_dialect, require_stored};
 pub use roots::{
-    Account, Entry, Fate, Listed, LockedRoots, PlannedRoots, Roots, RootsOptions, RootsPlanOptions, RootsReview,
-    SavedRoots, Watcher, holds_only_roots,
+    Account, Entry, Fate, Listed, LockedRoots, PlannedRoots, RootOutputs, Roots, RootsOptions, RootsPlanOptions,
+    RootsReview, SavedRoots, Watcher, holds_only_roots,
 };
 pub use run::{ApplyOptions, Locked, Planned, Proposal, Purpose, Review, SavedPlan, StoredFile, Verdict};
 pub use runtime::Runtime;

@@ -167,7 +167,8 @@ impl PlanningFlags {
             return Err(not_for_many("-invoke, -target-file and -exclude-file are"));
         }
         let mut bare = self.clone();
-        let lists: [(_, fn(&mut PlanningFlags) -> &mut Vec<String>); 3] = [
+        type List = fn(&mut PlanningFlags) -> &mut Vec<String>;
+        let lists: [(_, List); 3] = [
             (target, |flags| &mut flags.targets.target),
             (exclude, |flags| &mut flags.targets.exclude),
             (&self.replace, |flags| &mut flags.replace),

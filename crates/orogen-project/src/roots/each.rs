@@ -18,6 +18,13 @@ use crate::error::{Fallible, error};
 use crate::init::{InitOptions, InitReporter};
 use crate::providers::plugin_processes;
 
+/// The outputs that one root has stored.
+pub struct RootOutputs<'r> {
+    pub name: &'r str,
+    pub path: &'r str,
+    pub outputs: BTreeMap<Str, OutputState>,
+}
+
 impl Roots {
     /// Initialises each root. `reporter` is given its name. A file in `-backend-config` is named from the top.
     pub fn init<'a>(
@@ -69,11 +76,13 @@ impl Roots {
         diagnostics
     }
 
-    /// The name, the path and the stored outputs of each root.
-    pub fn outputs(&self) -> Fallible<Vec<(&str, &str, BTreeMap<Str, OutputState>)>> {
+    pub fn outputs(&self) -> Fallible<Vec<RootOutputs<'_>>> {
         let chosen = self.chosen();
         let outputs = self.each(&chosen, |_| 0, |member| member.root.read_outputs())?;
-        Ok(chosen.iter().zip(outputs).map(|(member, it)| (member.name(), member.entry.path.as_str(), it)).collect())
+        let both = chosen.iter().zip(outputs);
+        Ok(both
+            .map(|(member, outputs)| RootOutputs { name: member.name(), path: &member.entry.path, outputs })
+            .collect())
     }
 
     /// Moves objects from the root `giver` to `taker`, under both locks. See [`Root::move_objects`](crate::Root::move_objects).

@@ -73,9 +73,12 @@ impl Member {
 pub struct Labels {
     name: String,
     path: String,
-    /// By the file's name: the file, and its copy under the new name.
-    renamed: Mutex<HashMap<String, (Arc<SourceFile>, Arc<SourceFile>)>>,
+    /// By the file's name.
+    renamed: Mutex<HashMap<String, Renamed>>,
 }
+
+/// A file, and its copy under the new name.
+type Renamed = (Arc<SourceFile>, Arc<SourceFile>);
 
 impl Labels {
     pub fn new(name: &str, path: &str) -> Labels {

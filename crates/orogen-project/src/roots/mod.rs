@@ -30,6 +30,7 @@ use crate::runtime::Runtime;
 pub use apply::{Account, Fate, RootsReview};
 pub use discover::holds_only_roots;
 use discover::{Discovery, discover};
+pub use each::RootOutputs;
 pub use graph::Listed;
 pub use locked::{LockedRoots, Watcher};
 pub use manifest::Entry;

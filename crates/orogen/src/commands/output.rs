@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use clap::Args;
-use orogen_project::{RootOptions, Roots};
+use orogen_project::{RootOptions, RootOutputs, Roots};
 use orogen_state::OutputState;
 use orogen_syntax::{Diagnostic, suggestion};
 use orogen_value::{Str, Type};
@@ -51,7 +51,7 @@ impl Run for Output {
                 let roots = self.roots.open(context, options)?;
                 roots.narrow(&[root].into())?;
                 self.name = Some(name.to_owned());
-                roots.outputs()?.iter().try_for_each(|(.., outputs)| self.show(&context.ui, outputs))?;
+                roots.outputs()?.iter().try_for_each(|root| self.show(&context.ui, &root.outputs))?;
             }
             (Some(None), true) => return Err(error("The output names no root", "With -all, write ROOT:NAME.")),
             (None, true) => self.show_all(&context.ui, &self.roots.open(context, options)?)?,
@@ -65,7 +65,7 @@ impl Output {
     fn show_all(&self, ui: &Ui, roots: &Roots) -> Fallible<()> {
         let all = roots.outputs()?;
         self.format.write(ui, |out| {
-            let entry = |(name, path, outputs): &(&str, &str, Outputs)| {
+            let entry = |RootOutputs { name, path, outputs }: &RootOutputs<'_>| {
                 let outputs = orogen_render::outputs_json(outputs);
                 format!(r#"{{"name":{},"path":{},"outputs":{}}}"#, json!(name), json!(path), outputs.trim_end())
             };
@@ -74,7 +74,7 @@ impl Output {
             Ok(())
         })?;
         if !self.format.json {
-            let section = |(name, _, outputs): &(&str, &str, Outputs)| {
+            let section = |RootOutputs { name, outputs, .. }: &RootOutputs<'_>| {
                 let text = if outputs.is_empty() {
                     " no outputs.\n".into()
                 } else {

@@ -1,7 +1,7 @@
 //! Plans that were saved in each format still open, show and apply.
 //!
 //! The files in `tests/plans` were written by `plan -var release=2 -out=FILE`, and are never written again. The one in
-//! `early` lacks the fields that format 1 gained later.
+//! `early` lacks the fields that format 1 gained later, and the one in `roots` was made with `-all`.
 
 use std::path::Path;
 
@@ -30,6 +30,15 @@ fn an_early_plan_of_format_1_shows_and_applies() {
     sandbox.run(&["why", "-plan=format-1.plan", "terraform_data.server[0]"]).succeeds().says("var.release");
     sandbox.run(&["apply", "format-1.plan"]).succeeds().says("3 added, 2 changed, 4 destroyed");
     assert_eq!(sandbox.run(&["output", "-raw", "names"]).succeeds().stdout, "a-net-2,r2-net-2");
+}
+
+#[test]
+fn a_plan_of_many_roots_shows_and_applies() {
+    let sandbox = fixture("roots");
+    sandbox.run(&["init", "-all"]).succeeds();
+    sandbox.run(&["show", "roots-1.plan"]).succeeds().says("Plan: 1 to add, 1 to change, 1 to destroy.");
+    sandbox.run(&["apply", "roots-1.plan"]).succeeds();
+    assert_eq!(sandbox.run(&["output", "-raw", "app:release"]).succeeds().stdout, "2");
 }
 
 #[test]
