@@ -97,6 +97,13 @@ impl Config {
         std::iter::successors(self.call(id), |(parent, _)| self.call(*parent))
     }
 
+    /// The installed module that holds this one, or is it. `None` if local paths alone lead here.
+    pub fn package_of(&self, id: ModuleId) -> Option<ModuleId> {
+        let is_local = |source: &str| ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start));
+        let outward = std::iter::successors(Some(id), |&id| Some(self.modules[id].parent.as_ref()?.0));
+        outward.take_while(|&id| id != ROOT_MODULE).find(|&id| !is_local(&self.modules[id].source))
+    }
+
     /// Whether a caller has silenced the warnings about deprecated things that this module uses.
     pub fn ignores_deprecations(&self, id: ModuleId) -> bool {
         self.callers(id).any(|(_, call)| call.ignore_nested_deprecations)

@@ -11,6 +11,7 @@ mod early;
 mod files;
 pub mod inputs;
 mod load;
+mod misspelt;
 mod model;
 pub mod moves;
 mod typed;

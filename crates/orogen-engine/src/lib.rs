@@ -7,6 +7,7 @@ mod apply;
 mod calls;
 mod engine;
 mod eval;
+mod fingerprints;
 mod graph;
 mod harness;
 mod import;

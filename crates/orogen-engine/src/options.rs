@@ -79,6 +79,8 @@ pub struct PlanOptions {
     pub invoke: Vec<String>,
     /// For the clean-up of a test: `prevent_destroy` guards no object that is to go.
     pub ignore_prevent_destroy: bool,
+    /// Those that the state holds, by which causes are known for certain. A `Locked` fills them in.
+    pub fingerprints: String,
 }
 
 #[derive(Debug, Clone)]

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use crate::Environment;
 use crate::functions::{Args, file_digest, matching_files};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FileAspect {
     Content,
     Existence,
@@ -14,7 +14,7 @@ pub enum FileAspect {
     Listing,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileQuery {
     pub aspect: FileAspect,
     /// As the function was given it.
@@ -33,7 +33,7 @@ impl FileAspect {
 
 impl FileQuery {
     /// `None` if an argument is unknown or invalid, so that the call reads nothing.
-    pub(crate) fn of_call(aspect: FileAspect, args: &[Value]) -> Option<FileQuery> {
+    pub fn of_call(aspect: FileAspect, args: &[Value]) -> Option<FileQuery> {
         let text = |index: usize| convert(args.get(index)?, &Type::String).ok()?.as_string().cloned();
         let pattern = if aspect == FileAspect::Listing { text(1)? } else { Str::new() };
         Some(FileQuery { aspect, path: text(0)?, pattern })

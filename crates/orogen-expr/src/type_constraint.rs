@@ -66,6 +66,25 @@ impl TypeConstraint {
     }
 }
 
+impl TypeConstraint {
+    /// The default of each optional attribute that has one, at any depth.
+    pub fn defaults(&self) -> Vec<(&Str, &Value)> {
+        let (mut found, mut open) = (Vec::new(), vec![&self.defaults]);
+        while let Some(defaults) = open.pop() {
+            match defaults {
+                Defaults::None => {}
+                Defaults::Elements(inner) => open.push(inner),
+                Defaults::Positions(inner) => open.extend(inner),
+                Defaults::Attributes(attributes) => {
+                    found.extend(attributes.iter().filter_map(|(name, it)| Some((name, it.value.as_ref()?))));
+                    open.extend(attributes.values().map(|it| &it.inner));
+                }
+            }
+        }
+        found
+    }
+}
+
 impl Defaults {
     fn is_none(&self) -> bool {
         matches!(self, Defaults::None)

@@ -81,18 +81,41 @@ pub enum Cause {
     Upstream {
         root: Str,
     },
+    /// Follows [`Cause::NotInState`]: the block, `count`, `for_each` or module call that now declares the instance.
+    Declared {
+        from: Vec<LinkId>,
+    },
+    /// An argument differs from the object, although neither it nor anything that it reads was edited.
+    Unedited {
+        name: Str,
+        place: Option<Place>,
+        forces_replacement: bool,
+    },
 }
 
 impl Cause {
+    /// The argument that it is about, if any, and whether that forces a replacement.
+    pub fn argument(&self) -> Option<(&Str, bool)> {
+        match self {
+            Self::Argument { name, forces_replacement, .. }
+            | Self::Drift { name, forces_replacement, .. }
+            | Self::Unedited { name, forces_replacement, .. } => Some((name, *forces_replacement)),
+            _ => None,
+        }
+    }
+
     pub fn forces_replacement(&self) -> bool {
-        matches!(self, Self::Argument { forces_replacement: true, .. } | Self::Drift { forces_replacement: true, .. })
+        self.argument().is_some_and(|(_, forces)| forces)
     }
 
     /// False for an argument that merely changes along with a replacement, and so does not explain it.
     pub fn decides(&self, action: Action) -> bool {
-        !matches!(self, Self::Argument { .. } | Self::Drift { .. }) || self.forces_replacement() || !action.is_replace()
+        self.argument().is_none_or(|(_, forces)| forces || !action.is_replace())
     }
 }
+
+/// The origin of a file whose path is secret or unknown.
+pub const UNNAMED_FILE: &str = "a file";
 
 /// An index into [`crate::Plan::links`].
 pub type LinkId = u32;
@@ -107,14 +130,36 @@ pub struct Link {
     pub place: Option<Place>,
     pub kind: LinkKind,
     pub from: Vec<LinkId>,
+    /// What is known to have happened to the subject itself since the last complete apply.
+    pub edit: Option<Edit>,
+    /// The subject without keys or a part, if the link may be the root of a chain.
+    pub name: String,
+    /// Among links that only may have changed, the lowest rank is the likeliest.
+    pub rank: u32,
+}
+
+impl Link {
+    /// Whether it ends a chain that nothing shows to have changed.
+    pub fn is_candidate(&self) -> bool {
+        self.from.is_empty() && self.edit.is_none() && matches!(self.kind, LinkKind::Value | LinkKind::Input { .. })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Edit {
+    Changed,
+    Added,
+    Removed,
+    /// A module call brings other code than it did.
+    Upgraded,
 }
 
 #[derive(Debug, Clone)]
 pub enum LinkKind {
     /// A local value, module argument or module output that passes a value on. With no sources, the value is
-    /// written there, and may have been edited.
+    /// written there.
     Value,
-    /// A root module variable or a file, and where its value came from. It may have changed.
+    /// A root module variable or a file, and where its value came from.
     Input { origin: String },
     /// A function that gives another result in every run.
     Volatile,

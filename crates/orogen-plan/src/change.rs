@@ -105,6 +105,15 @@ pub struct Change {
 }
 
 impl Change {
+    /// Whether the views list it. Dropping a data source's last result is not worth a mention.
+    pub fn is_shown(&self) -> bool {
+        match self.action {
+            Action::NoOp => self.moved_from.is_some() || self.importing.is_some(),
+            _ if self.upstream().is_some() => false,
+            action => self.addr.mode() == orogen_addr::Mode::Managed || action == Action::Read,
+        }
+    }
+
     /// The root whose planned outputs it reads. Such a read only brings those into the state, so no view shows it.
     pub fn upstream(&self) -> Option<&Str> {
         match self.causes.first() {

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use orogen_addr::{ProviderSource, Version};
+use orogen_addr::{ProviderSource, ResourceInstance, Version};
 use orogen_config::Snapshot;
 use orogen_state::Stamp;
 use orogen_value::{Str, Type, Value};
+
+use crate::Recipes;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Origin {
@@ -18,6 +20,10 @@ pub struct Origin {
     pub defaulted: Vec<Str>,
     /// No file had the plan's path yet.
     pub is_new_file: bool,
+    pub recipes: Recipes,
+    /// The checksum of each managed instance that was stored otherwise than the plan's prior state has it; `None` for
+    /// one that was not stored. An older plan has no such list.
+    pub stored_otherwise: Option<Vec<(ResourceInstance, Option<u32>)>>,
 }
 
 /// A backend's type and its arguments.

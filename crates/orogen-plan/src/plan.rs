@@ -9,7 +9,7 @@ use orogen_provider::Schema;
 use orogen_state::{CheckResults, Pending, State};
 use orogen_value::{Path, Str, Value};
 
-use crate::{Action, Addresses, Change, DeferredAddr, FilesRead, Group, Link, OutputChange, Place, Steps};
+use crate::{Action, Addresses, Change, DeferredAddr, FilesRead, Group, Link, OutputChange, Place, Remark, Steps};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum PlanMode {
@@ -64,6 +64,13 @@ pub struct Plan {
     pub pending: Vec<Pending>,
     /// Planning failed: the plan can be shown, and not applied.
     pub errored: bool,
+    /// What the state keeps once the whole plan is applied. A plan that leaves something out has none.
+    pub fingerprints: Option<String>,
+    /// The warnings and errors that came with the plan.
+    pub remarks: Vec<Remark>,
+    /// The root module's directory, from the top of its repository. Empty if the plan does not say.
+    pub directory: String,
+    pub workspace: String,
 }
 
 impl Plan {

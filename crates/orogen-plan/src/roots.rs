@@ -2,7 +2,7 @@
 
 use orogen_config::join_path;
 
-use crate::{Cause, LinkKind, Place, Plan, PlanMode};
+use crate::{Cause, LinkKind, Place, Plan, PlanMode, UNNAMED_FILE};
 
 /// What every view of a plan is made from.
 #[derive(Clone, Default)]
@@ -93,6 +93,7 @@ impl Plan {
             match cause {
                 Cause::Argument { place, .. }
                 | Cause::Drift { place, .. }
+                | Cause::Unedited { place, .. }
                 | Cause::NotConfigured { place, .. }
                 | Cause::ForcedOrder { place, .. } => place.iter_mut().for_each(rename),
                 Cause::TriggeredBy { place, .. } => rename(place),
@@ -101,13 +102,14 @@ impl Plan {
         }
         for link in &mut self.links {
             link.place.iter_mut().for_each(rename);
-            // Of all origins, only a line of a variable file has a colon.
+            // A function's origin is a file. Of a variable's, only a line of a file has a colon.
             if let LinkKind::Input { origin } = &mut link.kind
-                && origin.contains(':')
+                && (origin.contains(':') || (link.subject.ends_with("()") && origin != UNNAMED_FILE))
             {
                 *origin = file_from_top(path, origin);
             }
         }
+        self.remarks.iter_mut().flat_map(|remark| &mut remark.place).for_each(rename);
         self.outputs.iter_mut().flat_map(|output| &mut output.place).for_each(rename);
         self.deferred.iter_mut().flat_map(|deferred| &mut deferred.place).for_each(rename);
     }

@@ -1,6 +1,7 @@
 //! How the library reaches the person, or the program, that it works for.
 
-use std::sync::{Mutex, PoisonError};
+use orogen_plan::Remark;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use orogen_syntax::{Diagnostic, Diagnostics};
 
@@ -71,6 +72,39 @@ impl dyn Frontend + '_ {
         for warning in warnings {
             self.warn(warning);
         }
+    }
+}
+
+/// Passes everything on, and notes the warnings for the plans that a root makes.
+pub(crate) struct Noting {
+    pub inner: Arc<dyn Frontend>,
+    pub remarks: Arc<Mutex<Vec<Remark>>>,
+}
+
+impl Frontend for Noting {
+    fn warn(&self, warning: Diagnostic) {
+        self.remarks.lock().unwrap_or_else(PoisonError::into_inner).push(Remark::from(&warning));
+        self.inner.warn(warning);
+    }
+
+    fn notice(&self, notice: Notice<'_>) {
+        self.inner.notice(notice);
+    }
+
+    fn ask(&self, question: Question<'_>) -> Fallible<Option<String>> {
+        self.inner.ask(question)
+    }
+
+    fn confirm(&self, title: &str, description: &str, alternative: &str) -> Fallible<bool> {
+        self.inner.confirm(title, description, alternative)
+    }
+
+    fn program(&self) -> &str {
+        self.inner.program()
+    }
+
+    fn defer_exit(&self) -> Box<dyn Send + Sync> {
+        self.inner.defer_exit()
     }
 }
 

@@ -66,6 +66,7 @@ pub use backend::StatePaths;
 pub use edit::{MoveRequest, Selected, Tainting};
 pub use environment::{check_variables, requested_dialect};
 pub use error::{Fallible, OrError, error};
+pub use fix::Proposal;
 pub use frontend::{Frontend, Notice, Question, Unattended};
 pub use init::{BackendOptions, InitOptions, InitReporter, InitStep, Initialized};
 pub use layout::data_dir;
@@ -75,7 +76,7 @@ pub use roots::{
     Account, Entry, Fate, Listed, LockedRoots, PlannedRoots, RootOutputs, Roots, RootsOptions, RootsPlanOptions,
     RootsReview, SavedRoots, Watcher, holds_only_roots,
 };
-pub use run::{ApplyOptions, Locked, Planned, Proposal, Purpose, Review, SavedPlan, StoredFile, Verdict};
+pub use run::{ApplyOptions, Locked, Planned, Purpose, Review, SavedPlan, StoredFile, Verdict};
 pub use runtime::Runtime;
 pub use stack::with_deep_stack;
 pub use suite::{DEFAULT_TEST_DIR, Suite, providers_of};

@@ -13,17 +13,20 @@ mod state;
 mod stored;
 mod style;
 mod styled;
+mod why;
 
 pub use diagnostics::{DiagnosticsText, Grouping, diagnostics_text, validate_json};
 pub use error::RenderError;
-pub use events::{Log, Progress, Stream, Tally};
+pub use events::{Account, Fates, Log, Progress, Stream, Tally};
 pub use generate::{generate_config, generate_listed_config};
 pub use json::{
     config_json, instance_json, module_json, outputs_json, plan_json, roots_json, schemas_json, state_json,
 };
 pub use plan::{
-    Explanation, PENDING_TITLE, Vacancy, move_command, pending_advice, pending_line, pending_list, pending_text,
-    plan_html, plan_markdown, plan_summary, plan_text, shell_word, symbols_help,
+    PENDING_TITLE, Vacancy, drift_json, drift_markdown, drift_text, mismatch_text, move_command, pending_advice,
+    pending_line, pending_list, pending_text, plan_html, plan_markdown, plan_remarks, plan_summary, plan_text,
+    shell_word, symbols_help,
 };
 pub use state::{instance_text, outputs_text, state_text};
 pub use style::{Style, rule};
+pub use why::{Explanation, RootCauses, Subject};

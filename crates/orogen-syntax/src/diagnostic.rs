@@ -254,6 +254,24 @@ where
         .map(|(_, candidate)| candidate)
 }
 
+/// For a name that something lacks: a suggestion if there is one, and the names that it has. To append to a detail.
+pub fn alternatives<'a, S>(name: &str, candidates: impl IntoIterator<Item = &'a S>) -> String
+where
+    S: AsRef<str> + ?Sized + 'a,
+{
+    const MAX_LISTED: usize = 40;
+    let mut names: Vec<&str> = candidates.into_iter().map(AsRef::as_ref).collect();
+    names.sort_unstable();
+    let hint = suggestion(name, names.iter().copied());
+    let written = |name: &&str| if crate::is_identifier(name) { (*name).to_owned() } else { crate::quote(name) };
+    let listed = names.iter().take(MAX_LISTED).map(written).collect::<Vec<_>>().join(", ");
+    match names.len() {
+        0 => " It has none.".into(),
+        count if count <= MAX_LISTED => format!("{hint} It has: {listed}."),
+        count => format!("{hint} It has: {listed} and {} more.", count - MAX_LISTED),
+    }
+}
+
 /// ` Did you mean "x"?` to append to a detail, or nothing.
 pub fn suggestion<'a, S>(name: &str, candidates: impl IntoIterator<Item = &'a S>) -> String
 where

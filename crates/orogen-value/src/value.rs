@@ -197,6 +197,15 @@ impl Value {
         self.len() == Some(0)
     }
 
+    /// Null, or the empty value of its type, which some providers store in its place.
+    pub fn is_blank(&self) -> bool {
+        self.is_null()
+            || self.is_empty()
+            || self.as_str() == Some("")
+            || self.as_bool() == Some(false)
+            || self.as_i64() == Some(0)
+    }
+
     /// False for a set whose unknown elements may turn out to be duplicates, and for an unknown.
     pub fn has_known_length(&self) -> bool {
         match &self.kind {

@@ -10,7 +10,7 @@ impl Exit {
     pub const SUCCESS: Exit = Exit(0);
     /// Any error, a mistake on the command line included.
     pub const FAILURE: Exit = Exit(1);
-    /// `plan -detailed-exitcode` found changes.
+    /// `plan -detailed-exitcode` found changes, or `drift` found drift.
     pub const CHANGES: Exit = Exit(2);
     pub const PANIC: Exit = Exit(11);
 }

@@ -19,6 +19,20 @@ use crate::ui::JsonFlags;
 
 const PLANNING_HEADING: &str = "Planning options";
 
+/// How many calls run at once.
+#[derive(Args)]
+pub struct CallFlags {
+    /// The most provider calls and provisioners to run at once
+    #[arg(long, value_name = "N", default_value = "10")]
+    parallelism: NonZeroUsize,
+}
+
+impl CallFlags {
+    pub fn added_to(&self, options: RootOptions) -> RootOptions {
+        RootOptions { parallelism: self.parallelism.get(), ..options }
+    }
+}
+
 /// How an operation runs, whatever it plans.
 #[derive(Args)]
 pub struct OperationFlags {
@@ -28,9 +42,8 @@ pub struct OperationFlags {
     pub input: InputFlag,
     #[command(flatten)]
     pub json: JsonFlags,
-    /// The most provider calls and provisioners to run at once
-    #[arg(long, value_name = "N", default_value = "10")]
-    pub parallelism: NonZeroUsize,
+    #[command(flatten)]
+    pub calls: CallFlags,
     #[command(flatten)]
     pub lock: LockFlags,
     #[command(flatten)]
@@ -55,7 +68,7 @@ impl OperationFlags {
 
     pub fn options(&self) -> RootOptions {
         let options = self.lock.added_to(self.variables.options());
-        RootOptions { state: self.state.paths(), parallelism: self.parallelism.get(), ..options }
+        RootOptions { state: self.state.paths(), ..self.calls.added_to(options) }
     }
 }
 
@@ -66,9 +79,8 @@ pub struct QuietFlags {
     variables: VariableFlags,
     #[command(flatten)]
     input: InputFlag,
-    /// The most provider calls to make at once
-    #[arg(long, value_name = "N", default_value = "10")]
-    parallelism: NonZeroUsize,
+    #[command(flatten)]
+    calls: CallFlags,
     #[command(flatten)]
     lock: LockFlags,
     #[command(flatten)]
@@ -77,8 +89,8 @@ pub struct QuietFlags {
 
 impl QuietFlags {
     pub fn into_operation_flags(self) -> OperationFlags {
-        let Self { variables, input, parallelism, lock, state } = self;
-        OperationFlags { variables, input, json: JsonFlags { json: false, json_into: None }, parallelism, lock, state }
+        let Self { variables, input, calls, lock, state } = self;
+        OperationFlags { variables, input, json: JsonFlags { json: false, json_into: None }, calls, lock, state }
     }
 }
 

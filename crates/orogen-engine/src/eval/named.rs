@@ -39,6 +39,11 @@ impl Evaluation<'_> {
                 let blames_declaration = frame.parent.is_some()
                     && self.program.config.dialect == Dialect::OpenTofu
                     && given.as_ref().is_some_and(|given| !given.is_null());
+                if let (Some(given), Phase::Validate | Phase::Plan) = (&given, self.phase) {
+                    let call = self.program.config.call(frame.module);
+                    let written = call.and_then(|(_, call)| call.arguments.get(&variable.name)).map(|it| &it.expr);
+                    variable.misspellings(given, written, place.as_ref()).into_iter().for_each(|it| self.run.warn(it));
+                }
                 let prepared =
                     variable.prepare_at(given.as_ref(), if blames_declaration { None } else { place.as_ref() });
                 self.run.check(prepared.map_err(|error| match &place {

@@ -11,8 +11,8 @@ use orogen_value::Marks;
 use crate::eval::{Evaluation, FilesSeen, Part, Provisioners, Reader};
 use crate::program::{Kind, NodeId, Program};
 
-/// `validated` is what the validation before the plan read.
-pub fn files_read(eval: &Evaluation<'_>, plan: &Plan, validated: FilesSeen) -> FilesRead {
+/// All that the plan rests on. `validated` is what the validation before it read.
+pub fn files_seen(eval: &Evaluation<'_>, validated: FilesSeen) -> FilesSeen {
     let mut seen = eval.files.take();
     for ((reader, query), mut found) in validated {
         match reader {
@@ -25,6 +25,10 @@ pub fn files_read(eval: &Evaluation<'_>, plan: &Plan, validated: FilesSeen) -> F
         }
         seen.insert((reader, query), found);
     }
+    seen
+}
+
+pub fn files_read(eval: &Evaluation<'_>, plan: &Plan, seen: FilesSeen) -> FilesRead {
     if seen.is_empty() {
         return FilesRead::default();
     }

@@ -7,6 +7,7 @@ use super::changes::Changes;
 use super::relevant::relevant_attributes;
 use super::{Planner, actions, causes, lost_secrets, renames, safeguards, unmatched};
 use crate::engine::Parts;
+use crate::fingerprints::LastApply;
 use crate::order;
 use crate::program::NodeId;
 
@@ -28,7 +29,9 @@ pub fn finish(planner: &Planner<'_, '_>, mut outputs: Vec<OutputChange>, is_appl
     let invocations = run.no_errors().and_then(|()| actions::plan(planner, &planned));
     let invocations = invocations.unwrap_or_default();
     objects.close_ephemeral();
-    let links = causes::explain(eval, &mut planned, &mut outputs, &drift, &reread, &moved.state);
+    let last_apply = LastApply::read(eval, &options.fingerprints);
+    let found = causes::Findings { planned: &[], drift: &drift, reread: &reread, stored: &moved.state };
+    let links = causes::explain(eval, &mut planned, &mut outputs, found, last_apply.as_ref());
 
     let changed_outputs = outputs.iter().filter(|output| matches!(output.action, Action::Create | Action::Update));
     let changed_outputs =
@@ -75,7 +78,10 @@ pub fn finish(planner: &Planner<'_, '_>, mut outputs: Vec<OutputChange>, is_appl
     lost_secrets::conceal(run.engine, objects, &moved.state, &mut plan);
     add_schemas(run.engine, &mut plan);
     plan.hints = renames::hints(eval, &moved.state, &plan);
-    safeguards::warnings(program, &plan).into_iter().for_each(|warning| run.warn(warning));
+    safeguards::warnings(program, &plan)
+        .into_iter()
+        .chain(renames::namesake_warnings(&plan))
+        .for_each(|warning| run.warn(warning));
     plan
 }
 

@@ -117,8 +117,14 @@ pub fn plan(
     eval.files.start();
     let mut plan = plan_in_mode(&eval, state, &PlanOptions { mode, ..options.clone() }).ok();
     if let Some(plan) = &mut plan {
-        plan.files = files::files_read(&eval, plan, files_validated);
+        let files = files::files_seen(&eval, files_validated);
         plan.errored = eval.run.has_errors();
+        plan.fingerprints = match mode {
+            PlanMode::Normal if plan.is_complete() => Some(crate::fingerprints::take(&eval, &files)),
+            PlanMode::Destroy if plan.is_complete() => Some(String::new()),
+            _ => None,
+        };
+        plan.files = files::files_read(&eval, plan, files);
     }
     diagnostics.extend(eval.run.take_diagnostics());
     (plan, diagnostics.finish())

@@ -3,7 +3,7 @@
 use orogen_addr::Subject;
 use orogen_config::Repetition;
 use orogen_provider::{Block, Nesting};
-use orogen_syntax::{Diagnostic, Diagnostics, Step, suggestion};
+use orogen_syntax::{Diagnostic, Diagnostics, Step, alternatives};
 use orogen_value::Type;
 
 use super::{Program, Read};
@@ -80,7 +80,7 @@ fn in_block(block: &Block, steps: &[Step]) -> Result<(), Diagnostic> {
         return Ok(());
     }
     let Some(nested) = block.blocks.get(name) else {
-        let hint = suggestion(name, block.attributes.keys().chain(block.blocks.keys()));
+        let hint = alternatives(name, block.attributes.keys().chain(block.blocks.keys()));
         let detail = format!("This object has no argument, nested block or attribute named {name:?}.{hint}");
         return Err(Diagnostic::error("Unsupported attribute", detail).at(span));
     };
@@ -109,7 +109,10 @@ fn in_type(ty: &Type, steps: &[Step]) -> Result<(), Diagnostic> {
         (Type::Map(element), _) | (Type::List(element), Step::Index(..)) => in_type(element, rest),
         (Type::Object(object), Step::Attr(name, _)) => match object.get(name) {
             Some(attribute) => in_type(attribute, rest),
-            None => unsupported(format!("This object has no attribute named {name:?}.")),
+            None => unsupported(format!(
+                "This object has no attribute named {name:?}.{}",
+                alternatives(name, object.iter().map(|(name, _)| name))
+            )),
         },
         (Type::Dynamic | Type::Object(_) | Type::Tuple(_), _) => Ok(()),
         (_, Step::Attr(name, _)) => unsupported(format!("This value is a {ty}, so it has no attribute {name:?}.")),

@@ -1,6 +1,6 @@
 //! Attributes, indexes and splats.
 
-use orogen_syntax::{Diagnostic, Expr, Span, Step, suggestion};
+use orogen_syntax::{Diagnostic, Expr, Span, Step, alternatives};
 use orogen_value::{Kind, PathError, Str, Type, Unknown, Value, convert, describe};
 
 use super::Evaluator;
@@ -55,8 +55,8 @@ impl Fault {
             return String::new();
         };
         match self.container.type_ref() {
-            Type::Object(object) => suggestion(key, object.iter().map(|(name, _)| name)),
-            _ => suggestion(key, self.container.fields().unwrap_or_default().iter().map(|(name, _)| name)),
+            Type::Object(object) => alternatives(key, object.iter().map(|(name, _)| name)),
+            _ => alternatives(key, self.container.fields().unwrap_or_default().iter().map(|(name, _)| name)),
         }
     }
 }

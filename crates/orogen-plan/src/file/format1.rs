@@ -60,6 +60,7 @@ impl Deferred {
 impl File {
     pub fn restore(self) -> Restored<(crate::Plan, crate::Origin)> {
         let Self(origin, stored) = self;
+        let origin: crate::Origin = origin.restore()?;
         let plan = crate::Plan {
             mode: stored.mode.restore()?,
             changes: stored.changes.restore()?,
@@ -85,7 +86,9 @@ impl File {
             files: stored.files.restore()?,
             pending: stored.pending.restore()?,
             errored: stored.errored,
+            workspace: origin.workspace.clone(),
+            ..crate::Plan::default()
         };
-        Ok((plan, origin.restore()?))
+        Ok((plan, origin))
     }
 }

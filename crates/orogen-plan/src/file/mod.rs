@@ -2,17 +2,18 @@
 //!
 //! | format | layout |
 //! |---|---|
-//! | 2 | one gzip member whose blocks are not compressed; in it the line `orogen plan 2`, then MessagePack with each struct as an array |
+//! | 3 | one gzip member whose blocks are not compressed; in it the line `orogen plan 3`, then MessagePack with each struct as an array |
+//! | 2, only read | the same, without the fields that have defaults at the ends of the structs |
 //! | 1, only read | the line `orogen plan 1`, MessagePack with each struct as a map, and a CRC-32 |
 //!
 //! The gzip is there for its signature, by which wrappers tell a plan from JSON, and for its checksum.
 //!
-//! The structs in `format1`, `format2` and `parts` are the formats, and must not change. A new format gets a new
-//! module, with its own copy of each part that differs.
+//! The structs in `format1`, `format3` and `parts` are the formats. A new format may add variants and fields with
+//! defaults at their ends. For any other change it gets a new module, with its own copy of each part that differs.
 
 mod convert;
 mod format1;
-mod format2;
+mod format3;
 mod parts;
 pub mod roots;
 #[cfg(test)]
@@ -30,7 +31,7 @@ use serde::de::DeserializeOwned;
 use crate::{Origin, Plan};
 
 const MAGIC: &[u8] = b"orogen plan ";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const MAX_FIRST_LINE: usize = MAGIC.len() + 10;
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
@@ -60,7 +61,7 @@ pub fn is_plan(bytes: &[u8]) -> bool {
 }
 
 pub fn encode(plan: &Plan, origin: &Origin) -> Result<Vec<u8>, PlanFileError> {
-    let file = format2::File::new(plan, origin).map_err(|cause| PlanFileError::Encode(cause.to_string()))?;
+    let file = format3::File::new(plan, origin).map_err(|cause| PlanFileError::Encode(cause.to_string()))?;
     pack(MAGIC, VERSION, &file)
 }
 
@@ -77,27 +78,27 @@ fn pack(magic: &[u8], version: u32, content: &impl serde::Serialize) -> Result<V
 
 pub fn decode(bytes: &[u8]) -> Result<(Plan, Origin), PlanFileError> {
     if bytes.starts_with(GZIP_MAGIC) {
-        let start = length_of_first_line(&unpacked_start(bytes), VERSION)?;
-        let file: format2::File = parse(&unpack(bytes)?, start)?;
+        let start = length_of_first_line(&unpacked_start(bytes), 2..=VERSION)?;
+        let file: format3::File = parse(&unpack(bytes)?, start)?;
         file.restore()
     } else if bytes.starts_with(ZIP_MAGIC) {
         Err(PlanFileError::FromPeer)
     } else {
-        let start = length_of_first_line(bytes, 1)?;
+        let start = length_of_first_line(bytes, 1..=1)?;
         let file: format1::File = parse(without_checksum(bytes)?, start)?;
         file.restore()
     }
 }
 
-/// Checks that the first line names the expected version.
-fn length_of_first_line(content: &[u8], expected: u32) -> Result<usize, PlanFileError> {
+/// Checks that the first line names an expected version.
+fn length_of_first_line(content: &[u8], expected: std::ops::RangeInclusive<u32>) -> Result<usize, PlanFileError> {
     if !content.starts_with(MAGIC) {
         return Err(PlanFileError::NotAPlan);
     }
     let end = content.iter().take(MAX_FIRST_LINE).position(|&byte| byte == b'\n').ok_or(PlanFileError::Damaged)?;
     let version = String::from_utf8_lossy(&content[MAGIC.len()..end]);
     match version.parse::<u32>() {
-        Ok(found) if found == expected => Ok(end + 1),
+        Ok(found) if expected.contains(&found) => Ok(end + 1),
         Ok(found) if found > VERSION => Err(PlanFileError::Version(version.into_owned())),
         _ => Err(PlanFileError::Damaged),
     }

@@ -1,6 +1,6 @@
 //! The saved plan of many roots.
 //!
-//! Format 1 is packed as a plan of format 2 is. Its first line is `orogen roots 1`, and it holds the file of each
+//! Format 1 is packed as a single plan is. Its first line is `orogen roots 1`, and it holds the file of each
 //! root's plan. The structs here are the format, and must not change.
 
 use serde::{Deserialize, Serialize};

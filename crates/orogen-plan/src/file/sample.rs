@@ -70,6 +70,7 @@ pub fn origin() -> Origin {
         providers: [(source(), "4.5.6".parse().unwrap())].into(),
         defaulted: vec!["v".into()],
         is_new_file: true,
+        ..Origin::default()
     }
 }
 
@@ -103,7 +104,17 @@ pub fn plan() -> Plan {
         deferred: deferred.map(|addr| Deferred { addr, reason: "unknown".into(), place: Some(place()) }).into(),
         checks: checks(),
         relevant_attributes: vec![RelevantAttribute { addr: addr(), path: vec![PathStep::Attr("id".into())] }],
-        links: kinds.map(|kind| Link { subject: "var.v".into(), place: Some(place()), kind, from: vec![0] }).into(),
+        links: kinds
+            .map(|kind| Link {
+                subject: "var.v".into(),
+                place: Some(place()),
+                kind,
+                from: vec![0],
+                edit: None,
+                name: String::new(),
+                rank: 0,
+            })
+            .into(),
         hints: vec![Hint::Rename { from: addr(), to: "a_b.e".parse().unwrap() }],
         steps: steps(),
         addresses: Some(addresses()),
@@ -118,6 +129,8 @@ pub fn plan() -> Plan {
         files: files(),
         pending: pending(),
         errored: true,
+        workspace: "staging".into(),
+        ..Plan::default()
     }
 }
 

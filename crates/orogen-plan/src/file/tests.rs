@@ -13,13 +13,20 @@ fn gzip(content: &[u8], compression: Compression) -> Vec<u8> {
 
 /// If this fails, plans that users have saved no longer read as they were written. Add a format; do not edit the sums.
 #[test]
-fn the_encoding_of_format_2_does_not_change() {
+fn the_encoding_of_format_3_does_not_change() {
     let summed = |bytes: &[u8]| (bytes.len(), crc32fast::hash(bytes));
     let content = unpack(&saved()).unwrap();
     // With names, the sum also changes when two fields with equal values trade places.
-    let named = rmp_serde::to_vec_named(&format2::File::new(&plan(), &origin()).unwrap()).unwrap();
-    assert!(content.starts_with(b"orogen plan 2\n"));
-    assert_eq!([summed(&content), summed(&named)], [(13_102, 4_284_148_547), (29_420, 2_650_580_359)]);
+    let named = rmp_serde::to_vec_named(&format3::File::new(&plan(), &origin()).unwrap()).unwrap();
+    assert!(content.starts_with(b"orogen plan 3\n"));
+    assert_eq!([summed(&content), summed(&named)], [(13_124, 723_526_367), (29_584, 3_841_841_933)]);
+}
+
+/// The file is the same sample, as format 2 wrote it.
+#[test]
+fn format_2_reads_as_it_was_written() {
+    let (read, read_origin) = decode(include_bytes!("sample-2.plan")).unwrap();
+    assert_eq!(encode(&read, &read_origin).unwrap(), saved());
 }
 
 #[test]
@@ -48,7 +55,7 @@ fn a_cut_or_a_flipped_byte_never_gives_another_plan() {
 
 #[test]
 fn a_file_is_not_unpacked_beyond_its_own_size() {
-    let mut bomb = gzip(&[&b"orogen plan 2\n"[..], &[0; 1 << 20]].concat(), Compression::fast());
+    let mut bomb = gzip(&[&b"orogen plan 3\n"[..], &[0; 1 << 20]].concat(), Compression::fast());
     // A reader that went on to the end would find this checksum wrong.
     let checksum = bomb.len() - 8;
     bomb[checksum] ^= 1;
@@ -57,8 +64,8 @@ fn a_file_is_not_unpacked_beyond_its_own_size() {
 
 #[test]
 fn other_formats_are_named() {
-    let newer = gzip(&[&b"orogen plan 3\n"[..], &[0; 1000]].concat(), Compression::best());
-    assert!(is_plan(&newer) && matches!(decode(&newer), Err(PlanFileError::Version(version)) if version == "3"));
+    let newer = gzip(&[&b"orogen plan 4\n"[..], &[0; 1000]].concat(), Compression::best());
+    assert!(is_plan(&newer) && matches!(decode(&newer), Err(PlanFileError::Version(version)) if version == "4"));
     let state = gzip(br#"{"version": 4}"#, Compression::best());
     assert!(!is_plan(&state) && matches!(decode(&state), Err(PlanFileError::NotAPlan)));
     assert!(matches!(decode(b"PK\x03\x04...."), Err(PlanFileError::FromPeer)));

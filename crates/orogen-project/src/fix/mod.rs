@@ -1,42 +1,45 @@
 //! The `moved` and `removed` blocks that a plan's hints and warnings propose.
 
 mod moves;
+mod proposal;
 mod provisioners;
 
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use orogen_addr::ConfigResource;
-use orogen_config::Config;
+use orogen_addr::{ConfigResource, ResourceInstance};
 use orogen_config::moves::Removals;
+use orogen_config::{Config, ModuleId, ROOT_MODULE};
 use orogen_plan::{Action, Hint, Plan};
 use orogen_syntax::Diagnostic;
 
+pub use self::proposal::Proposal;
 use self::provisioners::WITHHELD;
 pub use self::provisioners::provisioner_text;
 
-/// Blocks for the root module, and what could not be made into one.
-#[derive(Default)]
-pub struct Fixes {
-    blocks: Vec<String>,
-    pub warnings: Vec<Diagnostic>,
+/// The plans that `fix` made. Each after the first began with the renames of the one before.
+pub struct Rounds<'p> {
+    pub first: &'p Plan,
+    pub last: &'p Plan,
+    /// Of all the rounds.
+    pub renames: Vec<(ResourceInstance, ResourceInstance)>,
 }
 
-impl Fixes {
-    /// The blocks as a formatted file, if there are any.
-    pub fn text(&self) -> Option<String> {
-        (!self.blocks.is_empty()).then(|| orogen_syntax::format(&self.blocks.join("\n")))
-    }
+/// The blocks so far, and what could not be made into one.
+struct Fixes<'c> {
+    config: &'c Config,
+    proposal: Proposal,
+    warnings: Vec<Diagnostic>,
+}
 
-    /// Takes in the blocks of another root in the same directory.
-    pub fn merge(&mut self, other: Fixes) {
-        let known: HashSet<String> = self.blocks.iter().cloned().collect();
-        self.blocks.extend(other.blocks.into_iter().filter(|block| !known.contains(block)));
+impl Fixes<'_> {
+    fn add(&mut self, module: ModuleId, block: String) {
+        self.proposal.blocks.entry(self.config.modules[module].dir.clone()).or_default().push(block);
     }
 
     fn remove(&mut self, addr: &ConfigResource, remark: &str, destroy: bool, provisioners: &str) {
         let lifecycle = format!("lifecycle {{\ndestroy = {destroy}\n}}");
-        self.blocks.push(format!("# {remark}\nremoved {{\nfrom = {addr}\n\n{lifecycle}\n{provisioners}}}\n"));
+        self.add(ROOT_MODULE, format!("# {remark}\nremoved {{\nfrom = {addr}\n\n{lifecycle}\n{provisioners}}}\n"));
     }
 
     fn warn(&mut self, summary: String, detail: impl Into<String>) {
@@ -60,16 +63,15 @@ struct Deleted {
     had_provisioners: bool,
 }
 
-/// `plan` is a normal plan of `config`. `recover` finds what it can of the provisioners of deleted blocks.
+/// The plans are normal plans of `config`. `recover` finds what it can of the provisioners of deleted blocks.
 pub fn propose(
-    plan: &Plan,
+    rounds: &Rounds<'_>,
     config: &Config,
     recover: impl FnOnce(&[&ConfigResource]) -> BTreeMap<ConfigResource, Recovered>,
-) -> Fixes {
-    let mut fixes = Fixes::default();
-    moves::propose(plan, config, &mut fixes);
-
-    let deleted = deleted_blocks(plan, config);
+) -> (Proposal, Vec<Diagnostic>) {
+    let mut fixes = Fixes { config, proposal: Proposal::default(), warnings: Vec::new() };
+    moves::propose(rounds, &mut fixes);
+    let deleted = deleted_blocks(rounds, config);
     let wanted = deleted.values().filter(|block| block.had_provisioners && !block.was_guarded);
     let recovered = recover(&wanted.map(|block| &block.declared_as).collect::<Vec<_>>());
     for (addr, block) in &deleted {
@@ -79,14 +81,29 @@ pub fn propose(
             restore_provisioners(addr, recovered.get(&block.declared_as), &mut fixes);
         }
     }
-    fixes
+    for change in rounds.last.changes.iter().filter(|change| change.is_shown() && change.action.deletes()) {
+        let is_kept = change.deposed.is_none() && deleted.get(&change.addr.config()).is_some_and(|it| it.was_guarded);
+        let remark = match change.deposed {
+            Some(_) => "its deposed object",
+            None if change.action.is_replace() => "replaced",
+            None => "no longer declared",
+        };
+        if !is_kept {
+            fixes.proposal.destroyed.push(format!("{} ({remark})", change.addr));
+        }
+    }
+    fixes.proposal.is_partial = !rounds.last.is_complete();
+    (fixes.proposal, fixes.warnings)
 }
 
-fn deleted_blocks(plan: &Plan, config: &Config) -> BTreeMap<ConfigResource, Deleted> {
+fn deleted_blocks(rounds: &Rounds<'_>, config: &Config) -> BTreeMap<ConfigResource, Deleted> {
     let removals = Removals::new(config);
-    let renamed: HashSet<_> = plan.hints.iter().map(Hint::subject).collect();
+    let renamed = rounds.renames.iter().map(|(from, _)| from);
+    let renamed: HashSet<_> = renamed.chain(rounds.first.hints.iter().map(Hint::subject)).collect();
     let mut deleted = BTreeMap::new();
-    for change in plan.changes.iter().filter(|change| change.action == Action::Delete && change.deposed.is_none()) {
+    let changes =
+        [rounds.first, rounds.last].into_iter().flat_map(|plan| plan.changes.iter().map(move |it| (plan, it)));
+    for (plan, change) in changes.filter(|(_, change)| change.action == Action::Delete && change.deposed.is_none()) {
         let addr = change.addr.config();
         if renamed.contains(&change.addr) || config.resource(&addr).is_some() || removals.lookup(&addr).is_some() {
             continue;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use orogen_addr::{Dialect, ResourceInstance};
 use orogen_engine::{PlannedOutputs, Upstream};
 use orogen_host::Env;
-use orogen_provider::builtin::{RemoteStateReader, RemoteStateRequest};
+use orogen_provider::builtin::{RemoteOutputs, RemoteStateReader, RemoteStateRequest};
 use orogen_state::encryption::Encryption;
 use orogen_state::{Error, Options, OutputState, Session};
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -65,12 +65,12 @@ impl RemoteStateReader for RemoteStates {
         errors.into_iter().map(blame).collect()
     }
 
-    fn outputs(&self, request: &RemoteStateRequest) -> Fallible<Option<BTreeMap<Str, Value>>> {
+    fn outputs(&self, request: &RemoteStateRequest) -> Fallible<RemoteOutputs> {
         let (env, encryption, backend) = (&self.env, &self.encryption, self.connect(request)?);
         // A root that is planned in this run has a state by the time that this one is applied.
         let will_exist = self.planned_in(&backend, request.workspace)?.is_some();
         if let Some(hcp) = backend.hiding_state(request.workspace)? {
-            return Ok(Some(values_of(&hcp.outputs(request.workspace)?)));
+            return Ok(RemoteOutputs::Found(values_of(&hcp.outputs(request.workspace)?)));
         }
         let name = request.addr.map(method_name).unwrap_or_default();
         let named = encryption.remote_states.get(&name);
@@ -91,7 +91,10 @@ impl RemoteStateReader for RemoteStates {
                 }
                 other => other,
             })?;
-        Ok((session.exists() || will_exist).then(|| values_of(&session.state().outputs)))
+        if !session.exists() && !will_exist {
+            return Ok(RemoteOutputs::Missing(session.location()));
+        }
+        Ok(RemoteOutputs::Found(values_of(&session.state().outputs)))
     }
 }
 

@@ -9,9 +9,10 @@ mod providers;
 mod state;
 mod variables;
 
+use orogen_plan::Remark;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use orogen_addr::Dialect;
 use orogen_config::inputs::Inputs;
@@ -24,7 +25,7 @@ use orogen_syntax::Diagnostics;
 
 use crate::environment::{check_variables, requested_dialect};
 use crate::error::Fallible;
-use crate::frontend::Frontend;
+use crate::frontend::{Frontend, Noting};
 use crate::layout::{select_workspace, selected_workspace};
 use crate::providers::InstalledPlugins;
 use crate::runtime::Runtime;
@@ -44,6 +45,8 @@ pub struct Root {
     pub(crate) options: RootOptions,
     pub(crate) variables: Variables,
     pub(crate) directory: Directory,
+    /// The warnings that the frontend has been given.
+    remarks: Arc<Mutex<Vec<Remark>>>,
     dialect: Dialect,
     workspace: String,
     environment: Environment,
@@ -65,7 +68,8 @@ impl Root {
     pub fn open(runtime: &Runtime, env: Env, frontend: Arc<dyn Frontend>, mut options: RootOptions) -> Fallible<Root> {
         check_variables(&env)?;
         options.dialect = requested_dialect(&env)?.or(options.dialect);
-        let files = Files::new(&env);
+        let (files, remarks) = (Files::new(&env), Arc::default());
+        let frontend: Arc<dyn Frontend> = Arc::new(Noting { inner: frontend, remarks: Arc::clone(&remarks) });
         Ok(Root {
             runtime: runtime.clone(),
             directory: Directory::open(&env)?,
@@ -75,6 +79,7 @@ impl Root {
             environment: Environment::new(&files),
             loaded: Loaded::default(),
             frontend,
+            remarks,
             options,
         })
     }
@@ -85,6 +90,7 @@ impl Root {
             runtime: self.runtime.clone(),
             directory: self.directory.clone(),
             frontend: Arc::clone(&self.frontend),
+            remarks: Arc::clone(&self.remarks),
             options: self.options.clone(),
             variables: Variables::collected(Arc::clone(&self.frontend), self.files().clone(), given),
             dialect: self.dialect,
@@ -119,6 +125,23 @@ impl Root {
     /// The files and directories that the configuration, its variables and its functions have read so far.
     pub fn paths_read(&self) -> BTreeSet<PathBuf> {
         self.files().paths_read()
+    }
+
+    /// The warnings so far, followed by these, each once.
+    pub(crate) fn remarks_with(&self, diagnostics: &Diagnostics) -> Vec<Remark> {
+        let mut remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        remarks.extend(diagnostics.iter().map(Remark::from));
+        let mut seen = foldhash::HashSet::default();
+        remarks.retain(|remark| seen.insert(remark.clone()));
+        remarks
+    }
+
+    /// Its directory from the top of its repository, or else that directory's own name.
+    pub(crate) fn directory_name(&self) -> String {
+        let dir = self.env().dir();
+        let top = dir.ancestors().find(|dir| dir.join(".git").exists()).filter(|top| *top != dir).or(dir.parent());
+        let name = top.and_then(|top| dir.strip_prefix(top).ok()).unwrap_or(dir);
+        name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }
 
     /// Forgets what was loaded from the installed modules and providers, which are about to change.

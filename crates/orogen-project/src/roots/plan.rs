@@ -1,11 +1,10 @@
 //! Plans many roots, each with the planned outputs of those that it reads.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use orogen_engine::{PlanOptions, PlannedOutputs, transfer_hints};
-use orogen_plan::{Action, Plan, PlanMode, Plans, RootPlan};
+use orogen_plan::{Action, Plan, PlanMode, Plans, Remark, RootPlan};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::Marks;
 
@@ -17,7 +16,7 @@ use super::member::Member;
 use super::schedule::{self, Attempt, End, locked};
 use super::warnings;
 use crate::error::Fallible;
-use crate::fix::Fixes;
+use crate::fix::Proposal;
 use crate::providers::values_of;
 use crate::run::{Locked, Planned};
 
@@ -105,6 +104,9 @@ impl<'r> LockedRoots<'r> {
         if across.iter().any(Diagnostic::is_error) {
             all.planned.iter_mut().flatten().for_each(|planned| planned.plan.errored = true);
         }
+        if let Some(first) = all.planned.iter_mut().flatten().next() {
+            first.plan.remarks.extend(across.iter().map(|it| Remark { spans_roots: true, ..it.into() }));
+        }
         all.diagnostics.extend(across);
         Ok(all)
     }
@@ -116,22 +118,15 @@ impl<'r> LockedRoots<'r> {
         }
     }
 
-    /// The `moved` and `removed` blocks that the plans propose, for each directory that has any. With `write`, they go
-    /// into a new file there. Each comes with the name of that file, or else of the directory.
-    pub fn fix(&self, planned: &PlannedRoots, write: bool) -> Fallible<Vec<(PathBuf, String)>> {
-        let mut by_path = BTreeMap::<&str, (&Member, Fixes)>::new();
+    /// What [`Root::propose_fixes`](crate::Root::propose_fixes) gives for each root, with directories from the top.
+    pub fn propose_fixes(&self, planned: &PlannedRoots) -> Proposal {
+        let mut proposal = Proposal::default();
         for (position, plan) in planned.each() {
-            let (member, fixes) = (self.members[position], locked(&self.locks[position]).fixes(plan));
-            by_path.entry(&member.entry.path).or_insert((member, Fixes::default())).1.merge(fixes);
+            let (entry, lock) = (&self.members[position].entry, locked(&self.locks[position]));
+            proposal.merge(lock.fixes(plan), &entry.name, &entry.path);
+            lock.end_providers();
         }
-        let mut proposals = Vec::new();
-        for (path, (member, fixes)) in by_path {
-            let Some(text) = fixes.text() else { continue };
-            let name =
-                if write { member.root.write_fixes(&text).map_err(|it| member.label(it))? } else { PathBuf::new() };
-            proposals.push((PathBuf::from(path).join(name), text));
-        }
-        Ok(proposals)
+        proposal
     }
 
     fn plan_one(&self, position: usize, options: &RootsPlanOptions, watcher: &dyn Watcher) -> Fallible<Planned> {

@@ -1,13 +1,13 @@
 //! One file for the plans of many roots.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use foldhash::HashMap;
 use orogen_config::Config;
 use orogen_host::Env;
 use orogen_plan::file::roots::{self as format, File};
-use orogen_plan::{Plans, RootPlan};
+use orogen_plan::{Comparison, Plans, RootPlan};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::Roots;
@@ -53,6 +53,31 @@ impl LockedRoots<'_> {
             });
         }
         write_plan_file(top, path, &sealing::seal(&self.members, file.encode().or_error("Cannot save the plan")?)?)
+    }
+}
+
+impl LockedRoots<'_> {
+    /// For each root of either run, as [`Locked::compare`](crate::Locked::compare) does for one.
+    pub fn compare<'p>(&self, approved: &'p SavedRoots, new: &'p PlannedRoots) -> Fallible<Vec<Comparison<'p>>> {
+        if approved.plans().errored() {
+            return Err(error("Cannot apply incomplete plan", "Planning failed, so this plan can only be shown."));
+        }
+        let mut unmatched: BTreeMap<_, _> = approved.roots.iter().map(|root| (root.name.as_str(), root)).collect();
+        let mut comparisons = Vec::new();
+        for (position, plan) in new.each() {
+            let (member, root) = (new.members[position], new.members[position].name());
+            let Some(saved) = unmatched.remove(root) else {
+                comparisons.push(Comparison::one_sided(root, None, Some(plan)));
+                continue;
+            };
+            self.roots.member_for(saved, approved)?;
+            let comparison = locked(&self.locks[position]).compare(&saved.saved, plan);
+            comparisons.push(Comparison { root, ..comparison.map_err(|errors| member.label(errors))? });
+        }
+        comparisons.extend(
+            unmatched.into_iter().map(|(name, root)| Comparison::one_sided(name, Some(&root.saved.plan), None)),
+        );
+        Ok(comparisons)
     }
 }
 

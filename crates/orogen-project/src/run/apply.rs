@@ -36,6 +36,9 @@ impl Locked<'_> {
         // The panic hook has reported the cause.
         let mut diagnostics =
             applied.unwrap_or_else(|_| error("The apply was cut short", "What was done so far is saved."));
+        if let (Some(fingerprints), false) = (&plan.fingerprints, diagnostics.has_errors()) {
+            self.held.session.keep_fingerprints(fingerprints);
+        }
         diagnostics.collect(self.held.save());
         diagnostics.extend(pending::warning_for_state(&self.held.session, root.frontend.program()));
         self.note_interrupt(&mut diagnostics);

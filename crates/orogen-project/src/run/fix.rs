@@ -1,36 +1,51 @@
-//! The `moved` and `removed` blocks that a plan proposes.
-
-use std::fs::File;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+//! Plans until no more renames are found, and proposes blocks for them all.
 
 use orogen_engine::PlanOptions;
 use orogen_plan::{Plan, PlanMode, Silent};
+use orogen_state::State;
 
 use super::locked::{Locked, Purpose};
 use super::past_provisioners;
-use crate::error::{Fallible, OrError};
-use crate::fix::{self, Fixes};
+use crate::error::Fallible;
+use crate::fix::{self, Proposal};
 use crate::root::Root;
 use crate::stack::with_deep_stack;
 
-/// See [`Root::propose_fixes`].
-pub struct Proposal {
-    /// The blocks, if there are any.
-    pub text: Option<String>,
-    /// Some blocks could not be planned yet, so another look may find more.
-    pub is_partial: bool,
-}
-
 impl Locked<'_> {
     /// The frontend gets the warnings.
-    pub(crate) fn fixes(&self, plan: &Plan) -> Fixes {
+    pub(crate) fn fixes(&self, first: &Plan) -> Proposal {
         let (root, config) = (self.held.root, self.config());
-        let mut fixes =
-            with_deep_stack(|| fix::propose(plan, config, |wanted| past_provisioners::recover(root, config, wanted)));
-        root.frontend.warn_of_all(std::mem::take(&mut fixes.warnings));
-        fixes
+        let (mut renames, mut later) = (Vec::new(), None);
+        // Once an object has moved, a data source that names it can be read, and what that feeds can be compared.
+        loop {
+            let last = later.as_ref().unwrap_or(first);
+            renames.extend(last.renames().map(|(from, to)| (from.clone(), to.clone())));
+            let Some(next) = with_renames(last).and_then(|state| self.plan_from(&state)) else { break };
+            later = Some(next);
+        }
+        let plans = fix::Rounds { first, last: later.as_ref().unwrap_or(first), renames };
+        let (proposal, warnings) =
+            with_deep_stack(|| fix::propose(&plans, config, |wanted| past_provisioners::recover(root, config, wanted)));
+        root.frontend.warn_of_all(warnings);
+        proposal
     }
+
+    /// From a state that has been refreshed already. A plan with errors may still have hints.
+    fn plan_from(&self, state: &State) -> Option<Plan> {
+        let options = PlanOptions { skip_refresh: true, allow_deferral: true, ..PlanOptions::default() };
+        with_deep_stack(|| self.engine.plan(state, &self.held.inputs, &options, &mut Silent)).0
+    }
+}
+
+/// The plan's prior state as if its renames were declared. `None` if it has none.
+fn with_renames(plan: &Plan) -> Option<State> {
+    plan.renames().next()?;
+    let mut state = plan.prior_state.clone();
+    for (from, to) in plan.renames() {
+        let (provider, instance) = state.remove_instance(from)?;
+        state.insert_instance(to.clone(), provider, instance);
+    }
+    Some(state)
 }
 
 impl Root {
@@ -43,25 +58,9 @@ impl Root {
         if planned.diagnostics.has_errors() {
             return Err(planned.diagnostics);
         }
-        let fixes = locked.fixes(&planned.plan);
+        let proposal = locked.fixes(&planned.plan);
         locked.unlock()?;
-        let proposal = Proposal { text: fixes.text(), is_partial: !planned.plan.deferred.is_empty() };
         self.runtime.discard(planned);
         Ok(proposal)
-    }
-
-    /// Writes proposed blocks to a new file in the root module, and returns its name.
-    pub fn write_fixes(&self, text: &str) -> Fallible<PathBuf> {
-        let dir = self.env().path(&self.options.module_dir);
-        // A `.tofu` file of the same name would hide the new one.
-        let is_taken = |path: &Path| path.symlink_metadata().is_ok() || path.with_extension("tofu").exists();
-        let (mut name, mut number) = (PathBuf::from("fixes.tf"), 1);
-        while is_taken(&dir.join(&name)) {
-            number += 1;
-            name = format!("fixes_{number}.tf").into();
-        }
-        let written = File::create_new(dir.join(&name)).and_then(|mut file| file.write_all(text.as_bytes()));
-        written.or_error(format!("Cannot write {}", name.display()))?;
-        Ok(name)
     }
 }

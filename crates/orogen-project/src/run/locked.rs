@@ -106,11 +106,14 @@ impl<'r> Locked<'r> {
         refuse_unfinished_moves(session.state(), root.frontend.program())?;
         root.options.log.info(format_args!("planning in {:?} mode", options.mode));
         let state = self.held.state_for_engine();
+        let options = &PlanOptions { fingerprints: session.fingerprints().to_owned(), ..options.clone() };
         let (plan, mut diagnostics) = with_deep_stack(|| self.engine.plan(&state, inputs, options, observer));
         self.note_interrupt(&mut diagnostics);
         let Some(mut plan) = plan else { return Err(diagnostics) };
         plan.pending = pending::left_by(&plan, session.pending());
         plan.pending.extend(session.pending_in_foreign_journals());
+        plan.remarks = root.remarks_with(&diagnostics);
+        (plan.directory, plan.workspace) = (root.directory_name(), root.workspace().to_owned());
         Ok(Planned { plan, diagnostics, basis: Arc::clone(&self.basis) })
     }
 

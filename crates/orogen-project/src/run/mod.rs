@@ -13,11 +13,11 @@ mod registries;
 mod rounds;
 mod saved;
 mod saved_variables;
+mod stale;
 mod survey;
 mod validate;
 
 pub use apply::ApplyOptions;
-pub use fix::Proposal;
 pub use locked::{Locked, Planned, Purpose};
 pub use prepared::Prepared;
 pub use rounds::{Review, Rounds, Verdict};

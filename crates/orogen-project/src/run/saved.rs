@@ -9,7 +9,7 @@ use orogen_config::Config;
 use orogen_config::inputs::Inputs as Given;
 use orogen_engine::Inputs;
 use orogen_host::{Env, create_private};
-use orogen_plan::{BackendSettings, Origin, Plan, file};
+use orogen_plan::{BackendSettings, Comparison, Origin, Plan, file};
 use orogen_state::StateFile;
 use orogen_state::encryption::is_encrypted;
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -18,6 +18,7 @@ use super::apply::require_complete;
 use super::held::Held;
 use super::locked::{Locked, Planned, Purpose};
 use super::prepared::Prepared;
+use super::stale;
 use super::{pending, saved_variables};
 use crate::backend::recorded_settings;
 use crate::error::{Fallible, OrError, error};
@@ -49,6 +50,23 @@ impl Locked<'_> {
         write_plan_file(root.env(), path, &root.encryption()?.plan.encrypt(&plain)?)
     }
 
+    /// How a plan that this lock made departs from one that was approved. It fails if that one is for another state or
+    /// other providers, or rests on a file that has changed.
+    pub fn compare<'p>(&self, approved: &'p SavedPlan, new: &'p Plan) -> Fallible<Comparison<'p>> {
+        let (root, origin) = (self.held.root, &approved.origin);
+        require_complete(&approved.plan)?;
+        root.check_surroundings(origin)?;
+        if origin.state.lineage.is_some() && origin.state.lineage != self.held.session.stamp().lineage {
+            return Err(error("Saved plan is for another state", "The state's lineage is not the plan's. Plan again."));
+        }
+        let recipes = with_deep_stack(|| self.engine.recipes(new));
+        let comparison = with_deep_stack(|| Comparison::new((&approved.plan, &origin.recipes), (new, &recipes)));
+        if comparison.mismatches.is_empty() {
+            root.frontend.check(orogen_plan::changed_files(&approved.plan.files, root.files(), |error, _| error))?;
+        }
+        Ok(comparison)
+    }
+
     /// Unencrypted. `destination` is the absolute path that it is meant for.
     pub(crate) fn encode_plan(&self, plan: &Plan, destination: &Path) -> Fallible<Vec<u8>> {
         let Held { root, config, inputs, session, .. } = &self.held;
@@ -60,6 +78,8 @@ impl Locked<'_> {
             providers: root.plugins()?.versions(),
             defaulted: plan.variables.keys().filter(|name| !inputs.contains_key(*name)).cloned().collect(),
             is_new_file: !destination.exists(),
+            recipes: with_deep_stack(|| self.engine.recipes(plan)),
+            stored_otherwise: Some(stale::stored_otherwise(session.state(), &plan.prior_state)),
         };
         with_deep_stack(|| file::encode(plan, &origin)).or_error("Cannot save the plan")
     }
@@ -170,7 +190,7 @@ impl Root {
 
 fn take_up(held: Held<'_>, SavedPlan { plan, origin }: SavedPlan, given: Given) -> Fallible<(Locked<'_>, Planned)> {
     if held.session.stamp() != origin.state {
-        return Err(error("Saved plan is stale", "The state has changed since the plan was made. Plan again."));
+        return Err(stale::explain(&plan, &origin, &held.session, held.root.frontend.program()));
     }
     let mut locked = Locked::new(held)?;
     // OpenTofu does not compare a variable that took its default, and fails only where a change rests on it.

@@ -17,7 +17,7 @@ use crate::{
     Provider, ReadRequest, RemoteObject, Schema, SchemaSet, Schemas, UpgradeRequest,
 };
 
-pub use remote_state::{RemoteStateReader, RemoteStateRequest, remote_state_result, with_request};
+pub use remote_state::{RemoteOutputs, RemoteStateReader, RemoteStateRequest, remote_state_result, with_request};
 
 /// The resource type that keeps a value in the state.
 pub const DATA_TYPE: &str = "terraform_data";

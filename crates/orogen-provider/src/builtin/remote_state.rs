@@ -19,6 +19,12 @@ pub struct RemoteStateRequest<'a> {
     pub workspace: &'a str,
 }
 
+pub enum RemoteOutputs {
+    Found(BTreeMap<Str, Value>),
+    /// The workspace has no state at this place.
+    Missing(String),
+}
+
 /// Reaches the state backends, which this crate does not know.
 pub trait RemoteStateReader: Send + Sync {
     /// Checks a wholly known request without reaching the backend.
@@ -26,8 +32,8 @@ pub trait RemoteStateReader: Send + Sync {
         Diagnostics::default()
     }
 
-    /// The root module's outputs, with their secrets concealed, or `None` if the workspace has no state.
-    fn outputs(&self, request: &RemoteStateRequest) -> Result<Option<BTreeMap<Str, Value>>, Diagnostics>;
+    /// The root module's outputs, with their secrets concealed, or else where they were looked for.
+    fn outputs(&self, request: &RemoteStateRequest) -> Result<RemoteOutputs, Diagnostics>;
 }
 
 pub(super) fn schema() -> Schema {
@@ -62,10 +68,11 @@ pub(super) fn validate(reader: &dyn RemoteStateReader, config: &Value) -> Diagno
 pub(super) fn read(reader: &dyn RemoteStateReader, request: &DataRequest) -> Answer<Value> {
     let DataRequest { addr, config, .. } = *request;
     let stored = match with_request(addr, config, |request| reader.outputs(request)) {
-        Ok(Some(stored)) => stored,
-        Ok(None) => {
-            let error =
-                Diagnostic::error("Unable to find remote state", "The backend has no state for this workspace.");
+        Ok(RemoteOutputs::Found(stored)) => stored,
+        Ok(RemoteOutputs::Missing(place)) => {
+            let workspace = member(config, "workspace").as_str().unwrap_or("default");
+            let detail = format!("There is no state for the workspace {workspace:?} at {place}.");
+            let error = Diagnostic::error("Unable to find remote state", detail);
             return Answer::failed(blame(error, "workspace"));
         }
         Err(diagnostics) => return Answer::failed(diagnostics),

@@ -1,7 +1,5 @@
-use std::collections::BTreeMap;
-
 use orogen_addr::{Dialect, ProviderSource};
-use orogen_value::{Str, Type, format_path};
+use orogen_value::{Type, format_path};
 
 use super::*;
 use crate::members::{member, with_members};
@@ -10,8 +8,11 @@ use crate::{RawState, rules};
 struct OneOutput;
 
 impl RemoteStateReader for OneOutput {
-    fn outputs(&self, request: &RemoteStateRequest) -> Result<Option<BTreeMap<Str, Value>>, Diagnostics> {
-        Ok((request.workspace == "default").then(|| [("a".into(), Value::int(1))].into()))
+    fn outputs(&self, request: &RemoteStateRequest) -> Result<RemoteOutputs, Diagnostics> {
+        Ok(match request.workspace {
+            "default" => RemoteOutputs::Found([("a".into(), Value::int(1))].into()),
+            _ => RemoteOutputs::Missing("nowhere".into()),
+        })
     }
 }
 

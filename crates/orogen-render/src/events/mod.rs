@@ -1,5 +1,6 @@
 //! Observers that report the engine's events as they happen.
 
+mod account;
 mod listing;
 mod log;
 mod progress;
@@ -12,6 +13,7 @@ mod tally;
 mod timeline;
 mod wording;
 
+pub use account::{Account, Fates};
 pub use log::Log;
 pub use progress::Progress;
 pub use stream::Stream;

@@ -11,7 +11,7 @@ use orogen_value::Str;
 use super::stream::resource;
 use super::{Stream, Tally};
 use crate::json::{self, Json};
-use crate::plan::{Totals, is_shown, pending_line};
+use crate::plan::{Totals, pending_line};
 
 impl<W: Write> Stream<W> {
     /// The drift, the changes, the totals and the outputs of a plan.
@@ -76,7 +76,7 @@ impl<W: Write> Stream<W> {
         for entry in &plan.pending {
             self.message("info", "pending_operation", &pending_line(entry), serde_json::json!({ "pending": entry }));
         }
-        for planned in plan.changes.iter().filter(|change| is_shown(change)) {
+        for planned in plan.changes.iter().filter(|change| change.is_shown()) {
             let text = format_args!("{}: Plan to {}", planned.addr, change_name(planned));
             self.info("planned_change", text, |json| change(json, planned));
         }

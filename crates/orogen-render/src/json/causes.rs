@@ -1,6 +1,6 @@
 //! What the plan JSON holds under `orogen`: why each change is planned.
 
-use orogen_plan::{Cause, Hint, Link, LinkId, LinkKind, Place, Plan};
+use orogen_plan::{Cause, Edit, Hint, Link, LinkId, LinkKind, Place, Plan};
 
 use super::Json;
 
@@ -21,14 +21,34 @@ pub(crate) fn cause_kind(cause: &Cause) -> &'static str {
         Cause::WaitsFor { .. } => "waits_for",
         Cause::Check => "check",
         Cause::Upstream { .. } => "upstream",
+        Cause::Declared { .. } => "declared",
+        Cause::Unedited { .. } => "unedited",
+    }
+}
+
+pub(crate) fn edit_name(edit: Edit) -> &'static str {
+    match edit {
+        Edit::Changed => "changed",
+        Edit::Added => "added",
+        Edit::Removed => "removed",
+        Edit::Upgraded => "upgraded",
     }
 }
 
 impl Json {
-    /// The links that causes refer to by index, and the hints.
+    /// The links that causes refer to by index, the diagnostics and the hints.
     pub(super) fn explanations(&mut self, plan: &Plan) {
         self.key("format_version").string("1.0");
         self.key("links").list(&plan.links, Self::link);
+        self.list_if_any("diagnostics", &plan.remarks, |json, remark| {
+            json.object(|json| {
+                json.key("severity").string(if remark.is_error { "error" } else { "warning" });
+                json.key("summary").string(&remark.summary);
+                json.key("detail").string(&remark.detail);
+                json.text_if_any("address", remark.address.as_deref());
+                json.place(remark.place.as_ref());
+            });
+        });
         self.key("hints").list(&plan.hints, |json, hint| {
             json.object(|json| match hint {
                 Hint::Rename { from, to } => {
@@ -54,7 +74,9 @@ impl Json {
                     json.argument(name, place.as_ref(), *forces_replacement);
                     json.sources(from);
                 }
-                Cause::Drift { name, place, forces_replacement } => {
+                Cause::Declared { from } => json.sources(from),
+                Cause::Drift { name, place, forces_replacement }
+                | Cause::Unedited { name, place, forces_replacement } => {
                     json.argument(name, place.as_ref(), *forces_replacement)
                 }
                 Cause::Provider { names } => json.key("attributes").list(names, Self::display),
@@ -102,6 +124,7 @@ impl Json {
                 }
             }
             json.key("subject").string(&link.subject);
+            json.text_if_any("edit", link.edit.map(edit_name));
             json.place(link.place.as_ref());
             json.sources(&link.from);
         });

@@ -14,7 +14,7 @@ mod state;
 mod values;
 mod writer;
 
-pub(crate) use causes::cause_kind;
+pub(crate) use causes::{cause_kind, edit_name};
 pub use config::{config_json, module_json};
 pub use plan::plan_json;
 pub(crate) use plan::{event_name, importing, reason_name};

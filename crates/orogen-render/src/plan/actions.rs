@@ -57,7 +57,7 @@ pub(super) fn legend_text(action: Action) -> &'static str {
 }
 
 /// What happens to an object, to follow "is".
-pub(super) fn participle(action: Action) -> &'static str {
+pub(crate) fn participle(action: Action) -> &'static str {
     match action {
         Action::NoOp => "unchanged",
         Action::Create => "created",

@@ -8,7 +8,7 @@ use orogen_plan::{Action, Change, Invocation, Plan, PlanMode, Reason, Trigger};
 use orogen_value::{Marks, PathStep, Value};
 
 use super::actions::push_symbol;
-use super::why::Notes;
+use super::notes::Notes;
 use crate::diff::{Blanks, Comparer, Edit, Focus, Node, Position, Printer};
 use crate::escape::quoted;
 use crate::style::{BOLD, CYAN, RED, Style, YELLOW, put};
@@ -69,16 +69,21 @@ impl<'a> ChangeWriter<'a> {
             if !out.is_empty() {
                 out.push('\n');
             }
-            if change.action == Action::NoOp {
-                headline(&mut out, change, self.style.dialect);
-            } else {
-                start_comment(&mut out, subject(change));
-                out.push_str(if change.action == Action::Delete { " has been deleted\n" } else { " has changed\n" });
-            }
-            asides(&mut out, change);
-            self.block(&mut out, change, Some(node));
+            self.drifted(&mut out, change, Some(node));
         }
         out
+    }
+
+    /// One entry of the plan's drift, as far as `node` compares it.
+    pub fn drifted(&self, out: &mut StyledText, change: &Change, node: Option<Node>) {
+        if change.action == Action::NoOp {
+            headline(out, change, self.style.dialect);
+        } else {
+            start_comment(out, subject(change));
+            out.push_str(if change.action == Action::Delete { " has been deleted\n" } else { " has changed\n" });
+        }
+        asides(out, change);
+        self.block(out, change, node);
     }
 
     /// The lines for the outputs that change.
@@ -237,7 +242,7 @@ fn asides(out: &mut StyledText, change: &Change) {
 }
 
 /// The address of the object that changes.
-pub(super) fn subject(change: &Change) -> impl Display {
+pub(crate) fn subject(change: &Change) -> impl Display {
     std::fmt::from_fn(move |f| match change.deposed {
         Some(key) => write!(f, "{} (deposed object {key})", change.addr),
         None => change.addr.fmt(f),

@@ -27,6 +27,11 @@ pub(super) fn push_html(out: &mut String, text: &StyledText) {
     }
 }
 
+/// The same on one line, since an empty line ends a block of HTML in Markdown.
+pub(super) fn html_line(text: &str) -> String {
+    html(&crate::escape::inert(text).to_string().replace(['\n', '\r'], " ")).to_string()
+}
+
 /// Text for an element or a quoted attribute.
 pub(super) fn html(text: &str) -> impl Display {
     fmt::from_fn(move |f| {

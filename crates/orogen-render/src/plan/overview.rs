@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use orogen_addr::{Dialect, ModuleInstance};
 use orogen_plan::{Action, Change, Plan, Plans};
 
+use super::Totals;
 use super::change::ChangeWriter;
 use super::text::{omissions, verdict};
-use super::{Totals, is_shown};
 use crate::escape::inert;
 use crate::style::{CYAN, Style, put};
 use crate::styled::StyledText;
 
 /// What happens to an object, the most destructive first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Impact {
+pub(crate) enum Impact {
     Destroy,
     Replace,
     Forget,
@@ -39,6 +39,16 @@ impl Impact {
         }
     }
 
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Destroy => "destruction",
+            Self::Replace => "replacement",
+            Self::Forget => "forgotten object",
+            Self::Create => "creation",
+            _ => self.name(),
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Destroy => "destroy",
@@ -56,7 +66,7 @@ impl Impact {
 /// The changes under the name of each module. Destructive changes come first, and so do the modules that have any.
 pub(super) fn by_module(plan: &Plan) -> Vec<(String, Vec<&Change>)> {
     let mut modules: BTreeMap<&ModuleInstance, Vec<&Change>> = BTreeMap::new();
-    for change in plan.changes.iter().filter(|change| is_shown(change)) {
+    for change in plan.changes.iter().filter(|change| change.is_shown()) {
         modules.entry(change.addr.module()).or_default().push(change);
     }
     let named = modules.into_iter().map(|(module, mut changes)| {
@@ -84,7 +94,7 @@ pub(super) fn headline(plans: &Plans, dialect: Dialect) -> String {
 pub(super) fn root_verdict(plan: &Plan) -> String {
     if plan.errored {
         "planning failed.".into()
-    } else if plan.changes.iter().any(is_shown) || !plan.invocations.is_empty() {
+    } else if plan.changes.iter().any(Change::is_shown) || !plan.invocations.is_empty() {
         Totals::of(plan).to_string()
     } else if plan.is_applyable() {
         "only its state changes.".into()
@@ -95,7 +105,22 @@ pub(super) fn root_verdict(plan: &Plan) -> String {
     }
 }
 
-/// The same for a root that has no plan.
+/// As HTML: the plan's workspace and, if it `stands_alone`, its root. Among many, the default workspace goes unsaid.
+pub(super) fn whereabouts(plan: &Plan, stands_alone: bool) -> Option<String> {
+    let named = |kind: &str, name: &str| {
+        (!name.is_empty()).then(|| format!("{kind} <code>{}</code>", super::html::html_line(name)))
+    };
+    match stands_alone {
+        true => named("root", &plan.directory)
+            .into_iter()
+            .chain(named("workspace", &plan.workspace))
+            .reduce(|a, b| format!("{a}, {b}")),
+        false if plan.workspace == "default" => None,
+        false => named("workspace", &plan.workspace),
+    }
+}
+
+/// The verdict of a root that has no plan.
 pub(super) const NOT_PLANNED: &str = "not planned.";
 
 /// Starts the section of one root among many.

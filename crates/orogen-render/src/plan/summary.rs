@@ -91,10 +91,10 @@ pub(super) fn note(change: &Change, writer: &ChangeWriter) -> String {
     };
     let moved = change.moved_from.as_ref().map(|from| format!("moved from {from}"));
     let imported = change.importing.as_ref().map(|_| "imported".into());
-    [main, moved, imported].into_iter().flatten().collect::<Vec<String>>().join("; ")
+    [main, moved, imported].into_iter().flatten().chain(writer.notes.alerts(change)).collect::<Vec<String>>().join("; ")
 }
 
-fn listed(mut names: Vec<Str>) -> Option<String> {
+pub(super) fn listed(mut names: Vec<Str>) -> Option<String> {
     names.sort();
     names.dedup();
     match names.len() {

@@ -7,7 +7,7 @@ use orogen_plan::{Change, Plan, PlanMode, Plans};
 use super::actions::{LEGEND, legend_text, push_symbol};
 use super::change::ChangeWriter;
 use super::overview::{NOT_PLANNED, headline, root_heading, root_verdict};
-use super::{Totals, is_shown, pending};
+use super::{Totals, pending};
 use crate::escape::inert;
 use crate::style::{BOLD, CYAN, GREEN, Ink, RED, Style, YELLOW, counted, push_rule, put};
 use crate::styled::StyledText;
@@ -18,7 +18,7 @@ pub fn plan_text<'a>(plans: impl Into<Plans<'a>>, style: &Style) -> String {
         push_plan(&mut out, plan, style, true);
         return out.into_terminal_text(style);
     }
-    let changes: Vec<_> = plans.all().flat_map(|plan| &plan.changes).filter(|change| is_shown(change)).collect();
+    let changes: Vec<_> = plans.all().flat_map(|plan| &plan.changes).filter(|change| change.is_shown()).collect();
     if !changes.is_empty() {
         introduce(&mut out, &changes, plans.errored(), style);
     }
@@ -34,7 +34,7 @@ pub fn plan_text<'a>(plans: impl Into<Plans<'a>>, style: &Style) -> String {
 /// Unless it `stands_alone`, the legend and the verdict are left to the text around it.
 fn push_plan(out: &mut StyledText, plan: &Plan, style: &Style, stands_alone: bool) {
     let mut writer = ChangeWriter::new(plan, style);
-    let changes: Vec<&Change> = plan.changes.iter().filter(|change| is_shown(change)).collect();
+    let changes: Vec<&Change> = plan.changes.iter().filter(|change| change.is_shown()).collect();
     let outputs = writer.outputs();
     let acts = !changes.is_empty() || !plan.invocations.is_empty();
     let is_empty = !acts && outputs.is_empty();

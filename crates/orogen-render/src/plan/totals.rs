@@ -2,17 +2,8 @@
 
 use std::fmt;
 
-use orogen_addr::{Dialect, Mode};
-use orogen_plan::{Action, Change, Plans};
-
-/// Dropping a data source's last result is not worth a mention.
-pub(crate) fn is_shown(change: &Change) -> bool {
-    match change.action {
-        Action::NoOp => change.moved_from.is_some() || change.importing.is_some(),
-        _ if change.upstream().is_some() => false,
-        action => change.addr.mode() == Mode::Managed || action == Action::Read,
-    }
-}
+use orogen_addr::Dialect;
+use orogen_plan::{Action, Plans};
 
 /// Prints as what follows `Plan: `.
 #[derive(Default)]
@@ -29,7 +20,7 @@ impl Totals {
     pub fn of<'a>(plans: impl Into<Plans<'a>>) -> Self {
         let plans = plans.into();
         let mut totals = Self { invoke: plans.all().map(|plan| plan.invocations.len()).sum(), ..Self::default() };
-        for change in plans.all().flat_map(|plan| &plan.changes).filter(|change| is_shown(change)) {
+        for change in plans.all().flat_map(|plan| &plan.changes).filter(|change| change.is_shown()) {
             totals.import += usize::from(change.importing.is_some());
             totals.add += usize::from(change.action.creates());
             totals.change += usize::from(change.action == Action::Update);

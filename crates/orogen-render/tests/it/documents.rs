@@ -32,7 +32,15 @@ fn sample() -> Plan {
         change("module.zone.shapes_t.old", Action::Delete, object("c"), none()),
         replaced,
     ];
-    let link = |subject: &str, kind, from| Link { subject: subject.into(), place: None, kind, from };
+    let link = |subject: &str, kind, from| Link {
+        subject: subject.into(),
+        place: None,
+        kind,
+        from,
+        edit: None,
+        name: String::new(),
+        rank: 0,
+    };
     let links = vec![
         link("shapes_t.network.text", LinkKind::Change(changes[0].addr.clone()), vec![]),
         link("module.zone.var.network", LinkKind::Value, vec![0]),
@@ -56,7 +64,7 @@ fn the_summary_puts_destruction_first() {
     let want = format!(
         "
 module.zone
-  - module.zone.shapes_t.old
+  - module.zone.shapes_t.old     looks like a rename to module.zone.shapes_t.added
 +/- module.zone.shapes_t.subnet  forced by text
   + module.zone.shapes_t.added
 
@@ -76,14 +84,14 @@ Plan: 3 to add, 1 to change, 2 to destroy.
 fn documents_hide_secrets_even_when_asked_to_show_them() {
     let style = Style { show_sensitive: true, ..Style::default() };
     assert!(plan_text(&sample(), &style).contains("hunter2"));
-    for document in [plan_markdown(&sample(), &style), plan_html(&sample(), &style)] {
+    for document in [plan_markdown(&sample(), &style, false), plan_html(&sample(), &style)] {
         assert!(document.contains("(sensitive value)") && !document.contains("hunter2") && !document.contains('\x1b'));
     }
 }
 
 #[test]
 fn text_stays_text_in_markdown() {
-    let markdown = plan_markdown(&sample(), &Style::default());
+    let markdown = plan_markdown(&sample(), &Style::default(), false);
     assert!(markdown.contains("page[&quot;&lt;/summary&gt;&lt;script&gt;"), "{markdown}");
     let fenced = markdown.split("````").nth(1).unwrap();
     assert!(fenced.contains("\n+       text  = <<-EOT\n            ```\n            - not removed\n"), "{fenced}");

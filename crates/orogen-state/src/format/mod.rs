@@ -32,13 +32,15 @@ pub struct StateFile {
     /// Operations whose outcome is not known. Other tools drop them.
     pub pending: Vec<Pending>,
     pub folded: Folded,
+    /// What the last complete apply read, in a form that only the engine knows. Empty if that is not known.
+    pub fingerprints: String,
 }
 
 impl StateFile {
     /// The start of a new lineage.
     pub fn new(state: State) -> Self {
         let lineage = uuid::Uuid::new_v4().to_string();
-        Self { lineage, serial: 0, state, pending: Vec::new(), folded: Folded::default() }
+        Self { lineage, serial: 0, state, pending: Vec::new(), folded: Folded::default(), fingerprints: String::new() }
     }
 
     /// Reads unencrypted bytes. `location` names them in errors.

@@ -253,6 +253,7 @@ impl Output<'_> {
 struct Extras {
     pending: Vec<Pending>,
     folded: Folded,
+    fingerprints: String,
 }
 
 /// Lets a visitor read a nested value.
@@ -282,6 +283,7 @@ impl<'de> Visitor<'de> for FilePart<'_, 'de> {
             state: State::default(),
             pending: Vec::new(),
             folded: Folded::default(),
+            fingerprints: String::new(),
         };
         let mut version = None;
         while let Some(Text(key)) = map.next_key()? {
@@ -291,7 +293,10 @@ impl<'de> Visitor<'de> for FilePart<'_, 'de> {
                 "lineage" => file.lineage = map.next_value()?,
                 "resources" => file.state.resources = map.next_value_seed(Nested(ResourceList(self.0)))?,
                 "check_results" => file.state.checks = map.next_value::<Option<_>>()?.unwrap_or_default(),
-                "orogen" => Extras { pending: file.pending, folded: file.folded } = map.next_value()?,
+                "orogen" => {
+                    Extras { pending: file.pending, folded: file.folded, fingerprints: file.fingerprints } =
+                        map.next_value()?;
+                }
                 "outputs" => {
                     for (name, output) in map.next_value::<Option<BTreeMap<Str, Output>>>()?.unwrap_or_default() {
                         let output = output.decode(&name).map_err(de::Error::custom)?;

@@ -49,10 +49,16 @@ impl<'a> Writer<'a> {
         self.resources(&file.state.resources)?;
         let checks = &file.state.checks;
         self.json.key("check_results").value(&(!checks.is_empty()).then_some(checks))?;
-        if !file.pending.is_empty() || !file.folded.is_empty() {
+        let has_journals = !file.pending.is_empty() || !file.folded.is_empty();
+        if has_journals || !file.fingerprints.is_empty() {
             self.json.key("orogen").raw("{");
-            self.json.key("pending").value(&file.pending)?;
-            self.json.key("folded").value(&file.folded)?;
+            if has_journals {
+                self.json.key("pending").value(&file.pending)?;
+                self.json.key("folded").value(&file.folded)?;
+            }
+            if !file.fingerprints.is_empty() {
+                self.json.key("fingerprints").value(&file.fingerprints)?;
+            }
             self.json.close(b'}');
         }
         self.json.close(b'}');

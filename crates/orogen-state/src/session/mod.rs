@@ -67,6 +67,10 @@ pub struct Session {
     unacknowledged: Option<Snapshot>,
     /// What was last read or handed to the store, from the first change on.
     baseline: Option<(State, Vec<Pending>)>,
+    /// This session has handed a state to the store.
+    has_written: bool,
+    /// That state had other fingerprints.
+    owes_fingerprints: bool,
     /// The stored state as it was found, until it has been backed up.
     original: Option<Original>,
     /// The stored state is encrypted with a fallback method.
@@ -132,6 +136,8 @@ impl Session {
             stored: None,
             unacknowledged: None,
             baseline: None,
+            has_written: false,
+            owes_fingerprints: false,
             original: None,
             outdated: false,
             redirected: store.is_redirected(),
@@ -156,6 +162,19 @@ impl Session {
 
     pub fn state(&self) -> &State {
         &self.file.state
+    }
+
+    pub fn fingerprints(&self) -> &str {
+        &self.file.fingerprints
+    }
+
+    /// They go along with the next write. They ask for one only if this session has written already, since that
+    /// snapshot may hold all the results, and would then keep the older fingerprints.
+    pub fn keep_fingerprints(&mut self, fingerprints: &str) {
+        if self.file.fingerprints != fingerprints {
+            fingerprints.clone_into(&mut self.file.fingerprints);
+            self.owes_fingerprints = self.has_written;
+        }
     }
 
     /// Whether there is a state at all, stored or in a journal.
@@ -256,7 +275,7 @@ impl Session {
     fn has_changes(&self) -> bool {
         let differs =
             |(state, pending): &(State, Vec<Pending>)| *pending != self.file.pending || *state != self.file.state;
-        self.unacknowledged.is_some() || self.baseline.as_ref().is_some_and(differs)
+        self.unacknowledged.is_some() || self.owes_fingerprints || self.baseline.as_ref().is_some_and(differs)
     }
 
     fn next_serial(&self) -> u64 {

@@ -29,7 +29,7 @@ impl Session {
             self.check_successor(&file)?;
         }
         self.keep_baseline();
-        self.file.state = file.state;
+        (self.file.state, self.file.fingerprints) = (file.state, file.fingerprints);
         if !file.lineage.is_empty() {
             self.file.lineage = file.lineage;
         }
@@ -162,6 +162,7 @@ impl Session {
         };
         self.journal.push(Record::Snapshot(snapshot));
         (self.unacknowledged, self.baseline) = (Some(snapshot), None);
+        (self.has_written, self.owes_fingerprints) = (true, false);
         errands.push(Errand::Write(stored));
         Ok(errands)
     }

@@ -6,6 +6,7 @@
 mod apply;
 mod completions;
 mod console;
+mod drift;
 mod fix;
 mod fmt;
 mod get;
@@ -44,6 +45,7 @@ pub static COMMANDS: &[Entry] = &[
     command::<apply::Destroy>(Main, "destroy", "Destroy the infrastructure in the state"),
     command::<completions::Completions>(Other, "completions", "Print a completion script for a shell"),
     command::<console::Console>(Other, "console", "Evaluate expressions"),
+    command::<drift::Drift>(Other, "drift", "Report what was changed outside the configuration"),
     command::<fix::Fix>(Other, "fix", "Write the moved and removed blocks that a plan proposes"),
     command::<fmt::Fmt>(Other, "fmt", "Rewrite files in the standard layout"),
     command::<state::lock::ForceUnlock>(Other, "force-unlock", "Release a remote state's lock"),
@@ -86,7 +88,7 @@ pub static COMMANDS: &[Entry] = &[
     command::<test::Test>(Other, "test", "Run the module's tests"),
     command::<state::taint::Untaint>(Other, "untaint", "Take back the mark of taint"),
     command::<version::Version>(Other, "version", "Print the versions of Orogen and the providers"),
-    command::<why::Why>(Other, "why", "Explain a planned change, back to its root"),
+    command::<why::Why>(Other, "why", "Explain planned changes, back to their roots"),
     group(Other, "workspace", "Keep several states for one configuration"),
     command::<workspace::Delete>(Other, "workspace delete", "Delete a workspace"),
     command::<workspace::List>(Other, "workspace list", "List the workspaces"),

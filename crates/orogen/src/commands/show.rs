@@ -40,7 +40,7 @@ pub struct Show {
     /// Show a plan as one line for each change
     #[arg(long)]
     summary: bool,
-    /// Show a plan as Markdown, for a pull request
+    /// Show a plan as Markdown, for a pull request; with -summary, without the diffs
     #[arg(long)]
     markdown: bool,
     /// Show a plan as one self-contained HTML page
@@ -57,8 +57,8 @@ impl Run for Show {
         let subjects = [self.file.is_some(), self.state, self.plan.is_some(), self.config, self.module.is_some()];
         at_most_one(&subjects, "a file, -state, -plan, -config and -module")?;
         at_most_one(
-            &[self.format.json, self.summary, self.markdown, self.html],
-            "-json, -summary, -markdown and -html",
+            &[self.format.json, self.summary || self.markdown, self.html],
+            "-json, -html, and -summary or -markdown",
         )?;
         let ui = &context.ui;
         let open_all = || RootsFlags::default().open(context, self.variables.options());
@@ -117,12 +117,12 @@ impl Show {
     /// The two documents hold the advice about pending operations themselves, and need no `warnings`.
     fn show_to_people(&self, ui: &Ui, plans: &Plans, warnings: Vec<Diagnostic>) {
         if self.markdown {
-            ui.data().put(orogen_render::plan_markdown(plans, &ui.style()));
+            ui.data().put(orogen_render::plan_markdown(plans, &ui.style(), self.summary));
         } else if self.html {
             ui.data().put(orogen_render::plan_html(plans, &ui.style()));
         } else if !self.format.json {
             let view = if self.summary { orogen_render::plan_summary } else { orogen_render::plan_text };
-            ui.data().put(view(plans, &ui.style()));
+            ui.data().put(view(plans, &ui.style()) + &orogen_render::plan_remarks(plans, &ui.style()));
             warnings.into_iter().for_each(|warning| ui.warn(warning));
         }
     }

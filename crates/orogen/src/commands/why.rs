@@ -3,29 +3,29 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use orogen_addr::Target;
 use orogen_config::Config;
 use orogen_plan::{Plans, Silent};
 use orogen_project::{PlanOptions, Planned, Purpose, Root, Roots, RootsPlanOptions, SavedRoots};
-use orogen_render::Explanation;
+use orogen_render::{Explanation, RootCauses, Subject};
 
 use crate::command::Run;
 use crate::context::Context;
 use crate::flags::JsonDocumentFlags;
-use crate::outcome::{Exit, OrError, Outcome, error};
+use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
 use crate::roots_flags::{RootsFlags, split_root};
 use crate::run_flags::{OperationFlags, PlanningFlags, QuietFlags};
 use crate::ui::Ui;
 
-/// Prints the chain of causes behind a planned change, each with its file and line. It changes nothing.
+/// Prints the chain of causes behind a planned change, each with its file and line. With no address, it groups all the
+/// changes by their root causes. It changes nothing.
 ///
 /// The chain leads through locals, variables, modules and other changes to its root: an edited argument, a variable,
 /// drift or a flag. It shows no values.
 #[derive(Args)]
 pub struct Why {
-    /// A resource instance, or a resource or module for all of its changes; ROOT:ADDRESS among many roots
+    /// A resource, instance or module, or the end of its address; a pattern with *; output.NAME; or ROOT:ADDRESS
     #[arg(value_name = "ADDRESS")]
-    address: String,
+    address: Option<String>,
     /// Explain a saved plan instead of making one
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
@@ -42,9 +42,12 @@ pub struct Why {
 impl Run for Why {
     fn run(self, context: &Context) -> Outcome {
         let Why { address, plan, format, common, planning, roots } = self;
-        let (root_name, address) = split_root(&address).map_or((None, address.as_str()), |(root, it)| (Some(root), it));
-        let target = address.parse().or_error(format!("Invalid address {address:?}"))?;
-        let question = Question { ui: &context.ui, format, root: root_name, target };
+        let (root_name, address) = match address.as_deref().and_then(split_root) {
+            Some((root, address)) => (Some(root), Some(address)),
+            None => (None, address.as_deref()),
+        };
+        let subject = address.map(|text| text.parse().or_error(format!("Invalid address {text:?}"))).transpose()?;
+        let question = Question { ui: &context.ui, format, root: root_name, subject };
         let flags = common.into_operation_flags();
         match &plan {
             Some(_) if planning.is_any_given() || roots.narrows() => {
@@ -68,7 +71,7 @@ struct Question<'a> {
     ui: &'a Ui,
     format: JsonDocumentFlags,
     root: Option<&'a str>,
-    target: Target,
+    subject: Option<Subject>,
 }
 
 impl Question<'_> {
@@ -104,27 +107,43 @@ impl Question<'_> {
     }
 
     fn answer(&self, plans: &Plans, configs: &[&Config]) -> Outcome {
-        let positions = (0..plans.roots.len()).filter(|&at| self.root.is_none_or(|name| plans.roots[at].name == name));
-        let found: Vec<_> =
-            positions.filter_map(|at| Some((at, Explanation::new(plans, configs, at, &self.target)?))).collect();
-        let target = &self.target;
-        let explanation = match &found[..] {
-            [(_, only)] => only,
-            [] => {
-                let place = self.root.map(|name| format!("{name}:")).unwrap_or_default();
-                let detail = format!("Neither the plan nor the state has anything at {place}{target}.");
-                return Err(error("No such instance", detail));
-            }
-            several => {
-                let list: String =
-                    several.iter().map(|(at, _)| format!("\n  {}", plans.roots[*at].qualify(target))).collect();
-                return Err(error("Several roots have that address", format!("Name one of these:\n{list}")));
-            }
+        let (ui, failure) = (self.ui, "Cannot write the explanation");
+        let text = if let Some(subject) = &self.subject {
+            let (position, subject) = self.find(plans, subject)?;
+            let explanation = Explanation::new(plans, configs, position, &subject);
+            self.format.write(ui, |out| explanation.json(out).or_error(failure))?;
+            explanation.text(&ui.style())
+        } else {
+            let causes = RootCauses::of(plans);
+            self.format.write(ui, |out| causes.json(out).or_error(failure))?;
+            causes.text(&ui.style())
         };
-        self.format.write(self.ui, |out| explanation.json(out).or_error("Cannot write the explanation"))?;
         if !self.format.json {
-            self.ui.data().put(explanation.text(&self.ui.style()));
+            ui.data().put(text);
         }
         Ok(Exit::SUCCESS)
+    }
+
+    /// The position of the subject's root, and its whole address. A short one counts only if no whole one is the same.
+    fn find(&self, plans: &Plans, subject: &Subject) -> Fallible<(usize, Subject)> {
+        let roots =
+            || plans.roots.iter().enumerate().filter(|(_, root)| self.root.is_none_or(|name| root.name == name));
+        let mut found: Vec<_> =
+            roots().filter(|(_, root)| subject.is_in(root.plan)).map(|(at, _)| (at, subject.clone())).collect();
+        let is_short = found.is_empty();
+        if is_short {
+            found.extend(
+                roots().flat_map(|(at, root)| subject.completions(root.plan).into_iter().map(move |it| (at, it))),
+            );
+        }
+        if found.len() > 1 {
+            let list: String = found.iter().map(|(at, it)| format!("\n  {}", plans.roots[*at].qualify(it))).collect();
+            let summary = if is_short { "Several addresses end like that" } else { "Several roots have that address" };
+            return Err(error(summary, format!("Name one of these:\n{list}")));
+        }
+        found.pop().ok_or_else(|| {
+            let place = self.root.map(|name| format!("{name}:")).unwrap_or_default();
+            error("No such instance", format!("Neither the plan nor the state has anything at {place}{subject}."))
+        })
     }
 }

@@ -54,6 +54,8 @@ pub struct Ui {
     stream: Mutex<Option<(Stream<Output>, Output)>>,
     /// Shown with the next report, so that repeats are shown once.
     warnings: Mutex<Diagnostics>,
+    /// By root: how its last apply went.
+    accounts: Mutex<std::collections::BTreeMap<String, orogen_render::Fates>>,
     /// `-json`: standard output carries the stream, and no text.
     json_only: AtomicBool,
     /// Standard output carries a document, so warnings go to standard error.
@@ -77,6 +79,7 @@ impl Ui {
             stdout: Output::new(io::stdout()),
             stream: Mutex::default(),
             warnings: Mutex::default(),
+            accounts: Mutex::default(),
             json_only: AtomicBool::new(false),
             data_only: AtomicBool::new(false),
             input: AtomicBool::new(false),
@@ -274,7 +277,11 @@ impl Ui {
             Ok(status) => (status, Diagnostics::new()),
             Err(errors) => (Exit::FAILURE, errors),
         };
+        let has_failed = errors.has_errors();
         self.report(errors);
+        if has_failed {
+            self.give_account("");
+        }
         self.flush();
         let stream = locked(&self.stream).take().map_or(Ok(()), |(_, output)| output.close());
         match stream.and(self.stdout.close()) {

@@ -10,7 +10,7 @@ use orogen_addr::{Dialect, ResourceInstance};
 use orogen_install::Reporter;
 use orogen_plan::{Event, Observer, Plan, Plans, Step};
 use orogen_project::{InitReporter, InitStep, Watcher};
-use orogen_render::{Log, Stream, Tally};
+use orogen_render::{Account, Log, Stream, Tally};
 
 use super::{Output, Ui, install, locked};
 
@@ -111,6 +111,7 @@ impl Watcher for RootsView<'_> {
             bar: self.bar(root, applying),
             running: Vec::new(),
             tally: Tally::default(),
+            account: applying.map(Account::new),
         })
     }
 }
@@ -142,6 +143,7 @@ struct RootEvents<'a> {
     /// The calls under way, the oldest first. Only a visible bar keeps them.
     running: Vec<ResourceInstance>,
     tally: Tally,
+    account: Option<Account<'a>>,
 }
 
 impl RootEvents<'_> {
@@ -175,6 +177,7 @@ impl Observer for RootEvents<'_> {
         }
         self.stream.iter_mut().for_each(|stream| stream.event(event));
         self.tally.event(event);
+        self.account.iter_mut().for_each(|account| account.event(event));
         if self.view.bars.is_some() {
             self.advance_bar(event);
         }
@@ -182,6 +185,7 @@ impl Observer for RootEvents<'_> {
 
     fn end(&mut self) {
         self.log.flush();
+        self.account.iter().for_each(|account| self.view.ui.keep_account(self.root, account));
         self.stream.iter_mut().for_each(Stream::flush);
         self.bar.set_message("saving the state");
     }

@@ -48,7 +48,7 @@ impl Feeds {
         reading.body(body, &[]);
         let sources = reading.sources;
         let found = Findings { planned: &self.reads, drift: &[], reread: &[], stored: &State::default() };
-        let links = Tracer::new(eval, found, &mut self.trail).trace(&sources);
+        let links = Tracer::new(eval, found, None, &mut self.trail).trace(&sources);
         // A link comes after its sources.
         for link in &self.trail.links[self.leads_to.len()..] {
             let read = match &link.kind {

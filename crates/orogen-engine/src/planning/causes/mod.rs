@@ -1,44 +1,49 @@
-//! Says why each update, replacement, removal and deferred read is planned: which arguments differ, and what feeds them.
+//! Says why each change is planned: which arguments differ, what feeds them, and which of that was edited.
 
+mod drafts;
 mod feeds;
 mod links;
+mod membership;
 mod part;
 mod reads;
 
-use orogen_addr::ResourceInstance;
 use orogen_config::ROOT_MODULE;
-use orogen_plan::{Action, Cause, Change, Link, LinkId, OutputChange, Place};
-use orogen_state::State;
-use orogen_value::{Path, PathStep};
+use orogen_plan::{Action, Cause, Change, Group, Link, LinkId, OutputChange, Place};
+use orogen_value::{PathStep, Str};
 
+use self::drafts::matching;
 pub use self::feeds::Feeds;
-use self::links::{Findings, Tracer, Trail, matching};
-use self::part::{Pick, differences, is_blank, same};
+pub use self::links::Findings;
+use self::links::{Strength, Tracer, Trail};
+use self::membership::Membership;
+use self::part::{differences, leading_path, same};
 use self::reads::{Reading, Source};
 use super::Planned;
-use crate::eval::{Evaluation, repetition_argument};
+use crate::eval::Evaluation;
+use crate::fingerprints::{Fact, LastApply, Standing};
 
 /// How many expressions may be visited for a plan, and for each of its changes, which keeps the cost linear.
 const BASE_ALLOWANCE: isize = 200_000;
 const ALLOWANCE_PER_CHANGE: isize = 256;
 
-/// Completes the causes of the changes, and returns the links that they refer to. All three lists are sorted.
-pub fn explain(
-    eval: &Evaluation<'_>,
+/// Completes the causes of the changes, and returns the links that they refer to. `planned` is sorted, and takes the
+/// place of the list in `found`.
+pub fn explain<'r>(
+    eval: &Evaluation<'r>,
     planned: &mut [Planned],
     outputs: &mut [OutputChange],
-    drift: &[Change],
-    reread: &[ResourceInstance],
-    stored: &State,
+    found: Findings<'_>,
+    last_apply: Option<&LastApply<'_, 'r>>,
 ) -> Vec<Link> {
-    let mut trail = Trail::default();
-    let mut tracer = Tracer::new(eval, Findings { planned, drift, reread, stored }, &mut trail);
+    let (mut trail, mut membership) = (Trail::default(), Membership::new(found.stored));
+    let mut tracer = Tracer::new(eval, Findings { planned, ..found }, last_apply, &mut trail);
     tracer.trail.cache.allowance = BASE_ALLOWANCE;
     let mut explained = Vec::new();
     for (index, entry) in planned.iter().enumerate() {
         let change = &entry.change;
         let causes = match &change.causes[..] {
-            [Cause::NotConfigured { .. }] => tracer.departure(entry).map(|cause| vec![cause]),
+            [Cause::NotConfigured { .. }] => membership.departure(&mut tracer, entry).map(|cause| vec![cause]),
+            [Cause::NotInState] => membership.arrival(&mut tracer, entry).map(|cause| vec![Cause::NotInState, cause]),
             _ if matches!(change.action, Action::NoOp | Action::Create) || !change.action.puts() => continue,
             known => Some([known, &tracer.arguments(change)].concat()),
         };
@@ -70,10 +75,11 @@ impl Tracer<'_, '_> {
             let forces_replacement = change.replace_paths.iter().any(|forcing| forcing.starts_with(&path));
             let is_computed = block.attributes.get(&name).is_some_and(|attribute| attribute.computed);
             // A replacement is planned from nothing, so it has null where the provider later stores an empty value.
-            if change.action.is_replace() && !forces_replacement && is_blank(&before) && is_blank(after) {
+            if change.action.is_replace() && !forces_replacement && before.is_blank() && after.is_blank() {
                 continue;
             }
-            let owner = (instance.frame.group(instance.node), change.addr.key.clone());
+            let group = instance.frame.group(instance.node);
+            let owner = (group, change.addr.key.clone());
             let mut reading =
                 Reading::new(self.eval, &mut self.trail.cache, self.eval.instance_scope(&instance), Some(owner));
             let is_left_out =
@@ -88,11 +94,19 @@ impl Tracer<'_, '_> {
                 continue;
             };
             let place = body.span_of(&leading_path(&first.part)).map(Place::from);
-            if drift.first().and_then(|drift| drift.before.get(&name)).is_some_and(|last| same(last, after)) {
-                causes.push(Cause::Drift { name, place, forces_replacement });
-            } else {
-                causes.push(Cause::Argument { name, place, forces_replacement, from: self.trace(&sources) });
-            }
+            let last = drift.first().and_then(|drift| drift.before.get(&name));
+            let from = match last {
+                Some(last) if same(last, after) => None,
+                _ if change.action == Action::Read => Some(self.trace(&sources)),
+                _ => self.setting(group, &name, &place, sources),
+            };
+            causes.push(match from {
+                Some(from) => Cause::Argument { name, place, forces_replacement, from },
+                None if last.is_some_and(|last| !same(last, &before)) => {
+                    Cause::Drift { name, place, forces_replacement }
+                }
+                None => Cause::Unedited { name, place, forces_replacement },
+            });
         }
         let is_forced_by_provider =
             change.action.is_replace() && !by_provider.is_empty() && !causes.iter().any(Cause::forces_replacement);
@@ -100,6 +114,28 @@ impl Tracer<'_, '_> {
             causes.push(Cause::Provider { names: by_provider });
         }
         causes
+    }
+
+    /// The links behind an argument that differs; none if only its own text was edited. `None` if nothing was.
+    fn setting(
+        &mut self,
+        group: Group,
+        name: &Str,
+        place: &Option<Place>,
+        mut sources: Vec<Source>,
+    ) -> Option<Vec<LinkId>> {
+        let from = self.trace(&sources);
+        let is_certain = self.strength(&from) == Some(Strength::Certain);
+        match self.standing(Fact::Setting(group.node, name)) {
+            Standing::Edited if is_certain => {
+                sources.push(Source::Setting(group, name.clone(), place.clone()));
+                Some(self.trace(&sources))
+            }
+            Standing::Edited => Some(Vec::new()),
+            Standing::Upgraded(module) if !is_certain => Some(Vec::from_iter(self.upgrade(module))),
+            Standing::Same if from.is_empty() => None,
+            _ => Some(from),
+        }
     }
 
     /// Notes what the parts of a root output that differ come from.
@@ -115,22 +151,9 @@ impl Tracer<'_, '_> {
         }
         let sources = reading.sources;
         (change.place, change.from) = (Some(output.expr.span().into()), self.trace(&sources));
+        let is_edited = self.standing(Fact::Text(eval.program.modules[ROOT_MODULE].outputs[name])) == Standing::Edited;
+        if is_edited && self.strength(&change.from) != Some(Strength::Certain) {
+            change.from.clear();
+        }
     }
-
-    /// Why an instance, or the module instance around it, has left a `count` or `for_each`.
-    fn departure(&mut self, planned: &Planned) -> Option<Cause> {
-        let (program, addr) = (self.eval.program, &planned.change.addr);
-        let (group, key) = match self.eval.find_frame(addr.module()) {
-            Ok(frame) => (frame.group(planned.node?), &addr.key),
-            Err(_) => self.eval.call_lacking(addr.module()).map(|(caller, call, key)| (caller.group(call), key))?,
-        };
-        let (argument, expr) = repetition_argument(program.node(group.node).repetition()?)?;
-        let part = if argument == "for_each" && self.trail.cache.allowance > 0 { Pick::of_key(key) } else { None };
-        let from: Vec<LinkId> = self.trace(&[Source::Repetition(group, part.into_iter().collect())]);
-        Some(Cause::NotConfigured { place: Some(expr.span().into()), from })
-    }
-}
-
-fn leading_path(part: &[Pick]) -> Path {
-    part.iter().map_while(|pick| if let Pick::One(step) = pick { Some(step.clone()) } else { None }).collect()
 }

@@ -56,17 +56,13 @@ pub fn written(part: &[Pick]) -> String {
     part.iter().map(text).collect()
 }
 
-pub fn same(old: &Value, new: &Value) -> bool {
-    old.known_equality(new) == Some(true)
+/// As much of a part as names one place.
+pub fn leading_path(part: &[Pick]) -> orogen_value::Path {
+    part.iter().map_while(|pick| if let Pick::One(step) = pick { Some(step.clone()) } else { None }).collect()
 }
 
-/// Null, or the empty value of its type.
-pub fn is_blank(value: &Value) -> bool {
-    value.is_null()
-        || value.len() == Some(0)
-        || value.as_str() == Some("")
-        || value.as_bool() == Some(false)
-        || value.as_i64() == Some(0)
+pub fn same(old: &Value, new: &Value) -> bool {
+    old.known_equality(new) == Some(true)
 }
 
 /// Whether a part differs between two values, or may once it is known.

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use orogen_addr::{InstanceKey, ResourceInstance};
 use orogen_plan::Change;
 use orogen_provider::{Block, Nesting};
-use orogen_value::{Kind, Str, Type, Value};
+use orogen_value::{Kind, Str, Type, Value, json};
 
 /// The attributes that are compared, each with the names of the blocks around it.
 type Mask = BTreeSet<Vec<Str>>;
@@ -42,6 +42,25 @@ impl Kinship {
     }
 }
 
+/// How far a stored object has the arguments of a new one. Strongest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    Exact,
+    /// It also has values for some that are not set, as a provider of the legacy SDK may store.
+    WhereSet,
+}
+
+/// The attribute by which the service knows an object, and its value: `name`, or such as `bucket` or `function_name`.
+pub fn own_name<'v>(type_name: &str, object: &'v Value) -> Option<(String, &'v str)> {
+    let noun = type_name.rsplit('_').next()?;
+    let names = ["name".into(), format!("{noun}_name"), "identifier".into(), format!("{noun}_identifier")];
+    let names = names.into_iter().chain((noun == "bucket").then(|| noun.to_owned()));
+    names
+        .filter_map(|name| Some((object.get(&name)?.as_str()?, name)))
+        .find(|(value, _)| !value.is_empty())
+        .map(|(value, name)| (name, value))
+}
+
 /// The objects of one type that a plan removes.
 #[derive(Default)]
 pub struct Candidates<'p> {
@@ -54,20 +73,28 @@ pub struct Candidates<'p> {
 
 impl<'p> Candidates<'p> {
     /// The one object that `create` would be, given its configuration.
-    pub fn find(&mut self, block: &Block, create: &Change, config: &Value) -> Option<&'p Change> {
+    pub fn find(&mut self, block: &Block, create: &Change, config: &Value) -> Option<(&'p Change, Fit)> {
         let wanted = intended(block, config, &create.after);
         if !wanted.is_wholly_known() {
             return None;
         }
-        // What is left out may be filled in by the provider. At the top, the plan has shown where it is not.
-        let fixed = block.attributes.iter().filter(|(_, attribute)| !attribute.computed && !attribute.write_only);
-        let mut mask: Mask = fixed.map(|(name, _)| vec![name.clone()]).collect();
+        let mut set = Mask::new();
         attributes(block, &wanted, &mut Vec::new(), &mut |path, _, value| {
             if !value.is_null() {
-                mask.insert(path.to_vec());
+                set.insert(path.to_vec());
             }
         });
-        self.look_up(block, create, &wanted, mask)
+        // What is left out may be filled in by the provider. At the top, the plan has shown where it should not be.
+        let fixed = block.attributes.iter().filter(|(_, attribute)| !attribute.computed && !attribute.write_only);
+        let all = fixed.map(|(name, _)| vec![name.clone()]).chain(set.iter().cloned()).collect();
+        if let Some(found) = self.look_up(block, create, &wanted, all) {
+            return Some((found, Fit::Exact));
+        }
+        let is_named = own_name(create.addr.type_name(), config).is_some();
+        if !is_named && config.children().filter(|value| !value.is_blank()).count() < 2 {
+            return None;
+        }
+        Some((self.look_up(block, create, &wanted, set)?, Fit::WhereSet))
     }
 
     /// The same from the plan alone, by the attributes that it knows. With none, the names must be the same.
@@ -153,7 +180,26 @@ fn loose_fingerprint(value: &Value) -> Option<u64> {
             sum(&mut fields.iter().filter_map(|(name, field)| Some(hash((name, loose_fingerprint(field)?)))))
         }
         Kind::Null(_) | Kind::Bool(false) => None,
+        Kind::String(text)
+            if text.trim_start().starts_with('{')
+                && let Ok(document) = json::decode_implied(text) =>
+        {
+            Some(document_fingerprint(&document))
+        }
         _ => (value.as_str() != Some("") && value.as_i64() != Some(0)).then(|| hash(value)),
+    }
+}
+
+/// Services give a JSON document back in another layout and order, and with a lone element in place of its list.
+fn document_fingerprint(document: &Value) -> u64 {
+    match (document.items(), document.fields()) {
+        (Some([only]), _) => document_fingerprint(only),
+        (Some(items), _) => items.iter().map(|item| hash(document_fingerprint(item))).fold(1, u64::wrapping_add),
+        (_, Some(fields)) => {
+            let set = fields.iter().filter(|(_, field)| field.as_str() != Some(""));
+            set.map(|(key, field)| hash((key, document_fingerprint(field)))).fold(2, u64::wrapping_add)
+        }
+        _ => hash(document),
     }
 }
 

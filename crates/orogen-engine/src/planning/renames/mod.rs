@@ -1,9 +1,11 @@
 //! Finds the objects that a plan destroys at one address only to create them at another.
 
 mod likeness;
+mod namesakes;
 mod replay;
 mod transfers;
 
+pub use namesakes::namesake_warnings;
 pub use transfers::transfer_hints;
 
 use foldhash::{HashMap, HashSet};
@@ -12,7 +14,7 @@ use orogen_plan::{Action, Cause, Change, Hint, Plan, Reason};
 use orogen_state::State;
 use orogen_value::Str;
 
-use self::likeness::{Candidates, Kinship};
+use self::likeness::{Candidates, Fit, Kinship};
 use crate::eval::Evaluation;
 use crate::program::Program;
 
@@ -36,7 +38,7 @@ struct Matching<'p> {
 }
 
 /// For each removal, the creates that look like it.
-type Claims<'p> = HashMap<&'p ResourceInstance, (&'p Change, Vec<&'p ResourceInstance>)>;
+type Claims<'p> = HashMap<&'p ResourceInstance, (&'p Change, Vec<(&'p ResourceInstance, Fit)>)>;
 
 pub fn hints(eval: &Evaluation<'_>, stored: &State, plan: &Plan) -> Vec<Hint> {
     let mut candidates: HashMap<Family<'_>, Candidates<'_>> = HashMap::default();
@@ -49,8 +51,9 @@ pub fn hints(eval: &Evaluation<'_>, stored: &State, plan: &Plan) -> Vec<Hint> {
     if candidates.is_empty() {
         return Vec::new();
     }
-    let is_new =
-        |change: &&Change| matches!(change.causes[..], [Cause::NotInState]) && candidates.contains_key(&family(change));
+    let is_new = |change: &&Change| {
+        matches!(change.causes[..], [Cause::NotInState, ..]) && candidates.contains_key(&family(change))
+    };
     let creates: HashMap<_, _> = plan.changes.iter().filter(is_new).map(|change| (&change.addr, change)).collect();
     let mut matching =
         Matching { candidates, open: creates.clone(), pairs: HashMap::default(), taken: HashSet::default() };
@@ -63,7 +66,7 @@ pub fn hints(eval: &Evaluation<'_>, stored: &State, plan: &Plan) -> Vec<Hint> {
         if matching.close_contested(&claims) {
             continue;
         }
-        claims.into_values().for_each(|(old, claimants)| matching.pair(claimants[0], old));
+        claims.into_values().for_each(|(old, claimants)| matching.pair(claimants[0].0, old));
         if !pair_within_modules(eval, &mut matching, &creates) {
             break;
         }
@@ -91,8 +94,8 @@ fn claims<'p>(eval: &Evaluation<'_>, stored: &State, plan: &'p Plan, matching: &
             return matching.pairs.get(&change.addr).map(|old| old.before.clone());
         }
         let old = matching.candidates.get_mut(&family(change))?.find(instance.schema(), change, &config()?);
-        let old = old.filter(|old| !matching.taken.contains(&old.addr))?;
-        claims.entry(&old.addr).or_insert((old, Vec::new())).1.push(&change.addr);
+        let (old, fit) = old.filter(|(old, _)| !matching.taken.contains(&old.addr))?;
+        claims.entry(&old.addr).or_insert((old, Vec::new())).1.push((&change.addr, fit));
         Some(old.before.clone())
     });
     claims
@@ -141,12 +144,13 @@ impl<'p> Matching<'p> {
         self.taken.insert(&old.addr);
     }
 
-    /// Rules out the creates that share a claim, except one whose address is closer than the others'. True if any do.
+    /// Rules out the creates that share a claim, except one that is closer than the others'. True if any do.
     fn close_contested(&mut self, claims: &Claims<'p>) -> bool {
         let before = self.open.len();
         for (old, claimants) in claims.values().filter(|(_, claimants)| claimants.len() > 1) {
-            let mut ranked: Vec<_> = claimants.iter().map(|new| (Kinship::between(&old.addr, new), *new)).collect();
-            ranked.sort_by_key(|(kinship, _)| *kinship);
+            let mut ranked: Vec<_> =
+                claimants.iter().map(|&(new, fit)| ((fit, Kinship::between(&old.addr, new)), new)).collect();
+            ranked.sort_by_key(|(closeness, _)| *closeness);
             let winners = usize::from(ranked[0].0 < ranked[1].0);
             ranked[winners..].iter().for_each(|(_, loser)| _ = self.open.remove(loser));
         }

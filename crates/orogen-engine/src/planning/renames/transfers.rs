@@ -22,7 +22,7 @@ pub fn transfer_hints(plans: &Plans<'_>) -> Vec<(usize, Hint)> {
                     candidates.entry(change.addr.type_name()).or_default().changes.push(change);
                     owners.insert(std::ptr::from_ref(change), position);
                 }
-                (Action::Create, [Cause::NotInState]) => creates.push((position, change)),
+                (Action::Create, [Cause::NotInState, ..]) => creates.push((position, change)),
                 _ => {}
             }
         }

@@ -125,6 +125,8 @@ stored_enum! {
         WaitsFor { addr: ResourceInstance },
         Check,
         Upstream { root: Str },
+        Declared { from: Vec<u32> },
+        Unedited { name: Str, place: Option<Place>, forces_replacement: bool },
     }
 }
 
@@ -134,6 +136,32 @@ stored_struct! {
         place: Option<Place>,
         kind: LinkKind,
         from: Vec<u32>,
+        #[serde(default)]
+        edit: Option<Edit>,
+        #[serde(default)]
+        rank: u32,
+        #[serde(default)]
+        name: String,
+    }
+}
+
+stored_enum! {
+    Edit for crate::Edit {
+        Changed,
+        Added,
+        Removed,
+        Upgraded,
+    }
+}
+
+stored_struct! {
+    Remark for crate::Remark {
+        is_error: bool,
+        summary: String,
+        detail: String,
+        place: Option<Place>,
+        address: Option<String>,
+        spans_roots: bool,
     }
 }
 

@@ -1,4 +1,4 @@
-//! The stored types that formats 1 and 2 share. Format 1 rests on the names of their fields, format 2 on the order of
+//! The stored types that all formats share. Format 1 rests on the names of their fields, the others on the order of
 //! their fields, and both on the names of their variants. A field with a default is one that early plans lack.
 
 mod addresses;

@@ -18,6 +18,10 @@ stored_struct! {
         defaulted: Vec<Str>,
         #[serde(default)]
         is_new_file: bool,
+        #[serde(default)]
+        recipes: BTreeMap<String, u64>,
+        #[serde(default)]
+        stored_otherwise: Option<Vec<(super::ResourceInstance, Option<u32>)>>,
     }
 }
 

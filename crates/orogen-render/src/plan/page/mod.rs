@@ -8,10 +8,11 @@ use orogen_addr::Dialect;
 use orogen_plan::{Change, Plans, RootPlan};
 
 use super::change::{ChangeWriter, subject};
-use super::html::{html, push_html};
-use super::is_shown;
+use super::html::{html, html_line, push_html};
+use super::overview::whereabouts;
 use super::overview::{Impact, NOT_PLANNED, appendices, by_module, document_style, headline, root_verdict};
 use super::pending::{self, PENDING_TITLE};
+use super::remarks::remarks;
 use super::summary::note;
 use crate::style::{Style, put};
 use crate::styled::StyledText;
@@ -28,7 +29,25 @@ pub fn plan_html<'a>(plans: impl Into<Plans<'a>>, style: &Style) -> String {
     let headline = headline(&plans, Dialect::OpenTofu);
     let timestamp = plans.all().map(|plan| plan.timestamp.as_str()).min().unwrap_or_default();
     let mut out = format!("{HEAD}<title>{headline}</title>\n<style>\n{}</style>\n", include_str!("page.css"));
-    put!(out, "<header><h1>{headline}</h1><p>Planned by {} at {}</p></header>\n", style.product, html(timestamp));
+    let place =
+        plans.single().and_then(|plan| whereabouts(plan, true)).map(|it| format!(" in {it}")).unwrap_or_default();
+    put!(
+        out,
+        "<header><h1>{headline}</h1><p>Planned by {} at {}{place}</p></header>\n",
+        style.product,
+        html(timestamp)
+    );
+    list_causes(&mut out, &plans);
+    let mut warnings = StyledText::new(style);
+    for text in remarks(&plans, style) {
+        if !warnings.is_empty() {
+            warnings.push('\n');
+        }
+        warnings.append(text.whole());
+    }
+    if !warnings.is_empty() {
+        section(&mut out, if plans.errored() { "Errors and warnings" } else { "Warnings" }, &warnings);
+    }
     if plans.single().is_none() {
         list_roots(&mut out, &plans);
     }
@@ -38,7 +57,7 @@ pub fn plan_html<'a>(plans: impl Into<Plans<'a>>, style: &Style) -> String {
         }
     }
     picture::write(&mut out, &plans);
-    filters(&mut out, plans.all().flat_map(|plan| &plan.changes).filter(|change| is_shown(change)));
+    filters(&mut out, plans.all().flat_map(|plan| &plan.changes).filter(|change| change.is_shown()));
     out.push_str("<main>\n");
     for root in &plans.roots {
         let mut writer = ChangeWriter::new(root.plan, style);
@@ -57,6 +76,14 @@ pub fn plan_html<'a>(plans: impl Into<Plans<'a>>, style: &Style) -> String {
 
 fn titled(root: &RootPlan, title: &str) -> String {
     if root.name.is_empty() { title.to_owned() } else { format!("{}: {title}", root.name) }
+}
+
+fn list_causes(out: &mut String, plans: &Plans) {
+    let item = |(cause, effects): (String, String)| format!("<li><code>{}</code> {effects}</li>\n", html_line(&cause));
+    let items: String = crate::RootCauses::of(plans).lines().map(item).collect();
+    if !items.is_empty() {
+        put!(out, "<section id=why><h2>Why</h2><ul>\n{items}</ul></section>\n");
+    }
 }
 
 fn list_roots(out: &mut String, plans: &Plans) {

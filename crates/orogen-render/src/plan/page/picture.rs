@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use orogen_plan::{Cause, LinkId, LinkKind, Plans, RootPlan};
 
 use crate::plan::html::html;
-use crate::plan::is_shown;
+use crate::plan::notes::{Notes, UpstreamOutput};
 use crate::plan::overview::Impact;
-use crate::plan::why::{Notes, UpstreamOutput};
 use crate::style::{counted, put};
 
 const MAX_BOXES: usize = 200;
@@ -88,7 +87,7 @@ fn collect(plans: &Plans) -> BTreeMap<String, Item> {
     // Downstream first, since an output has a box only if another root reads it.
     for root in plans.roots.iter().rev() {
         let mut notes = Notes::new(root.plan);
-        for change in root.plan.changes.iter().filter(|change| is_shown(change)) {
+        for change in root.plan.changes.iter().filter(|change| change.is_shown()) {
             let causes = change.causes.iter().filter_map(|cause| source(root, cause, &mut notes)).collect();
             let (item, impact) = (link(&mut items, root.qualify(change.addr.config()), causes), Impact::of(change));
             item.impact = Some(item.impact.map_or(impact, |other| other.min(impact)));
@@ -116,7 +115,9 @@ fn link(items: &mut BTreeMap<String, Item>, name: String, mut causes: Vec<String
 
 fn source(root: &RootPlan, cause: &Cause, notes: &mut Notes) -> Option<String> {
     match cause {
-        Cause::Argument { from, .. } | Cause::NotConfigured { from, .. } => origin(root, from, notes),
+        Cause::Argument { from, .. } | Cause::NotConfigured { from, .. } | Cause::Declared { from } => {
+            origin(root, from, notes)
+        }
         Cause::TriggeredBy { addr, .. } | Cause::WaitsFor { addr } => Some(root.qualify(addr.config())),
         _ => None,
     }

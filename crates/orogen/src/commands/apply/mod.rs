@@ -1,12 +1,13 @@
 //! `orogen apply`, and the two commands that are special cases of it: `destroy` and `refresh`.
 
 mod roots;
+mod same_as;
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use orogen_plan::{Observer, Plan, PlanMode};
-use orogen_project::{ApplyOptions, Locked, PlanOptions, Purpose, Review, Root, SavedRoots, Verdict};
+use orogen_project::{ApplyOptions, Locked, PlanOptions, Planned, Purpose, Review, Root, SavedRoots, Verdict};
 use orogen_render::Tally;
 use orogen_state::DEFAULT_WORKSPACE;
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -27,6 +28,9 @@ pub struct Apply {
     /// A file from `plan -out`
     #[arg(value_name = "PLAN")]
     saved: Option<PathBuf>,
+    /// Plan afresh, and apply without asking only if the changes are those of the saved plan FILE
+    #[arg(long, value_name = "FILE")]
+    same_as: Option<PathBuf>,
     #[command(flatten)]
     flags: ApplyFlags,
 }
@@ -43,6 +47,9 @@ struct ApplyFlags {
     /// Do not ask for approval
     #[arg(long)]
     auto_approve: bool,
+    /// Show one line for each change instead of its diff
+    #[arg(long)]
+    summary: bool,
     /// Let a destroy succeed although it leaves the objects whose lifecycle says `destroy = false`
     #[arg(long)]
     suppress_forget_errors: bool,
@@ -66,6 +73,11 @@ pub struct Refresh {
 impl Run for Apply {
     fn run(self, context: &Context) -> Outcome {
         let flags = &self.flags;
+        match (&self.same_as, &self.saved) {
+            (Some(_), Some(_)) => return Err(error("Incompatible options", "Give either a saved plan or -same-as.")),
+            (Some(approved), None) => return flags.apply_if_same(context, approved),
+            (None, _) => {}
+        }
         let Some(path) = &self.saved else {
             return flags.plan_and_apply(context, "apply", |planning| planning.options(&context.env));
         };
@@ -141,12 +153,7 @@ impl ApplyFlags {
         }
         let is_destroy = options.mode == PlanMode::Destroy;
         let mut locked = root.lock(Purpose::Apply(options.mode))?;
-        let mut review = TerminalReview {
-            ui,
-            workspace: root.workspace(),
-            auto_approve: self.auto_approve,
-            tally: Tally::default(),
-        };
+        let mut review = TerminalReview { ui, workspace: root.workspace(), flags: self, tally: Tally::default() };
         match locked.plan_and_apply(options, &self.options(), &mut review)? {
             Verdict::Applied => conclude(ui, locked, &review.tally, is_destroy),
             Verdict::Declined => declined(ui, is_destroy),
@@ -162,25 +169,34 @@ impl ApplyFlags {
 
     fn apply_saved(&self, context: &Context, root: &Root, path: &Path) -> Outcome {
         let ui = &context.ui;
-        let (mut locked, planned) = root.resume(root.read_plan(path)?)?;
-        let (plan, mut tally) = (&planned.plan, Tally::default());
-        ui.print(orogen_render::pending_list(plan, &ui.style()));
+        let (locked, planned) = root.resume(root.read_plan(path)?)?;
+        let (plan, style) = (&planned.plan, ui.style());
+        ui.print(if self.summary {
+            orogen_render::plan_summary(plan, &style)
+        } else {
+            orogen_render::pending_list(plan, &style)
+        });
+        ui.json(|stream| stream.planned_changes(plan));
+        self.apply_one_round(context, locked, planned, false)
+    }
+
+    fn apply_one_round(&self, context: &Context, mut locked: Locked, planned: Planned, destroy: bool) -> Outcome {
+        let (ui, plan, mut tally) = (&context.ui, &planned.plan, Tally::default());
         // While there is still time to interrupt.
         ui.report(Diagnostics::new());
-        ui.json(|stream| stream.planned_changes(plan));
         locked.apply(&planned, &self.options(), &mut ui.observer(Some(plan)).counting(&mut tally))?;
         if !plan.deferred.is_empty() {
             warn_of_deferred(ui);
         }
         context.runtime.discard(planned);
-        conclude(ui, locked, &tally, false)
+        conclude(ui, locked, &tally, destroy)
     }
 }
 
 struct TerminalReview<'a> {
     ui: &'a Ui,
     workspace: &'a str,
-    auto_approve: bool,
+    flags: &'a ApplyFlags,
     /// Of all the rounds.
     tally: Tally,
 }
@@ -194,11 +210,11 @@ impl Review for TerminalReview<'_> {
     }
 
     fn show(&mut self, plan: &Plan) {
-        self.ui.show_plan(plan, false);
+        self.ui.show_plan(plan, self.flags.summary);
     }
 
     fn needs_approval(&self) -> bool {
-        !self.auto_approve
+        !self.flags.auto_approve
     }
 
     fn approve(&mut self, plan: &Plan) -> Fallible<bool> {

@@ -1,7 +1,9 @@
 //! `apply` and `destroy` on many roots.
 
 use orogen_plan::{Observer, Plan, PlanMode, Plans};
-use orogen_project::{Account, Fate, LockedRoots, PlanOptions, Purpose, RootsReview, SavedRoots, Verdict, Watcher};
+use orogen_project::{
+    Account, Fate, LockedRoots, PlanOptions, PlannedRoots, Purpose, RootsReview, SavedRoots, Verdict, Watcher,
+};
 use orogen_render::Tally;
 use orogen_syntax::Diagnostics;
 use serde_json::json;
@@ -23,7 +25,7 @@ impl ApplyFlags {
         self.require_a_way_to_approve()?;
         let (mut locked, is_destroy) =
             (roots.lock(Purpose::Apply(options.common.mode))?, options.common.mode == PlanMode::Destroy);
-        let review = TerminalReview { ui, view: RootsView::new(ui), auto_approve: self.auto_approve };
+        let review = TerminalReview { ui, view: RootsView::new(ui), flags: self };
         match locked.plan_and_apply(options, &self.options(), &review)? {
             (Verdict::Applied, account) => conclude(ui, &review.view, locked, account, is_destroy),
             (Verdict::Declined, _) => declined(ui, is_destroy),
@@ -37,25 +39,39 @@ impl ApplyFlags {
         }
         let (ui, roots) = (&*context.ui, self.common.open_all(context, &self.roots)?);
         saved.pending_warnings(ui.style().program).into_iter().for_each(|warning| ui.warn(warning));
-        let ((mut locked, planned), view) = (roots.resume(saved)?, RootsView::new(ui));
-        // While there is still time to interrupt.
-        ui.report(Diagnostics::new());
+        let (locked, planned) = roots.resume(saved)?;
         let plans = planned.plans();
+        if self.summary {
+            ui.print(orogen_render::plan_summary(&plans, &ui.style()));
+        }
         for root in &plans.roots {
             ui.json_for(root.name, |stream| stream.planned_changes(root.plan));
         }
-        let account = locked.apply(&planned, &self.options(), &view)?;
-        if plans.has_deferred() {
+        self.apply_one_round_of_all(ui, locked, &planned, false)
+    }
+
+    pub(super) fn apply_one_round_of_all(
+        &self,
+        ui: &Ui,
+        mut locked: LockedRoots,
+        planned: &PlannedRoots,
+        destroy: bool,
+    ) -> Outcome {
+        // While there is still time to interrupt.
+        ui.report(Diagnostics::new());
+        let view = RootsView::new(ui);
+        let account = locked.apply(planned, &self.options(), &view)?;
+        if planned.plans().has_deferred() {
             warn_of_deferred(ui);
         }
-        conclude(ui, &view, locked, account, false)
+        conclude(ui, &view, locked, account, destroy)
     }
 }
 
 struct TerminalReview<'a> {
     ui: &'a Ui,
     view: RootsView<'a>,
-    auto_approve: bool,
+    flags: &'a ApplyFlags,
 }
 
 impl Watcher for TerminalReview<'_> {
@@ -66,12 +82,12 @@ impl Watcher for TerminalReview<'_> {
 
 impl RootsReview for TerminalReview<'_> {
     fn show(&self, plans: &Plans) {
-        self.view.show_plans(plans, false);
+        self.view.show_plans(plans, self.flags.summary);
         self.ui.flush();
     }
 
     fn needs_approval(&self) -> bool {
-        !self.auto_approve
+        !self.flags.auto_approve
     }
 
     fn approve(&self, plans: &Plans) -> Fallible<bool> {
@@ -89,6 +105,7 @@ fn conclude(ui: &Ui, view: &RootsView, locked: LockedRoots, account: Account, de
     errors.collect(locked.unlock());
     let has_failed = errors.has_errors();
     ui.report(errors);
+    fates.iter().for_each(|(root, _)| ui.give_account(root));
     let (width, mut total) = (fates.iter().map(|(root, _)| root.chars().count()).max().unwrap_or(0), Tally::default());
     ui.line("");
     for (root, fate) in &fates {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use clap::Args;
-use orogen_addr::{AbsResource, InstanceKey, Target};
+use orogen_addr::{AbsResource, InstanceKey, Pattern};
 use orogen_project::{Root, RootOptions, require_stored};
 use orogen_state::InstanceState;
 use serde_json::json;
@@ -17,7 +17,7 @@ use crate::outcome::{Exit, Fallible, OrError, Outcome, error};
 
 #[derive(Args)]
 struct Filter {
-    /// Only the instances in these modules, resources or instances
+    /// Only the instances in these modules, resources or instances; * matches within a name or any key
     #[arg(value_name = "ADDRESS")]
     addresses: Vec<String>,
     /// Only the instances whose id attribute is ID
@@ -34,7 +34,7 @@ impl Filter {
         root: &Root,
         mut visit: impl FnMut(&AbsResource, &InstanceKey, &InstanceState),
     ) -> Fallible<()> {
-        let targets: Vec<Target> = parse_addresses(&self.addresses)?;
+        let patterns: Vec<Pattern> = parse_addresses(&self.addresses)?;
         let state = require_stored(root.read_state()?)?.into_state();
         let id = self.id.as_ref().filter(|id| !id.is_empty());
         let mut offer = |addr: &AbsResource, key: &InstanceKey, instance: &InstanceState| {
@@ -42,12 +42,20 @@ impl Filter {
                 visit(addr, key, instance);
             }
         };
-        if targets.is_empty() {
+        if patterns.is_empty() {
             for (addr, resource) in &state.resources {
                 resource.instances.iter().for_each(|(key, instance)| offer(addr, key, instance));
             }
         }
-        for target in &targets {
+        for pattern in &patterns {
+            if pattern.is_wild() {
+                let matching = state.instances().filter(|(addr, ..)| pattern.matches(addr));
+                if matching.map(|(addr, _, instance)| offer(&addr.resource, &addr.key, instance)).count() == 0 {
+                    return Err(error("Unknown address", format!("Nothing in the state matches {pattern}.")));
+                }
+                continue;
+            }
+            let target = pattern.target();
             let selected =
                 state.select(target).map(|(addr, instance)| offer(&addr.resource, &addr.key, instance)).count();
             if selected == 0 && !state.resources.keys().any(|addr| target.contains_resource(addr)) {

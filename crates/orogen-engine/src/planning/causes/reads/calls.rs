@@ -1,5 +1,6 @@
 //! The functions that pass on a part of an argument, or read something besides their arguments.
 
+use orogen_expr::{FileAspect, FileQuery};
 use orogen_plan::Place;
 use orogen_syntax::{Call, Expr};
 use orogen_value::{PathStep, Str};
@@ -45,11 +46,22 @@ impl Reading<'_, '_> {
             ("tomap" | "sensitive" | "nonsensitive" | "coalesce", args) => args.iter().for_each(|e| self.expr(e, part)),
             (name, args) => {
                 if is_volatile(name) || name.starts_with("file") || name == "templatefile" {
-                    self.sources.push(Source::Function(call.name.clone(), Place::from(&call.name_span)));
+                    let file = if is_volatile(name) { None } else { self.file_of(call) };
+                    self.sources.push(Source::Function(call.name.clone(), Place::from(&call.name_span), file));
                 }
                 args.iter().for_each(|argument| self.expr(argument, &[]));
             }
         }
+    }
+
+    fn file_of(&mut self, call: &Call) -> Option<FileQuery> {
+        let (aspect, count) = match call.name.as_str() {
+            "fileset" => (FileAspect::Listing, 2),
+            "fileexists" => (FileAspect::Existence, 1),
+            _ => (FileAspect::Content, 1),
+        };
+        let naming: Option<Vec<_>> = call.args.iter().take(count).map(|argument| self.value(argument)).collect();
+        FileQuery::of_call(aspect, &naming?)
     }
 
     /// Which of several lists holds an element of them all, and where.

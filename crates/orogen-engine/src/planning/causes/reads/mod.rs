@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use orogen_addr::{InstanceKey, Reference, Subject};
-use orogen_config::{BlockGroup, TypedBody};
+use orogen_config::{BlockGroup, ModuleId, TypedBody};
+use orogen_expr::FileQuery;
 use orogen_plan::{FrameId, Group, Place};
 use orogen_syntax::{Expr, ExprKind, ObjectItem, Step, Traversal};
 use orogen_value::{PathStep, Str, Type, Value, convert};
@@ -31,8 +32,12 @@ pub enum Source {
     Value(Group, Part),
     /// A part of a block's `count`, `for_each` or `enabled`.
     Repetition(Group, Part),
-    /// A call of a function whose result does not follow from its arguments.
-    Function(Str, Place),
+    /// A call of a function whose result does not follow from its arguments, with the file that it reads if that is no secret.
+    Function(Str, Place, Option<FileQuery>),
+    /// An argument of a resource that is known to be edited.
+    Setting(Group, Str, Option<Place>),
+    /// The call that brings other code for this module than it did.
+    Upgrade(ModuleId),
 }
 
 /// Identifies an expression of the configuration, which outlives every use.

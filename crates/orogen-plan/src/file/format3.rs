@@ -1,4 +1,4 @@
-//! Format 2. Every number that stands for a module or a block is an index into the plan's own list of addresses.
+//! Formats 2 and 3. Every number that stands for a module or a block is an index into the plan's own list of addresses.
 
 use std::collections::BTreeMap;
 
@@ -37,6 +37,12 @@ struct Plan {
     files: parts::FilesRead,
     pending: Vec<parts::Pending>,
     errored: bool,
+    #[serde(default)]
+    fingerprints: Option<String>,
+    #[serde(default)]
+    remarks: Vec<parts::Remark>,
+    #[serde(default)]
+    directory: String,
 }
 
 stored_struct! {
@@ -105,12 +111,16 @@ impl File {
             files: Stores::store(&plan.files),
             pending: Stores::store(&plan.pending),
             errored: plan.errored,
+            fingerprints: plan.fingerprints.clone(),
+            remarks: Stores::store(&plan.remarks),
+            directory: plan.directory.clone(),
         };
         Ok(Self(Stores::store(origin), stored))
     }
 
     pub fn restore(self) -> Restored<(crate::Plan, crate::Origin)> {
         let Self(origin, stored) = self;
+        let origin: crate::Origin = origin.restore()?;
         let plan = crate::Plan {
             mode: stored.mode.restore()?,
             changes: stored.changes.restore()?,
@@ -136,7 +146,11 @@ impl File {
             files: stored.files.restore()?,
             pending: stored.pending.restore()?,
             errored: stored.errored,
+            fingerprints: stored.fingerprints,
+            remarks: stored.remarks.restore()?,
+            directory: stored.directory,
+            workspace: origin.workspace.clone(),
         };
-        Ok((plan, origin.restore()?))
+        Ok((plan, origin))
     }
 }

@@ -12,6 +12,8 @@ use super::pending::shell_word;
 use crate::escape::inert;
 use crate::style::Style;
 
+const DRIFTED: &str = "was changed outside the configuration";
+
 pub(super) struct Notes<'a> {
     plan: &'a Plan,
     /// For each link followed so far, where it leads.
@@ -20,7 +22,7 @@ pub(super) struct Notes<'a> {
 }
 
 /// What a link reads of another root in the same run.
-pub(super) struct UpstreamOutput<'a> {
+pub(crate) struct UpstreamOutput<'a> {
     pub root: &'a str,
     /// `None` if it reads them all.
     pub name: Option<&'a str>,
@@ -59,7 +61,34 @@ impl<'a> Notes<'a> {
             }
             _ => None,
         });
-        main.into_iter().chain(order).reduce(|main, order| format!("{main}; {order}"))
+        let says_drift = main.as_ref().is_some_and(|main| main.ends_with(DRIFTED));
+        let undoing =
+            (!says_drift && self.undoes_drift(change)).then(|| "this undoes a change made outside".to_owned());
+        main.into_iter().chain(undoing).chain(order).reduce(|first, second| format!("{first}; {second}"))
+    }
+
+    fn undoes_drift(&self, change: &Change) -> bool {
+        self.plan.outside_change_of(change).is_some_and(|outside| !outside.undone.is_empty())
+    }
+
+    /// What a view with one line for each change must not leave out.
+    pub fn alerts(&self, change: &Change) -> Vec<String> {
+        let mut alerts = Vec::new();
+        if self.undoes_drift(change) {
+            alerts.push("undoes a change made outside".into());
+        }
+        if change.causes.iter().any(|cause| matches!(cause, Cause::Vanished)) {
+            alerts.push("it has vanished".into());
+        }
+        match self.hints.get(&change.addr) {
+            _ if change.deposed.is_some() => {}
+            Some(Hint::Rename { to, .. }) => alerts.push(format!("looks like a rename to {to}")),
+            Some(Hint::Transfer { to_root, to, .. }) => {
+                alerts.push(format!("looks like a move to {}:{to}", inert(to_root)))
+            }
+            None => {}
+        }
+        alerts
     }
 
     fn clause(&mut self, cause: &Cause) -> Option<String> {
@@ -80,7 +109,7 @@ impl<'a> Notes<'a> {
                     LinkKind::Value | LinkKind::Input { .. } => None,
                 }
             }
-            Cause::Drift { name, .. } => Some(format!("{name} was changed outside the configuration")),
+            Cause::Drift { name, .. } => Some(format!("{name} {DRIFTED}")),
             Cause::Vanished => Some("the object no longer exists".into()),
             Cause::TriggeredBy { addr, .. } => Some(format!("triggered by {}", self.fate(addr))),
             Cause::WaitsFor { addr } => Some(match self.plan.changes_of(addr).first().and_then(Change::upstream) {

@@ -1,5 +1,7 @@
 //! `orogen console`
 
+mod completion;
+
 use std::io::{self, BufRead, BufReader, IsTerminal};
 use std::sync::Arc;
 
@@ -11,6 +13,7 @@ use orogen_project::RootOptions;
 use orogen_syntax::{SourceFile, parse_expression};
 use rustyline::error::ReadlineError;
 
+use self::completion::Names;
 use crate::command::Run;
 use crate::context::Context;
 use crate::flags::{LockFlags, StateFlag, VariableFlags};
@@ -18,11 +21,12 @@ use crate::outcome::{Exit, Fallible, OrError, Outcome};
 use crate::ui::{JsonFlags, Ui};
 
 const HELP: &str = "Type an expression to see its value, such as var.region or cidrsubnet(\"10.0.0.0/16\", 8, 2).
-An open bracket or a final backslash continues it on the next line. Type exit or press Control-D to leave.";
+An open bracket or a final backslash continues it on the next line. Tab completes names.
+With -scope=module.NAME, the console looks inside that module. Type exit or press Control-D to leave.";
 
 /// Evaluates expressions against the configuration and the state, and changes neither.
 ///
-/// On a terminal it has line editing and history. Otherwise it reads standard input, and stops at the first error.
+/// On a terminal it has line editing, history and completion. Otherwise it reads standard input, and stops at the first error.
 #[derive(Args)]
 pub struct Console {
     /// Make a plan first, and give resources their planned values
@@ -52,8 +56,10 @@ impl Run for Console {
         ui.allow_input(interactive);
         // Terraform prints only the last result of piped input, and scripts rely on that.
         let last_only = root.dialect() == Dialect::Terraform;
+        let config = root.config()?;
+        let declared = config.find(&module.path()).map(|id| &*config.modules[id].module);
         let (result, diagnostics) = root.with_scope(&module, self.plan, |scope| {
-            if interactive { converse(ui, scope) } else { read_piped(ui, scope, last_only) }
+            if interactive { converse(ui, Names { scope, module: declared }) } else { read_piped(ui, scope, last_only) }
         })?;
         // A value that failed is unknown in the console, and spoils no other.
         ui.data();
@@ -80,8 +86,11 @@ fn read_piped(ui: &Ui, scope: &dyn Scope, last_only: bool) -> Fallible<()> {
     Ok(())
 }
 
-fn converse(ui: &Ui, scope: &dyn Scope) -> Fallible<()> {
-    let mut editor = rustyline::DefaultEditor::new().or_error("Cannot use the terminal")?;
+fn converse(ui: &Ui, names: Names<'_>) -> Fallible<()> {
+    let settings = rustyline::Config::builder().completion_type(rustyline::CompletionType::List).build();
+    let editor = rustyline::Editor::<_, rustyline::history::DefaultHistory>::with_config(settings);
+    let (mut editor, scope) = (editor.or_error("Cannot use the terminal")?, names.scope);
+    editor.set_helper(Some(names));
     let mut entry = Entry::default();
     loop {
         let line = match editor.readline(if entry.is_empty() { "> " } else { ". " }) {
