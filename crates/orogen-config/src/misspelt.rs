@@ -2,13 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use orogen_syntax::{Diagnostic, Expr, Span, did_you_mean};
+use orogen_syntax::{Diagnostic, Expr, Span};
 use orogen_value::{Str, Type, Value};
 
 use crate::Variable;
-
-/// Shorter names are all close to one another.
-const SHORTEST_NAME: usize = 4;
 
 impl Variable {
     /// `given` is written at `place`. If that is the module argument `written`, loading has warned of what it spells out.
@@ -42,10 +39,13 @@ fn collect<'a>(value: &'a Value, ty: &'a Type, found: &mut BTreeSet<(&'a Str, &'
             for (name, field) in value.fields().unwrap_or_default() {
                 if let Some(inner) = object.get(name) {
                     collect(field, inner, found);
-                } else if name.len() >= SHORTEST_NAME {
+                } else if object.iter().any(|(name, _)| object.is_optional(name)) {
                     let names = object.iter().map(|(name, _)| name);
                     let unset = names.filter(|name| object.is_optional(name) && value.get(name).is_none());
-                    found.extend(did_you_mean(name, unset).map(|meant| (name, meant)));
+                    let edits = unset.map(|meant| (strsim::osa_distance(name, meant), meant.as_str())).min();
+                    // Very short names are all close to one another.
+                    let is_near = |(edits, meant): &(usize, &str)| *edits <= (name.len().max(meant.len()) + 1) / 4;
+                    found.extend(edits.filter(is_near).map(|(_, meant)| (name, meant)));
                 }
             }
         }

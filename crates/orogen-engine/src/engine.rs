@@ -113,11 +113,6 @@ impl Engine {
         }
     }
 
-    /// For comparing a plan that this engine made with another.
-    pub fn recipes(&self, plan: &Plan) -> orogen_plan::Recipes {
-        crate::fingerprints::recipes(self.0.parts().program, plan)
-    }
-
     /// The root variables on which some object that the plan creates or updates depends.
     pub fn variables_behind_changes(&self, plan: &Plan) -> BTreeSet<Str> {
         let program = self.0.parts().program;

@@ -188,6 +188,8 @@ impl<'r> Source for Reader<'_, 'r> {
 }
 
 impl<'r> Walk for Reader<'_, 'r> {
+    const NAME: &'static str = "import";
+
     type Work = Instance<'r>;
 
     fn start(&self, node: NodeId) -> Outcome<Vec<Instance<'r>>> {

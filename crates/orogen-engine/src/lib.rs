@@ -24,6 +24,9 @@ mod walk;
 pub use engine::{Engine, Inspector};
 pub use graph::Adjacency;
 pub use harness::{Harness, Harnessed};
-pub use options::{BlockGraph, Host, ImportRequest, Inputs, PlanOptions, PlannedOutputs, Upstream};
+pub use options::{
+    BlockGraph, Durations, Host, ImportRequest, Inputs, Parallelism, PlanOptions, PlannedOutputs, Upstream,
+    duration_key,
+};
 pub use planning::transfer_hints;
 pub use survey::{RemoteRead, Survey, has_remote_states};

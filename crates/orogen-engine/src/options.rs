@@ -20,13 +20,48 @@ pub struct Host {
     /// What the file functions read, and the directories behind `path.cwd` and `abspath`.
     pub files: Files,
     pub workspace: String,
-    /// The most provider calls and provisioners that run at once.
-    pub parallelism: usize,
+    pub parallelism: Parallelism,
+    pub durations: Arc<Durations>,
+    /// Where to note every wait, with the name of the root if there are many.
+    pub timings: Option<(Arc<orogen_plan::timings::Timings>, String)>,
     pub cancel: Cancel,
     /// A sensitive value does not suppress the output of a provisioner or an action.
     pub show_sensitive: bool,
     /// Set when other roots are planned in the same run.
     pub upstream: Option<Arc<dyn Upstream>>,
+}
+
+/// The most provider calls and provisioners that run at once.
+#[derive(Clone, Debug, Default)]
+pub struct Parallelism {
+    /// In all. Without it, the providers that have no limit share ten, and the rest follows from the limits.
+    pub total: Option<usize>,
+    /// By a provider's name in the root module, its type or its source address. Its configurations share the limit.
+    pub by_provider: BTreeMap<String, usize>,
+}
+
+impl Parallelism {
+    const DEFAULT: usize = 10;
+
+    /// The limit of all the work that has none of its own.
+    pub fn shared(&self) -> usize {
+        self.total.unwrap_or(Self::DEFAULT)
+    }
+
+    /// Unless it is given, every provider can be at its limit and still leave room for the others.
+    pub fn in_all(&self) -> usize {
+        match self.by_provider.values().fold(0, |sum: usize, limit| sum.saturating_add(*limit)) {
+            sum if sum < Self::DEFAULT => self.shared(),
+            sum => self.total.unwrap_or(sum.saturating_add(Self::DEFAULT)),
+        }
+    }
+}
+
+/// How many milliseconds earlier operations took, by [`duration_key`].
+pub type Durations = BTreeMap<String, u64>;
+
+pub fn duration_key(type_name: &str, operation: orogen_plan::Operation) -> String {
+    format!("{type_name} {operation:?}").to_lowercase()
 }
 
 /// The plans of the other roots in a run.
@@ -75,9 +110,13 @@ pub struct PlanOptions {
     /// `-generate-config-out`: an import needs no resource block.
     pub generate_config: bool,
     pub allow_deferral: bool,
+    /// The plan gets its recipes, without which it is the same as no other. Ask for them if it is to be saved.
+    pub with_recipes: bool,
+    /// An instance waits only for the instances that it reads by their keys.
+    pub by_instance: bool,
     /// `-invoke`: the addresses of actions to run, as written; nothing else is planned.
     pub invoke: Vec<String>,
-    /// For the clean-up of a test: `prevent_destroy` guards no object that is to go.
+    /// For the clean-up of a test, and for a plan that is never applied: `prevent_destroy` guards nothing.
     pub ignore_prevent_destroy: bool,
     /// Those that the state holds, by which causes are known for certain. A `Locked` fills them in.
     pub fingerprints: String,

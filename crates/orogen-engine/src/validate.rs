@@ -75,6 +75,8 @@ fn check_callers(eval: &Evaluation<'_>) -> Outcome {
 }
 
 impl Walk for Validator<'_, '_> {
+    const NAME: &'static str = "validate";
+
     type Work = Review;
 
     fn start(&self, id: NodeId) -> Outcome<Vec<Review>> {

@@ -46,6 +46,7 @@ impl Environment {
 #[derive(Default)]
 pub struct Caches {
     pub(crate) templates: Cache<Expr>,
+    pub(crate) suggestions: orogen_syntax::Suggestions,
     pub(crate) regexes: Cache<Arc<Pattern>>,
 }
 

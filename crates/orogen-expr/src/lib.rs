@@ -13,7 +13,7 @@ mod type_constraint;
 
 pub use console::console_format;
 pub use environment::{Caches, Environment};
-pub use eval::{evaluate, evaluate_constant};
+pub use eval::{Memo, evaluate, evaluate_constant};
 pub use file_query::{FileAspect, FileQuery};
 pub use functions::{ParameterSignature, Signature, decode_yaml, provider_signatures, signatures};
 pub use scope::{Bindings, ExternalError, ExternalFunction, ExternalParam, Scope};

@@ -16,6 +16,11 @@ pub trait Scope {
 
     fn environment(&self) -> &Environment;
 
+    /// Where to keep costly results for other evaluations of the same expression.
+    fn memo(&self) -> Option<&crate::Memo> {
+        None
+    }
+
     /// Called just before a function reads from the disk, with the marks that the path may have.
     fn note_file(&self, _query: FileQuery, _marks: Marks) {}
 
@@ -82,6 +87,10 @@ impl Scope for Bindings<'_> {
 
     fn environment(&self) -> &Environment {
         self.parent.environment()
+    }
+
+    fn memo(&self) -> Option<&crate::Memo> {
+        self.parent.memo()
     }
 
     fn note_file(&self, query: FileQuery, marks: Marks) {

@@ -152,6 +152,8 @@ pub enum Edit {
     Removed,
     /// A module call brings other code than it did.
     Upgraded,
+    /// The subject is a part of a value that changed, here or elsewhere.
+    Around,
 }
 
 #[derive(Debug, Clone)]

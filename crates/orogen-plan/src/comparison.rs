@@ -7,8 +7,8 @@ use orogen_value::Value;
 
 use crate::{Action, Change, Invocation, OutputChange, Plan, PlanMode};
 
-/// By the address of a block, without keys: a digest of what the plan cannot show of it. That is how its unknown and
-/// write-only values are worked out, its provisioners, and its provider's configuration.
+/// Digests of what a plan cannot show, by its name: how each unknown or write-only argument is worked out, what each
+/// provisioner is given, and the configuration of each provider.
 pub type Recipes = BTreeMap<String, u64>;
 
 /// One way in which a new plan departs from an approved one. `None` is for the plan that has no such change.
@@ -24,7 +24,7 @@ pub enum Mismatch<'p> {
     },
     /// The address of an action.
     Invocation(&'p str),
-    /// The address of a block whose changes look the same.
+    /// The name of a recipe, where the changes look the same.
     Recipe(String),
 }
 
@@ -38,22 +38,20 @@ pub struct Comparison<'p> {
 }
 
 impl<'p> Comparison<'p> {
-    pub fn new(approved: (&'p Plan, &Recipes), new: (&'p Plan, &Recipes)) -> Self {
-        Self { root: "", approved: approved.0, new: new.0, mismatches: mismatches(approved, new) }
+    pub fn new(approved: &'p Plan, new: &'p Plan) -> Self {
+        Self { root: "", approved, new, mismatches: mismatches(approved, new) }
     }
 
     /// For a root that only one of the two runs has.
     pub fn one_sided(root: &'p str, approved: Option<&'p Plan>, new: Option<&'p Plan>) -> Self {
         static EMPTY: std::sync::LazyLock<Plan> = std::sync::LazyLock::new(Plan::default);
-        let none = &Recipes::new();
-        let mut comparison = Self::new((approved.unwrap_or(&EMPTY), none), (new.unwrap_or(&EMPTY), none));
+        let mut comparison = Self::new(approved.unwrap_or(&EMPTY), new.unwrap_or(&EMPTY));
         comparison.mismatches.retain(|mismatch| !matches!(mismatch, Mismatch::Mode));
         Self { root, ..comparison }
     }
 }
 
-fn mismatches<'p>(approved: (&'p Plan, &Recipes), new: (&'p Plan, &Recipes)) -> Vec<Mismatch<'p>> {
-    let ((approved, approved_recipes), (new, new_recipes)) = (approved, new);
+fn mismatches<'p>(approved: &'p Plan, new: &'p Plan) -> Vec<Mismatch<'p>> {
     let mut found = Vec::new();
     if approved.mode != new.mode {
         found.push(Mismatch::Mode);
@@ -65,8 +63,9 @@ fn mismatches<'p>(approved: (&'p Plan, &Recipes), new: (&'p Plan, &Recipes)) -> 
     let runs = unequal(invocations(approved), invocations(new), |a, b| is_same(&a.config, &b.config));
     found.extend(runs.map(|((addr, _), ..)| Mismatch::Invocation(addr)));
     if found.is_empty() {
-        let edited = new_recipes.iter().filter(|(block, recipe)| approved_recipes.get(*block) != Some(recipe));
-        found.extend(edited.map(|(block, _)| Mismatch::Recipe(block.clone())));
+        let names: BTreeSet<_> = approved.recipes.keys().chain(new.recipes.keys()).collect();
+        let edited = names.into_iter().filter(|name| approved.recipes.get(*name) != new.recipes.get(*name));
+        found.extend(edited.map(|name| Mismatch::Recipe(name.clone())));
     }
     found
 }

@@ -15,6 +15,7 @@ mod plan;
 mod remark;
 mod roots;
 mod steps;
+pub mod timings;
 
 pub use address::{Addresses, BlockIndex, BlockName, DeferredAddr, ModuleIndex};
 pub use cause::{Cause, Edit, Link, LinkId, LinkKind, Place, UNNAMED_FILE};
@@ -27,7 +28,8 @@ pub use listing::{Found, Generated, Listing};
 pub use origin::{BackendSettings, Origin};
 pub use outside::OutsideChange;
 pub use plan::{
-    Basis, Deferred, Hint, Invocation, Plan, PlanMode, RelevantAttribute, SchemaSet, Trigger, TriggerEvent,
+    Basis, Deferred, Fingerprints, Hint, Invocation, Plan, PlanMode, RelevantAttribute, SchemaSet, Trigger,
+    TriggerEvent,
 };
 pub use remark::Remark;
 pub use roots::{Plans, RootPlan, file_from_top};

@@ -7,8 +7,6 @@ use orogen_config::Snapshot;
 use orogen_state::Stamp;
 use orogen_value::{Str, Type, Value};
 
-use crate::Recipes;
-
 #[derive(Clone, Default, PartialEq)]
 pub struct Origin {
     pub config: Snapshot,
@@ -20,7 +18,6 @@ pub struct Origin {
     pub defaulted: Vec<Str>,
     /// No file had the plan's path yet.
     pub is_new_file: bool,
-    pub recipes: Recipes,
     /// The checksum of each managed instance that was stored otherwise than the plan's prior state has it; `None` for
     /// one that was not stored. An older plan has no such list.
     pub stored_otherwise: Option<Vec<(ResourceInstance, Option<u32>)>>,

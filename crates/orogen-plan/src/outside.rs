@@ -52,7 +52,9 @@ impl Plan {
                 change.causes.iter().any(|cause| cause.argument().is_some_and(|(argument, _)| argument == name))
             });
             let planned = change.and_then(|change| change.after.get(name));
-            let planned = planned.filter(|planned| is_set || planned.is_wholly_known()).unwrap_or(real);
+            // A replacement resets even what `ignore_changes` leaves alone, but that is not for the drift's sake.
+            let is_update = change.is_some_and(|change| change.action == Action::Update);
+            let planned = planned.filter(|planned| is_set || (is_update && planned.is_wholly_known())).unwrap_or(real);
             let versions = Versions { stored: drift.before.get(name), real: Some(real), planned: Some(planned) };
             versions.sort_into(&mut vec![PathStep::Attr(name.clone())], &mut found);
         }

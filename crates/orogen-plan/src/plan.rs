@@ -64,13 +64,23 @@ pub struct Plan {
     pub pending: Vec<Pending>,
     /// Planning failed: the plan can be shown, and not applied.
     pub errored: bool,
-    /// What the state keeps once the whole plan is applied. A plan that leaves something out has none.
-    pub fingerprints: Option<String>,
+    pub fingerprints: Fingerprints,
+    /// Only if they were asked for.
+    pub recipes: crate::Recipes,
     /// The warnings and errors that came with the plan.
     pub remarks: Vec<Remark>,
     /// The root module's directory, from the top of its repository. Empty if the plan does not say.
     pub directory: String,
     pub workspace: String,
+}
+
+/// What the state is to keep of what the plan read. `None` leaves it as it is.
+#[derive(Clone, Default)]
+pub struct Fingerprints {
+    /// From the first change on. They know nothing of what was edited, which some objects will have and others not.
+    pub meanwhile: Option<String>,
+    /// Once all is applied, unless the plan leaves something out.
+    pub afterwards: Option<String>,
 }
 
 impl Plan {

@@ -33,6 +33,7 @@
 //! ```
 
 mod backend;
+mod durations;
 mod edit;
 mod encryption;
 mod environment;
@@ -56,7 +57,7 @@ mod testing;
 
 pub use orogen_addr::{Dialect, Pattern};
 pub use orogen_config::inputs::Flag as VariableFlag;
-pub use orogen_engine::PlanOptions;
+pub use orogen_engine::{Parallelism, PlanOptions};
 pub use orogen_host::{Cancel, Env};
 pub use orogen_plan::{Event, Listing, Observer, Plan, PlanMode, Silent};
 pub use orogen_state::{Session, State};

@@ -13,6 +13,7 @@ mod state;
 mod stored;
 mod style;
 mod styled;
+mod timings;
 mod why;
 
 pub use diagnostics::{DiagnosticsText, Grouping, diagnostics_text, validate_json};
@@ -29,4 +30,5 @@ pub use plan::{
 };
 pub use state::{instance_text, outputs_text, state_text};
 pub use style::{Style, rule};
+pub use timings::{timings_text, timings_trace};
 pub use why::{Explanation, RootCauses, Subject};

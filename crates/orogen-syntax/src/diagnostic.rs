@@ -254,6 +254,20 @@ where
         .map(|(_, candidate)| candidate)
 }
 
+/// Bounds the names that the suggestions of one run are compared with, so that thousands of mistakes cost linear time.
+#[derive(Default)]
+pub struct Suggestions(std::sync::atomic::AtomicUsize);
+
+impl Suggestions {
+    const MOST_COMPARISONS: usize = 200_000;
+
+    /// What `suggest` gives, which looks at so many `names`. Nothing once the allowance is used up.
+    pub fn among<T: Default>(&self, names: usize, suggest: impl FnOnce() -> T) -> T {
+        let spent = self.0.fetch_add(names, std::sync::atomic::Ordering::Relaxed);
+        if spent < Self::MOST_COMPARISONS { suggest() } else { T::default() }
+    }
+}
+
 /// For a name that something lacks: a suggestion if there is one, and the names that it has. To append to a detail.
 pub fn alternatives<'a, S>(name: &str, candidates: impl IntoIterator<Item = &'a S>) -> String
 where

@@ -15,7 +15,7 @@ mod write;
 pub use ast::{BinaryOp, Call, Expr, ExprKind, For, JsonString, ObjectItem, Step, Traversal, UnaryOp};
 pub use body::{Attribute, AttributeSchema, Block, BlockSchema, Body, BodySchema, Content};
 pub use decode::{DecodeError, decode_text, with_stray_bytes};
-pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, alternatives, did_you_mean, suggestion};
+pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, Suggestions, alternatives, did_you_mean, suggestion};
 pub use format::{format, format_file};
 pub use json::{parse_json_expression, parse_json_file};
 pub use parser::{parse_expression, parse_file, parse_template, parse_traversal};

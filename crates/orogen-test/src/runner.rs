@@ -67,7 +67,7 @@ impl<'a> Runner<'a> {
         let (mut under_way, mut reported, mut halted) = (0, 0, false);
         thread::scope(|threads| {
             while reported < runs.len() {
-                while under_way < self.host.parallelism
+                while under_way < self.host.parallelism.shared()
                     && let Some(index) = schedule.take_ready()
                 {
                     under_way += 1;

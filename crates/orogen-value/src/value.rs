@@ -197,6 +197,18 @@ impl Value {
         self.len() == Some(0)
     }
 
+    /// Whether it is the very same value. A container is not looked into, so an equal copy of one does not count.
+    pub fn is_identical(&self, other: &Value) -> bool {
+        self.marks() == other.marks()
+            && match (self.kind(), other.kind()) {
+                (Kind::List(a) | Kind::Set(a) | Kind::Tuple(a), Kind::List(b) | Kind::Set(b) | Kind::Tuple(b)) => {
+                    Arc::ptr_eq(a, b)
+                }
+                (Kind::Map(a) | Kind::Object(a), Kind::Map(b) | Kind::Object(b)) => Arc::ptr_eq(a, b),
+                _ => self.len().is_none() && self == other && self.type_ref() == other.type_ref(),
+            }
+    }
+
     /// Null, or the empty value of its type, which some providers store in its place.
     pub fn is_blank(&self) -> bool {
         self.is_null()

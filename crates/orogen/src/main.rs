@@ -1,5 +1,6 @@
 //! The `orogen` command: flags, terminal, signals and exit status. All else is in `orogen-project`.
 
+mod call_flags;
 mod cli;
 mod command;
 mod commands;

@@ -1,7 +1,6 @@
 //! The flags of the commands that make a plan.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -11,6 +10,7 @@ use orogen_plan::PlanMode;
 use orogen_project::{PlanOptions, Root, RootOptions, Roots, RootsPlanOptions};
 use orogen_syntax::{Diagnostic, Diagnostics, SourceFile, Span};
 
+use crate::call_flags::CallFlags;
 use crate::context::Context;
 use crate::flags::{InputFlag, LockFlags, StateFlags, VariableFlags};
 use crate::outcome::{Fallible, OrError, error};
@@ -18,20 +18,6 @@ use crate::roots_flags::{RootsFlags, not_for_many, split_root};
 use crate::ui::JsonFlags;
 
 const PLANNING_HEADING: &str = "Planning options";
-
-/// How many calls run at once.
-#[derive(Args)]
-pub struct CallFlags {
-    /// The most provider calls and provisioners to run at once
-    #[arg(long, value_name = "N", default_value = "10")]
-    parallelism: NonZeroUsize,
-}
-
-impl CallFlags {
-    pub fn added_to(&self, options: RootOptions) -> RootOptions {
-        RootOptions { parallelism: self.parallelism.get(), ..options }
-    }
-}
 
 /// How an operation runs, whatever it plans.
 #[derive(Args)]
@@ -53,7 +39,7 @@ pub struct OperationFlags {
 impl OperationFlags {
     /// Opens the root module, and sets up output and input as the flags say.
     pub fn open(&self, context: &Context) -> Fallible<Root> {
-        let root = context.open(self.options())?;
+        let root = context.open(self.options(context))?;
         context.ui.start_json(&self.json, root.dialect())?;
         context.ui.allow_input(self.input.input);
         Ok(root)
@@ -63,12 +49,12 @@ impl OperationFlags {
     pub fn open_all(&self, context: &Context, flags: &RootsFlags) -> Fallible<Roots> {
         context.ui.start_json(&self.json, context.dialect())?;
         context.ui.allow_input(self.input.input);
-        flags.open(context, self.options())
+        flags.open(context, self.options(context))
     }
 
-    pub fn options(&self) -> RootOptions {
+    pub fn options(&self, context: &Context) -> RootOptions {
         let options = self.lock.added_to(self.variables.options());
-        RootOptions { state: self.state.paths(), ..self.calls.added_to(options) }
+        RootOptions { state: self.state.paths(), ..self.calls.added_to(context, options) }
     }
 }
 
@@ -137,6 +123,9 @@ pub struct PlanningFlags {
     /// Leave a block whose instances or provider are not known yet for a later round
     #[arg(long)]
     allow_deferral: bool,
+    /// Let an instance wait only for the instances that it reads by key, and not for their whole block
+    #[arg(long)]
+    by_instance: bool,
     #[command(flatten)]
     targets: TargetFlags,
 }
@@ -205,12 +194,13 @@ impl PlanningFlags {
 
     pub fn is_any_given(&self) -> bool {
         [self.destroy, self.refresh_only, !self.refresh, self.minimal_refresh, self.allow_deferral].contains(&true)
-            || self.names_addresses()
+            || self.shapes_the_steps()
     }
 
-    pub fn names_addresses(&self) -> bool {
+    pub fn shapes_the_steps(&self) -> bool {
         let TargetFlags { target, target_file, exclude, exclude_file } = &self.targets;
         [&self.replace, &self.invoke, target, exclude].iter().any(|addresses| !addresses.is_empty())
+            || self.by_instance
             || [target_file, exclude_file].iter().any(|files| !files.is_empty())
     }
 
@@ -230,6 +220,7 @@ impl PlanningFlags {
             replace: self.replace.iter().map(|text| replace_address(text)).collect::<Fallible<_>>()?,
             invoke: self.invoke.clone(),
             allow_deferral: self.allow_deferral,
+            by_instance: self.by_instance,
             ..self.targets.options(env)?
         };
         let conflicts = [

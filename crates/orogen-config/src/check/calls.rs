@@ -8,13 +8,13 @@ use crate::{Config, ModuleId};
 pub(super) fn check_arguments(config: &Config, id: ModuleId, diagnostics: &mut Diagnostics) {
     let Some((parent, call)) = config.call(id) else { return };
     let variables = &config.modules[id].module.variables;
-    let mut misspelt = Vec::new();
+    let (mut misspelt, suggestions) = (Vec::new(), orogen_syntax::Suggestions::default());
     for argument in call.arguments.values() {
         let name = &argument.name;
         match variables.get(name).map(|variable| &variable.deprecated) {
             None => {
-                misspelt.extend(did_you_mean(name, variables.keys()));
-                let hint = suggestion(name, variables.keys());
+                misspelt.extend(suggestions.among(variables.len(), || did_you_mean(name, variables.keys())));
+                let hint = suggestions.among(variables.len(), || suggestion(name, variables.keys()));
                 let detail = format!("The module {:?} has no variable named {name:?}.{hint}", call.name);
                 diagnostics.push(Diagnostic::error("Unsupported argument", detail).at(&argument.name_span));
             }

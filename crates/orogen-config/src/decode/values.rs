@@ -57,6 +57,13 @@ impl Decoder {
                 warn_of_dropped_attributes(expr, &constraint.ty, &mut self.diagnostics);
             }
         }
+        for call in content.expr("type").map(Expr::function_calls).unwrap_or_default() {
+            if let ("optional", [ty, default]) = (call.name.as_str(), &call.args[..])
+                && let Ok(constraint) = orogen_expr::TypeConstraint::parse(ty)
+            {
+                warn_of_dropped_attributes(default, &constraint.ty, &mut self.diagnostics);
+            }
+        }
         if variable.constant == Some(true) && variable.is_secret() {
             let detail = "A const variable may end up in a module's source, so it cannot be sensitive or ephemeral.";
             self.error(&block.header, "Invalid const variable", detail);

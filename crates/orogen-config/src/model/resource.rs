@@ -28,6 +28,14 @@ pub struct Resource {
     pub list: Option<Box<ListArguments>>,
 }
 
+impl Resource {
+    /// Those of its provisioners, and of all its `connection` blocks.
+    pub fn provisioner_bodies(&self) -> impl Iterator<Item = &Body> {
+        let connections = self.connection.iter().chain(self.provisioners.iter().flat_map(|it| &it.connection));
+        self.provisioners.iter().map(|it| &it.body).chain(connections.map(|it| &it.body))
+    }
+}
+
 /// What a `list` block asks of its search, whatever the provider.
 #[derive(Clone)]
 pub struct ListArguments {

@@ -49,7 +49,8 @@ impl<'r> Applier<'_, 'r> {
         if change.action == Action::Delete && !change.private.is_empty() {
             prior.private = change.private.clone();
         }
-        let (result, mut diagnostics) = self.objects.call(handle, move |calls| Some(calls.delete(&prior))).await;
+        let (result, mut diagnostics) =
+            self.objects.call(handle, "destroy", move |calls| Some(calls.delete(&prior))).await;
         if !diagnostics.is_empty() {
             let header = self.eval.program.config.resource(&change.addr.config()).map(|block| &block.header);
             diagnostics = locate(diagnostics, None, header, &change.addr, &[&change.before]);

@@ -6,6 +6,7 @@ mod forced;
 mod groups;
 mod journal;
 mod pace;
+mod priorities;
 mod provision;
 mod put;
 mod verify;
@@ -103,7 +104,11 @@ fn run_steps(eval: &Evaluation<'_>, plan: &Plan, ledger: &mut dyn Ledger) -> Out
         }
     }
 
-    eval.run.drive(&applier, Scheduler::new(plan.steps.steps.len(), plan.steps.edges.iter().copied()));
+    let mut scheduler = Scheduler::new(plan.steps.steps.len(), plan.steps.edges.iter().copied());
+    if let Some(durations) = priorities::expected_durations(eval, plan) {
+        scheduler = scheduler.weighted(durations);
+    }
+    eval.run.drive(&applier, scheduler);
 
     applier.objects.close_ephemeral();
     // Only a normal apply checks conditions again, and after a failure the peers keep the entries of resources not yet made.
@@ -127,6 +132,8 @@ fn puts_and_checks(plan: &Plan) -> impl Iterator<Item = (&Change, Group)> {
 }
 
 impl<'r> Walk for Applier<'_, 'r> {
+    const NAME: &'static str = "apply";
+
     type Work = Work<'r>;
 
     fn start(&self, step: u32) -> Outcome<Vec<Work<'r>>> {
@@ -162,6 +169,24 @@ impl<'r> Walk for Applier<'_, 'r> {
 
     fn end(&self, step: u32, failed: bool) {
         self.eval.run.emit(Event::StepEnd { step, failed });
+    }
+
+    fn provider<'w>(&'w self, work: &'w Work<'r>) -> Option<&'w orogen_addr::ProviderSource> {
+        let provider = match work {
+            Work::Put(id, _) | Work::Delete(id) => &self.plan.changes[*id as usize].provider,
+            Work::Open(instance) => &instance.binding.provider.addr,
+            Work::Invoke(index) => &self.plan.invocations[*index as usize].provider,
+        };
+        Some(&provider.source)
+    }
+
+    fn name_of(&self, step: u32) -> Option<String> {
+        match self.plan.steps.steps[step as usize] {
+            Step::Put(id, _) => Some(format!("apply {}", self.plan.changes[id as usize].addr)),
+            Step::Delete(id) => Some(format!("destroy {}", self.plan.changes[id as usize].addr)),
+            Step::Invoke(index) => Some(format!("invoke {}", self.plan.invocations[index as usize].addr)),
+            _ => None,
+        }
     }
 
     fn idle(&self) {

@@ -45,7 +45,8 @@ impl<'r> Applier<'_, 'r> {
                     show(&secrets.hide(line.to_owned()));
                 }
             };
-            let diagnostics = run.workers.run_with_output(job, on_line).await;
+            let diagnostics =
+                run.timed(provisioner, "provision", Some(addr), run.workers.run_with_output(job, on_line)).await;
             run.emit(Event::ProvisionEnd { addr, provisioner, failed: diagnostics.has_errors() });
             let mut diagnostics = locate(diagnostics, None, Some(&block.header), addr, &[&config, &connection]);
             if block.on_failure == OnFailure::Continue && run.may_continue().is_ok() {

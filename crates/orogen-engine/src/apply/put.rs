@@ -73,7 +73,8 @@ impl<'r> Applier<'_, 'r> {
             force_replace: false,
         };
         let (after, shown_config) = (change.after.clone(), effective.marked.clone());
-        let answer = self.objects.call(&handle, move |calls| calls.finalize(&request, &after, &shown_config)).await;
+        let answer =
+            self.objects.call(&handle, "plan", move |calls| calls.finalize(&request, &after, &shown_config)).await;
         let planned = self.objects.answer(answer, &handle, Some(instance), &[&config.marked, &before])?;
 
         // What the plan could not know is concealed only as far as the configuration now says.
@@ -97,7 +98,9 @@ impl<'r> Applier<'_, 'r> {
             Some(prior) => (Some(Final::Exists(prior)), Default::default()),
             None => {
                 let (before, config) = (before.unmarked_deep(), effective.plain.clone());
-                self.objects.call(&handle, move |calls| Some(calls.put(&before, &planned, &config, &secret))).await
+                self.objects
+                    .call(&handle, "apply", move |calls| Some(calls.put(&before, &planned, &config, &secret)))
+                    .await
             }
         };
         let called = self.objects.answer((Some(()), diagnostics), &handle, Some(instance), &[&config.marked, &before]);

@@ -76,6 +76,9 @@ pub struct Evaluation<'r> {
     pub wider_dependencies: RefCell<HashMap<NodeId, Arc<[ConfigResource]>>>,
     pub inputs: &'r Inputs,
     pub files: FileLog,
+    memo: orogen_expr::Memo,
+    /// For each variable of a module: the last large value that it was given, and what that was converted to.
+    conversions: RefCell<HashMap<NodeId, (Value, Value)>>,
     frames: RefCell<Vec<Rc<Frame>>>,
     frames_of_module: RefCell<Vec<Vec<FrameId>>>,
     children: RefCell<HashMap<(FrameId, ModuleId), Range<FrameId>>>,
@@ -101,6 +104,8 @@ impl<'r> Evaluation<'r> {
             checks: RefCell::new(Checks::new(engine.program)),
             constants: RefCell::default(),
             wider_dependencies: RefCell::default(),
+            memo: Default::default(),
+            conversions: RefCell::default(),
             inputs,
             files: FileLog::default(),
             frames: RefCell::default(),

@@ -13,6 +13,9 @@ use crate::Inputs;
 use crate::program::{Kind, NodeId};
 use crate::walk::Outcome;
 
+/// A value with so many elements is converted once, for all the module instances that are given it.
+const LARGE_VALUE: usize = 16;
+
 impl Evaluation<'_> {
     /// Evaluates a node that calls no provider and has no instances.
     pub(super) fn evaluate_named(&self, frame: &Rc<Frame>, node: NodeId) -> Outcome {
@@ -34,6 +37,12 @@ impl Evaluation<'_> {
         let value = match given {
             None if frame.parent.is_none() && self.phase == Phase::Validate => Value::unknown(variable.ty()),
             None if self.phase == Phase::Inspect && variable.is_required() => Value::unknown(variable.ty()),
+            Some(given)
+                if let Some((_, converted)) =
+                    self.conversions.borrow().get(&node).filter(|(last, _)| last.is_identical(&given)) =>
+            {
+                converted.clone()
+            }
             given => {
                 // OpenTofu blames the declaration for an argument of the wrong type, and Terraform the argument.
                 let blames_declaration = frame.parent.is_some()
@@ -46,10 +55,14 @@ impl Evaluation<'_> {
                 }
                 let prepared =
                     variable.prepare_at(given.as_ref(), if blames_declaration { None } else { place.as_ref() });
-                self.run.check(prepared.map_err(|error| match &place {
+                let prepared = self.run.check(prepared.map_err(|error| match &place {
                     Some(place) if blames_declaration && !variable.is_secret() => error.related(place, "given here"),
                     _ => error,
-                }))?
+                }))?;
+                if let Some(given) = given.filter(|given| given.weight() >= LARGE_VALUE) {
+                    self.conversions.borrow_mut().insert(node, (given, prepared.clone()));
+                }
+                prepared
             }
         };
         if !variable.ephemeral && value.deep_marks().contains(Marks::EPHEMERAL) {

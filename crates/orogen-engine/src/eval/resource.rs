@@ -74,8 +74,16 @@ impl<'r> Evaluation<'r> {
 
     pub fn instance_scope(&self, instance: &Instance<'_>) -> BlockScope<'_, 'r> {
         let known = |instances: &Instances| instances.repeat(instance.position);
-        let repeat =
+        let mut repeat =
             instance.frame.instances(instance.node).map_or_else(|| Repeat::unknown(&instance.block.repetition), known);
+        // Under `-by-instance`, a block's `for_each` is evaluated before the objects in it are applied.
+        if self.phase == super::Phase::Apply
+            && let Some(source) =
+                self.program.source_of_each(instance.node).and_then(|node| instance.frame.instances(node))
+            && let Some(value) = source.position(&instance.addr.key).map(|at| source.value(at)).filter(Value::is_known)
+        {
+            repeat.value = Some(value);
+        }
         self.scope(&instance.frame, repeat)
     }
 

@@ -262,6 +262,10 @@ impl Scope for BlockScope<'_, '_> {
         &self.evaluation.environment
     }
 
+    fn memo(&self) -> Option<&orogen_expr::Memo> {
+        Some(&self.evaluation.memo)
+    }
+
     fn note_file(&self, query: FileQuery, marks: Marks) {
         self.evaluation.files.note(query, marks, self.environment());
     }

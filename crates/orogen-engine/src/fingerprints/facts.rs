@@ -25,6 +25,8 @@ pub enum Fact<'a> {
     Optionals(NodeId, &'a Variable),
     /// The value of a root module's variable.
     Input(NodeId),
+    /// The value of a root module's local.
+    Result(NodeId),
     /// A block's `count`, `for_each` or `enabled`.
     Repetition(NodeId),
     /// A resource exists, and has no instance.
@@ -71,6 +73,7 @@ impl<'e, 'r> Facts<'e, 'r> {
             Fact::Default(node, _)
             | Fact::Optionals(node, _)
             | Fact::Input(node)
+            | Fact::Result(node)
             | Fact::Repetition(node)
             | Fact::Idle(node)
             | Fact::Instances(node)
@@ -96,7 +99,15 @@ impl<'e, 'r> Facts<'e, 'r> {
                 let defaults = variable.constraint.iter().flat_map(|constraint| constraint.defaults());
                 defaults.for_each(|(name, value)| digest.word(name).value(value));
             }
-            Fact::Input(node) => digest.value(&self.eval.root().value(node)),
+            // A partial plan may not have evaluated it.
+            Fact::Input(node) => {
+                if let Kind::Variable(variable) = program.node(node).kind {
+                    let given = self.eval.inputs.get(&variable.name).map(|input| &input.value);
+                    let value = self.eval.root().known_value(node).cloned().or_else(|| variable.prepare(given).ok());
+                    value.iter().for_each(|value| digest.value(value));
+                }
+            }
+            Fact::Result(node) => digest.value(&self.eval.root().value(node)),
             Fact::Repetition(node) => {
                 program.node(node).repetition().and_then(|it| it.expr()).into_iter().for_each(|expr| digest.expr(expr));
             }
@@ -131,6 +142,7 @@ impl<'e, 'r> Facts<'e, 'r> {
             Fact::Text(node) => ("text", Some(node)),
             Fact::Default(node, _) => ("default", Some(node)),
             Fact::Optionals(node, _) => ("optionals", Some(node)),
+            Fact::Result(node) => ("result", Some(node)),
             Fact::Input(node) => ("input", Some(node)),
             Fact::Repetition(node) => ("repetition", Some(node)),
             Fact::Idle(node) => ("idle", Some(node)),

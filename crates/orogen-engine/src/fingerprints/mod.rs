@@ -4,16 +4,15 @@
 
 mod digest;
 mod facts;
-mod recipes;
 mod secrecy;
 mod set;
 mod take;
 
 use orogen_config::{ModuleId, ROOT_MODULE, Variable};
 
+pub use self::digest::Digest;
 pub use self::facts::Fact;
 use self::facts::Facts;
-pub use self::recipes::recipes;
 use self::set::DigestSet;
 pub use self::take::take;
 use crate::eval::Evaluation;
@@ -70,7 +69,11 @@ impl<'e, 'r> LastApply<'e, 'r> {
             }
             _ => None,
         };
-        if self.held(fact) {
+        let gives_the_same = || match fact {
+            Fact::Text(node) if program.node(node).module == ROOT_MODULE => self.held(Fact::Result(node)),
+            _ => false,
+        };
+        if self.held(fact) || gives_the_same() {
             Standing::Same
         } else if premise.is_some_and(|premise| !self.held(premise)) || self.digests.contains(self.facts.withheld(fact))
         {

@@ -73,7 +73,7 @@ impl Objects<'_, '_> {
             }
         };
         let job = move |progress: &(dyn Fn(&str) + Sync)| call(&*provider, &type_name, &plain, progress);
-        let mut found = self.run.workers.run_with_output(job, show).await;
+        let mut found = self.run.timed("actions", "invoke", None, self.run.workers.run_with_output(job, show)).await;
         if conceal {
             // A detail often quotes the output.
             found.iter_mut().for_each(|diagnostic| diagnostic.detail = OUTPUT_SUPPRESSED.to_owned());

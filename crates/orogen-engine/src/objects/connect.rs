@@ -42,11 +42,19 @@ impl Objects<'_, '_> {
         let (provider, diagnostics) = if addr.source.is_builtin() {
             connection.configure()
         } else {
-            self.run.workers.run(move || connection.configure()).await
+            self.run
+                .timed(&addr.source.name, "configure", None, self.run.workers.run(move || connection.configure()))
+                .await
         };
         let Configuration { body, header, value, .. } = &*configuration;
         self.run.report(locate(diagnostics, Some(body), header.as_ref(), addr, &[value]))?;
         provider.ok_or_else(|| self.run.already_failed("A provider could not be configured"))
+    }
+
+    /// Whether some work has already configured the provider, which has no `for_each`.
+    pub fn is_configured(&self, addr: &ProviderConfig) -> bool {
+        let configurations = self.configurations.borrow();
+        matches!(configurations.get(&(addr.clone(), InstanceKey::None)), Some(Ok(known)) if known.connection.ready().is_some())
     }
 
     pub fn configuration(

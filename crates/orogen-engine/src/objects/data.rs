@@ -29,7 +29,7 @@ impl<'r> Objects<'_, 'r> {
         self.run.may_continue()?;
         self.run.emit(Event::ApplyStart { addr, deposed: None, operation, id: None });
         let plain = config.plain.clone();
-        let (value, mut diagnostics) = self.call(&handle, move |calls| calls.read_data(&plain)).await;
+        let (value, mut diagnostics) = self.call(&handle, "read", move |calls| calls.read_data(&plain)).await;
         if value.is_none() {
             self.run.emit(Event::ApplyErrored { addr, deposed: None, operation, elapsed: began.elapsed() });
             if instance.block.check.is_some() {

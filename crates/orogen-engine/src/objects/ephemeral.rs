@@ -29,7 +29,7 @@ impl<'r> Objects<'_, 'r> {
         }
         let handle = self.instance_handle(instance, self.eval.instance_provider_key(instance)?).await?;
         let began = self.begin_phase(&handle, EphemeralPhase::Open);
-        let (opened, diagnostics) = self.call(&handle, move |calls| calls.open_ephemeral(&plain)).await;
+        let (opened, diagnostics) = self.call(&handle, "open", move |calls| calls.open_ephemeral(&plain)).await;
         let result = opened.map(|opened| {
             self.open.borrow_mut().push(OpenResource { handle: handle.clone(), lease: opened.lease, renewal: None });
             opened.result

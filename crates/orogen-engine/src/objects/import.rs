@@ -52,8 +52,9 @@ impl Objects<'_, '_> {
 
         let id = order.id.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned();
         let identity = identity.as_ref().map(Value::unmarked_deep);
-        let answer = self
-            .call(handle, move |calls| calls.import(identity.as_ref().map_or(ImportKey::Id(&id), ImportKey::Identity)));
+        let answer = self.call(handle, "import", move |calls| {
+            calls.import(identity.as_ref().map_or(ImportKey::Id(&id), ImportKey::Identity))
+        });
         let (remote, diagnostics) = answer.await;
         let keys: Vec<&Value> = order.id.iter().chain(&order.identity).collect();
         let pieces = pieces_of_secrets(&keys);
@@ -65,7 +66,8 @@ impl Objects<'_, '_> {
             let paths = repeated_secrets(&found.remote.state, &keys);
             found.concealing(&paths)
         };
-        let Some(found) = self.read(handle, instance, conceal(Existing { stored: Arc::default(), remote })).await?
+        let Some(found) =
+            self.read(handle, instance, conceal(Existing { stored: Arc::default(), remote }), None).await?
         else {
             let detail = format!(
                 "The provider finds no object to import to {addr}. Check the id, and the provider's region or endpoint."

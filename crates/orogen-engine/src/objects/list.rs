@@ -29,7 +29,7 @@ impl<'r> Objects<'_, 'r> {
         let has_config = block.list.as_ref().is_some_and(|list| list.has_config);
         self.run.emit(Event::ListStart { addr, config: has_config.then_some(&config) });
         let (include_resource, limit) = (search.include_resource || generate, search.limit);
-        let answer = self.call(&handle, move |calls| calls.list(&plain, include_resource, limit)).await;
+        let answer = self.call(&handle, "list", move |calls| calls.list(&plain, include_resource, limit)).await;
         // What a provider says of being stopped adds nothing.
         self.run.may_continue()?;
         let listed = self.answer(answer, &handle, Some(instance), &[&config])?;
@@ -87,7 +87,7 @@ impl<'r> Objects<'_, 'r> {
         self.run.may_continue()?;
         let block = &handle.schema.block;
         let object = if state.is_null() { block.empty_value() } else { state.unmarked_deep() };
-        let config = self.call(handle, move |calls| Some(calls.config_for(&object))).await;
+        let config = self.call(handle, "plan", move |calls| Some(calls.config_for(&object))).await;
         Ok(mark_sensitive(block, &self.answer(config, handle, None, &[])?, &state.concealed_paths()))
     }
 }

@@ -21,7 +21,7 @@ use orogen_syntax::Diagnostics;
 use orogen_value::Value;
 
 pub use action::ActionConfig;
-pub use existing::Existing;
+pub use existing::{Existing, RemoteAnswer};
 pub use import::ImportOrder;
 
 use crate::calls::{Calls, Handle};
@@ -80,13 +80,15 @@ impl<'e, 'r> Objects<'e, 'r> {
     pub async fn call<T: Send + 'static>(
         &self,
         handle: &Handle,
+        activity: &'static str,
         calls: impl FnOnce(&mut Calls<'_>) -> Option<T> + Send + 'static,
     ) -> (Option<T>, Diagnostics) {
         if handle.provider.is_in_process() && handle.addr.mode() == Mode::Managed {
             return handle.run(calls);
         }
-        let handle = handle.clone();
-        self.run.workers.run(move || handle.run(calls)).await
+        let owned = handle.clone();
+        let job = self.run.workers.run(move || owned.run(calls));
+        self.run.timed(&handle.provider_config.source.name, activity, Some(&handle.addr), job).await
     }
 
     /// Reports the diagnostics of a call, pointing at the instance's block if it has one.

@@ -5,6 +5,7 @@ mod bands;
 mod draft;
 mod groups;
 mod lateness;
+mod pairs;
 mod siblings;
 
 use std::sync::Arc;
@@ -33,10 +34,11 @@ pub fn steps(
     invocations: &[Invocation],
     moved: &MovedState<'_>,
     is_planned: &dyn Fn(NodeId) -> bool,
+    by_instance: bool,
 ) -> Steps {
     let (program, stored) = (eval.program, &*moved.state);
     let mut draft = Draft::default();
-    let (mut groups, mut siblings) = (Groups::new(eval), Siblings::default());
+    let (mut groups, mut siblings) = (Groups::new(eval, by_instance), Siblings::default());
     let has_deletes = !discarded.is_empty() || planned.iter().any(|planned| planned.change.action.deletes());
     let none: Arc<[ConfigResource]> = Arc::new([]);
     let (mut effects, mut before_checks, mut check_reads) = (Vec::new(), Vec::new(), Vec::new());

@@ -44,7 +44,7 @@ pub fn finish(planner: &Planner<'_, '_>, mut outputs: Vec<OutputChange>, is_appl
     planner.lateness.follow_blocks(&mut planned);
     let mut steps = Default::default();
     if !run.has_errors() {
-        steps = order::steps(eval, &mut planned, &discarded, &invocations, moved, is_applied);
+        steps = order::steps(eval, &mut planned, &discarded, &invocations, moved, is_applied, options.by_instance);
         deferrals.postpone_late_deletes(&needed, &planned, &invocations, &mut steps);
     }
     let mut plan = Plan {

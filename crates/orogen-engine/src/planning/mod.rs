@@ -17,6 +17,7 @@ mod orphans;
 mod outputs;
 mod prior;
 mod query;
+mod read_ahead;
 mod refresh;
 mod relevant;
 mod renames;
@@ -115,15 +116,23 @@ pub fn plan(
     let files_validated = validated.files.take();
     drop(validated);
     eval.files.start();
-    let mut plan = plan_in_mode(&eval, state, &PlanOptions { mode, ..options.clone() }).ok();
+    let mut options = PlanOptions { mode, ..options.clone() };
+    options.replace.sort();
+    let mut plan = plan_in_mode(&eval, state, &options).ok();
     if let Some(plan) = &mut plan {
         let files = files::files_seen(&eval, files_validated);
         plan.errored = eval.run.has_errors();
-        plan.fingerprints = match mode {
-            PlanMode::Normal if plan.is_complete() => Some(crate::fingerprints::take(&eval, &files)),
-            PlanMode::Destroy if plan.is_complete() => Some(String::new()),
-            _ => None,
-        };
+        match mode {
+            _ if plan.errored => {}
+            PlanMode::Normal => {
+                plan.fingerprints = crate::fingerprints::take(&eval, &files, &options.fingerprints, plan.is_complete());
+            }
+            PlanMode::Destroy if plan.is_complete() => plan.fingerprints.afterwards = Some(String::new()),
+            _ => {}
+        }
+        if options.with_recipes && !plan.errored {
+            plan.recipes = causes::recipes(&eval, plan);
+        }
         plan.files = files::files_read(&eval, plan, files);
     }
     diagnostics.extend(eval.run.take_diagnostics());

@@ -57,6 +57,10 @@ impl<'s> MovedState<'s> {
         self.state.object(addr, None).is_some()
     }
 
+    pub fn other_type(&self, addr: &ResourceInstance) -> Option<(ResourceInstance, orogen_addr::ProviderSource)> {
+        self.origin(addr).filter(|(old, _)| old.type_name() != addr.type_name()).cloned()
+    }
+
     pub fn origin(&self, addr: &ResourceInstance) -> Option<&(ResourceInstance, ProviderSource)> {
         if self.origins.is_empty() { None } else { self.origins.get(addr) }
     }

@@ -131,7 +131,7 @@ pub async fn plan_removal<'r>(
         (change.action, change.reason) = (Action::Forget, reason);
     } else {
         let prior = existing.remote.clone();
-        let answer = planner.objects.call(handle, move |calls| calls.plan_deletion(&prior)).await;
+        let answer = planner.objects.call(handle, "plan", move |calls| calls.plan_deletion(&prior)).await;
         change.private = planner.objects.answer(answer, handle, instance, &[&change.before])?;
         if let Some(provisioners) = eval.destroy_provisioners(&change, stored, handle.deposed) {
             note_provisioners(eval, node, &provisioners, ProvisionWhen::Destroy);

@@ -11,6 +11,7 @@ use orogen_value::Value;
 
 use super::MovedState;
 use super::changes::no_change;
+use super::read_ahead::ReadAhead;
 use crate::calls::{self, Handle};
 use crate::eval::{Evaluation, Instance, conceal_alike};
 use crate::objects::{Existing, Objects};
@@ -30,6 +31,7 @@ pub struct PriorState<'p, 'r> {
     pub reread: RefCell<Vec<ResourceInstance>>,
     /// Whether what the state records of some object, beside its attributes, has changed.
     pub records_change: Cell<bool>,
+    pub ahead: ReadAhead,
 }
 
 impl<'p, 'r> PriorState<'p, 'r> {
@@ -41,8 +43,9 @@ impl<'p, 'r> PriorState<'p, 'r> {
                 None => unconfigured.push(resource),
             }
         }
-        let (state, (drift, reread, records_change)) = (RefCell::new(State::clone(&moved.state)), Default::default());
-        Self { eval, objects, moved, stored_of, unconfigured, state, drift, reread, records_change }
+        let (state, (drift, reread, records_change, ahead)) =
+            (RefCell::new(State::clone(&moved.state)), Default::default());
+        Self { eval, objects, moved, stored_of, unconfigured, state, drift, reread, records_change, ahead }
     }
 
     /// A change of the object that does nothing yet.
@@ -60,14 +63,10 @@ impl<'p, 'r> PriorState<'p, 'r> {
         refresh: bool,
     ) -> Outcome<Option<Existing>> {
         let Some(stored) = self.moved.state.object(&handle.addr, handle.deposed) else { return Ok(None) };
-        let other_type =
-            self.moved.origin(&handle.addr).filter(|(old, _)| old.type_name() != handle.addr.type_name()).cloned();
-        let object = Arc::clone(stored);
-        let answer = self.objects.call(handle, move |calls| match other_type {
-            Some((old, provider)) => calls.convert(&object, &provider, old.type_name()),
-            None => calls.upgrade(&object),
-        });
-        let (remote, diagnostics) = answer.await;
+        let (remote, diagnostics) = match self.ahead.take_upgrade(handle) {
+            Some(answer) => answer,
+            None => self.objects.upgrade(handle, stored, self.moved.other_type(&handle.addr)).await,
+        };
         let secrets = if diagnostics.is_empty() { Value::dynamic() } else { calls::decode(stored, &handle.schema) };
         let remote = self.objects.answer((remote, diagnostics), handle, instance, &[&secrets])?;
         let mut existing = Existing { stored: Arc::clone(stored), remote };
@@ -86,7 +85,7 @@ impl<'p, 'r> PriorState<'p, 'r> {
         last: Existing,
     ) -> Outcome<Option<Existing>> {
         let before = last.shown(handle);
-        let refreshed = self.objects.read(handle, instance, last).await?;
+        let refreshed = self.objects.read(handle, instance, last, self.ahead.take_read(handle)).await?;
         let after = refreshed.as_ref().map_or_else(|| handle.schema.block.null_value(), |now| now.shown(handle));
         if handle.deposed.is_none() && after.known_equality(&before) != Some(true) {
             let action = if after.is_null() { Action::Delete } else { Action::Update };

@@ -1,6 +1,6 @@
 //! What `-target` and `-exclude` leave in a plan.
 
-use orogen_addr::{ConfigResource, ModuleInstance, Pattern, ResourceInstance};
+use orogen_addr::{ModuleInstance, PatternSet, ResourceInstance};
 use orogen_config::ActionEvent;
 use orogen_plan::PlanMode;
 use orogen_state::State;
@@ -15,8 +15,8 @@ use crate::graph::Adjacency;
 use crate::program::{Kind, NodeId, Program};
 
 pub struct Selection {
-    pub targets: Vec<Pattern>,
-    pub excludes: Vec<Pattern>,
+    pub targets: PatternSet,
+    pub excludes: PatternSet,
     /// The nodes that the plan visits; `None` for all.
     nodes: Option<Vec<bool>>,
     /// In a partial destroy, the nodes of an ordinary plan with the same flags. The peers refresh just these.
@@ -37,11 +37,11 @@ struct Departed {
 impl Selection {
     pub fn new(program: &Program<'_>, moved: &MovedState<'_>, options: &PlanOptions) -> Result<Self, Diagnostics> {
         let state = &*moved.state;
-        let (targets, excludes) = (options.targets.clone(), options.excludes.clone());
+        let (targets, excludes) = (PatternSet::new(&options.targets), PatternSet::new(&options.excludes));
         let mut selection = Self { targets, excludes, nodes: None, planned: None, reached: Reached::default() };
         if !options.invoke.is_empty() {
             // Here a target only chooses the caller.
-            selection.targets.clear();
+            selection.targets = PatternSet::default();
             selection.nodes = Some(program.upward().reachable(nodes_to_invoke(program, options)));
         } else if selection.is_partial() {
             selection.check_patterns(program, moved).into_result(())?;
@@ -62,7 +62,13 @@ impl Selection {
     /// The nodes, and all that they depend on.
     pub fn of_nodes(program: &Program<'_>, nodes: impl IntoIterator<Item = NodeId>) -> Self {
         let nodes = Some(program.upward().reachable(nodes));
-        Self { targets: Vec::new(), excludes: Vec::new(), nodes, planned: None, reached: Reached::default() }
+        Self {
+            targets: PatternSet::default(),
+            excludes: PatternSet::default(),
+            nodes,
+            planned: None,
+            reached: Reached::default(),
+        }
     }
 
     pub fn is_partial(&self) -> bool {
@@ -80,7 +86,7 @@ impl Selection {
 
     /// Whether the flags themselves name the instance.
     pub fn is_named(&self, addr: &ResourceInstance) -> bool {
-        (self.targets.is_empty() || self.targets.iter().any(|target| target.matches(addr))) && !self.is_excluded(addr)
+        (self.targets.is_empty() || self.targets.matches(addr)) && !self.is_excluded(addr)
     }
 
     /// Whether to plan an instance of a block that the plan visits. A block that is there only because a target
@@ -88,7 +94,7 @@ impl Selection {
     pub fn includes_instance(&self, addr: &ResourceInstance) -> bool {
         !self.is_partial()
             || self.is_named(addr)
-            || (!self.is_excluded(addr) && !any_may_match(&self.targets, &addr.config()))
+            || (!self.is_excluded(addr) && !self.targets.may_match(&addr.config()))
     }
 
     /// Whether to plan an instance whose block is gone. It is left out with its module's call, and what needs the
@@ -111,18 +117,16 @@ impl Selection {
 
     /// Whether the instance is not named, and a target is in another instance of its module.
     pub fn aims_beside(&self, addr: &ResourceInstance) -> bool {
-        !self.is_named(addr) && self.targets.iter().any(|target| target.leaves_out_module(addr.module()))
+        !self.is_named(addr) && self.targets.leaves_out_module(addr.module())
     }
 
     /// Whether the module instance is left out while others of its call are not, so that its inputs may be missing.
     pub fn leaves_out_module(&self, module: &ModuleInstance) -> bool {
-        self.is_partial()
-            && !module.is_root()
-            && (!self.excludes.is_empty() || self.targets.iter().any(|target| target.leaves_out_module(module)))
+        self.is_partial() && !module.is_root() && (!self.excludes.is_empty() || self.targets.leaves_out_module(module))
     }
 
     pub fn is_excluded(&self, addr: &ResourceInstance) -> bool {
-        self.excludes.iter().any(|exclude| exclude.matches(addr))
+        self.excludes.matches(addr)
     }
 
     fn check_patterns(&self, program: &Program<'_>, moved: &MovedState<'_>) -> Diagnostics {
@@ -132,7 +136,7 @@ impl Selection {
         let unmatched = self
             .targets
             .iter()
-            .chain(&self.excludes)
+            .chain(self.excludes.iter())
             .filter(|pattern| pattern.is_wild() && !blocks.iter().any(|block| pattern.may_match(block)));
         unmatched.map(|pattern| refuse_pattern(pattern, &blocks)).collect()
     }
@@ -153,14 +157,14 @@ impl Selection {
                 }
             })
             .collect();
-        let touched = blocks().filter(|(_, block)| any_may_match(&self.excludes, block));
+        let touched = blocks().filter(|(_, block)| self.excludes.may_match(block));
         let readers = touched.flat_map(|(id, _)| downward.of(id)).copied();
         let closes = departed.iter().filter(|gone| gone.is_excluded).filter_map(|gone| gone.close);
         let excluded = downward.reachable(readers.chain(closes));
         let chosen = blocks().filter(|(id, block)| {
-            (self.targets.is_empty() || any_may_match(&self.targets, block))
+            (self.targets.is_empty() || self.targets.may_match(block))
                 && !excluded[*id as usize]
-                && !self.excludes.iter().any(|exclude| exclude.covers(block))
+                && !self.excludes.covers(block)
         });
         let mut roots: Vec<_> = chosen.map(|(id, _)| id).collect();
         let awaited = upward.reachable(roots.iter().copied());
@@ -179,8 +183,4 @@ impl Selection {
         roots.extend(outputs.filter(|&id| fed[id as usize] && !missing[id as usize]));
         roots
     }
-}
-
-fn any_may_match(patterns: &[Pattern], block: &ConfigResource) -> bool {
-    patterns.iter().any(|pattern| pattern.may_match(block))
 }

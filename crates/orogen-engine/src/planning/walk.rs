@@ -5,8 +5,9 @@
 
 use std::rc::Rc;
 
+use super::read_ahead::Unread;
 use foldhash::HashMap;
-use orogen_addr::{AbsResource, Mode, ResourceInstance};
+use orogen_addr::{AbsResource, Mode, ProviderSource, ResourceInstance};
 use orogen_config::{Repetition, Resource};
 use orogen_syntax::Diagnostic;
 
@@ -23,6 +24,17 @@ pub enum Work<'r> {
     Read(Instance<'r>, Option<ResourceInstance>),
     Orphan(Orphan),
     Generate(Box<Generate>),
+}
+
+impl Work<'_> {
+    /// The object that it may ask a plugin about.
+    fn refreshed(&self) -> Option<&ResourceInstance> {
+        match self {
+            Work::Managed(instance) if !instance.binding.provider.addr.source.is_builtin() => Some(&instance.addr),
+            Work::Orphan(orphan) => Some(&orphan.addr),
+            _ => None,
+        }
+    }
 }
 
 pub type Started<'r> = Outcome<Vec<Work<'r>>>;
@@ -42,6 +54,11 @@ pub trait Strategy<'r> {
     /// Whether to work on a declared instance. One that is left out has its stored value.
     fn includes(&self, addr: &ResourceInstance) -> bool;
 
+    /// Whether a stored object of a block that the plan visits is sure to be refreshed, if anything is.
+    fn refreshes(&self, selection: &super::Selection, addr: &ResourceInstance) -> bool {
+        self.includes(addr) && !selection.aims_beside(addr)
+    }
+
     /// Decides what becomes of an instance in the state.
     fn stored(&self, stored: &StoredInstance<'_>, work: &mut Vec<Work<'r>>);
 
@@ -53,6 +70,12 @@ pub trait Strategy<'r> {
 
     /// A resource's instances are done in one module instance, and nothing has read them yet.
     fn end(&self, _frame: &Frame, _node: NodeId, _block: &Resource) {}
+}
+
+/// What the walk does for a step, or ahead of one.
+enum Job<'r> {
+    Work(Work<'r>),
+    ReadAhead(Unread),
 }
 
 struct Walker<'w, 'r, S> {
@@ -75,6 +98,13 @@ pub fn walk<'r>(planner: &Planner<'_, 'r>, strategy: &impl Strategy<'r>) -> Outc
     eval.run.no_errors()?;
 
     let _ = moved.validate(eval);
+    let stored = moved.state.resources.values().map(|resource| &resource.provider.source);
+    if eval.run.engine.host.upstream.is_none() && !eval.run.engine.host.parallelism.by_provider.is_empty() {
+        for name in eval.run.slots.unused_limits(program.config.provider_requirements().keys().chain(stored)) {
+            let detail = format!("-provider-parallelism names {name:?}, which the configuration does not use.");
+            eval.run.warn(Diagnostic::warning("A limit is for no provider", detail));
+        }
+    }
     if selection.is_partial() {
         let detail = "With -target or -exclude, the plan may leave out changes that the configuration asks for.";
         eval.run.warn(Diagnostic::warning("Resource targeting is in effect", detail));
@@ -89,9 +119,11 @@ pub fn walk<'r>(planner: &Planner<'_, 'r>, strategy: &impl Strategy<'r>) -> Outc
 }
 
 impl<'r, S: Strategy<'r>> Walk for Walker<'_, 'r, S> {
-    type Work = Work<'r>;
+    const NAME: &'static str = "plan";
 
-    fn start(&self, step: u32) -> Started<'r> {
+    type Work = Job<'r>;
+
+    fn start(&self, step: u32) -> Outcome<Vec<Job<'r>>> {
         let (planner, mut work) = (self.planner, Vec::new());
         match (step as usize).checked_sub(planner.eval.program.nodes.len()) {
             Some(index) => self.visit_stored(planner.prior.unconfigured[index], None, None, &mut work),
@@ -101,10 +133,46 @@ impl<'r, S: Strategy<'r>> Walk for Walker<'_, 'r, S> {
             }
             None => {}
         }
-        Ok(work)
+        Ok(work.into_iter().map(Job::Work).collect())
     }
 
-    async fn work(&self, work: Work<'r>) -> Outcome {
+    fn provider<'w>(&'w self, job: &'w Job<'r>) -> Option<&'w ProviderSource> {
+        let provider = match job {
+            Job::Work(Work::Managed(instance) | Work::Read(instance, _)) => &instance.binding.provider.addr,
+            Job::Work(Work::Orphan(orphan)) => &self.planner.moved.state.resources.get(&orphan.addr.resource)?.provider,
+            Job::Work(Work::Generate(generate)) => &generate.provider,
+            Job::ReadAhead(unread) => &self.planner.eval.program.resource(unread.node)?.1.provider.addr,
+        };
+        Some(&provider.source)
+    }
+
+    fn spare_work(&self, has_room: &dyn Fn(&ProviderSource) -> bool) -> Option<Job<'r>> {
+        let is_refreshed = |addr: &ResourceInstance| self.strategy.refreshes(&self.planner.selection, addr);
+        self.planner.prior.ahead.next(self.planner, &is_refreshed, has_room).map(Job::ReadAhead)
+    }
+
+    fn must_wait(&self, job: &Job<'r>) -> bool {
+        matches!(job, Job::Work(work) if work.refreshed().is_some_and(|addr| self.planner.prior.ahead.is_under_way(addr)))
+    }
+
+    fn name_of(&self, step: u32) -> Option<String> {
+        let program = self.planner.eval.program;
+        match (step as usize).checked_sub(program.nodes.len()) {
+            Some(index) => Some(self.planner.prior.unconfigured[index].to_string()),
+            None => Some(program.name(step)),
+        }
+    }
+
+    async fn work(&self, job: Job<'r>) -> Outcome {
+        let ahead = &self.planner.prior.ahead;
+        let work = match job {
+            Job::Work(work) => work,
+            Job::ReadAhead(unread) => {
+                Box::pin(ahead.read(self.planner, unread)).await;
+                return Ok(());
+            }
+        };
+        work.refreshed().filter(|addr| self.planner.moved.has(addr)).into_iter().for_each(|addr| ahead.reach(addr));
         match work {
             Work::Managed(instance) => self.strategy.managed(&instance).await,
             Work::Read(instance, waits_for) if instance.addr.mode() == Mode::Ephemeral => {

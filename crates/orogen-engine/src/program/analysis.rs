@@ -31,6 +31,16 @@ impl Program<'_> {
         Adjacency::new(self.nodes.len(), self.edges())
     }
 
+    /// The resource that is the whole of a block's `for_each`.
+    pub fn source_of_each(&self, id: NodeId) -> Option<NodeId> {
+        let node = self.node(id);
+        let Repetition::ForEach(expr) = node.repetition()? else { return None };
+        let read = node.reads.iter().find(|read| read.traversal.span == *expr.span())?;
+        let is_whole = matches!(read.reference.subject, orogen_addr::Subject::Resource(_, None))
+            && read.traversal.steps.len() == read.reference.consumed;
+        (is_whole && matches!(self.node(read.node).repetition(), Some(Repetition::ForEach(_)))).then_some(read.node)
+    }
+
     /// The actions that the node's triggers name, for the events that `counts`.
     pub fn triggered_actions(&self, id: NodeId, counts: fn(ActionEvent) -> bool) -> Vec<NodeId> {
         let node = self.node(id);

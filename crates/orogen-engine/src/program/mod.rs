@@ -57,6 +57,7 @@ pub struct Program<'a> {
     pub order: Vec<NodeId>,
     /// The place of each resource when addresses are sorted as text, as the state lists dependencies.
     text_rank: OnceLock<Vec<u32>>,
+    suggestions: orogen_syntax::Suggestions,
 }
 
 pub struct Node<'a> {
@@ -159,8 +160,9 @@ impl<'a> Program<'a> {
         purpose: Purpose,
     ) -> (Option<Self>, Diagnostics) {
         let (nodes, modules) = nodes::declare(config);
-        let (schemas, order, text_rank) = Default::default();
-        let mut program = Self { config, nodes, modules, schemas, removals: Removals::new(config), order, text_rank };
+        let (schemas, order, text_rank, suggestions) = Default::default();
+        let mut program =
+            Self { config, nodes, modules, schemas, removals: Removals::new(config), order, text_rank, suggestions };
         let mut diagnostics = edges::connect(&mut program);
         let cycles = program.sort();
         let is_acyclic = cycles.is_empty();

@@ -37,7 +37,8 @@ impl Program<'_> {
         let names = &self.modules[module];
         let declared = &*self.config.modules[module].module;
         let error = |summary: &str, detail: String| Err(Diagnostic::error(summary, detail).at(&reference.span));
-        let undeclared = |kind: &str, name: &str, hint: String| {
+        let undeclared = |kind: &str, name: &str, suggest: &dyn Fn() -> String| {
+            let hint = self.suggestions.among(names.nodes.len(), suggest);
             error(
                 &format!("Reference to undeclared {kind}"),
                 format!("This module declares no {kind} named {name:?}.{hint}"),
@@ -53,11 +54,11 @@ impl Program<'_> {
         match &reference.subject {
             Subject::Variable(name) => match names.variables.get(name.as_str()) {
                 Some(&node) => Ok(Some(node)),
-                None => undeclared("input variable", name, suggestion(name, declared.variables.keys())),
+                None => undeclared("input variable", name, &|| suggestion(name, declared.variables.keys())),
             },
             Subject::Local(name) => match names.locals.get(name.as_str()) {
                 Some(&node) => Ok(Some(node)),
-                None => undeclared("local value", name, suggestion(name, declared.locals.keys())),
+                None => undeclared("local value", name, &|| suggestion(name, declared.locals.keys())),
             },
             Subject::Resource(resource, _) => match names.resources.get(resource) {
                 Some(&node) => Ok(Some(node)),
@@ -67,13 +68,13 @@ impl Program<'_> {
                         .map(|mode| orogen_addr::Resource { mode, ..resource.clone() })
                         .into_iter()
                         .find(|other| names.resources.contains_key(other));
-                    let hint = match other_mode {
+                    let hint = || match &other_mode {
                         Some(other) => format!(" Did you mean {other}?"),
                         None => {
                             suggestion(&name, &declared.resources.keys().map(|r| r.to_string()).collect::<Vec<_>>())
                         }
                     };
-                    undeclared("resource", &name, hint)
+                    undeclared("resource", &name, &hint)
                 }
             },
             Subject::Module { call, output, .. } => match names.calls.get(call.as_str()) {
@@ -81,7 +82,7 @@ impl Program<'_> {
                 Some(call) => {
                     Ok(Some(*output.as_ref().and_then(|name| call.exports.get(name.as_str())).unwrap_or(&call.close)))
                 }
-                None => undeclared("module", call, suggestion(call, declared.module_calls.keys())),
+                None => undeclared("module", call, &|| suggestion(call, declared.module_calls.keys())),
             },
             Subject::Count(_) if !context.count => error(
                 "Reference to \"count\" in non-counted context",

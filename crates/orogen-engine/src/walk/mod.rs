@@ -3,17 +3,20 @@
 //! A step's work is an `async fn`, so that "evaluate, call the provider, record" reads from top to bottom. All of it
 //! is polled on one thread, which alone touches values and the state; it waits only for [`Workers`] and for syncs.
 
+mod driver;
+mod queue;
 mod run;
 mod scheduler;
 mod slots;
 mod workers;
 
-use std::collections::VecDeque;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use orogen_addr::{ProviderSource, ResourceInstance};
 use orogen_plan::Event;
+use orogen_plan::timings::TimedCall;
 
 pub use run::{Failed, Outcome, Run};
 pub use scheduler::Scheduler;
@@ -23,6 +26,9 @@ pub use workers::Workers;
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
 
 pub trait Walk {
+    /// For `-timings`.
+    const NAME: &'static str;
+
     /// A part of a step that may wait, such as the planning of one instance.
     type Work;
 
@@ -35,63 +41,49 @@ pub trait Walk {
 
     /// Everything under way is waiting.
     fn idle(&self) {}
+
+    /// The provider whose limit the work counts against.
+    fn provider<'w>(&'w self, _work: &'w Self::Work) -> Option<&'w ProviderSource> {
+        None
+    }
+
+    /// Work that belongs to no step, for a slot that would stay empty. Nothing comes of its outcome.
+    fn spare_work(&self, _has_room: &dyn Fn(&ProviderSource) -> bool) -> Option<Self::Work> {
+        None
+    }
+
+    /// Whether the work needs the result of spare work that is under way.
+    fn must_wait(&self, _work: &Self::Work) -> bool {
+        false
+    }
+
+    /// `None` for a step that is only bookkeeping.
+    fn name_of(&self, _step: u32) -> Option<String> {
+        None
+    }
 }
 
 impl Run<'_> {
-    /// Runs every step that its inputs allow, with at most `parallelism` pieces of work in a slot at once.
+    /// Runs every step that its inputs allow, with no more work under way than there are slots.
     /// Afterwards each step has succeeded, or an error has been reported.
     pub fn drive<W: Walk>(&self, walk: &W, scheduler: Scheduler) {
-        let mut progress = Progress { scheduler, open: foldhash::HashMap::default(), failed: Vec::new() };
-        let mut queued = VecDeque::new();
-        let mut waiting: Vec<(u32, Pending<'_, Outcome>)> = Vec::new();
-        loop {
-            while self.may_continue().is_ok() {
-                if self.slots.admits_new_work()
-                    && let Some((step, work)) = queued.pop_front()
-                {
-                    let mut task: Pending<'_, Outcome> = Box::pin(walk.work(work));
-                    self.slots.take();
-                    match self.poll_in_slot(&mut task) {
-                        Poll::Ready(outcome) => progress.work_ended(walk, step, outcome),
-                        Poll::Pending => waiting.push((step, task)),
-                    }
-                } else if let Some(step) = progress.scheduler.next_ready() {
-                    match walk.start(step) {
-                        Ok(work) if !work.is_empty() => {
-                            progress.open.insert(step, (work.len(), false));
-                            queued.extend(work.into_iter().map(|work| (step, work)));
-                        }
-                        outcome => progress.step_ended(walk, step, outcome.is_err()),
-                    }
-                } else {
-                    break;
-                }
-            }
-            if waiting.is_empty() {
-                return self.account_for(&progress);
-            }
-            let mut poll_all = || {
-                let before = waiting.len();
-                waiting.retain_mut(|(step, task)| {
-                    self.poll_in_slot(task).map(|end| progress.work_ended(walk, *step, end)).is_pending()
-                });
-                waiting.len() < before
-            };
-            if !poll_all() {
-                walk.idle();
-                if !poll_all() {
-                    self.pause();
-                }
-            }
-        }
+        driver::Driver::new(self, walk, scheduler).drive();
     }
 
-    fn poll_in_slot(&self, task: &mut Pending<'_, Outcome>) -> Poll<Outcome> {
-        let progress = poll(task.as_mut());
-        if progress.is_ready() {
-            self.slots.release();
-        }
-        progress
+    /// Notes how long `work` takes, if the command is timed. `server` is the name of a provider or provisioner.
+    pub async fn timed<T>(
+        &self,
+        server: &str,
+        activity: &'static str,
+        subject: Option<&ResourceInstance>,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let Some((timings, root)) = &self.engine.host.timings else { return work.await };
+        let (began, result) = (Instant::now(), work.await);
+        let (root, server, subject) = (root.clone(), server.to_owned(), subject.cloned());
+        let call = TimedCall { root, server, activity, subject, began, elapsed: began.elapsed() };
+        timings.with_records(|records| records.calls.push(call));
+        result
     }
 
     /// Does one piece of work outside a walk.
@@ -111,18 +103,6 @@ impl Run<'_> {
         self.emit(Event::Idle);
         std::thread::park_timeout(LONGEST_WAIT);
     }
-
-    /// A step may be left undone only for a reason that the user is told.
-    fn account_for(&self, progress: &Progress) {
-        if self.is_halted() || !progress.failed.is_empty() {
-            self.already_failed("A step failed");
-        }
-        if !self.is_halted()
-            && let Some(step) = progress.scheduler.stranded(&progress.failed)
-        {
-            self.internal_error(&format!("Step {step} was not run, though nothing that it waits for failed"));
-        }
-    }
 }
 
 /// Work that is under way.
@@ -131,32 +111,4 @@ pub type Pending<'w, T> = Pin<Box<dyn Future<Output = T> + 'w>>;
 /// So few tasks wait at once that all are polled after any wake-up, and none needs a waker.
 pub fn poll<F: Future + ?Sized>(task: Pin<&mut F>) -> Poll<F::Output> {
     task.poll(&mut Context::from_waker(Waker::noop()))
-}
-
-struct Progress {
-    scheduler: Scheduler,
-    /// For each step under way: how much of its work is left, and whether any has failed.
-    open: foldhash::HashMap<u32, (usize, bool)>,
-    failed: Vec<u32>,
-}
-
-impl Progress {
-    fn work_ended(&mut self, walk: &impl Walk, step: u32, outcome: Outcome) {
-        let Some((left, failed)) = self.open.get_mut(&step) else { return };
-        *left -= 1;
-        *failed |= outcome.is_err();
-        if let (0, failed) = (*left, *failed) {
-            self.open.remove(&step);
-            self.step_ended(walk, step, failed);
-        }
-    }
-
-    fn step_ended(&mut self, walk: &impl Walk, step: u32, failed: bool) {
-        walk.end(step, failed);
-        if failed {
-            self.failed.push(step);
-        } else {
-            self.scheduler.succeeded(step);
-        }
-    }
 }

@@ -31,7 +31,7 @@ impl<'r> Run<'r> {
     pub fn new(engine: Parts<'r>, observer: Option<&'r mut dyn Observer>) -> Self {
         let (diagnostics, halted, interrupted, excusing) = Default::default();
         Self {
-            slots: Slots::new(engine.host.parallelism),
+            slots: Slots::new(&engine.host.parallelism, engine.program.config),
             engine,
             workers: Workers::new(),
             observer: RefCell::new(observer),

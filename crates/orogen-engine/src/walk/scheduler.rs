@@ -1,13 +1,14 @@
 //! Decides which step may start. It has no threads and knows nothing of what a step does.
 
-use std::collections::VecDeque;
-
+use super::queue::{Priority, Queue};
 use crate::graph::Adjacency;
 
 pub struct Scheduler {
     dependents: Adjacency,
     unfinished_inputs: Vec<u32>,
-    ready: VecDeque<u32>,
+    /// Empty if all steps are alike.
+    priorities: Vec<Priority>,
+    ready: Queue<u32>,
 }
 
 impl Scheduler {
@@ -17,12 +18,43 @@ impl Scheduler {
         for (_, after) in edges.clone() {
             unfinished_inputs[after as usize] += 1;
         }
-        let ready = (0..steps as u32).filter(|&step| unfinished_inputs[step as usize] == 0).collect();
-        Self { dependents: Adjacency::new(steps, edges), unfinished_inputs, ready }
+        let mut ready = Queue::new();
+        ready.at(0).extend((0..steps as u32).filter(|&step| unfinished_inputs[step as usize] == 0));
+        Self { dependents: Adjacency::new(steps, edges), unfinished_inputs, priorities: Vec::new(), ready }
+    }
+
+    /// Of the ready steps, the one with the longest chain behind it goes first. Call it before any has started.
+    pub fn weighted(mut self, mut durations: Vec<Priority>) -> Self {
+        let (component, mut order) = (self.dependents.components(), Vec::from_iter(0..durations.len()));
+        order.sort_unstable_by_key(|&step| component[step]);
+        for step in order {
+            let behind = self.dependents.of(step as u32).iter().map(|&next| durations[next as usize]).max();
+            durations[step] = durations[step].saturating_add(behind.unwrap_or(0));
+        }
+        for step in std::mem::take(self.ready.at(0)) {
+            self.ready.at(durations[step as usize]).push_back(step);
+        }
+        Self { priorities: durations, ..self }
+    }
+
+    pub fn steps(&self) -> usize {
+        self.unfinished_inputs.len()
+    }
+
+    pub fn dependents(&self, step: u32) -> &[u32] {
+        self.dependents.of(step)
+    }
+
+    pub fn priority(&self, step: u32) -> Priority {
+        self.priorities.get(step as usize).copied().unwrap_or(0)
+    }
+
+    pub fn best_ready(&self) -> Option<Priority> {
+        self.ready.best()
     }
 
     pub fn next_ready(&mut self) -> Option<u32> {
-        self.ready.pop_front()
+        self.ready.pop()
     }
 
     /// A step that fails is never passed here, so what depends on it never becomes ready.
@@ -30,7 +62,8 @@ impl Scheduler {
         for &dependent in self.dependents.of(step) {
             self.unfinished_inputs[dependent as usize] -= 1;
             if self.unfinished_inputs[dependent as usize] == 0 {
-                self.ready.push_back(dependent);
+                let priority = self.priority(dependent);
+                self.ready.at(priority).push_back(dependent);
             }
         }
     }
@@ -61,6 +94,17 @@ mod tests {
     #[test]
     fn a_step_waits_for_all_its_inputs() {
         assert_eq!(run(4, &[(3, 1), (3, 2), (1, 0), (2, 0)], None), [3, 1, 2, 0]);
+    }
+
+    #[test]
+    fn the_longest_chain_goes_first() {
+        let mut scheduler = Scheduler::new(5, [(2, 3), (3, 4)].into_iter()).weighted(vec![1, 4, 2, 2, 1]);
+        let mut started = Vec::new();
+        while let Some(step) = scheduler.next_ready() {
+            started.push(step);
+            scheduler.succeeded(step);
+        }
+        assert_eq!(started, [2, 1, 3, 0, 4]);
     }
 
     #[test]

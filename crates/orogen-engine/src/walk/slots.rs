@@ -1,32 +1,95 @@
-//! The cap on work that is under way. Work that waits only for the journal may lend its slot out.
+//! The caps on work that is under way. Work that waits only for the journal may lend its slot out.
 
 use std::cell::Cell;
 
+use orogen_addr::ProviderSource;
+use orogen_config::Config;
+
+use crate::Parallelism;
+
+/// An index of the providers that have a limit of their own, from 1. All other work shares the first lane.
+pub type Lane = usize;
+
 pub struct Slots {
-    limit: usize,
-    taken: Cell<usize>,
+    all: Pool,
+    lanes: Vec<Pool>,
+    /// For each lane but the first: the name that its limit was given under, and the source that the root means by it.
+    names: Vec<(String, ProviderSource)>,
+    /// The lane of the work that is being polled.
+    pub(super) current: Cell<Lane>,
     /// How much work has lent its slot out, and how much may.
     aside: Cell<usize>,
     room_aside: Cell<usize>,
 }
 
-impl Slots {
-    pub fn new(limit: usize) -> Self {
-        let (taken, aside, room_aside) = Default::default();
-        Self { limit: limit.max(1), taken, aside, room_aside }
+struct Pool {
+    limit: usize,
+    taken: Cell<usize>,
+}
+
+impl Pool {
+    fn new(limit: usize) -> Self {
+        Self { limit: limit.max(1), taken: Cell::new(0) }
     }
 
-    pub(super) fn admits_new_work(&self) -> bool {
-        let taken = self.taken.get();
-        taken < self.limit && taken + self.aside.get() < self.limit + self.room_aside.get()
+    fn has_room(&self) -> bool {
+        self.taken.get() < self.limit
+    }
+}
+
+impl Slots {
+    pub fn new(parallelism: &Parallelism, config: &Config) -> Self {
+        let limits = &parallelism.by_provider;
+        Self {
+            all: Pool::new(parallelism.in_all()),
+            lanes: [parallelism.shared()].into_iter().chain(limits.values().copied()).map(Pool::new).collect(),
+            names: limits.keys().map(|name| (name.clone(), config.root().provider_source(name))).collect(),
+            current: Cell::new(0),
+            aside: Cell::new(0),
+            room_aside: Cell::new(0),
+        }
+    }
+
+    pub(super) fn lanes(&self) -> usize {
+        self.lanes.len()
+    }
+
+    pub fn lane_of(&self, provider: &ProviderSource) -> Lane {
+        let is_meant = |(name, local): &(String, ProviderSource)| {
+            local == provider
+                || provider.name == name.as_str()
+                || (name.contains('/') && provider.to_string().ends_with(name))
+        };
+        self.names.iter().position(is_meant).map_or(0, |position| position + 1)
+    }
+
+    /// The names of the limits that are for none of these providers.
+    pub fn unused_limits<'p>(&self, providers: impl Iterator<Item = &'p ProviderSource>) -> Vec<&str> {
+        let used: Vec<_> = providers.map(|provider| self.lane_of(provider)).collect();
+        (1..).zip(&self.names).filter(|(lane, _)| !used.contains(lane)).map(|(_, (name, _))| name.as_str()).collect()
+    }
+
+    /// For a lane that admits no work: the name of its limit, unless what stops it is the limit in all.
+    pub(super) fn limit_reached(&self, lane: Lane) -> Option<&str> {
+        let (name, _) = self.names.get(lane.checked_sub(1)?)?;
+        (!self.lanes[lane].has_room()).then_some(name)
+    }
+
+    pub(super) fn admits_new_work(&self, lane: Lane) -> bool {
+        let under_way = self.all.taken.get() + self.aside.get();
+        self.has_room(lane) && under_way < self.all.limit.saturating_add(self.room_aside.get())
+    }
+
+    fn has_room(&self, lane: Lane) -> bool {
+        self.all.has_room() && self.lanes[lane].has_room()
     }
 
     pub(super) fn take(&self) {
-        self.taken.set(self.taken.get() + 1);
+        [&self.all, &self.lanes[self.current.get()]].iter().for_each(|pool| pool.taken.update(|taken| taken + 1));
     }
 
     pub(super) fn release(&self) {
-        self.taken.set(self.taken.get() - 1);
+        [&self.all, &self.lanes[self.current.get()]].iter().for_each(|pool| pool.taken.update(|taken| taken - 1));
     }
 
     pub fn set_room_aside(&self, room: usize) {
@@ -35,7 +98,8 @@ impl Slots {
 
     /// Lends the caller's slot out, if there is room. It must come back before it makes a call, or ends.
     pub fn step_aside(&self) -> bool {
-        let has_room = self.room_aside.get() > 0;
+        // A provider with a limit of its own would fill the room with work that waits for it.
+        let has_room = self.room_aside.get() > 0 && self.lanes.len() == 1;
         if has_room {
             self.release();
             self.aside.set(self.aside.get() + 1);
@@ -45,7 +109,7 @@ impl Slots {
 
     /// Takes a slot again, if one is free.
     pub fn come_back(&self) -> bool {
-        let is_free = self.taken.get() < self.limit;
+        let is_free = self.has_room(self.current.get());
         if is_free {
             self.take();
             self.aside.set(self.aside.get() - 1);

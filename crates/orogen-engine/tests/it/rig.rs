@@ -78,7 +78,9 @@ impl Rig {
             provisioners: Default::default(),
             files: orogen_host::Files::new(&env),
             workspace: "default".into(),
-            parallelism: PARALLELISM,
+            parallelism: orogen_engine::Parallelism { total: Some(PARALLELISM), ..Default::default() },
+            durations: Default::default(),
+            timings: None,
             cancel: self.cancel.clone(),
             show_sensitive: false,
         };

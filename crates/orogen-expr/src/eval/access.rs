@@ -1,6 +1,6 @@
 //! Attributes, indexes and splats.
 
-use orogen_syntax::{Diagnostic, Expr, Span, Step, alternatives};
+use orogen_syntax::{Diagnostic, Expr, Span, Step, Suggestions, alternatives};
 use orogen_value::{Kind, PathError, Str, Type, Unknown, Value, convert, describe};
 
 use super::Evaluator;
@@ -14,7 +14,7 @@ pub(super) struct Fault {
 }
 
 impl Fault {
-    pub fn diagnostic(&self, concealing: bool) -> Diagnostic {
+    pub fn diagnostic(&self, concealing: bool, suggestions: &Suggestions) -> Diagnostic {
         let summary = match (self.is_attribute, self.container.is_null()) {
             (true, true) => "Attempt to get attribute from null value",
             (false, true) => "Attempt to index null value",
@@ -24,18 +24,19 @@ impl Fault {
         };
         let is_secret = concealing || !self.container.marks().is_empty();
         let key = if concealing && !self.is_attribute { "a sensitive value".to_owned() } else { describe(&self.key) };
-        Diagnostic::error(summary, self.detail(&key, is_secret))
+        Diagnostic::error(summary, self.detail(&key, is_secret, suggestions))
     }
 
-    fn detail(&self, key: &str, is_secret: bool) -> String {
+    fn detail(&self, key: &str, is_secret: bool, suggestions: &Suggestions) -> String {
+        let others = || suggestions.among(self.container.len().unwrap_or(0), || self.near_key(is_secret));
         let ty = self.container.type_ref();
         let parts = if self.is_attribute { "attributes" } else { "elements" };
         match (ty, &self.bad_key) {
             _ if self.container.is_null() => format!("This value is null, so it has no {parts}."),
             _ if self.key.is_null() => "The key is null.".to_owned(),
             (_, Some(error)) => format!("This key cannot select an element of {}: {error}.", ty.with_article()),
-            (Type::Object(_), _) => format!("This object has no attribute named {key}.{}", self.near_key(is_secret)),
-            (Type::Map(_), _) => format!("This map has no element with the key {key}.{}", self.near_key(is_secret)),
+            (Type::Object(_), _) => format!("This object has no attribute named {key}.{}", others()),
+            (Type::Map(_), _) => format!("This map has no element with the key {key}.{}", others()),
             (Type::List(_) | Type::Set(_) | Type::Tuple(_), _) if self.is_attribute => format!(
                 "This value is {}, so it has no attributes. To read {key} from every element, put [*] before it.",
                 ty.with_article()
@@ -139,8 +140,9 @@ fn element(container: &Value, key: &Value) -> Result<Value, Fault> {
 
 impl Evaluator<'_> {
     pub(super) fn fail_access(&mut self, expr: &Expr, span: &Span, fault: &Fault) -> Value {
-        let concealing = self.concealing;
-        self.fail(expr, || fault.diagnostic(concealing).at(span))
+        let (concealing, own) = (self.concealing, Suggestions::default());
+        let suggestions = self.scope.map_or(&own, |scope| &scope.environment().caches.suggestions);
+        self.fail(expr, || fault.diagnostic(concealing, suggestions).at(span))
     }
 
     pub(super) fn access(&mut self, expr: &Expr, source: &Expr, steps: &[Step]) -> Value {

@@ -90,6 +90,7 @@ impl Evaluator<'_> {
             args.extend(self.expand(last, &sequence)?.iter().map(|item| item.marked(sequence.marks())));
         }
         let marks = args.iter().fold(Marks::NONE, |marks, arg| marks | arg.deep_marks());
+        self.work += args.iter().map(Value::weight).sum::<usize>();
         (self.check_arity(expr, call, callee, args.len()) && self.failures == failures).then_some((args, marks))
     }
 

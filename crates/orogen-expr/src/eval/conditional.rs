@@ -13,6 +13,7 @@ impl Evaluator<'_> {
         let choice = test.as_ref().filter(|test| test.is_known()).and_then(|test| self.truth(condition, test));
         let mut branch = |expr, taken| if choice == Some(taken) { self.eval(expr) } else { self.eval_quietly(expr).0 };
         let (a, b) = (branch(if_true, true), branch(if_false, false));
+        self.work += a.weight() + b.weight();
         let marks = a.marks() | b.marks() | test.as_ref().map(Value::marks).unwrap_or_default();
         let Some(ty) = common_type(&a, &b) else {
             let is_secret = self.concealing || !(a.deep_marks() | b.deep_marks()).is_empty();

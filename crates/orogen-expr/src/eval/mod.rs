@@ -7,6 +7,7 @@ mod access;
 mod call;
 mod collections;
 mod conditional;
+mod memo;
 mod operators;
 mod render;
 mod report;
@@ -18,6 +19,7 @@ use orogen_value::{Marks, Str, Value};
 use crate::Scope;
 use crate::limits::{Exceeded, MAX_EVALUATION_DEPTH};
 
+pub use memo::Memo;
 pub(crate) use template::unknown_with_prefix;
 
 pub fn evaluate(expr: &Expr, scope: &dyn Scope) -> Result<Value, Diagnostics> {
@@ -46,6 +48,9 @@ struct Local {
 
 pub(crate) struct Evaluator<'a> {
     scope: Option<&'a dyn Scope>,
+    memo: Option<&'a Memo>,
+    /// Counts the expressions evaluated, and the elements that calls and conditionals were given.
+    work: usize,
     locals: Vec<Local>,
     /// While a template is rendered, its variables, which stand in for the scope's.
     template_variables: Option<Value>,
@@ -70,6 +75,8 @@ impl<'a> Evaluator<'a> {
     fn new(scope: Option<&'a dyn Scope>) -> Evaluator<'a> {
         Evaluator {
             scope,
+            memo: scope.and_then(Scope::memo),
+            work: 0,
             locals: Vec::new(),
             template_variables: None,
             template_depth: 0,
@@ -101,7 +108,13 @@ impl<'a> Evaluator<'a> {
             return self.abandon(Exceeded::EvaluationDepth, expr.span());
         }
         self.depth += 1;
-        let value = self.eval_kind(expr);
+        self.work += 1;
+        let value = match expr.kind() {
+            ExprKind::Splat { .. } | ExprKind::For(_) | ExprKind::Call(_) | ExprKind::Conditional { .. } => {
+                self.eval_or_recall(expr)
+            }
+            _ => self.eval_kind(expr),
+        };
         self.depth -= 1;
         value
     }

@@ -38,7 +38,9 @@ struct Plan {
     pending: Vec<parts::Pending>,
     errored: bool,
     #[serde(default)]
-    fingerprints: Option<String>,
+    fingerprints: Fingerprints,
+    #[serde(default)]
+    recipes: BTreeMap<String, u64>,
     #[serde(default)]
     remarks: Vec<parts::Remark>,
     #[serde(default)]
@@ -50,6 +52,14 @@ stored_struct! {
     Addresses for crate::Addresses {
         modules: Vec<parts::ModulePath>,
         blocks: Vec<(u32, BlockName)>,
+    }
+}
+
+stored_struct! {
+    #[derive(Default)]
+    Fingerprints for crate::Fingerprints {
+        meanwhile: Option<String>,
+        afterwards: Option<String>,
     }
 }
 
@@ -111,7 +121,8 @@ impl File {
             files: Stores::store(&plan.files),
             pending: Stores::store(&plan.pending),
             errored: plan.errored,
-            fingerprints: plan.fingerprints.clone(),
+            fingerprints: Stores::store(&plan.fingerprints),
+            recipes: plan.recipes.clone(),
             remarks: Stores::store(&plan.remarks),
             directory: plan.directory.clone(),
         };
@@ -146,7 +157,8 @@ impl File {
             files: stored.files.restore()?,
             pending: stored.pending.restore()?,
             errored: stored.errored,
-            fingerprints: stored.fingerprints,
+            fingerprints: stored.fingerprints.restore()?,
+            recipes: stored.recipes,
             remarks: stored.remarks.restore()?,
             directory: stored.directory,
             workspace: origin.workspace.clone(),

@@ -1,6 +1,10 @@
 //! What a caller may choose about a root, besides its directory and variables.
 
+use std::sync::Arc;
 use std::time::Duration;
+
+use orogen_engine::Parallelism;
+use orogen_plan::timings::Timings;
 
 use orogen_addr::Dialect;
 use orogen_config::inputs::Flag;
@@ -30,8 +34,11 @@ pub struct RootOptions {
     pub lock: LockOptions,
     /// Change a state in HCP Terraform although its workspace runs another release, which may not read the result.
     pub ignore_remote_version: bool,
-    /// The most provider calls and provisioners that run at once.
-    pub parallelism: usize,
+    pub parallelism: Parallelism,
+    /// Where to note every wait.
+    pub timings: Option<Arc<Timings>>,
+    /// What the root is called, if it is one of many.
+    pub name: String,
     /// Raise it, from any thread, to stop the root's work gracefully.
     pub cancel: Cancel,
     pub log: Log,
@@ -52,7 +59,9 @@ impl Default for RootOptions {
             state: StatePaths::default(),
             lock: LockOptions::Wait(Duration::ZERO),
             ignore_remote_version: false,
-            parallelism: 10,
+            parallelism: Parallelism::default(),
+            timings: None,
+            name: String::new(),
             show_sensitive: false,
             cancel: Cancel::default(),
             log: Log::default(),

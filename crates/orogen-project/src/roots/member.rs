@@ -40,7 +40,7 @@ impl Member {
             labels: Labels::new(&entry.name, &entry.path),
             is_chosen: AtomicBool::new(true),
         });
-        let options = entry.added_to(RootOptions { launch_early: false, ..options });
+        let options = entry.added_to(RootOptions { launch_early: false, name: entry.name.clone(), ..options });
         let root = entry.env(top).and_then(|env| Root::open(runtime, env, voice.clone(), options));
         let root = root.map_err(|errors| voice.labels.all(errors))?;
         Ok(Member { entry, root, voice, findings: OnceLock::new() })

@@ -28,15 +28,18 @@ impl Locked<'_> {
         root.options.log.info(format_args!("applying a plan of {} objects", plan.changes.len()));
         past_provisioners::record(root, &self.held.config, self.held.session.state());
 
+        plan.fingerprints.meanwhile.iter().for_each(|fingerprints| self.held.session.keep_fingerprints(fingerprints));
+        let mut stopwatch = crate::durations::Stopwatch::new(observer);
         let applied = panic::catch_unwind(AssertUnwindSafe(|| {
             let (mut ledger, inputs) = self.held.ledger_and_inputs();
-            with_deep_stack(|| self.engine.apply(plan, inputs, &mut ledger, observer))
+            with_deep_stack(|| self.engine.apply(plan, inputs, &mut ledger, &mut stopwatch))
         }));
+        stopwatch.save(root.env());
         observer.end();
         // The panic hook has reported the cause.
         let mut diagnostics =
             applied.unwrap_or_else(|_| error("The apply was cut short", "What was done so far is saved."));
-        if let (Some(fingerprints), false) = (&plan.fingerprints, diagnostics.has_errors()) {
+        if let (Some(fingerprints), false) = (&plan.fingerprints.afterwards, diagnostics.has_errors()) {
             self.held.session.keep_fingerprints(fingerprints);
         }
         diagnostics.collect(self.held.save());

@@ -59,8 +59,7 @@ impl Locked<'_> {
         if origin.state.lineage.is_some() && origin.state.lineage != self.held.session.stamp().lineage {
             return Err(error("Saved plan is for another state", "The state's lineage is not the plan's. Plan again."));
         }
-        let recipes = with_deep_stack(|| self.engine.recipes(new));
-        let comparison = with_deep_stack(|| Comparison::new((&approved.plan, &origin.recipes), (new, &recipes)));
+        let comparison = with_deep_stack(|| Comparison::new(&approved.plan, new));
         if comparison.mismatches.is_empty() {
             root.frontend.check(orogen_plan::changed_files(&approved.plan.files, root.files(), |error, _| error))?;
         }
@@ -78,7 +77,6 @@ impl Locked<'_> {
             providers: root.plugins()?.versions(),
             defaulted: plan.variables.keys().filter(|name| !inputs.contains_key(*name)).cloned().collect(),
             is_new_file: !destination.exists(),
-            recipes: with_deep_stack(|| self.engine.recipes(plan)),
             stored_otherwise: Some(stale::stored_otherwise(session.state(), &plan.prior_state)),
         };
         with_deep_stack(|| file::encode(plan, &origin)).or_error("Cannot save the plan")

@@ -6,6 +6,10 @@ use orogen_value::{Marks, Path, PathStep, Str, Value};
 
 use super::{Attribute, Block, Nesting};
 
+/// AWS's and Google's providers repeat an argument, with their defaults added, and do not say so in their schemas.
+const USUAL_COPIES: [(&str, &str); 3] =
+    [("tags", "tags_all"), ("labels", "effective_labels"), ("labels", "terraform_labels")];
+
 impl Block {
     /// Where `value` holds an attribute that the schema calls sensitive, null or not.
     /// A set that holds one is named whole, as its elements have no paths.
@@ -18,7 +22,7 @@ impl Block {
 
     /// Where an object repeats the hidden parts of the arguments in `value`.
     pub fn copied_secrets(&self, value: &Value) -> Vec<Path> {
-        if self.copies.is_empty() || !value.deep_marks().intersects(Marks::HIDDEN) {
+        if !value.deep_marks().intersects(Marks::HIDDEN) {
             return Vec::new();
         }
         self.copies_of(&value.paths_marked(Marks::HIDDEN))
@@ -27,7 +31,7 @@ impl Block {
     /// Where an object repeats these parts of its arguments.
     pub fn copies_of(&self, paths: &[Path]) -> Vec<Path> {
         let mut found = Vec::new();
-        for (source, copy) in &self.copies {
+        for (source, copy) in self.all_copies() {
             let inside = paths.iter().filter_map(|path| path.strip_prefix(source.as_slice()));
             found.extend(inside.map(|rest| [copy.as_slice(), rest].concat()));
         }
@@ -36,7 +40,16 @@ impl Block {
 
     /// Whether `path` leads to a copy of an argument, or into one.
     pub fn is_copy(&self, path: &[PathStep]) -> bool {
-        self.copies.iter().any(|(_, copy)| path.starts_with(copy))
+        self.all_copies().any(|(_, copy)| path.starts_with(&copy))
+    }
+
+    fn all_copies(&self) -> impl Iterator<Item = (Path, Path)> {
+        let has_both = |(source, copy): &(&str, &str)| {
+            self.attributes.contains_key(*source) && self.attributes.get(*copy).is_some_and(|it| it.computed)
+        };
+        let path = |name: &str| vec![PathStep::Attr(name.into())];
+        let by_name = USUAL_COPIES.into_iter().filter(has_both).map(move |(source, copy)| (path(source), path(copy)));
+        self.copies.iter().cloned().chain(by_name)
     }
 
     /// The innermost attribute that `path` reaches or goes into. The key of a nested collection may be left out.

@@ -4,16 +4,13 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use foldhash::HashSet;
+use orogen_plan::timings::StepClock;
 use orogen_plan::{Step, StepId, Steps};
 
 pub(super) struct Timeline<'p> {
     steps: &'p [Step],
     successors: Vec<Vec<StepId>>,
-    /// For each step, the last to end of those that it waits for.
-    released_by: Vec<Option<StepId>>,
-    started: Vec<Duration>,
-    ended: Vec<Duration>,
-    last_operation: Option<StepId>,
+    clock: StepClock,
 }
 
 /// The operations that cannot start until some step ends.
@@ -28,15 +25,7 @@ impl<'p> Timeline<'p> {
         let count = steps.steps.len();
         let mut successors = vec![Vec::new(); count];
         steps.edges.iter().for_each(|&(from, to)| successors[from as usize].push(to));
-        let times = vec![Duration::ZERO; count];
-        Self {
-            steps: &steps.steps,
-            successors,
-            released_by: vec![None; count],
-            started: times.clone(),
-            ended: times,
-            last_operation: None,
-        }
+        Self { steps: &steps.steps, successors, clock: StepClock::new(count) }
     }
 
     /// Whether a step is one that people asked for, and not bookkeeping.
@@ -49,19 +38,15 @@ impl<'p> Timeline<'p> {
     }
 
     pub fn start(&mut self, step: StepId, now: Duration) {
-        self.started[step as usize] = now;
+        self.clock.start(step, now);
     }
 
     pub fn end(&mut self, step: StepId, now: Duration) {
-        self.ended[step as usize] = now;
-        self.successors[step as usize].iter().for_each(|&next| self.released_by[next as usize] = Some(step));
-        if self.is_operation(step) {
-            self.last_operation = Some(step);
-        }
+        self.clock.end(step, &self.successors[step as usize], now);
     }
 
     pub fn started(&self, step: StepId) -> Duration {
-        self.started[step as usize]
+        self.clock.started(step)
     }
 
     pub fn queue_behind(&self, step: StepId) -> Queue {
@@ -80,11 +65,7 @@ impl<'p> Timeline<'p> {
 
     /// The chain of operations that the last one waited for, in order, each with the time that it took.
     pub fn critical_path(&self) -> Vec<(StepId, Duration)> {
-        let chain = std::iter::successors(self.last_operation, |&step| self.released_by[step as usize]);
-        let timed = |step: StepId| (step, self.ended[step as usize].saturating_sub(self.started(step)));
-        let mut path: Vec<_> = chain.filter(|&step| self.is_operation(step)).map(timed).collect();
-        path.reverse();
-        path
+        self.clock.critical_path().into_iter().filter(|&(step, _)| self.is_operation(step)).collect()
     }
 }
 

@@ -31,6 +31,7 @@ pub(crate) fn edit_name(edit: Edit) -> &'static str {
         Edit::Changed => "changed",
         Edit::Added => "added",
         Edit::Removed => "removed",
+        Edit::Around => "around",
         Edit::Upgraded => "upgraded",
     }
 }

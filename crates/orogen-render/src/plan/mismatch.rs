@@ -47,14 +47,7 @@ fn sentence(mismatch: &Mismatch) -> String {
             format!("output.{name} does not change as was approved.")
         }
         Mismatch::Invocation(addr) => format!("{addr} is not invoked as was approved."),
-        Mismatch::Recipe(block) if block.starts_with("provider") || block.contains(".provider[") => {
-            format!("{block} is configured otherwise.")
-        }
-        Mismatch::Recipe(block) => {
-            format!(
-                "{block} looks the same, but a provisioner, or code or a variable behind an unknown or write-only value, has changed."
-            )
-        }
+        Mismatch::Recipe(name) => format!("What no plan shows has changed: the code or the values behind {name}."),
         Mismatch::Object { .. } | Mismatch::Output { .. } => String::new(),
     }
 }

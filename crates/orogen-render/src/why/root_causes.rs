@@ -31,6 +31,8 @@ struct Origin {
     note: String,
     /// Set if it only may have changed.
     rank: Option<u32>,
+    /// A fingerprint shows it.
+    is_edit: bool,
 }
 
 /// One cause, or the candidates for one, with its effects.
@@ -64,8 +66,11 @@ impl RootCauses {
         let mut groups = BTreeMap::<Vec<usize>, Group>::new();
         for (position, root) in plans.roots.iter().enumerate() {
             for change in root.plan.changes.iter().filter(|change| change.is_shown()) {
-                for key in finder.groups_of(Item::Change(position, change)) {
-                    let (group, impact) = (groups.entry(key).or_default(), Impact::of(change));
+                let deciding = finder.groups_of(Item::Change(position, change));
+                let along =
+                    finder.edits_along(position, change, &deciding).into_iter().map(|id| (vec![id], Impact::Update));
+                for (key, impact) in deciding.into_iter().map(|key| (key, Impact::of(change))).chain(along) {
+                    let group = groups.entry(key).or_default();
                     group.changes.entry(impact).or_default().push(root.qualify(subject(change)));
                     *group.blocks.entry((impact, root.qualify(change.addr.config()))).or_default() += 1;
                 }
@@ -176,6 +181,18 @@ impl<'a> Finder<'a> {
         groups
     }
 
+    /// The other edits that reach an object which is replaced anyway. They would have updated it.
+    fn edits_along(&mut self, root: usize, change: &'a Change, deciding: &[Vec<usize>]) -> Vec<usize> {
+        let mut ids: Vec<usize> = Vec::new();
+        for cause in change.causes.iter().filter(|cause| !cause.decides(change.action)) {
+            ids.extend(self.origins_of(Item::Cause(root, change, cause)).iter());
+        }
+        ids.sort_unstable();
+        ids.dedup();
+        ids.retain(|id| self.origins[*id].is_edit && !deciding.iter().any(|key| key.contains(id)));
+        ids
+    }
+
     /// It keeps its own stack, since a chain may be of any length.
     fn origins_of(&mut self, start: Item<'a>) -> OriginIds {
         let mut stack = vec![(start, None::<Vec<Item<'a>>>)];
@@ -248,12 +265,13 @@ impl<'a> Finder<'a> {
                 (root, (format!("output.{}", output.name), note), None)
             }
         };
-        Some(Origin { name: self.steps.plans.roots[root].qualify(name), note, rank })
+        let is_edit = matches!(item, Item::Link(_, id) if self.steps.plan(root).links[id as usize].edit.is_some());
+        Some(Origin { name: self.steps.plans.roots[root].qualify(name), note, rank, is_edit })
     }
 }
 
 fn general(name: &str) -> Origin {
-    Origin { name: name.into(), note: String::new(), rank: None }
+    Origin { name: name.into(), note: String::new(), rank: None, is_edit: false }
 }
 
 fn written(place: &Option<Place>) -> String {

@@ -166,12 +166,16 @@ impl<'a> Steps<'a> {
         let edit = match link.edit {
             None => "",
             Some(Edit::Changed) => ", which was edited",
+            Some(Edit::Around) => ", in a value that was edited",
             Some(Edit::Added) => ", which is new",
             Some(Edit::Removed) => ", which was removed",
             Some(Edit::Upgraded) => ", whose code has changed",
         };
         let (kind, remark, next) = match &link.kind {
             LinkKind::Value => ("value", edit.to_owned(), sources()),
+            LinkKind::Input { origin } if link.edit == Some(Edit::Around) => {
+                ("input", format!(", in a value changed by {origin}"), Vec::new())
+            }
             LinkKind::Input { origin } if link.edit.is_some() => {
                 ("input", format!(", changed by {origin}"), Vec::new())
             }

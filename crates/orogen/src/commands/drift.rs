@@ -5,17 +5,17 @@ use orogen_plan::{PlanMode, Plans, Silent};
 use orogen_project::{LockOptions, PlanOptions, Purpose, RootOptions, RootsPlanOptions};
 use orogen_syntax::Diagnostics;
 
+use crate::call_flags::CallFlags;
 use crate::command::Run;
 use crate::context::Context;
 use crate::flags::{InputFlag, JsonDocumentFlags, StateFlag, VariableFlags};
 use crate::outcome::{Exit, OrError, Outcome, error};
 use crate::roots_flags::{RootsFlags, refuse_at_the_top};
-use crate::run_flags::CallFlags;
 use crate::ui::Ui;
 
 /// Reports what was changed outside the configuration. It takes no lock and writes no state.
 ///
-/// It exits with 2 if an apply would undo such a change or an object has vanished, with 1 on an error, and otherwise
+/// It exits with 2 if an apply would undo such a change or an object has vanished, or else with 1 on an error, and otherwise
 /// with 0. Code that is not applied yet does not count.
 #[derive(Args)]
 pub struct Drift {
@@ -42,10 +42,10 @@ impl Run for Drift {
             return Err(error("Incompatible options", "Give only one of -json and -markdown."));
         }
         let (ui, purpose) = (&context.ui, Purpose::Plan(PlanMode::Normal));
-        let options = self.calls.added_to(self.variables.options());
+        let options = self.calls.added_to(context, self.variables.options());
         let options = RootOptions { state: self.state.paths(), lock: LockOptions::Skip, ..options };
-        // Code that is not applied yet may leave a count unknown.
-        let common = PlanOptions { allow_deferral: true, ..PlanOptions::default() };
+        // Code that is not applied yet may leave a count unknown, or replace what is guarded.
+        let common = PlanOptions { allow_deferral: true, ignore_prevent_destroy: true, ..PlanOptions::default() };
         ui.allow_input(self.input.input);
         if self.roots.is_given() {
             let roots = self.roots.open(context, options)?;
@@ -69,8 +69,11 @@ impl Drift {
             ui.data().put(view(plans, &ui.style()));
         }
         diagnostics.retain(|diagnostic| diagnostic.is_error());
-        ui.check(diagnostics)?;
-        let is_alarming = plans.all().flat_map(|plan| plan.outside_changes()).any(|outside| outside.is_alarming());
-        Ok(if is_alarming { Exit::CHANGES } else { Exit::SUCCESS })
+        // Drift must not go unreported because something else failed.
+        if plans.all().flat_map(|plan| plan.outside_changes()).any(|outside| outside.is_alarming()) {
+            ui.report(diagnostics);
+            return Ok(Exit::CHANGES);
+        }
+        diagnostics.into_result(Exit::SUCCESS)
     }
 }

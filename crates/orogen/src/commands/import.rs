@@ -1,11 +1,10 @@
 //! `orogen import`
 
-use std::num::NonZeroUsize;
-
 use clap::Args;
 use orogen_addr::ResourceInstance;
 use orogen_project::RootOptions;
 
+use crate::call_flags::CallFlags;
 use crate::command::Run;
 use crate::context::Context;
 use crate::flags::{InputFlag, LockFlags, StateFlags, VariableFlags};
@@ -24,9 +23,8 @@ pub struct Import {
     /// The directory of the configuration
     #[arg(long, value_name = "DIR", default_value = ".")]
     config: String,
-    /// The most provider calls to run at once
-    #[arg(long, value_name = "N", default_value = "10")]
-    parallelism: NonZeroUsize,
+    #[command(flatten)]
+    calls: CallFlags,
     #[command(flatten)]
     variables: VariableFlags,
     #[command(flatten)]
@@ -45,8 +43,7 @@ impl Run for Import {
         let root = context.open(RootOptions {
             module_dir: self.config,
             state: self.state.paths(),
-            parallelism: self.parallelism.get(),
-            ..self.lock.added_to(self.variables.options())
+            ..self.calls.added_to(context, self.lock.added_to(self.variables.options()))
         })?;
         ui.start_json(&self.json, root.dialect())?;
         ui.allow_input(self.input.input);

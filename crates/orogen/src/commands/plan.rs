@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use orogen_project::{Planned, Purpose};
+use orogen_project::{Fallible, PlanOptions, Planned, Purpose};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::command::Run;
@@ -50,7 +50,7 @@ impl Run for Plan {
         if self.common.state.state.is_none() {
             refuse_at_the_top(context, "plan")?;
         }
-        let mut options = self.planning.options(&context.env)?;
+        let mut options = self.options(context, &self.planning)?;
         if let Some(path) = &self.generate_config_out {
             generated_file::require_absent(&context.env, path)?;
             options.generate_config = true;
@@ -87,12 +87,16 @@ impl Run for Plan {
 }
 
 impl Plan {
+    fn options(&self, context: &Context, flags: &PlanningFlags) -> Fallible<PlanOptions> {
+        Ok(PlanOptions { with_recipes: self.out.is_some(), ..flags.options(&context.env)? })
+    }
+
     fn plan_all(&self, context: &Context) -> Outcome {
         if self.generate_config_out.is_some() {
             return Err(not_for_many("-generate-config-out is"));
         }
         let (ui, roots) = (&*context.ui, self.common.open_all(context, &self.roots)?);
-        let options = self.planning.options_for_all(&roots, |flags| flags.options(&context.env))?;
+        let options = self.planning.options_for_all(&roots, |flags| self.options(context, flags))?;
         let (locked, view) = (roots.lock(Purpose::Plan(options.common.mode))?, RootsView::new(ui));
         let planned = locked.plan(&options, &view)?;
         locked.warn_of_pending(&planned);

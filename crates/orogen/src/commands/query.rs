@@ -1,12 +1,12 @@
 //! `orogen query`
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
 use orogen_project::{Listing, RootOptions};
 use orogen_syntax::Diagnostic;
 
+use crate::call_flags::CallFlags;
 use crate::command::Run;
 use crate::context::Context;
 use crate::flags::{InputFlag, VariableFlags};
@@ -20,9 +20,8 @@ pub struct Query {
     /// Write a resource block and an import block for each result to a new FILE
     #[arg(long, value_name = "FILE")]
     generate_config_out: Option<PathBuf>,
-    /// The most provider calls to run at once
-    #[arg(long, value_name = "N", default_value = "10")]
-    parallelism: NonZeroUsize,
+    #[command(flatten)]
+    calls: CallFlags,
     #[command(flatten)]
     variables: VariableFlags,
     #[command(flatten)]
@@ -34,11 +33,8 @@ pub struct Query {
 impl Run for Query {
     fn run(self, context: &Context) -> Outcome {
         let ui = &context.ui;
-        let root = context.open(RootOptions {
-            query_files: true,
-            parallelism: self.parallelism.get(),
-            ..self.variables.options()
-        })?;
+        let root = context
+            .open(RootOptions { query_files: true, ..self.calls.added_to(context, self.variables.options()) })?;
         ui.start_json(&self.json, root.dialect())?;
         ui.allow_input(self.input.input);
         if let Some(path) = &self.generate_config_out {

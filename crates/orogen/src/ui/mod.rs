@@ -7,6 +7,7 @@ mod observer;
 mod output;
 mod prompt;
 mod roots;
+mod timings;
 
 use std::fmt::Display;
 use std::io;
@@ -54,6 +55,7 @@ pub struct Ui {
     stream: Mutex<Option<(Stream<Output>, Output)>>,
     /// Shown with the next report, so that repeats are shown once.
     warnings: Mutex<Diagnostics>,
+    timed: OnceLock<timings::Timed>,
     /// By root: how its last apply went.
     accounts: Mutex<std::collections::BTreeMap<String, orogen_render::Fates>>,
     /// `-json`: standard output carries the stream, and no text.
@@ -79,6 +81,7 @@ impl Ui {
             stdout: Output::new(io::stdout()),
             stream: Mutex::default(),
             warnings: Mutex::default(),
+            timed: OnceLock::new(),
             accounts: Mutex::default(),
             json_only: AtomicBool::new(false),
             data_only: AtomicBool::new(false),
@@ -273,6 +276,10 @@ impl Ui {
 
     /// Shows what is left to show. Output that could not be written fails the command.
     pub fn finish(&self, outcome: Outcome) -> Exit {
+        let outcome = match (outcome, self.report_timings()) {
+            (Ok(_), Err(errors)) => Err(errors),
+            (outcome, _) => outcome,
+        };
         let (status, errors) = match outcome {
             Ok(status) => (status, Diagnostics::new()),
             Err(errors) => (Exit::FAILURE, errors),

@@ -88,6 +88,8 @@ fn without_ephemeral(value: Value) -> Value {
 
 /// Lets each provider look over its invocations.
 impl Walk for ActionPlanner<'_, '_> {
+    const NAME: &'static str = "plan";
+
     type Work = (Invocation, ActionConfig);
 
     fn start(&self, _: u32) -> Outcome<Vec<Self::Work>> {

@@ -12,7 +12,7 @@ use super::links::{Draft, Findings, Tracer};
 use super::part::{Pick, differences, differs, leading_path, same, written};
 use super::reads::{Reading, Source, is_volatile};
 use crate::calls;
-use crate::eval::{BlockScope, Frame, Shape, repetition_argument};
+use crate::eval::{BlockScope, Evaluation, Frame, Shape, repetition_argument};
 use crate::fingerprints::{Fact, Standing, has_optionals};
 use crate::program::{Kind, NodeId};
 
@@ -57,17 +57,21 @@ impl<'t, 'r> Tracer<'t, 'r> {
             Kind::Variable(variable) => self.argument(name(""), node, variable, &frame, part),
             Kind::Resource(block) => self.resource(group, &block.addr.absolute(&frame.addr), block, part),
             Kind::Expand { call, child } => {
-                let sources = self.outputs(group, child, part)?;
+                let sources = outputs(eval, group, child, part)?;
                 let draft = Draft::new(name(""), Some(&call.header), LinkKind::Value, Standing::Same);
                 Some(Draft { link: if sources.len() > 1 { draft.link } else { None }, sources, ..draft })
             }
             _ => None,
         }?;
-        Some(if draft.standing == Standing::Same {
-            draft
-        } else {
-            draft.amended(|link| link.name = program.name(node) + &infix)
-        })
+        if draft.standing == Standing::Same {
+            return Some(draft);
+        }
+        Some(draft.amended(|link| {
+            link.name = program.name(node) + &infix;
+            if link.edit == Some(Edit::Changed) && !part.is_empty() {
+                link.edit = Some(Edit::Around);
+            }
+        }))
     }
 
     fn function(&self, name: &str, file: Option<&FileQuery>) -> Draft {
@@ -175,27 +179,6 @@ impl<'t, 'r> Tracer<'t, 'r> {
         })
     }
 
-    /// The outputs that make up a part of a module call's value.
-    fn outputs(&self, call: Group, child: ModuleId, part: &[Pick]) -> Option<Vec<Source>> {
-        let frame = self.eval.frame(call.frame);
-        let instances = frame.instances(call.node)?;
-        let (key, part) = split_instance(instances.shape, part);
-        let mut frames = self.eval.children(call.frame, child);
-        let position = key.as_ref().map(|key| instances.position(key));
-        if position == Some(None) || part.first() == Some(&Pick::Keys) {
-            return Some(vec![Source::Repetition(call, key.as_ref().and_then(Pick::of_key).into_iter().collect())]);
-        } else if let Some(position) = position.flatten() {
-            frames = frames.nth(position).map(|only| only..only + 1)?;
-        }
-        let outputs = &self.eval.program.modules[child].outputs;
-        let (nodes, rest) = match part.first().and_then(Pick::name) {
-            Some(name) => (vec![*outputs.get(name)?], &part[1..]),
-            None => (outputs.values().copied().collect(), &[][..]),
-        };
-        let groups = frames.flat_map(|frame| nodes.iter().map(move |&node| Group { frame, node }));
-        Some(groups.map(|group| Source::Value(group, rest.to_vec())).collect())
-    }
-
     /// The first instance in which the part changes, or else the first in which it changed since the last run.
     fn resource(
         &mut self,
@@ -262,13 +245,34 @@ impl<'t, 'r> Tracer<'t, 'r> {
     }
 }
 
+/// The outputs that make up a part of a module call's value.
+pub(super) fn outputs(eval: &Evaluation<'_>, call: Group, child: ModuleId, part: &[Pick]) -> Option<Vec<Source>> {
+    let frame = eval.frame(call.frame);
+    let instances = frame.instances(call.node)?;
+    let (key, part) = split_instance(instances.shape, part);
+    let mut frames = eval.children(call.frame, child);
+    let position = key.as_ref().map(|key| instances.position(key));
+    if position == Some(None) || part.first() == Some(&Pick::Keys) {
+        return Some(vec![Source::Repetition(call, key.as_ref().and_then(Pick::of_key).into_iter().collect())]);
+    } else if let Some(position) = position.flatten() {
+        frames = frames.nth(position).map(|only| only..only + 1)?;
+    }
+    let outputs = &eval.program.modules[child].outputs;
+    let (nodes, rest) = match part.first().and_then(Pick::name) {
+        Some(name) => (vec![*outputs.get(name)?], &part[1..]),
+        None => (outputs.values().copied().collect(), &[][..]),
+    };
+    let groups = frames.flat_map(|frame| nodes.iter().map(move |&node| Group { frame, node }));
+    Some(groups.map(|group| Source::Value(group, rest.to_vec())).collect())
+}
+
 /// A provider may give an argument back empty where it was null.
 fn is_alike(old: &Value, new: &Value) -> bool {
     same(old, new) || (old.is_blank() && new.is_blank())
 }
 
 /// The instance that a part of a block's value lies in, or `None` for all of them, and the part of that instance.
-fn split_instance(shape: Shape, part: &[Pick]) -> (Option<InstanceKey>, &[Pick]) {
+pub(super) fn split_instance(shape: Shape, part: &[Pick]) -> (Option<InstanceKey>, &[Pick]) {
     let Some((first, rest)) = part.split_first().filter(|(first, _)| **first != Pick::Keys) else {
         return (None, part);
     };

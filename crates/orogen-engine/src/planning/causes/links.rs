@@ -49,6 +49,8 @@ pub enum Strength {
     Candidate,
     /// Something in the module has changed, and maybe this.
     Upgrade,
+    /// Something in the value has changed, and maybe this part. That rules no candidate out.
+    Around,
     Certain,
 }
 
@@ -123,19 +125,26 @@ impl<'t, 'r> Tracer<'t, 'r> {
         self.strongest(sources)
     }
 
-    /// The likeliest come first.
     fn strongest(&self, sources: &[Source]) -> Vec<LinkId> {
-        let (Trail { links: all, strengths, traced, .. }, mut seen) = (&*self.trail, HashSet::default());
+        let Trail { strengths, traced, .. } = &*self.trail;
         let mut links: Vec<_> = sources.iter().filter_map(|source| *traced.get(source)?).collect();
         let best = links.iter().map(|&link| strengths[link as usize]).max();
+        links.retain(|&link| {
+            let strength = strengths[link as usize];
+            Some(strength) == best || (best, strength) == (Some(Strength::Around), Strength::Candidate)
+        });
+        self.distinct(links)
+    }
+
+    /// The likeliest come first. Parts of one value that lead to the same say nothing more than the first.
+    pub fn distinct(&self, mut links: Vec<LinkId>) -> Vec<LinkId> {
+        let (Trail { links: all, strengths, .. }, mut seen) = (&*self.trail, HashSet::default());
         links.retain(|&id| {
             let Link { kind, place, from, edit, .. } = &all[id as usize];
-            // Parts of one value that lead to the same say nothing more than the first.
             let is_part = matches!(kind, LinkKind::Value) && place.is_some() && (edit.is_some() || !from.is_empty());
-            Some(strengths[id as usize]) == best
-                && seen.insert(if is_part { Ok((place, from, edit.is_some())) } else { Err(id) })
+            seen.insert(if is_part { Ok((place, from, edit.is_some())) } else { Err(id) })
         });
-        links.sort_by_key(|&link| all[link as usize].rank);
+        links.sort_by_key(|&link| (std::cmp::Reverse(strengths[link as usize]), all[link as usize].rank));
         links
     }
 
@@ -146,12 +155,17 @@ impl<'t, 'r> Tracer<'t, 'r> {
         let behind = self.strength(&from);
         let strength = match draft.standing {
             Standing::Edited if link.edit == Some(Edit::Upgraded) => Strength::Upgrade,
+            Standing::Edited if link.edit == Some(Edit::Around) && behind == Some(Strength::Certain) => {
+                link.edit = None;
+                Strength::Certain
+            }
+            Standing::Edited if link.edit == Some(Edit::Around) => Strength::Around,
             Standing::Edited => Strength::Certain,
-            Standing::Upgraded(module) if behind != Some(Strength::Certain) => return self.upgrade(module),
+            Standing::Upgraded(module) if behind < Some(Strength::Around) => return self.upgrade(module),
             Standing::Same | Standing::Upgraded(_) => behind?,
             Standing::Unknown => behind.unwrap_or(Strength::Candidate),
         };
-        if link.edit.is_some() && behind == Some(Strength::Candidate) {
+        if strength == Strength::Certain && link.edit.is_some() && behind == Some(Strength::Candidate) {
             from.clear();
         }
         link.rank = match from.first() {

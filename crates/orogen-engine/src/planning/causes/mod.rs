@@ -6,6 +6,7 @@ mod links;
 mod membership;
 mod part;
 mod reads;
+mod recipes;
 
 use orogen_config::ROOT_MODULE;
 use orogen_plan::{Action, Cause, Change, Group, Link, LinkId, OutputChange, Place};
@@ -18,6 +19,7 @@ use self::links::{Strength, Tracer, Trail};
 use self::membership::Membership;
 use self::part::{differences, leading_path, same};
 use self::reads::{Reading, Source};
+pub use self::recipes::recipes;
 use super::Planned;
 use crate::eval::Evaluation;
 use crate::fingerprints::{Fact, LastApply, Standing};
@@ -64,6 +66,11 @@ impl Tracer<'_, '_> {
         let Some(instance) = self.eval.find_instance(&change.addr) else { return Vec::new() };
         let (block, body) = (instance.schema(), &instance.binding.body);
         let drift = matching(self.found.drift, |drift| &drift.addr, &change.addr.resource, Some(&change.addr.key));
+        let ignored = &instance.block.lifecycle.ignore_changes;
+        let if_kept = change
+            .action
+            .is_replace()
+            .then(|| crate::calls::ignore_changes(ignored, block, &change.before, &change.after));
         let (mut causes, mut by_provider) = (Vec::new(), Vec::new());
         for (name, after) in change.after.fields().unwrap_or_default() {
             // A deferred read has nothing before it: what sets it off is what is unknown.
@@ -78,6 +85,10 @@ impl Tracer<'_, '_> {
             if change.action.is_replace() && !forces_replacement && before.is_blank() && after.is_blank() {
                 continue;
             }
+            let is_ignored = if_kept.as_ref().and_then(|kept| kept.get(&name)).is_some_and(|kept| same(kept, &before));
+            if is_ignored && !forces_replacement {
+                continue;
+            }
             let group = instance.frame.group(instance.node);
             let owner = (group, change.addr.key.clone());
             let mut reading =
@@ -85,8 +96,12 @@ impl Tracer<'_, '_> {
             let is_left_out =
                 is_computed && body.argument(&name).is_some_and(|argument| reading.is_null(&argument.expr));
             let mut parts = if is_left_out { Vec::new() } else { differences(&name, &before, after) };
-            parts.retain(|difference| reading.body(body, &difference.part) || !(difference.is_unknown || is_computed));
-            let sources = reading.sources;
+            let mut sources = Vec::new();
+            parts.retain(|difference| {
+                let is_written = reading.body(body, &difference.part);
+                sources.push(std::mem::take(&mut reading.sources));
+                is_written || !(difference.is_unknown || is_computed)
+            });
             let Some(first) = parts.first() else {
                 if forces_replacement || change.action == Action::Update {
                     by_provider.push(name);
@@ -97,8 +112,8 @@ impl Tracer<'_, '_> {
             let last = drift.first().and_then(|drift| drift.before.get(&name));
             let from = match last {
                 Some(last) if same(last, after) => None,
-                _ if change.action == Action::Read => Some(self.trace(&sources)),
-                _ => self.setting(group, &name, &place, sources),
+                _ if change.action == Action::Read => Some(self.trace(&sources.concat())),
+                _ => self.setting(group, &name, &place, &sources),
             };
             causes.push(match from {
                 Some(from) => Cause::Argument { name, place, forces_replacement, from },
@@ -117,19 +132,21 @@ impl Tracer<'_, '_> {
     }
 
     /// The links behind an argument that differs; none if only its own text was edited. `None` if nothing was.
+    /// Each part that differs has `sources` of its own, so that what explains one does not rule out those of another.
     fn setting(
         &mut self,
         group: Group,
         name: &Str,
         place: &Option<Place>,
-        mut sources: Vec<Source>,
+        sources: &[Vec<Source>],
     ) -> Option<Vec<LinkId>> {
-        let from = self.trace(&sources);
-        let is_certain = self.strength(&from) == Some(Strength::Certain);
+        let by_part: Vec<_> = sources.iter().map(|sources| self.trace(sources)).collect();
+        let is_certain = by_part.iter().any(|links| self.strength(links) >= Some(Strength::Around));
+        let mut from = self.distinct(by_part.concat());
         match self.standing(Fact::Setting(group.node, name)) {
             Standing::Edited if is_certain => {
-                sources.push(Source::Setting(group, name.clone(), place.clone()));
-                Some(self.trace(&sources))
+                from.extend(self.trace(&[Source::Setting(group, name.clone(), place.clone())]));
+                Some(from)
             }
             Standing::Edited => Some(Vec::new()),
             Standing::Upgraded(module) if !is_certain => Some(Vec::from_iter(self.upgrade(module))),
@@ -152,7 +169,7 @@ impl Tracer<'_, '_> {
         let sources = reading.sources;
         (change.place, change.from) = (Some(output.expr.span().into()), self.trace(&sources));
         let is_edited = self.standing(Fact::Text(eval.program.modules[ROOT_MODULE].outputs[name])) == Standing::Edited;
-        if is_edited && self.strength(&change.from) != Some(Strength::Certain) {
+        if is_edited && self.strength(&change.from) < Some(Strength::Around) {
             change.from.clear();
         }
     }

@@ -113,6 +113,10 @@ impl<'r> Strategy<'r> for Destroy<'_, 'r> {
         true
     }
 
+    fn refreshes(&self, _: &super::Selection, addr: &ResourceInstance) -> bool {
+        self.is_destroyed(addr)
+    }
+
     fn stored(&self, stored: &StoredInstance<'_>, work: &mut Vec<Work<'r>>) {
         let addr = &stored.addr;
         match addr.mode() {

@@ -29,7 +29,7 @@ pub struct Imports<'p, 'r> {
 /// An import whose resource has no block yet.
 pub struct Generate {
     addr: ResourceInstance,
-    provider: ProviderConfig,
+    pub provider: ProviderConfig,
     order: ImportOrder,
 }
 
@@ -174,14 +174,14 @@ impl Generate {
         let existing = objects.import(handle, None, &order).await?;
         prior.keep(handle, Some(&existing), |_| {})?;
         let object = existing.remote.state.clone();
-        let config = objects.call(handle, move |calls| Some(calls.config_for(&object))).await;
+        let config = objects.call(handle, "plan", move |calls| Some(calls.config_for(&object))).await;
         let config = objects.answer(config, handle, None, &[])?;
         let generated_config = Some(mark_sensitive(block, &config, &existing.stored.memo.concealed_paths));
         let importing = Some(Box::new(Importing { generated_config, ..importing(order) }));
         let mut change = Change { importing, ..prior.blank_change(handle, existing.shown(handle)) };
         let (prior, ignore) = (Some(existing.remote), IgnoreChanges::default());
         let request = DiffRequest { prior, effective: config.clone(), config, ignore, force_replace: false };
-        let (diff, diagnostics) = objects.call(handle, move |calls| calls.diff(&request)).await;
+        let (diff, diagnostics) = objects.call(handle, "plan", move |calls| calls.diff(&request)).await;
         let diagnostics = locate(diagnostics, None, span.as_ref(), &addr, &[&change.before]);
         let outcome = objects.answer((diff, diagnostics), handle, None, &[]).map(|diff| {
             (change.action, change.replace_paths) = (diff.action, diff.replace_paths);

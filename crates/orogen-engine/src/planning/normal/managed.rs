@@ -60,7 +60,7 @@ impl<'r> Normal<'_, 'r> {
         self.note_files(instance, &change, existing.as_ref());
         let (after, deletes) = (change.after.clone(), change.action.deletes());
         self.planner.changes.borrow_mut().add_configured(instance, change);
-        if deletes {
+        if deletes && !options.ignore_prevent_destroy {
             check_prevent_destroy(eval, instance.block, &instance.addr, &instance.frame)?;
         }
         eval.settle(instance, after)
@@ -98,7 +98,7 @@ impl<'r> Normal<'_, 'r> {
         let (block, lifecycle) = (instance.schema(), &instance.block.lifecycle);
         let is_tainted = existing.is_some_and(|existing| existing.stored.tainted);
         let prior = if is_tainted { None } else { existing };
-        let requested = planner.options.replace.contains(&instance.addr);
+        let requested = planner.options.replace.binary_search(&instance.addr).is_ok();
         let trigger = replace_trigger(planner, instance)?;
         let effective = match prior {
             Some(prior) => ignore_changes(&lifecycle.ignore_changes, block, &prior.marked(), &config.marked),
@@ -113,7 +113,7 @@ impl<'r> Normal<'_, 'r> {
         };
         let before = existing.map_or_else(|| block.null_value(), |existing| existing.shown(handle));
         let before = before.conceal(&copies_turning_secret(block, &before, &config.marked));
-        let answer = planner.objects.call(handle, move |calls| calls.diff(&request)).await;
+        let answer = planner.objects.call(handle, "plan", move |calls| calls.diff(&request)).await;
         let diff = planner.objects.answer(answer, handle, Some(instance), &[&config.marked, &before])?;
 
         let replaces = is_tainted || diff.action.is_replace();

@@ -61,6 +61,16 @@ pub fn own_name<'v>(type_name: &str, object: &'v Value) -> Option<(String, &'v s
         .map(|(value, name)| (name, value))
 }
 
+/// Whether the old object was given a name, and the new one leaves that to the provider. Such an argument is computed
+/// too, so it would not count otherwise. A generated name has a long run of digits or hexadecimal letters.
+fn has_chosen_name(block: &Block, old: &Change, new: &Change, config: &Value) -> bool {
+    let Some((attribute, name)) = own_name(old.addr.type_name(), &old.before) else { return false };
+    let is_generated = name.split(|c: char| !c.is_ascii_hexdigit()).any(|run| run.len() >= 8);
+    let is_left_out = config.get(&attribute).is_some_and(Value::is_null);
+    let is_argument = block.attributes.get(attribute.as_str()).is_some_and(|it| it.optional);
+    is_argument && is_left_out && !is_generated && old.addr.name() != new.addr.name()
+}
+
 /// The objects of one type that a plan removes.
 #[derive(Default)]
 pub struct Candidates<'p> {
@@ -88,13 +98,14 @@ impl<'p> Candidates<'p> {
         let fixed = block.attributes.iter().filter(|(_, attribute)| !attribute.computed && !attribute.write_only);
         let all = fixed.map(|(name, _)| vec![name.clone()]).chain(set.iter().cloned()).collect();
         if let Some(found) = self.look_up(block, create, &wanted, all) {
-            return Some((found, Fit::Exact));
+            return (!has_chosen_name(block, found, create, config)).then_some((found, Fit::Exact));
         }
         let is_named = own_name(create.addr.type_name(), config).is_some();
         if !is_named && config.children().filter(|value| !value.is_blank()).count() < 2 {
             return None;
         }
-        Some((self.look_up(block, create, &wanted, set)?, Fit::WhereSet))
+        let found = self.look_up(block, create, &wanted, set)?;
+        (!has_chosen_name(block, found, create, config)).then_some((found, Fit::WhereSet))
     }
 
     /// The same from the plan alone, by the attributes that it knows. With none, the names must be the same.

@@ -151,6 +151,7 @@ stored_enum! {
         Added,
         Removed,
         Upgraded,
+        Around,
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod addresses;
 mod changes;
+mod dependencies;
 mod origin;
 mod schemas;
 mod state;

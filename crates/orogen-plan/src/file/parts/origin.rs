@@ -19,8 +19,6 @@ stored_struct! {
         #[serde(default)]
         is_new_file: bool,
         #[serde(default)]
-        recipes: BTreeMap<String, u64>,
-        #[serde(default)]
         stored_otherwise: Option<Vec<(super::ResourceInstance, Option<u32>)>>,
     }
 }

@@ -16,23 +16,25 @@ pub struct State {
     resources: String,
     outputs: BTreeMap<Str, OutputState>,
     checks: Vec<CheckResults>,
+    #[serde(default)]
+    dependencies: super::dependencies::Dependencies,
 }
 
 impl State {
     pub fn store(state: &live::State) -> live::Result<Self> {
+        let (dependencies, resources) = super::dependencies::Dependencies::split(&state.resources);
         Ok(Self {
-            resources: live::resources_to_json(&state.resources)?,
+            dependencies,
+            resources: live::resources_to_json(&resources)?,
             outputs: Stores::store(&state.outputs),
             checks: Stores::store(&state.checks),
         })
     }
 
     pub fn restore(self) -> Restored<live::State> {
-        Ok(live::State {
-            resources: live::resources_from_json(self.resources).map_err(|_| PlanFileError::Damaged)?,
-            outputs: self.outputs.restore()?,
-            checks: self.checks.restore()?,
-        })
+        let mut resources = live::resources_from_json(self.resources).map_err(|_| PlanFileError::Damaged)?;
+        self.dependencies.restore(&mut resources)?;
+        Ok(live::State { resources, outputs: self.outputs.restore()?, checks: self.checks.restore()? })
     }
 }
 

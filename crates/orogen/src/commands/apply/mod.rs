@@ -81,12 +81,12 @@ impl Run for Apply {
         let Some(path) = &self.saved else {
             return flags.plan_and_apply(context, "apply", |planning| planning.options(&context.env));
         };
-        if flags.planning.names_addresses() {
-            let detail = "A saved plan is carried out as it is: -target, -exclude, -replace and -invoke belong to the \
+        if flags.planning.shapes_the_steps() {
+            let detail = "A saved plan is carried out as it is: -target, -exclude, -replace, -invoke and -by-instance belong to the \
                           plan command.";
             context.ui.warn(Diagnostic::warning("Planning options have no effect", detail));
         }
-        let open_all = || RootsFlags::default().open(context, flags.common.options());
+        let open_all = || RootsFlags::default().open(context, flags.common.options(context));
         context.ui.allow_input(flags.common.input.input && !flags.common.json.json);
         match SavedRoots::read(&context.env, path, open_all)? {
             Some(saved) => flags.apply_all_saved(context, saved),

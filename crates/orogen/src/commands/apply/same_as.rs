@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use orogen_plan::{Comparison, PlanMode};
-use orogen_project::{Purpose, SavedRoots};
+use orogen_project::{PlanOptions, Purpose, SavedRoots};
 use orogen_render::Style;
 
 use super::ApplyFlags;
 use crate::context::Context;
 use crate::outcome::{Fallible, Outcome, error};
+use crate::run_flags::PlanningFlags;
 use crate::ui::{RootsView, Ui};
 
 impl ApplyFlags {
@@ -16,11 +17,11 @@ impl ApplyFlags {
     pub(super) fn apply_if_same(&self, context: &Context, path: &Path) -> Outcome {
         let ui = &*context.ui;
         ui.allow_input(self.common.input.input && !self.common.json.json);
-        let open_all = || self.roots.open(context, self.common.options());
+        let open_all = || self.roots.open(context, self.common.options(context));
         if let Some(approved) = SavedRoots::read(&context.env, path, open_all)? {
             return self.apply_all_if_same(context, &approved, path);
         }
-        let (root, options) = (self.common.open(context)?, self.planning.options(&context.env)?);
+        let (root, options) = (self.common.open(context)?, options(context, &self.planning)?);
         let approved = root.read_plan(path)?;
         if self.roots.is_given() {
             return Err(error(
@@ -42,7 +43,7 @@ impl ApplyFlags {
         if !self.roots.is_given() {
             roots.narrow(&approved.plans().roots.iter().map(|root| root.name).collect())?;
         }
-        let options = self.planning.options_for_all(&roots, |flags| flags.options(&context.env))?;
+        let options = self.planning.options_for_all(&roots, |flags| options(context, flags))?;
         let (locked, view) = (roots.lock(Purpose::Apply(options.common.mode))?, RootsView::new(ui));
         let planned = locked.plan(&options, &view)?;
         ui.check(planned.diagnostics.clone())?;
@@ -50,6 +51,10 @@ impl ApplyFlags {
         view.show_plans(&planned.plans(), self.summary);
         self.apply_one_round_of_all(ui, locked, &planned, options.common.mode == PlanMode::Destroy)
     }
+}
+
+fn options(context: &Context, flags: &PlanningFlags) -> Fallible<PlanOptions> {
+    Ok(PlanOptions { with_recipes: true, ..flags.options(&context.env)? })
 }
 
 fn require_same(ui: &Ui, comparisons: &[Comparison], path: &Path) -> Fallible<()> {

@@ -61,7 +61,11 @@ impl Run for Graph {
         let kind = self.kind.or(saved.as_ref().map(|_| Kind::Apply));
         let is_brief = kind.is_none() && (self.format == Format::Mermaid || root.dialect() == Dialect::Terraform);
         let mut graph = match (kind, &saved) {
-            (Some(Kind::Apply), Some(saved)) => edges::resources_only(&operations(&saved.plan)),
+            (Some(Kind::Apply), Some(saved)) => {
+                let mut steps = operations(&saved.plan);
+                edges::keep_junctions(&mut steps);
+                edges::resources_only(&steps)
+            }
             (Some(Kind::Apply), None) => {
                 return Err(error(
                     "-type=apply needs a saved plan",

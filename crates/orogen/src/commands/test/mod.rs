@@ -4,13 +4,13 @@ mod junit;
 mod signals;
 mod view;
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use orogen_project::{RootOptions, TestOptions};
+use orogen_project::TestOptions;
 use orogen_test::Status;
 
+use crate::call_flags::CallFlags;
 use crate::command::Run;
 use crate::context::Context;
 use crate::flags::{TestDirectory, VariableFlags};
@@ -33,9 +33,8 @@ pub struct Test {
     /// Also write the results to FILE, as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit_xml: Option<PathBuf>,
-    /// The most parallel runs at once, and the most provider calls in each
-    #[arg(long, value_name = "N", default_value = "10")]
-    parallelism: NonZeroUsize,
+    #[command(flatten)]
+    calls: CallFlags,
     #[arg(long, hide = true)]
     cloud_run: Option<String>,
     #[command(flatten)]
@@ -54,7 +53,7 @@ impl Run for Test {
         if self.cloud_run.is_some() {
             return Err(error("The -cloud-run option is not supported", "Orogen runs tests on this machine only."));
         }
-        let root = context.open(RootOptions { parallelism: self.parallelism.get(), ..self.variables.options() })?;
+        let root = context.open(self.calls.added_to(context, self.variables.options()))?;
         let options = TestOptions { test_dir: self.tests.test_directory, filter: self.filter, verbose: self.verbose };
         let tests = root.tests(&options)?;
 
