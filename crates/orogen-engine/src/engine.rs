@@ -127,7 +127,7 @@ impl Engine {
         variables.filter(|&(_, &node)| needed[node as usize]).map(|(&name, _)| name.into()).collect()
     }
 
-    /// Runs the plan's steps. Variables come from the plan; `inputs` must supply the ephemeral ones.
+    /// Runs the plan's steps. Variables come from the plan; `inputs` must supply the ephemeral and unknown ones.
     /// A plan whose steps do not match the blocks that they name is refused before anything changes.
     /// Whatever happens, the ledger holds every result afterwards: the caller then saves it.
     pub fn apply(

@@ -81,6 +81,8 @@ pub struct PlanOptions {
     pub ignore_prevent_destroy: bool,
     /// Those that the state holds, by which causes are known for certain. A `Locked` fills them in.
     pub fingerprints: String,
+    /// Another root in which objects change first. A data source that has no result for its arguments waits for it.
+    pub awaited_root: Option<Str>,
 }
 
 #[derive(Debug, Clone)]

@@ -16,5 +16,5 @@ pub use environment::{Caches, Environment};
 pub use eval::{evaluate, evaluate_constant};
 pub use file_query::{FileAspect, FileQuery};
 pub use functions::{ParameterSignature, Signature, decode_yaml, provider_signatures, signatures};
-pub use scope::{Bindings, ExternalError, ExternalFunction, ExternalParam, Scope};
+pub use scope::{Bindings, CallError, ExternalError, ExternalFunction, ExternalParam, Scope};
 pub use type_constraint::{TypeConstraint, type_to_source};

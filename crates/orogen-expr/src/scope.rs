@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use orogen_syntax::{Diagnostic, Span, Traversal};
+use orogen_syntax::{Call, Diagnostic, Span, Traversal};
 use orogen_value::{Marks, Str, Type, Value};
 
 use crate::{Environment, FileQuery};
@@ -30,6 +30,23 @@ pub trait Scope {
     ) -> Result<Option<Arc<dyn ExternalFunction>>, Diagnostic> {
         Ok(None)
     }
+
+    /// Whether the scope has a function of its own by this name, which hides a built-in one.
+    fn has_function(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// Calls such a function. The arguments' marks are put on the result. With `is_secret`, no error may quote one.
+    fn call_function(&self, _call: &Call, _args: &[Value], _is_secret: bool) -> Result<Value, CallError> {
+        Ok(Value::dynamic())
+    }
+}
+
+/// See [`Scope::call_function`].
+pub enum CallError {
+    Failed(Diagnostic),
+    /// Neither `try` nor a conditional hides it.
+    Fatal(Diagnostic),
 }
 
 /// A function that a provider implements. It gets converted, unmarked arguments.

@@ -81,6 +81,10 @@ pub enum Cause {
     Upstream {
         root: Str,
     },
+    /// A read waits for the apply of another root, which feeds it through a variable or which it comes after.
+    WaitsForRoot {
+        root: Str,
+    },
     /// Follows [`Cause::NotInState`]: the block, `count`, `for_each` or module call that now declares the instance.
     Declared {
         from: Vec<LinkId>,
@@ -167,4 +171,6 @@ pub enum LinkKind {
     Change(ResourceInstance),
     /// A data source that gave another result than last time, or an object that drifted.
     Refreshed(ResourceInstance),
+    /// A unit's input that a changing output of another root feeds. With no name, it is any of them.
+    Upstream { root: Str, output: Option<Str> },
 }

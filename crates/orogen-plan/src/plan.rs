@@ -46,7 +46,8 @@ pub struct Plan {
     pub addresses: Option<Addresses>,
     /// The state after upgrades, moves, imports and the refresh: what apply starts from.
     pub prior_state: State,
-    /// The root module's variables as given or defaulted, unmarked, without the ephemeral ones.
+    /// The root module's variables as given or defaulted, without the ephemeral ones. Only those that come from
+    /// another root can be unknown or concealed, and none has any other mark.
     pub variables: BTreeMap<Str, Value>,
     /// Ephemeral variables that were set, and so must be set again to apply.
     pub ephemeral_variables: Vec<Str>,
@@ -71,6 +72,8 @@ pub struct Plan {
     /// The root module's directory, from the top of its repository. Empty if the plan does not say.
     pub directory: String,
     pub workspace: String,
+    /// For a root that runs in a copy of its files: the name of each one's original.
+    pub originals: BTreeMap<Str, Str>,
 }
 
 impl Plan {

@@ -1,6 +1,9 @@
 //! The plans of one command: that of a single root, or one for each of many.
 
+use std::collections::BTreeMap;
+
 use orogen_config::join_path;
+use orogen_value::Str;
 
 use crate::{Cause, LinkKind, Place, Plan, PlanMode, UNNAMED_FILE};
 
@@ -70,9 +73,9 @@ impl RootPlan<'_> {
 }
 
 impl Place {
-    /// The same place, seen from the directory in which the root lies at `path`.
-    pub fn seen_from_top(&self, path: &str) -> Place {
-        Place { file: file_from_top(path, &self.file).into(), line: self.line }
+    /// The same place, seen from the directory in which the root lies at `path`. See [`Plan::originals`].
+    pub fn seen_from_top(&self, path: &str, originals: &BTreeMap<Str, Str>) -> Place {
+        Place { file: file_from_top(path, originals.get(&self.file).unwrap_or(&self.file)).into(), line: self.line }
     }
 }
 
@@ -88,7 +91,7 @@ pub fn file_from_top(path: &str, file: &str) -> String {
 impl Plan {
     /// Makes every place that explains the plan start from the top.
     pub fn name_files_from_top(&mut self, path: &str) {
-        let rename = |place: &mut Place| *place = place.seen_from_top(path);
+        let rename = |place: &mut Place| *place = place.seen_from_top(path, &self.originals);
         for cause in self.changes.iter_mut().flat_map(|change| &mut change.causes) {
             match cause {
                 Cause::Argument { place, .. }

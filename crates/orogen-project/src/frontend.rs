@@ -39,6 +39,8 @@ pub enum Notice<'a> {
     WaitingForLock,
     /// A sentence about the backend during an apply, such as an outage that is being waited out.
     Backend(&'a str),
+    /// A line that a hook has printed, or one about a download.
+    Output(&'a str),
     /// Warnings to show before an apply changes anything, while there is time to stop it.
     BeforeApply(Diagnostics),
 }

@@ -53,6 +53,7 @@ mod runtime;
 mod stack;
 mod suite;
 mod testing;
+mod units;
 
 pub use orogen_addr::{Dialect, Pattern};
 pub use orogen_config::inputs::Flag as VariableFlag;

@@ -77,7 +77,7 @@ impl<'a> TestScope<'a> {
     pub fn assignment(&self, assignment: &Attribute) -> Result<InputValue, Diagnostics> {
         // OpenTofu blames a variable's declaration for a bad value, and Terraform the assignment.
         let span = (self.subject.dialect == Dialect::Terraform).then(|| assignment.expr.span().clone());
-        Ok(InputValue { value: evaluate(&assignment.expr, self)?, origin: Origin::Caller, span })
+        Ok(InputValue { value: evaluate(&assignment.expr, self)?, origin: Origin::Caller, span, feeds: Vec::new() })
     }
 
     /// The value that the test gives a variable: from the run, or else from the file, or else from outside.

@@ -12,6 +12,7 @@ use crate::ui::Ui;
 
 pub struct Context {
     pub runtime: Runtime,
+    pub command: &'static str,
     /// In the `-chdir` directory. The process itself stays where it was started.
     pub env: Env,
     /// The root that `-root` names before the command. `env` is then its own.
@@ -28,7 +29,12 @@ impl Context {
         if let Some(entry) = &self.entry {
             options = entry.added_to(options);
         }
-        let root = Root::open(&self.runtime, self.env.clone(), self.ui.clone(), options)?;
+        // Under a peer's name, it may be Terragrunt itself that runs this command.
+        let unit = match self.identity.is_link() && self.entry.is_none() {
+            true => None,
+            false => Root::open_unit(&self.runtime, &self.env, self.ui.clone(), &options)?,
+        };
+        let root = unit.map_or_else(|| Root::open(&self.runtime, self.env.clone(), self.ui.clone(), options), Ok)?;
         self.ui.use_dialect(root.dialect());
         Ok(root)
     }
@@ -36,6 +42,7 @@ impl Context {
     /// Adds what holds for every command.
     pub fn complete(&self, options: RootOptions) -> RootOptions {
         RootOptions {
+            command: self.command.to_owned(),
             dialect: self.identity.dialect(),
             cancel: self.ui.cancel.clone(),
             log: self.log.clone(),

@@ -25,6 +25,11 @@ impl Identity {
         Ok(Identity { link, requested: requested_dialect(env)? })
     }
 
+    /// Whether it runs under the name of a peer.
+    pub fn is_link(self) -> bool {
+        self.link.is_some()
+    }
+
     /// The product's name in prose.
     pub fn product(self) -> &'static str {
         self.link.map_or("Orogen", |peer| peer.product_name())

@@ -146,7 +146,7 @@ impl Client {
         Ok(response)
     }
 
-    fn credentials(&self) -> Result<Credentials, BackendError> {
+    pub(super) fn credentials(&self) -> Result<Credentials, BackendError> {
         let mut identity = self.identity.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(credentials) = identity.signer.current(self.clock.now()) {
             return Ok(credentials);

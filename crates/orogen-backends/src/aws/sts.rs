@@ -34,8 +34,12 @@ struct Issued {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Caller {
-    account: String,
+pub struct Caller {
+    pub account: String,
+    #[serde(default)]
+    pub arn: String,
+    #[serde(default)]
+    pub user_id: String,
 }
 
 impl Client {
@@ -44,12 +48,16 @@ impl Client {
         if allowed.is_empty() && forbidden.is_empty() {
             return Ok(());
         }
-        let Caller { account } = self.call_sts("GetCallerIdentity", &[], Some(credentials))?;
+        let Caller { account, .. } = self.call_sts("GetCallerIdentity", &[], Some(credentials))?;
         if forbidden.contains(&account) || !(allowed.is_empty() || allowed.contains(&account)) {
             let clause = format!("the configuration does not allow the AWS account {account}");
             return Err(BackendError::new(ErrorKind::Denied, clause));
         }
         Ok(())
+    }
+
+    pub(super) fn caller(&self) -> Result<Caller, BackendError> {
+        self.call_sts("GetCallerIdentity", &[], Some(&self.credentials()?))
     }
 
     pub(super) fn assume_role(&self, role: &Role, signer: &Credentials) -> Result<Credentials, BackendError> {

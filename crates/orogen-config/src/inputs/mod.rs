@@ -1,6 +1,7 @@
 //! The values of root variables: where they come from, and which source wins.
 
 mod file;
+mod supplied;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,6 +11,7 @@ use orogen_host::Env;
 use orogen_syntax::{Attribute, Code, Diagnostic, Diagnostics, SourceFile, Span, parse_expression, suggestion};
 use orogen_value::{Str, Value};
 
+pub use self::supplied::{Feed, Supplied, SuppliedValue};
 use crate::{ConfigFiles, Module, RootVariables, Variable, join_path};
 
 /// How many undeclared names in variable files get a warning of their own.
@@ -35,6 +37,8 @@ pub enum Origin {
     Prompt,
     /// A saved plan, a test's `variables` block, or the like.
     Caller,
+    /// The `inputs` of a Terragrunt unit.
+    Wrapper,
 }
 
 /// A value as it was given: no default, type or mark has been applied.
@@ -44,12 +48,13 @@ pub struct InputValue {
     pub origin: Origin,
     /// Its place in a variable file.
     pub span: Option<Span>,
+    pub feeds: Vec<Feed>,
 }
 
 impl InputValue {
     /// A value that was not read from any source.
     pub fn from_caller(value: Value) -> InputValue {
-        InputValue { value, origin: Origin::Caller, span: None }
+        InputValue { value, origin: Origin::Caller, span: None, feeds: Vec::new() }
     }
 }
 
@@ -59,6 +64,8 @@ pub struct Inputs {
     given: BTreeMap<Str, (Given, Origin)>,
     /// The names that were given to many roots, of which this one need not declare any.
     shared: BTreeSet<Str>,
+    /// See [`Supplied::unnamed`].
+    unnamed: Option<SuppliedValue>,
 }
 
 #[derive(Clone)]
@@ -67,6 +74,7 @@ enum Given {
     /// An environment variable that is not UTF-8. It is an error only where its value would be used.
     NotText,
     Assignment(Attribute),
+    Supplied(SuppliedValue),
 }
 
 impl Inputs {
@@ -122,6 +130,17 @@ impl Inputs {
         diagnostics
     }
 
+    /// Takes the place of what was supplied before, and of the environment variables that stand for the same.
+    pub fn supply(&mut self, supplied: &Supplied) {
+        self.given.retain(|_, (_, origin)| *origin != Origin::Wrapper);
+        self.unnamed.clone_from(&supplied.unnamed);
+        for (name, value) in &supplied.named {
+            if self.given.get(name).is_none_or(|(_, origin)| *origin == Origin::Environment) {
+                self.given.insert(name.clone(), (Given::Supplied(value.clone()), Origin::Wrapper));
+            }
+        }
+    }
+
     pub fn add_all(&mut self, other: Inputs) {
         self.given.extend(other.given);
     }
@@ -146,7 +165,7 @@ impl Inputs {
 
     /// The source that wins for a name, if any sets it.
     pub fn origin(&self, name: &str) -> Option<Origin> {
-        self.given.get(name).map(|(_, origin)| *origin)
+        self.given.get(name).map(|(_, origin)| *origin).or(self.unnamed.as_ref().map(|_| Origin::Wrapper))
     }
 
     /// Where a name is set, as in "It was set ...". Empty if it is not.
@@ -155,6 +174,7 @@ impl Inputs {
             Some((Given::Assignment(assignment), origin)) => {
                 describe_source(name, *origin, Some(assignment.expr.span()))
             }
+            Some((Given::Supplied(value), origin)) => describe_source(name, *origin, Some(&value.span)),
             Some((_, origin)) => describe_source(name, *origin, None),
             None => String::new(),
         }
@@ -165,7 +185,7 @@ impl Inputs {
         module
             .variables
             .values()
-            .filter(|variable| variable.is_required() && !self.given.contains_key(&variable.name))
+            .filter(|variable| variable.is_required() && self.origin(&variable.name).is_none())
             .collect()
     }
 
@@ -202,8 +222,11 @@ impl Inputs {
 
     /// The value given for one variable, if any.
     pub fn get(&self, variable: &Variable) -> Result<Option<InputValue>, Diagnostics> {
-        let Some((given, origin)) = self.given.get(&variable.name) else { return Ok(None) };
+        let Some((given, origin)) = self.given.get(&variable.name) else {
+            return Ok(self.unnamed.as_ref().map(|value| value.read(variable)).transpose()?);
+        };
         let (value, span) = match given {
+            Given::Supplied(value) => return Ok(Some(value.read(variable)?)),
             Given::Text(text) => (read_text(variable, text, *origin)?, None),
             Given::NotText => return Err(not_text(&variable.name).at(&variable.header).without_source().into()),
             Given::Assignment(assignment) => {
@@ -212,7 +235,7 @@ impl Inputs {
                 (value?, Some(assignment.expr.span().clone()))
             }
         };
-        Ok(Some(InputValue { value, origin: *origin, span }))
+        Ok(Some(InputValue { value, origin: *origin, span, feeds: Vec::new() }))
     }
 
     /// The value given for a name that no block declares. Text is a string, unless Terraform reads a constant in it.
@@ -224,9 +247,10 @@ impl Inputs {
                 (dialect == Dialect::Terraform).then(constant).flatten().unwrap_or_else(|| Value::string(text.as_str()))
             }
             Given::NotText => return Err(not_text(name).into()),
+            Given::Supplied(value) => value.as_text.clone(),
             Given::Assignment(assignment) => evaluate_constant(&assignment.expr).map_err(file::conceal)?,
         };
-        Ok(Some(InputValue { value, origin: *origin, span: None }))
+        Ok(Some(InputValue { value, origin: *origin, span: None, feeds: Vec::new() }))
     }
 
     /// An undeclared name is an error in a `-var`, a warning in a file, and ignored in the environment.
@@ -249,7 +273,7 @@ impl Inputs {
                     let warning = || Diagnostic::warning(SUMMARY, detail(&assignment.name_span.to_string()));
                     diagnostics.extend((in_files <= NAMED_WARNINGS).then(warning));
                 }
-                (Given::Text(_) | Given::NotText, _) => {}
+                (Given::Text(_) | Given::NotText | Given::Supplied(_), _) => {}
             }
         }
         if in_files > NAMED_WARNINGS {
@@ -269,7 +293,7 @@ impl RootVariables for Inputs {
 
 /// Text is a string for a variable with a primitive type or none, and an expression for any other.
 pub fn read_text(variable: &Variable, text: &str, origin: Origin) -> Result<Value, Diagnostics> {
-    if variable.constraint.as_ref().is_none_or(|constraint| constraint.ty.is_primitive()) {
+    if takes_text(variable) {
         return Ok(Value::string(text));
     }
     let name = &variable.name;
@@ -285,6 +309,10 @@ pub fn read_text(variable: &Variable, text: &str, origin: Origin) -> Result<Valu
         let error = Diagnostic::error("Invalid value for input variable", detail).without_source();
         Diagnostic { span: causes.first().and_then(|cause| cause.span.clone()), ..error }.into()
     })
+}
+
+fn takes_text(variable: &Variable) -> bool {
+    variable.constraint.as_ref().is_none_or(|constraint| constraint.ty.is_primitive())
 }
 
 fn not_text(name: &str) -> Diagnostic {

@@ -59,7 +59,9 @@ pub fn apply(
 ) -> Diagnostics {
     let mut inputs = inputs.clone();
     for (name, value) in &plan.variables {
-        inputs.insert(name.clone(), InputValue::from_caller(value.clone()));
+        if value.is_wholly_known() || !inputs.contains_key(name) {
+            inputs.insert(name.clone(), InputValue::from_caller(value.clone()));
+        }
     }
     let mut eval = Evaluation::new(engine, Phase::Apply, &inputs, observer.map(|observer| observer as _));
     eval.on_failure = if plan.mode == PlanMode::Normal { OnFailure::Error } else { OnFailure::Skip };

@@ -68,7 +68,8 @@ impl Taker<'_, '_> {
     fn variable(&mut self, id: NodeId, variable: &Variable) {
         let (eval, is_public) = (self.facts.eval, self.public[id as usize]);
         if eval.program.node(id).module == ROOT_MODULE {
-            self.keep(Fact::Input(id), is_public && eval.root().value(id).deep_marks().is_empty());
+            let value = eval.root().value(id);
+            self.keep(Fact::Input(id), is_public && value.deep_marks().is_empty() && value.is_wholly_known());
         } else if written(eval.program, id).is_some() {
             self.keep(Fact::Given(id), true);
             self.keep(Fact::Text(id), is_public);

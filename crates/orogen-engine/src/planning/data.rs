@@ -28,7 +28,7 @@ pub async fn read<'r>(
     let upstream = if is_known { planner.upstreams.planned_outputs(instance, &config)? } else { None };
     let waits_for = match waits_for {
         None if is_known => planner.upstreams.awaited_by(instance)?,
-        found => found,
+        found => found.map(|addr| Cause::WaitsFor { addr }),
     };
     if let (Some(upstream), None) = (upstream, &waits_for) {
         return read_planned(planner, instance, provider_key, &config, &upstream, put_off).await;
@@ -36,7 +36,7 @@ pub async fn read<'r>(
     let (value, reason, cause) = if !is_known || waits_for.is_some() {
         prior.remove_data(addr);
         let reason = if is_known { Reason::ReadBecauseDependencyPending } else { Reason::ReadBecauseConfigUnknown };
-        (foreseen(block, &config.marked), reason, waits_for.map(|addr| Cause::WaitsFor { addr }))
+        (foreseen(block, &config.marked), reason, waits_for)
     } else if let Some((value, mutation)) = objects.read_data(instance, provider_key.clone(), &config).await? {
         prior.keep_data(mutation);
         if instance.block.check.is_none() {

@@ -124,6 +124,18 @@ impl<'p, 'r> Deferrals<'p, 'r> {
         Ok(true)
     }
 
+    /// Holds back each root variable that waits for a later round of another root.
+    pub fn defer_variables(&self) {
+        let variables = &self.eval.program.modules[orogen_config::ROOT_MODULE].variables;
+        for (name, input) in self.eval.inputs {
+            let feed = input.feeds.iter().find(|feed| feed.is_deferred && self.are_allowed);
+            if let (Some(feed), Some(&node)) = (feed, variables.get(name.as_str())) {
+                self.hold(node);
+                self.list_block(node, format!("some outputs of the root {} are deferred", feed.root));
+            }
+        }
+    }
+
     /// Holds back an import, and so its resource, while anything that it reads is unknown.
     pub fn defer_import(&self, id: NodeId) -> bool {
         let (eval, node) = (self.eval, self.eval.program.node(id));

@@ -68,7 +68,7 @@ pub fn finish(planner: &Planner<'_, '_>, mut outputs: Vec<OutputChange>, is_appl
     };
     plan.deferred.sort_by_cached_key(|deferred| deferred.addr.to_string());
     for Variable { name, ephemeral, default, .. } in program.config.root().variables.values() {
-        let given = eval.inputs.get(name).map(|input| input.value.unmarked_deep());
+        let given = eval.inputs.get(name).map(|input| input.value.only_concealed());
         if *ephemeral && given.is_some() {
             plan.ephemeral_variables.push(name.clone());
         } else if !ephemeral && let Some(value) = given.or_else(|| default.clone()) {

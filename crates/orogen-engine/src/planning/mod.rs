@@ -73,7 +73,7 @@ impl<'p, 'r> Planner<'p, 'r> {
         selection: Selection,
         moved: &'p MovedState<'p>,
     ) -> Self {
-        let upstreams = Rc::new(Upstreams::new(eval, objects, &moved.state));
+        let upstreams = Rc::new(Upstreams::new(eval, objects, &moved.state, options.awaited_root.clone()));
         let may_defer = options.allow_deferral && options.mode == PlanMode::Normal;
         Planner {
             eval,

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use orogen_addr::{InstanceKey, Mode, ProviderConfig, ResourceInstance};
-use orogen_plan::Change;
+use orogen_plan::{Cause, Change};
 use orogen_provider::builtin::with_request;
 use orogen_state::State;
-use orogen_value::Value;
+use orogen_value::{Str, Value};
 
 use super::causes::Feeds;
 use crate::calls;
@@ -26,15 +26,17 @@ pub struct Upstreams<'p, 'r> {
     /// An instance of each block that reads changing outputs.
     blocks: RefCell<HashMap<NodeId, ResourceInstance>>,
     depended_on: OnceCell<HashSet<NodeId>>,
+    awaited_root: Option<Str>,
 }
 
 impl<'p, 'r> Upstreams<'p, 'r> {
-    pub fn new(eval: &'p Evaluation<'r>, objects: &'p Objects<'p, 'r>, stored: &'p State) -> Self {
+    pub fn new(eval: &'p Evaluation<'r>, objects: &'p Objects<'p, 'r>, stored: &'p State, awaited_root: Option<Str>) -> Self {
         Self {
             eval,
             objects,
             stored,
-            feeds: RefCell::new(Feeds::new()),
+            feeds: RefCell::new(Feeds::new(eval.inputs)),
+            awaited_root,
             blocks: RefCell::default(),
             depended_on: OnceCell::new(),
         }
@@ -68,9 +70,16 @@ impl<'p, 'r> Upstreams<'p, 'r> {
         self.feeds.borrow_mut().add(change);
     }
 
-    /// The read of another root that a data source or an ephemeral resource must wait for, if any.
-    pub fn awaited_by(&self, instance: &Instance<'r>) -> Outcome<Option<ResourceInstance>> {
+    /// Why a data source or an ephemeral resource must wait for another root, if it must.
+    pub fn awaited_by(&self, instance: &Instance<'r>) -> Outcome<Option<Cause>> {
         let (eval, node) = (self.eval, self.eval.program.node(instance.node));
+        if let Some(root) = &self.awaited_root
+            && instance.addr.mode() == Mode::Data
+            && !node.is_remote_state()
+            && !self.was_read_before(instance)
+        {
+            return Ok(Some(Cause::WaitsForRoot { root: root.clone() }));
+        }
         if self.feeds.borrow().is_empty() || node.is_remote_state() {
             return Ok(None);
         }
@@ -80,7 +89,7 @@ impl<'p, 'r> Upstreams<'p, 'r> {
         if let Some(read) =
             calls.flat_map(|block| &block.explicit).find_map(|named| self.blocks.borrow().get(named).cloned())
         {
-            return Ok(Some(read));
+            return Ok(Some(Cause::WaitsFor { addr: read }));
         }
         let owner = Some((instance.frame.group(instance.node), instance.addr.key.clone()));
         let read = self.feeds.borrow_mut().behind(eval, &instance.binding.body, eval.instance_scope(instance), owner);
@@ -100,7 +109,7 @@ impl<'p, 'r> Upstreams<'p, 'r> {
         provider: &ProviderConfig,
         key: &InstanceKey,
         user: &ResourceInstance,
-    ) -> Outcome<Option<ResourceInstance>> {
+    ) -> Outcome<Option<Cause>> {
         if self.feeds.borrow().is_empty() {
             return Ok(None);
         }

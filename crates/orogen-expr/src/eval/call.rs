@@ -7,7 +7,7 @@ use orogen_value::{Marks, Type, Value};
 
 use super::Evaluator;
 use crate::functions::{self, Body, Failure, Function, Outcome};
-use crate::{ExternalFunction, FileAspect, FileQuery, Scope};
+use crate::{CallError, ExternalFunction, FileAspect, FileQuery, Scope};
 
 /// What errors about a call need to know of the function.
 struct Callee<'f> {
@@ -30,6 +30,9 @@ impl Evaluator<'_> {
                 Ok(None) => {}
                 Err(diagnostic) => return self.fail_fatally(diagnostic.or_at(&call.name_span)),
             }
+        }
+        if scope.has_function(&call.name) {
+            return self.call_in_scope(expr, call, scope);
         }
         match functions::find(&call.name) {
             Some(function) => self.call_builtin(expr, call, function, scope),
@@ -78,6 +81,16 @@ impl Evaluator<'_> {
         match functions::invoke_external(function, args) {
             Ok(value) => self.within_limits(value.into_marked(marks), expr),
             Err(failure) => self.fail_call(expr, call, &callee, failure, marks),
+        }
+    }
+
+    fn call_in_scope(&mut self, expr: &Expr, call: &Call, scope: &dyn Scope) -> Value {
+        let callee = Callee { fixed: 0, is_variadic: true, parameter_name: &|_| None };
+        let Some((args, marks)) = self.arguments(expr, call, &callee) else { return Value::dynamic() };
+        match scope.call_function(call, &args, self.concealing || marks.intersects(Marks::HIDDEN)) {
+            Ok(value) => self.within_limits(value.into_marked(marks), expr),
+            Err(CallError::Failed(error)) => self.fail_with(error.or_at(expr.span()).into()),
+            Err(CallError::Fatal(error)) => self.fail_fatally(error.or_at(expr.span())),
         }
     }
 

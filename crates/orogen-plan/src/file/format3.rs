@@ -43,6 +43,8 @@ struct Plan {
     remarks: Vec<parts::Remark>,
     #[serde(default)]
     directory: String,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    originals: BTreeMap<Str, Str>,
 }
 
 stored_struct! {
@@ -114,6 +116,7 @@ impl File {
             fingerprints: plan.fingerprints.clone(),
             remarks: Stores::store(&plan.remarks),
             directory: plan.directory.clone(),
+            originals: plan.originals.clone(),
         };
         Ok(Self(Stores::store(origin), stored))
     }
@@ -149,6 +152,7 @@ impl File {
             fingerprints: stored.fingerprints,
             remarks: stored.remarks.restore()?,
             directory: stored.directory,
+            originals: stored.originals,
             workspace: origin.workspace.clone(),
         };
         Ok((plan, origin))

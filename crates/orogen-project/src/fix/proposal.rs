@@ -28,10 +28,10 @@ impl Proposal {
         self.blocks.iter().map(|(dir, blocks)| (dir.as_str(), orogen_syntax::format(&blocks.join("\n"))))
     }
 
-    /// Takes in the proposal of a root that lies at `path`. Roots that share a module propose the same blocks for it.
-    pub(crate) fn merge(&mut self, other: Proposal, root: &str, path: &str) {
+    /// Takes in the proposal of one of many roots. Roots that share a module propose the same blocks for it.
+    pub(crate) fn merge(&mut self, other: Proposal, root: &str, from_top: impl Fn(&str) -> String) {
         for (dir, blocks) in other.blocks {
-            let ours = self.blocks.entry(join_path(path, &dir)).or_default();
+            let ours = self.blocks.entry(from_top(&dir)).or_default();
             let known: HashSet<String> = ours.iter().cloned().collect();
             ours.extend(blocks.into_iter().filter(|block| !known.contains(block)));
         }

@@ -12,10 +12,13 @@ mod selection;
 
 use std::path::PathBuf;
 
+use orogen_terragrunt::Argument;
+
 use crate::error::{Fallible, error};
-use crate::root::Root;
+use crate::root::{Root, Wrapping};
 use crate::suite::DEFAULT_TEST_DIR;
 pub use backend::BackendOptions;
+pub use cloud::Clouds;
 pub use report::{InitReporter, InitStep};
 
 /// See [`Root::init`].
@@ -55,6 +58,21 @@ impl InitOptions {
         }
         Ok(())
     }
+
+    /// With those that a unit's `extra_arguments` add.
+    fn for_unit(&self, wrapping: &Wrapping) -> InitOptions {
+        let mut options = self.clone();
+        for argument in &wrapping.setup.arguments {
+            match argument {
+                Argument::Upgrade => options.upgrade = true,
+                Argument::Reconfigure => options.backend.reconfigure |= self.backend.only_reads(),
+                Argument::ReadOnlyLockFile => options.keep_lock_file = true,
+                Argument::PluginDir(dir) => options.plugin_dirs.push(dir.into()),
+                _ => {}
+            }
+        }
+        options
+    }
 }
 
 /// How [`Root::init`] ended.
@@ -68,6 +86,14 @@ pub enum Initialized {
 impl Root {
     /// Sets up the backend, and installs modules and providers. It is safe to run again at any time.
     pub fn init(&mut self, options: &InitOptions, reporter: &dyn InitReporter) -> Fallible<Initialized> {
+        let Some(wrapping) = self.wrapping.clone() else { return self.init_module(options, reporter) };
+        self.before("init", Some(&wrapping.outline))?;
+        let result = self.init_module(&options.for_unit(&wrapping), reporter);
+        let result = result.and_then(|initialized| self.hand_back_lock_file().map(|()| initialized));
+        self.after("init", Some(&wrapping.outline), result)
+    }
+
+    fn init_module(&mut self, options: &InitOptions, reporter: &dyn InitReporter) -> Fallible<Initialized> {
         options.check()?;
         if options.backend.only_reads() {
             self.find_readable_dialect();

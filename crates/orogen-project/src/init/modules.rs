@@ -32,7 +32,7 @@ impl Root {
         reporter.step(self.dialect(), InitStep::CopyingModule(&orogen_install::redact(source)));
         let network = self.network(reporter)?;
         let fetcher = Fetcher { network: &network, cloud: &Clouds(self.env()) };
-        Ok(orogen_install::copy_module(fetcher, source, self.dialect(), Path::new("."))?)
+        Ok(orogen_install::copy_module(fetcher, source, None, self.dialect(), Path::new("."))?)
     }
 }
 

@@ -47,6 +47,7 @@ impl Root {
             return Ok(false);
         }
         write_lock_file(self, &lock)?;
+        self.hand_back_lock_file()?;
         Ok(true)
     }
 

@@ -15,7 +15,7 @@ use orogen_syntax::BodySchema;
 
 use crate::error::{Fallible, error};
 pub use installed::InstalledPlugins;
-pub use remote_state::{Neighbours, RemoteStates, values_of};
+pub use remote_state::{Neighbour, Neighbours, RemoteStates, values_of};
 
 /// What providers are wanted for. `terraform_data` has its `store` block only where that needs it, so that other
 /// states stay as the peers write them.

@@ -21,6 +21,17 @@ pub trait Neighbours: Send + Sync {
     /// Told of each state that the root reads. Gives the planned outputs of its owner, while the roots are planned.
     /// Fails if the owner should have gone first.
     fn reading(&self, state: &StateId) -> Fallible<Option<Arc<PlannedOutputs>>>;
+
+    /// The same for a root that a unit names. `None` if it is not in the run.
+    fn named(&self, root: &str) -> Result<Option<Neighbour>, Diagnostic>;
+}
+
+/// The outputs of another root.
+#[derive(Clone)]
+pub struct Neighbour {
+    pub stored: Arc<BTreeMap<Str, Value>>,
+    /// Set while the roots are planned.
+    pub planned: Option<Arc<PlannedOutputs>>,
 }
 
 #[derive(Clone)]

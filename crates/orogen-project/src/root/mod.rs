@@ -8,6 +8,7 @@ mod options;
 mod providers;
 mod state;
 mod variables;
+mod wrapping;
 
 use orogen_plan::Remark;
 use std::collections::BTreeSet;
@@ -34,6 +35,7 @@ use directory::Directory;
 pub use options::{LockOptions, RootOptions};
 pub use state::require_stored;
 use variables::Variables;
+pub use wrapping::{Step, Turn, UNITS_VARIABLE, Wrapper, Wrapping};
 
 /// A root module in its working directory, with one workspace selected.
 ///
@@ -45,6 +47,8 @@ pub struct Root {
     pub(crate) options: RootOptions,
     pub(crate) variables: Variables,
     pub(crate) directory: Directory,
+    /// Set for a Terragrunt unit.
+    pub(crate) wrapping: Option<Arc<Wrapping>>,
     /// The warnings that the frontend has been given.
     remarks: Arc<Mutex<Vec<Remark>>>,
     dialect: Dialect,
@@ -65,7 +69,17 @@ struct Loaded {
 
 impl Root {
     /// Finds the dialect and the selected workspace of `env`'s directory.
-    pub fn open(runtime: &Runtime, env: Env, frontend: Arc<dyn Frontend>, mut options: RootOptions) -> Fallible<Root> {
+    pub fn open(runtime: &Runtime, env: Env, frontend: Arc<dyn Frontend>, options: RootOptions) -> Fallible<Root> {
+        Root::open_wrapped(runtime, env, frontend, options, None)
+    }
+
+    pub(crate) fn open_wrapped(
+        runtime: &Runtime,
+        env: Env,
+        frontend: Arc<dyn Frontend>,
+        mut options: RootOptions,
+        wrapping: Option<Arc<Wrapping>>,
+    ) -> Fallible<Root> {
         check_variables(&env)?;
         options.dialect = requested_dialect(&env)?.or(options.dialect);
         let (files, remarks) = (Files::new(&env), Arc::default());
@@ -73,7 +87,8 @@ impl Root {
         Ok(Root {
             runtime: runtime.clone(),
             directory: Directory::open(&env)?,
-            variables: Variables::new(Arc::clone(&frontend), files.clone(), &options),
+            variables: Variables::new(Arc::clone(&frontend), files.clone(), &options, wrapping.clone()),
+            wrapping,
             dialect: detect_dialect(&env, options.dialect, options.state.state.as_deref()),
             workspace: selected_workspace(&env)?,
             environment: Environment::new(&files),
@@ -89,6 +104,7 @@ impl Root {
         Root {
             runtime: self.runtime.clone(),
             directory: self.directory.clone(),
+            wrapping: self.wrapping.clone(),
             frontend: Arc::clone(&self.frontend),
             remarks: Arc::clone(&self.remarks),
             options: self.options.clone(),
@@ -138,7 +154,7 @@ impl Root {
 
     /// Its directory from the top of its repository, or else that directory's own name.
     pub(crate) fn directory_name(&self) -> String {
-        let dir = self.env().dir();
+        let dir = self.user_dir();
         let top = dir.ancestors().find(|dir| dir.join(".git").exists()).filter(|top| *top != dir).or(dir.parent());
         let name = top.and_then(|top| dir.strip_prefix(top).ok()).unwrap_or(dir);
         name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")

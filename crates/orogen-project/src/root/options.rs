@@ -12,6 +12,8 @@ use crate::log::Log;
 /// The choices that hold for all that is done with a [`Root`](crate::Root). The default is that of the command line.
 #[derive(Clone)]
 pub struct RootOptions {
+    /// The command that the root is opened for. A Terragrunt unit may depend on it.
+    pub command: String,
     /// Settles the dialect, unless `OROGEN_DIALECT` does. Otherwise the lock file or the state decides.
     pub dialect: Option<Dialect>,
     /// Where the root module's files are. The state and the data directory do not move with it.
@@ -42,6 +44,7 @@ pub struct RootOptions {
 impl Default for RootOptions {
     fn default() -> RootOptions {
         RootOptions {
+            command: "plan".into(),
             dialect: None,
             module_dir: ".".into(),
             query_files: false,

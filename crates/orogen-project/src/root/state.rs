@@ -40,7 +40,15 @@ impl Root {
 
     /// The selected workspace's outputs, even where the credentials may read nothing else of its state.
     pub fn read_outputs(&self) -> Fallible<BTreeMap<Str, OutputState>> {
-        let backend = self.backend()?;
+        self.outputs_in(self.backend()?)
+    }
+
+    /// The same from the backend that `init` would set up, if it has not run.
+    pub(crate) fn read_outputs_before_init(&self) -> Fallible<BTreeMap<Str, OutputState>> {
+        self.outputs_in(self.connect(&self.intended_backend_settings()?, &StatePaths::default())?)
+    }
+
+    fn outputs_in(&self, backend: Backend) -> Fallible<BTreeMap<Str, OutputState>> {
         if let Some(hcp) = backend.hiding_state(&self.workspace)? {
             return Ok(hcp.outputs(&self.workspace)?);
         }
@@ -107,7 +115,7 @@ impl Root {
 
     /// The same from a file.
     pub fn read_state_file(&self, path: &Path) -> Fallible<StateFile> {
-        self.decode_state(read_bytes(self.env(), path)?, &path.display().to_string())
+        self.decode_state(read_bytes(self.env(), &self.user_path(path))?, &path.display().to_string())
     }
 
     /// The `backend` block alone. It may leave required arguments to `-backend-config`.

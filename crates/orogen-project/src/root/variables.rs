@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use orogen_config::inputs::{Flag, Inputs as Given};
+use orogen_config::inputs::{Flag, Inputs as Given, Supplied};
 use orogen_config::{Module, RootVariables, Variable};
 use orogen_engine::Inputs;
 use orogen_host::Files;
+use orogen_terragrunt::Argument;
 use orogen_value::{Str, Value};
 
-use super::RootOptions;
+use super::{RootOptions, Wrapping};
 use crate::error::Fallible;
 use crate::frontend::{Frontend, Question};
 use crate::stack::with_deep_stack;
@@ -18,18 +19,19 @@ pub struct Variables {
     files: Files,
     flags: Vec<Flag>,
     shared_flags: Vec<Flag>,
+    wrapping: Option<Arc<Wrapping>>,
     given: Mutex<Option<Given>>,
 }
 
 impl Variables {
-    pub fn new(frontend: Arc<dyn Frontend>, files: Files, options: &RootOptions) -> Variables {
+    pub fn new(frontend: Arc<dyn Frontend>, files: Files, options: &RootOptions, wrapping: Option<Arc<Wrapping>>) -> Variables {
         let (flags, shared_flags) = (options.variables.clone(), options.shared_variables.clone());
-        Variables { frontend, files, flags, shared_flags, given: Mutex::default() }
+        Variables { frontend, files, flags, shared_flags, wrapping, given: Mutex::default() }
     }
 
     /// Values that were collected elsewhere.
     pub fn collected(frontend: Arc<dyn Frontend>, files: Files, given: Given) -> Variables {
-        Variables { frontend, files, flags: Vec::new(), shared_flags: Vec::new(), given: Mutex::new(Some(given)) }
+        Variables { frontend, files, flags: Vec::new(), shared_flags: Vec::new(), wrapping: None, given: Mutex::new(Some(given)) }
     }
 
     /// Reads the variable files and flags, only to report their mistakes.
@@ -48,6 +50,16 @@ impl Variables {
         self.given(root)
     }
 
+    /// The values that were given, with other inputs of a unit. Their warnings have been shown.
+    pub fn with_supplied(&self, root: &Module, supplied: &Supplied) -> Fallible<Inputs> {
+        self.with_given(|given| {
+            let mut given = given.clone();
+            given.supply(supplied);
+            let (inputs, diagnostics) = given.resolve(root);
+            diagnostics.into_result(inputs)
+        })
+    }
+
     /// All that was given, not yet checked, after asking for those of `names` that are missing.
     pub fn including(&self, root: &Module, names: &[Str]) -> Fallible<Given> {
         self.with_given(|given| {
@@ -61,6 +73,9 @@ impl Variables {
     }
 
     fn ask(&self, given: &mut Given, variable: &Variable) -> Fallible<()> {
+        if self.wrapping.as_ref().is_some_and(|wrapping| wrapping.has(&Argument::NoInput)) {
+            return Ok(());
+        }
         let question = Question {
             title: &format!("var.{}", variable.name),
             description: variable.description.as_deref().unwrap_or_default(),
@@ -77,6 +92,9 @@ impl Variables {
         let mut shared = Given::default();
         diagnostics.extend(shared.add_flags(&self.shared_flags, &self.files));
         given.add_shared(shared);
+        if let Some(wrapping) = &self.wrapping {
+            given.supply(&wrapping.outline.inputs);
+        }
         self.frontend.accept((given, diagnostics))
     }
 

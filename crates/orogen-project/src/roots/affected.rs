@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use orogen_config::is_configuration_name;
 use orogen_host::{Env, real_path};
 use orogen_syntax::Diagnostic;
+use orogen_terragrunt::{CACHE_DIR, UNIT_FILE};
 
 use super::discover::seems_to_declare_a_backend;
 use super::graph::{downward, edges_between, has_unknown_reads, readers_of_other_states};
@@ -16,7 +17,7 @@ use crate::error::{Fallible, error};
 use crate::git::git;
 
 /// What commands leave behind, in a repository that does not ignore it.
-const WORKING_DIRS: [&str; 3] = [".terraform", ".orogen", "terraform.tfstate.d"];
+const WORKING_DIRS: [&str; 4] = [".terraform", ".orogen", "terraform.tfstate.d", CACHE_DIR];
 /// Files that matter only to a root that is known to read them. A provider or a command may read any other.
 const READ_BY_NAME_ONLY: [&str; 6] = [".md", ".tfvars", ".tfvars.json", ".tftest.hcl", ".tftest.json", ".tfbackend"];
 
@@ -102,7 +103,9 @@ fn vanished_roots(top: &Env, changes: &Changes, index: &Index) -> BTreeSet<Strin
     for file in &changes.files {
         let (Some(dir), Ok(name)) = (file.parent(), file.strip_prefix(&changes.repository)) else { continue };
         let is_configuration = is_configuration_name(&file.file_name().unwrap_or_default().to_string_lossy());
-        if is_configuration && !file.exists() && !index.module_dirs.contains_key(dir) {
+        if file.ends_with(UNIT_FILE) && !file.exists() {
+            dirs.insert(top.shown(dir).display().to_string());
+        } else if is_configuration && !file.exists() && !index.module_dirs.contains_key(dir) {
             let text = git(top, ".", &["cat-file", "blob", &format!("{}:{}", changes.base, name.display())]);
             if text.is_ok_and(|bytes| seems_to_declare_a_backend(&bytes)) {
                 dirs.insert(top.shown(dir).display().to_string());
@@ -120,26 +123,37 @@ struct Footprint {
     settings: Vec<PathBuf>,
     /// Files, and directories with all that is below them.
     trees: Vec<PathBuf>,
-    /// The root module's first.
     module_dirs: Vec<PathBuf>,
+    /// Those of them that make up the root module. A unit has two.
+    root_dirs: Vec<PathBuf>,
 }
 
 impl Footprint {
     /// `None` if the root cannot be read.
     fn of(member: &Member) -> Option<Footprint> {
         member.findings(false).ok()?;
-        let (root, env) = (&member.root, member.root.env());
-        let trees = root.paths_named().ok()?.iter().map(|path| real_path(path)).collect();
-        let settings = member.entry.backend_config.iter().filter(|text| !text.contains('='));
-        let settings: Vec<_> = settings.map(|name| real_path(&env.path(name))).collect();
+        let root = member.root().ok()?;
+        let env = root.env();
+        // A unit runs in a copy of what git knows.
+        let origins = |path: PathBuf| match &root.wrapping {
+            Some(wrapping) => wrapping.staged.origins(&path),
+            None => vec![path],
+        };
+        let trees = root.paths_named().ok()?.into_iter().flat_map(origins).map(|path| real_path(&path)).collect();
+        let settings = root.options.backend_config.iter().filter(|text| !text.contains('='));
+        let settings: Vec<_> = settings.flat_map(|name| origins(env.path(name))).map(|path| real_path(&path)).collect();
+        let of_unit = root.wrapping.iter().flat_map(|wrapping| wrapping.outline.unit.paths_read.iter().cloned());
         let mut files = Vec::new();
-        for path in root.paths_read().into_iter().chain(settings.clone()) {
+        for path in root.paths_read().into_iter().flat_map(origins).chain(settings.clone()).chain(of_unit) {
             // If it is a link, git may report either end.
             files.extend(path.parent().zip(path.file_name()).map(|(dir, name)| real_path(dir).join(name)));
             files.push(real_path(&path));
         }
-        let module_dirs = root.config().ok()?.modules.iter().map(|node| real_path(&env.path(&node.dir))).collect();
-        Some(Footprint { files, settings, trees, module_dirs })
+        let config = root.config().ok()?;
+        let dirs = |dir: &String| origins(env.path(dir)).into_iter().map(|dir| real_path(&dir));
+        let module_dirs = config.modules.iter().flat_map(|node| dirs(&node.dir)).collect();
+        let root_dirs = config.modules.iter().take(1).flat_map(|node| dirs(&node.dir)).collect();
+        Some(Footprint { files, settings, trees, module_dirs, root_dirs })
     }
 }
 
@@ -162,11 +176,11 @@ impl Index {
         Index { module_dirs, ..Index::default() }
     }
 
-    fn add(&mut self, root: usize, Footprint { files, settings, trees, module_dirs }: Footprint) {
+    fn add(&mut self, root: usize, Footprint { files, settings, trees, module_dirs, root_dirs }: Footprint) {
         files.into_iter().for_each(|path| self.files.entry(path).or_default().push(root));
         trees.into_iter().for_each(|path| self.trees.entry(path).or_default().push(root));
         self.settings.extend(settings);
-        self.root_dirs.extend(module_dirs.first().cloned());
+        self.root_dirs.extend(root_dirs);
         for dir in module_dirs {
             self.above_modules.extend(dir.ancestors().map(Path::to_owned));
             self.module_dirs.entry(dir).or_default().insert(root);

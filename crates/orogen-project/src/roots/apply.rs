@@ -66,6 +66,7 @@ impl LockedRoots<'_> {
                 locked(&errors).extend(member.label(cause));
                 return Attempt::Failed;
             }
+            self.exchange.note_stored(position, lock.state());
             self.exchange.offer(position, Offer::Stored);
             Attempt::Done
         });

@@ -9,16 +9,16 @@ use orogen_config::{Module, is_configuration_name, join_path};
 use orogen_host::{Env, Files};
 use orogen_install::LOCK_FILE_NAME;
 use orogen_syntax::{decode_text, suggestion};
+use orogen_terragrunt::{UNBUILT_FILES, UNIT_FILE, is_for_inclusion, is_working_dir, not_built};
 
 use super::manifest::{Entry, FILE_NAME, Manifest, invalid};
 use crate::environment::requested_dialect;
-use crate::error::{Fallible, OrError, error};
+use crate::error::{Fallible, OrError};
 use crate::root::detect_dialect;
 use crate::runtime::Runtime;
 use crate::stack::with_deep_stack;
 
 const LOCAL_STATES: [&str; 2] = ["terraform.tfstate", "terraform.tfstate.d"];
-const TERRAGRUNT_FILE: &str = "terragrunt.hcl";
 /// How many directories are searched for a hint, so that a command in the wrong place still ends at once.
 const SEARCHED_FOR_A_HINT: usize = 2000;
 
@@ -30,7 +30,7 @@ pub struct Discovery {
     pub module_dirs: BTreeSet<String>,
 }
 
-/// A directory that holds configuration.
+/// A directory that holds configuration, or a Terragrunt unit.
 struct Site {
     path: String,
     /// Sorted.
@@ -48,9 +48,15 @@ pub fn discover(runtime: &Runtime, top: &Env) -> Fallible<Discovery> {
     }
     let called: BTreeSet<String> = sites.iter().flat_map(Site::local_calls).collect();
     let (mut entries, mut left_out) = (manifest.entries.clone(), Vec::new());
+    let has_units = sites.iter().any(Site::is_unit);
     for site in sites.iter().filter(|site| !declared.contains(site.path.as_str())) {
         match site.reason_to_count(top) {
-            Some(reason) => entries.push(Entry::found(site.path.clone(), reason)),
+            Some(_) if has_units && site.waits_for_a_unit() => left_out.push(site.path.clone()),
+            Some(reason) => {
+                let mut entry = Entry::found(site.path.clone(), reason);
+                entry.is_unit = site.is_unit();
+                entries.push(entry);
+            }
             None if !called.contains(&site.path) && site.could_run() => left_out.push(site.path.clone()),
             None => {}
         }
@@ -62,12 +68,15 @@ pub fn discover(runtime: &Runtime, top: &Env) -> Fallible<Discovery> {
 
 /// Whether a directory has no configuration and no state of its own, and roots below it.
 pub fn holds_only_roots(runtime: &Runtime, top: &Env) -> bool {
-    let is_own = |name: &String| is_configuration_name(name) || LOCAL_STATES.contains(&name.as_str());
+    let is_own = |name: &String| {
+        let is_unit = name == UNIT_FILE && !with_deep_stack(|| is_for_inclusion(&top.path(name)));
+        is_unit || is_configuration_name(name) || LOCAL_STATES.contains(&name.as_str())
+    };
     if !names_in(top.dir()).is_ok_and(|names| !names.iter().any(is_own)) {
         return false;
     }
     let Ok(manifest) = Manifest::read(top).map(Arc::new) else { return true };
-    let mut sites = directories(top, &manifest).take(SEARCHED_FOR_A_HINT).flatten();
+    let mut sites = directories(top, &manifest).take(SEARCHED_FOR_A_HINT).skip(1).flatten();
     !manifest.entries.is_empty()
         || sites
             .any(|path| matches!(Site::read(runtime, top, path), Ok(Some(site)) if site.reason_to_count(top).is_some()))
@@ -89,7 +98,14 @@ fn directories(top: &Env, manifest: &Arc<Manifest>) -> impl Iterator<Item = Fall
     walk.map(move |entry| Ok(from_top(top, entry.or_error("Cannot search for roots")?.path())))
 }
 
-fn names_in(dir: &Path) -> std::io::Result<Vec<String>> {
+/// `names` are those of the files in the directory at `path`.
+pub fn refuse_unbuilt_files(path: &str, names: &[impl AsRef<str>]) -> Fallible<()> {
+    let Some(name) = names.iter().map(AsRef::as_ref).find(|name| UNBUILT_FILES.contains(name)) else { return Ok(()) };
+    let advice = format!("{} is one. To run other roots, exclude its directory in {FILE_NAME}.", join_path(path, name));
+    Err(not_built(&format!("A {name} file"), &advice).into())
+}
+
+pub fn names_in(dir: &Path) -> std::io::Result<Vec<String>> {
     let names = std::fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
     let mut names = names.collect::<std::io::Result<Vec<_>>>()?;
     names.sort();
@@ -99,11 +115,12 @@ fn names_in(dir: &Path) -> std::io::Result<Vec<String>> {
 impl Site {
     fn read(runtime: &Runtime, top: &Env, path: String) -> Fallible<Option<Site>> {
         let names = names_in(&top.path(&path)).or_error(format!("Cannot search {path} for roots"))?;
-        if names.iter().any(|name| name == TERRAGRUNT_FILE) {
-            let detail = format!("{path} has a {TERRAGRUNT_FILE}. To run the other roots, exclude it in {FILE_NAME}.");
-            return Err(error("Terragrunt units are not supported", detail));
+        let has_unit_file = names.iter().any(|name| name == UNIT_FILE);
+        if has_unit_file && is_working_dir(&top.path(&path)) {
+            return Ok(None);
         }
-        if !names.iter().any(|name| is_configuration_name(name)) {
+        refuse_unbuilt_files(&path, &names)?;
+        if !has_unit_file && !names.iter().any(|name| is_configuration_name(name)) {
             return Ok(None);
         }
         let env = top.in_dir(&path).or_error(format!("Cannot search {path} for roots"))?;
@@ -117,8 +134,21 @@ impl Site {
         self.names.binary_search_by(|found| found.as_str().cmp(name)).is_ok()
     }
 
+    fn is_unit(&self) -> bool {
+        self.has(UNIT_FILE)
+    }
+
+    /// Whether it has the empty `backend` block that a module needs to be some unit's source.
+    fn waits_for_a_unit(&self) -> bool {
+        let body = self.module.backend.as_ref().and_then(|block| block.body.as_native());
+        let is_empty = body.is_some_and(|(attributes, blocks)| attributes.is_empty() && blocks.is_empty());
+        is_empty && !self.is_unit() && !LOCAL_STATES.iter().any(|name| self.has(name))
+    }
+
     fn reason_to_count(&self, top: &Env) -> Option<String> {
-        if self.module.cloud.is_some() {
+        if self.is_unit() {
+            Some("Terragrunt unit".into())
+        } else if self.module.cloud.is_some() {
             Some("cloud block".into())
         } else if let Some(block) = &self.module.backend {
             Some(format!("{} backend", block.kind))
@@ -167,6 +197,10 @@ fn check_entries(top: &Env, entries: &[Entry]) -> Fallible<()> {
     }
     for entry in entries {
         let Some(span) = &entry.span else { continue };
+        if top.path(&entry.path).join(UNIT_FILE).exists() {
+            let detail = format!("{} is a Terragrunt unit, which takes its settings from {UNIT_FILE}.", entry.path);
+            return Err(invalid(span, detail));
+        }
         if !names_in(&top.path(&entry.path)).is_ok_and(|names| names.iter().any(|name| is_configuration_name(name))) {
             let detail =
                 format!("The root {} has the path {:?}, where there is no configuration.", entry.name, entry.path);

@@ -17,6 +17,7 @@ use crate::edit::MoveRequest;
 use crate::error::{Fallible, error};
 use crate::init::{InitOptions, InitReporter};
 use crate::providers::plugin_processes;
+use crate::root::Root;
 
 /// The outputs that one root has stored.
 pub struct RootOutputs<'r> {
@@ -32,6 +33,7 @@ impl Roots {
         options: &InitOptions,
         reporter: &(dyn Fn(&str) -> Box<dyn InitReporter + 'a> + Sync),
     ) -> Fallible<()> {
+        self.refuse_faulty_units()?;
         let mut options = options.clone();
         for name in options.backend.config.iter_mut().filter(|text| !text.is_empty() && !text.contains('=')) {
             *name = self.top.path(&*name).display().to_string();
@@ -46,7 +48,8 @@ impl Roots {
         let init_each = |members: Vec<&mut Member>| {
             let mut errors = Diagnostics::new();
             for member in members {
-                let outcome = member.root.init(&options, &*reporter(&member.entry.name));
+                let reporter = reporter(&member.entry.name);
+                let outcome = member.root_mut().and_then(|root| root.init(&options, &*reporter));
                 errors.collect(outcome.map_err(|cause| member.label(cause)));
             }
             errors.into_result(())
@@ -56,11 +59,15 @@ impl Roots {
 
     /// Validates each root, and the edges between them as far as they are known without a state.
     pub fn validate(&self, test_dir: Option<&str>) -> Diagnostics {
+        if let Err(errors) = self.refuse_faulty_units() {
+            return errors;
+        }
         let chosen = self.chosen();
-        let providers = |member: &Member| member.root.config().map_or(0, |config| plugin_processes(&config));
+        let providers = |member: &Member| member.root().and_then(Root::config).map_or(0, |config| plugin_processes(&config));
         let validate = |member: &Member| {
-            let found = member.root.validate(test_dir);
-            member.root.plugins().into_iter().for_each(|plugins| plugins.end_unused());
+            let root = member.root()?;
+            let found = root.validate(test_dir);
+            root.plugins().into_iter().for_each(|plugins| plugins.end_unused());
             Ok(member.label(found))
         };
         let mut diagnostics = Diagnostics::new();
@@ -68,7 +75,7 @@ impl Roots {
         diagnostics.extend(found.into_iter().flatten().flatten());
         // Before a backend is initialised, two roots may lack the very settings that tell their states apart.
         if diagnostics.collect(self.survey(false)).is_some()
-            && chosen.iter().all(|it| it.root.backend_settings().is_ok())
+            && chosen.iter().all(|it| it.root().and_then(Root::backend_settings).is_ok())
         {
             diagnostics.collect(self.refuse_shared_states());
         }
@@ -78,7 +85,7 @@ impl Roots {
 
     pub fn outputs(&self) -> Fallible<Vec<RootOutputs<'_>>> {
         let chosen = self.chosen();
-        let outputs = self.each(&chosen, |_| 0, |member| member.root.read_outputs())?;
+        let outputs = self.each(&chosen, |_| 0, |member| member.root()?.read_outputs())?;
         let both = chosen.iter().zip(outputs);
         Ok(both
             .map(|(member, outputs)| RootOutputs { name: member.name(), path: &member.entry.path, outputs })
@@ -90,14 +97,15 @@ impl Roots {
         let (source, destination) = (self.member(giver)?, self.member(taker)?);
         let _guard = self.frontend.defer_exit();
         if giver == taker {
-            return source.root.move_objects(request).map_err(|errors| source.label(errors));
+            return source.root()?.move_objects(request).map_err(|errors| source.label(errors));
         }
         for member in [source, destination] {
-            member.root.backend_settings().and_then(|_| member.root.encryption()).map_err(|it| member.label(it))?;
+            let root = member.root()?;
+            root.backend_settings().and_then(|_| root.encryption()).map_err(|it| member.label(it))?;
         }
         let mark = Moving { from: format!("{giver}:{}", request.from), to: format!("{taker}:{}", request.to) };
-        let moves = source.root.move_to(&destination.root, request, &mark)?;
-        let encrypts = |member: &Member| member.root.encryption().is_ok_and(|it| it.state.encrypts());
+        let moves = source.root()?.move_to(destination.root()?, request, &mark)?;
+        let encrypts = |member: &Member| member.root().and_then(Root::encryption).is_ok_and(|it| it.state.encrypts());
         if encrypts(source) && !encrypts(destination) {
             let detail = format!("The root {giver} encrypts its state, and {taker} does not.");
             self.frontend.warn(Diagnostic::warning("The objects move to a state that is not encrypted", detail));

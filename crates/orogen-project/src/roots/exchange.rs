@@ -1,19 +1,24 @@
 //! What the roots of one run tell each other: planned outputs, and edges that only a plan finds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
+use foldhash::HashMap;
 use orogen_engine::PlannedOutputs;
+use orogen_state::State;
+use orogen_syntax::Diagnostic;
+use orogen_value::{Str, Value};
 
 use super::graph::Edges;
 use super::schedule::locked;
 use crate::backend::{Owners, StateId};
 use crate::error::{Fallible, error};
-use crate::providers::Neighbours;
+use crate::providers::{Neighbour, Neighbours, values_of};
 
 pub struct Exchange {
     owners: Owners,
     names: Vec<String>,
+    positions: HashMap<String, usize>,
     board: Mutex<Board>,
 }
 
@@ -21,6 +26,8 @@ struct Board {
     /// Every edge that is known so far.
     edges: Edges,
     offers: Vec<Offer>,
+    /// The outputs in each root's state.
+    stored: Vec<Arc<BTreeMap<Str, Value>>>,
 }
 
 /// What a root has for those that read it.
@@ -37,8 +44,9 @@ pub enum Offer {
 
 impl Exchange {
     pub fn new(owners: Owners, names: Vec<String>, edges: Edges) -> Arc<Exchange> {
-        let board = Mutex::new(Board { offers: vec![Offer::Stored; edges.len()], edges });
-        Arc::new(Exchange { owners, names, board })
+        let (offers, stored) = (vec![Offer::Stored; edges.len()], vec![Arc::default(); edges.len()]);
+        let positions = names.iter().cloned().zip(0..).collect();
+        Arc::new(Exchange { owners, names, positions, board: Mutex::new(Board { edges, offers, stored }) })
     }
 
     pub fn seen_by(self: &Arc<Self>, reader: usize) -> Arc<dyn Neighbours> {
@@ -47,6 +55,14 @@ impl Exchange {
 
     pub fn offer(&self, root: usize, offer: Offer) {
         locked(&self.board).offers[root] = offer;
+    }
+
+    pub fn note_stored(&self, root: usize, state: &State) {
+        locked(&self.board).stored[root] = Arc::new(values_of(&state.outputs));
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.positions.get(name).copied()
     }
 
     pub fn edges(&self) -> Edges {
@@ -90,5 +106,17 @@ impl Neighbours for Seat {
                  again, or give this root an \"after\" in orogen.toml.",
             )),
         }
+    }
+
+    /// Its edge is known from the start, so the other root has had its turn, unless it is destroyed after this one.
+    fn named(&self, root: &str) -> Result<Option<Neighbour>, Diagnostic> {
+        let Some(position) = self.exchange.position(root) else { return Ok(None) };
+        let board = locked(&self.exchange.board);
+        let planned = match &board.offers[position] {
+            Offer::Planned(outputs) => Some(Arc::clone(outputs)),
+            Offer::Stored | Offer::Unapplied => None,
+            Offer::Unplanned => return Err(Diagnostic::error(format!("The root {root} is not planned yet"), "")),
+        };
+        Ok(Some(Neighbour { stored: Arc::clone(&board.stored[position]), planned }))
     }
 }

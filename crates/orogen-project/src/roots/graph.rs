@@ -49,6 +49,7 @@ impl Roots {
 
     /// The chosen roots in order, and the edges between them.
     pub(super) fn connect(&self) -> Fallible<(Vec<&Member>, Edges)> {
+        self.refuse_faulty_units()?;
         self.survey(true)?;
         let chosen = self.chosen();
         let errors = chosen.iter().filter_map(|member| Some(member.label(member.findings(true).err()?.clone())));
@@ -119,7 +120,8 @@ pub fn edges_between(members: &[&Member]) -> Edges {
     let edges_of = |(position, member): (usize, &&Member)| {
         let reads = member.findings(false).into_iter().flat_map(|findings| &findings.reads);
         let owners = reads.filter_map(|read| owners.find(read.state.as_ref()?)).filter(|&owner| owner != position);
-        owners.chain(member.entry.after.iter().filter_map(|(name, _)| positions.get(name.as_str()).copied())).collect()
+        let named = member.entry.after.iter().map(|(name, _)| name).chain(&member.entry.units_before);
+        owners.chain(named.filter_map(|name| positions.get(name.as_str()).copied())).collect()
     };
     members.iter().enumerate().map(edges_of).collect()
 }
@@ -154,7 +156,8 @@ fn warn_of_unknown_reads(member: &Member) {
              of all the roots finds it. To list it here too, give the root an \"after\" in orogen.toml.",
             read.addr
         );
-        member.root.frontend.warn(Diagnostic::warning("A remote state is not known yet", detail).at(&read.span));
+        let warning = Diagnostic::warning("A remote state is not known yet", detail).at(&read.span);
+        member.root().into_iter().for_each(|root| root.frontend.warn(warning.clone()));
     }
 }
 

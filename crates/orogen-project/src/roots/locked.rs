@@ -47,7 +47,7 @@ impl Roots {
     /// Loads every chosen root, and only then locks them.
     pub fn lock(&self, purpose: Purpose) -> Fallible<LockedRoots<'_>> {
         let (members, edges) = self.connect()?;
-        let prepared = self.each(&members, |_| 0, |member| member.root.prepare(purpose))?;
+        let prepared = self.each(&members, |_| 0, |member| member.root()?.prepare(purpose))?;
         Ok(self.lock_all(members, edges, prepared, |locked| (locked, ()))?.0)
     }
 
@@ -86,6 +86,7 @@ impl Roots {
             let (lock, rest) = split(finished.map_err(|errors| members[position].label(errors))?);
             // A plugin may have been started for its schemas.
             lock.end_providers();
+            exchange.note_stored(position, lock.state());
             Ok((Mutex::new(lock), rest))
         })?;
         let (locks, rest) = finished.into_iter().unzip();

@@ -56,6 +56,12 @@ pub struct Entry {
     pub(super) span: Option<Span>,
     pub(super) after: Vec<(String, Span)>,
     pub(super) backend_config: Vec<String>,
+    /// It is a Terragrunt unit.
+    pub(super) is_unit: bool,
+    /// The units that it depends on, which need not be below the top.
+    pub(super) units_before: Vec<String>,
+    /// An `exclude` block leaves it out of this command.
+    pub(super) is_excluded: bool,
     var_files: Vec<String>,
     vars: BTreeMap<String, String>,
     has_own_data_dir: bool,
@@ -153,7 +159,7 @@ fn entry(table: Table, file: &Arc<SourceFile>) -> Fallible<Entry> {
         backend_config: table.backend_config,
         var_files: table.var_files,
         vars,
-        has_own_data_dir: false,
+        ..Entry::default()
     })
 }
 

@@ -13,6 +13,7 @@ mod plan;
 mod saved;
 mod schedule;
 mod sealing;
+mod units;
 mod warnings;
 
 use std::collections::BTreeSet;
@@ -27,6 +28,7 @@ use crate::error::{Fallible, error};
 use crate::frontend::Frontend;
 use crate::root::RootOptions;
 use crate::runtime::Runtime;
+use crate::units::Units;
 pub use apply::{Account, Fate, RootsReview};
 pub use discover::holds_only_roots;
 use discover::{Discovery, discover};
@@ -66,13 +68,17 @@ pub struct Roots {
     options: RootsOptions,
     /// Sorted by name.
     members: Vec<Member>,
+    /// Set if any root is a Terragrunt unit.
+    units: Option<Arc<Units>>,
     /// Directories that look like roots, and do not count.
     pub left_out: Vec<String>,
 }
 
 impl Roots {
     pub fn open(runtime: &Runtime, top: Env, frontend: Arc<dyn Frontend>, options: RootsOptions) -> Fallible<Roots> {
-        let Discovery { entries, left_out, module_dirs } = discover(runtime, &top)?;
+        let mut found = discover(runtime, &top)?;
+        let units = units::sort_out(runtime, &top, &frontend, &options, &mut found)?;
+        let Discovery { entries, left_out, module_dirs } = found;
         if entries.is_empty() {
             return Err(none_found(&left_out));
         }
@@ -80,12 +86,18 @@ impl Roots {
         let matchers = options.patterns.iter().map(|text| matcher(text, &names)).collect::<Fallible<Vec<_>>>()?;
         let shared = from_the_top(&top, &options.root.variables);
         let (mut members, mut errors) = (Vec::new(), Diagnostics::new());
+        let is_named = |entry: &Entry| matchers.is_empty() || matchers.iter().any(|it| it.is_match(&entry.name));
+        let excluded = entries.iter().filter(|entry| entry.is_excluded && is_named(entry));
+        let excluded: Vec<_> = excluded.map(|entry| entry.name.as_str()).collect();
+        if !excluded.is_empty() {
+            frontend.warn(units::excluded_warning(&excluded));
+        }
         let turn = Arc::default();
         for entry in entries {
-            let is_chosen = matchers.is_empty() || matchers.iter().any(|matcher| matcher.is_match(&entry.name));
+            let is_chosen = is_named(&entry) && !entry.is_excluded;
             let options =
                 RootOptions { variables: Vec::new(), shared_variables: shared.clone(), ..options.root.clone() };
-            match Member::open(runtime, &top, &frontend, &turn, entry, options) {
+            match Member::open(runtime, &top, &frontend, &turn, entry, options, units.as_ref()) {
                 Ok(member) => {
                     member.choose(is_chosen);
                     members.push(member);
@@ -94,7 +106,7 @@ impl Roots {
                 Err(_) => {}
             }
         }
-        let roots = errors.into_result(Roots { top, frontend, options, members, left_out })?;
+        let roots = errors.into_result(Roots { top, frontend, options, members, units, left_out })?;
         roots.refuse_shared_data_dirs()?;
         roots.check_shared_variables()?;
         if let Some(revision) = &roots.options.affected {
@@ -134,10 +146,17 @@ impl Roots {
         }
     }
 
+    /// Before any unit is laid out, or any hook runs.
+    fn refuse_faulty_units(&self) -> Fallible<()> {
+        let errors = self.chosen().into_iter().filter_map(|member| Some(member.label(member.outline()?.err()?)));
+        errors.flatten().collect::<Diagnostics>().into_result(())
+    }
+
     fn refuse_shared_data_dirs(&self) -> Fallible<()> {
         let mut seen = BTreeSet::new();
-        let data_dir = |env: &Env| orogen_host::real_path(&env.path(crate::layout::data_dir(env)));
-        let Some(second) = self.members.iter().find(|member| !seen.insert(data_dir(member.root.env()))) else {
+        let data_dir = |env: Env| orogen_host::real_path(&env.path(crate::layout::data_dir(&env)));
+        let mut is_shared = |member: &&Member| member.entry.env(&self.top).is_ok_and(|env| !seen.insert(data_dir(env)));
+        let Some(second) = self.members.iter().find(&mut is_shared) else {
             return Ok(());
         };
         let detail = "Another root has the same one, so each would take the other's backend for its own. Unset \
@@ -153,7 +172,10 @@ impl Roots {
         let mut given = Inputs::default();
         self.frontend.check(given.add_flags(&self.options.root.variables, &Files::new(&self.top)))?;
         // A root that cannot be read may be the one that declares it.
-        let Ok(modules) = self.members.iter().map(|member| member.root.module()).collect::<Fallible<Vec<_>>>() else {
+        if self.refuse_faulty_units().is_err() || self.members.iter().any(Member::is_left_closed) {
+            return Ok(());
+        }
+        let Ok(modules) = self.members.iter().map(|member| member.root()?.module()).collect::<Fallible<Vec<_>>>() else {
             return Ok(());
         };
         self.frontend.check(given.report_undeclared(&modules.iter().map(|module| &**module).collect::<Vec<_>>()))
@@ -194,7 +216,8 @@ fn no_such_root<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Diagnos
 
 fn none_found(left_out: &[String]) -> Diagnostics {
     let mut detail = format!(
-        "A root is a directory with a backend block, a cloud block or a local state, or an entry in {}.",
+        "A root is a directory with a backend block, a cloud block, a local state or a terragrunt.hcl, or an \
+         entry in {}.",
         manifest::FILE_NAME
     );
     if !left_out.is_empty() {

@@ -122,8 +122,8 @@ impl<'r> LockedRoots<'r> {
     pub fn propose_fixes(&self, planned: &PlannedRoots) -> Proposal {
         let mut proposal = Proposal::default();
         for (position, plan) in planned.each() {
-            let (entry, lock) = (&self.members[position].entry, locked(&self.locks[position]));
-            proposal.merge(lock.fixes(plan), &entry.name, &entry.path);
+            let (member, lock) = (self.members[position], locked(&self.locks[position]));
+            proposal.merge(lock.fixes(plan), member.name(), |dir| member.dir_from_top(dir));
             lock.end_providers();
         }
         proposal

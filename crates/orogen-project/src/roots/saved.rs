@@ -146,7 +146,7 @@ impl Roots {
         }
         let jobs = members.iter().zip(saved.roots).map(|job| (job, 0));
         let prepared = side_by_side(&self.options, jobs, |(member, root)| {
-            member.root.prepare_to_resume(root.saved).map_err(|errors| member.label(errors))
+            member.root()?.prepare_to_resume(root.saved).map_err(|errors| member.label(errors))
         })?;
         let (locks, planned) = self.lock_all(members.clone(), edges.clone(), prepared, |both| both)?;
         let (order, planned) = ((0..members.len()).collect(), planned.into_iter().map(Some).collect());
@@ -162,6 +162,9 @@ impl Roots {
             );
             return Err(error("Saved plan is for other roots", detail));
         };
+        if member.entry.is_excluded {
+            return Err(member.label(error("The unit is excluded", "An exclude block keeps it from being applied.")));
+        }
         sealing::require_share(member, &saved.shares, &saved.file_name)?;
         Ok(member)
     }

@@ -70,7 +70,7 @@ pub fn require_share(member: &Member, shares: &Shares, name: &str) -> Fallible<(
 }
 
 fn plan_cipher(member: &Member) -> Fallible<&Cipher> {
-    Ok(&member.root.encryption().map_err(|errors| member.label(errors))?.plan)
+    Ok(&member.root()?.encryption().map_err(|errors| member.label(errors))?.plan)
 }
 
 fn mix(key: &mut [u8], share: &[u8]) {

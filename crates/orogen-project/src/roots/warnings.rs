@@ -45,7 +45,12 @@ fn deleted_while_held(locks: &LockedRoots, planned: &PlannedRoots) -> Vec<Diagno
     }
     let mut warnings = Vec::new();
     for (position, plan) in planned.each() {
-        let imported = strings_read_from_others(locked(&locks.locks[position]).state());
+        let mut imported = strings_read_from_others(locked(&locks.locks[position]).state());
+        // A unit's state does not say which outputs it took.
+        for other in locks.members[position].entry.units_before.iter().flat_map(|name| locks.exchange.position(name)) {
+            let lock = locked(&locks.locks[other]);
+            lock.state().outputs.values().for_each(|output| add_strings(&output.value, &mut imported));
+        }
         if imported.is_empty() {
             continue;
         }
@@ -121,8 +126,17 @@ fn left_behind(locks: &LockedRoots, planned: &PlannedRoots) -> Vec<Diagnostic> {
     let mut unknown = Vec::new();
     for member in locks.roots.members.iter().filter(|member| !member.is_chosen()) {
         let reads = member.findings(false).map(|findings| &findings.reads[..]);
-        if !reads.is_ok_and(|reads| reads.iter().all(|read| read.state.is_some())) {
+        let outline = member.outline().and_then(Result::ok);
+        if outline.is_none() && !reads.is_ok_and(|reads| reads.iter().all(|read| read.state.is_some())) {
             unknown.push(member.name());
+        }
+        if let (Some(outline), Some(units)) = (outline, &locks.roots.units) {
+            for (dir, read) in outline.unit.outputs_read.iter().filter(|(dir, _)| outline.after.contains(*dir)) {
+                let owner = units.name_of(dir);
+                let names = locks.exchange.position(&owner).and_then(|owner| changing.get(&owner)).into_iter().flatten();
+                let taken = names.filter(|name| read.contains(&None) || read.contains(&Some((*name).clone())));
+                lines.extend(taken.map(|name| format!("\n  {} reads {owner}:output.{name}", member.name())));
+            }
         }
         for read in reads.unwrap_or_default() {
             let Some(owner) = read.state.as_ref().and_then(|state| locks.exchange.owner(state)) else { continue };

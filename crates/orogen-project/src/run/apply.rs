@@ -24,6 +24,19 @@ impl Locked<'_> {
         let (root, plan) = (self.held.root, &planned.plan);
         // A refusal saves nothing, so a saved plan does not go stale.
         self.check_can_apply(planned)?;
+        let turn = self.held.settle_inputs(plan)?;
+        let command = if ["destroy", "refresh"].contains(&&*root.options.command) { &root.options.command } else { "apply" };
+        root.before(command, turn.as_ref())?;
+        let mut result = Ok(());
+        if turn.as_ref().is_some_and(|turn| turn.unit.has_hooks()) {
+            // A hook may have built anew a file that the plan rests on.
+            result = self.check_can_apply(planned);
+        }
+        root.after(command, turn.as_ref(), result.and_then(|()| self.carry_out(plan, options, observer)))
+    }
+
+    fn carry_out(&mut self, plan: &Plan, options: &ApplyOptions, observer: &mut dyn Observer) -> Fallible<()> {
+        let root = self.held.root;
         self.begin_apply(plan)?;
         root.options.log.info(format_args!("applying a plan of {} objects", plan.changes.len()));
         past_provisioners::record(root, &self.held.config, self.held.session.state());
@@ -61,6 +74,7 @@ impl Locked<'_> {
         let root = self.held.root;
         // A fresh checkout may have taken its place while the plan waited for approval.
         root.directory.check_is_in_place(root.env())?;
+        root.require_same_unit_files(&planned.plan, None)?;
         root.frontend.check(with_deep_stack(|| self.engine.changed_files(&planned.plan)))
     }
 

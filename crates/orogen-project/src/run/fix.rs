@@ -33,7 +33,8 @@ impl Locked<'_> {
     /// From a state that has been refreshed already. A plan with errors may still have hints.
     fn plan_from(&self, state: &State) -> Option<Plan> {
         let options = PlanOptions { skip_refresh: true, allow_deferral: true, ..PlanOptions::default() };
-        with_deep_stack(|| self.engine.plan(state, &self.held.inputs, &options, &mut Silent)).0
+        let (inputs, _) = self.held.inputs_to_plan(PlanMode::Normal).ok()?;
+        with_deep_stack(|| self.engine.plan(state, &inputs, &options, &mut Silent)).0
     }
 }
 

@@ -32,12 +32,16 @@ impl Root {
             return Err(error(format!("resource address \"{addr}\" does not exist in the configuration"), detail));
         }
         let backend = self.backend_to_run()?;
-        let inputs = self.variables.complete(config.root())?;
-        let session = self.lock_state_in(&backend, self.workspace(), "OperationTypeImport")?;
-        let mut held = Held::new(self, config, inputs, session);
-        let inspector = held.compile(Inspector::compile)?;
+        let (inputs, turn) = self.stored_inputs(config.root(), self.variables.complete(config.root())?)?;
+        self.before("import", turn.as_ref())?;
+        let result = self.lock_state_in(&backend, self.workspace(), "OperationTypeImport").and_then(|session| {
+            self.import_into(Held::new(self, config, inputs, session), ImportRequest { addr, id }, observer)
+        });
+        self.after("import", turn.as_ref(), result)
+    }
 
-        let request = ImportRequest { addr, id };
+    fn import_into(&self, mut held: Held, request: ImportRequest, observer: &mut dyn Observer) -> Fallible<()> {
+        let inspector = held.compile(Inspector::compile)?;
         let (state, diagnostics) =
             with_deep_stack(|| inspector.import(&held.state_for_engine(), &held.inputs, &request, observer));
         observer.end();
@@ -60,7 +64,7 @@ impl Root {
         visit: impl FnOnce(&dyn Scope) -> T,
     ) -> Fallible<(T, Diagnostics)> {
         let config = self.config_with_plugins()?;
-        let inputs = self.variables.given(config.root())?;
+        let (inputs, _) = self.stored_inputs(config.root(), self.variables.given(config.root())?)?;
         let purpose = Purpose::Plan(PlanMode::Normal).operation();
         let session = self.lock_state_in(&self.backend_to_run()?, self.workspace(), purpose)?;
         let held = Held::new(self, config, inputs, session);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use orogen_config::Config;
-use orogen_engine::{Engine, PlanOptions};
+use orogen_engine::{Engine, Inputs, PlanOptions};
 use orogen_plan::{Observer, Plan, PlanMode};
 use orogen_state::State;
 use orogen_syntax::Diagnostics;
@@ -99,7 +99,29 @@ impl<'r> Locked<'r> {
 
     /// Fails only if planning could not start. Later errors are in [`Planned::diagnostics`].
     pub fn plan(&self, options: &PlanOptions, observer: &mut dyn Observer) -> Fallible<Planned> {
-        let Held { root, config, inputs, session, .. } = &self.held;
+        let root = self.held.root;
+        let (inputs, turn) = self.held.inputs_to_plan(options.mode)?;
+        let awaited_root = turn.as_ref().and_then(|turn| turn.awaited_root.clone());
+        // The hooks of `refresh` go round its apply.
+        let turn = turn.filter(|_| root.options.command != "refresh");
+        root.before("plan", turn.as_ref())?;
+        let mut planned = match self.plan_with(&inputs, &PlanOptions { awaited_root, ..options.clone() }, observer) {
+            Ok(planned) => planned,
+            Err(errors) => return root.after("plan", turn.as_ref(), Err(errors)),
+        };
+        if let Err(errors) = root.after("plan", turn.as_ref(), planned.diagnostics.clone().into_result(())) {
+            if planned.diagnostics.has_errors() {
+                planned.diagnostics = errors;
+            } else {
+                planned.plan.errored = true;
+                planned.diagnostics.extend(errors);
+            }
+        }
+        Ok(planned)
+    }
+
+    fn plan_with(&self, inputs: &Inputs, options: &PlanOptions, observer: &mut dyn Observer) -> Fallible<Planned> {
+        let Held { root, config, session, .. } = &self.held;
         if options.mode == PlanMode::Normal {
             require_files(config)?;
         }
@@ -114,6 +136,13 @@ impl<'r> Locked<'r> {
         plan.pending.extend(session.pending_in_foreign_journals());
         plan.remarks = root.remarks_with(&diagnostics);
         (plan.directory, plan.workspace) = (root.directory_name(), root.workspace().to_owned());
+        if let Some(wrapping) = &root.wrapping {
+            let names = config.distinct_modules().flat_map(|module| &module.files).map(|file| file.name.as_str());
+            plan.originals = names.map(|name| (name.into(), wrapping.shown(name).into())).collect();
+            if self.held.neighbours.is_none() {
+                plan.name_files_from_top(".");
+            }
+        }
         Ok(Planned { plan, diagnostics, basis: Arc::clone(&self.basis) })
     }
 

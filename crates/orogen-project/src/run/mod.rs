@@ -15,6 +15,7 @@ mod saved;
 mod saved_variables;
 mod stale;
 mod survey;
+mod unit_inputs;
 mod validate;
 
 pub use apply::ApplyOptions;

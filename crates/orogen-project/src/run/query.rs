@@ -25,7 +25,7 @@ impl Root {
             return Err(error("No resources to query", "No .tfquery.hcl file in this directory has a list block."));
         }
         let backend = self.backend_to_run()?;
-        let inputs = self.variables.complete(config.root())?;
+        let (inputs, _) = self.stored_inputs(config.root(), self.variables.complete(config.root())?)?;
         let session = self.read_state_with(&backend, self.workspace(), self.state_options()?)?;
         let held = Held::new(self, config, inputs, session);
         let engine = held.compile(Engine::compile)?;

@@ -9,7 +9,7 @@ use orogen_config::Config;
 use orogen_config::inputs::Inputs as Given;
 use orogen_engine::Inputs;
 use orogen_host::{Env, create_private};
-use orogen_plan::{BackendSettings, Comparison, Origin, Plan, file};
+use orogen_plan::{BackendSettings, Comparison, Origin, Plan, Recipes, file};
 use orogen_state::StateFile;
 use orogen_state::encryption::is_encrypted;
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -46,6 +46,7 @@ impl Locked<'_> {
     /// Writes a plan to a file that only its owner can read, encrypted if the root says so.
     pub fn save_plan(&self, plan: &Plan, path: &Path) -> Fallible<()> {
         let root = self.held.root;
+        let path = &root.user_path(path);
         let plain = self.encode_plan(plan, &root.env().path(path))?;
         write_plan_file(root.env(), path, &root.encryption()?.plan.encrypt(&plain)?)
     }
@@ -59,12 +60,18 @@ impl Locked<'_> {
         if origin.state.lineage.is_some() && origin.state.lineage != self.held.session.stamp().lineage {
             return Err(error("Saved plan is for another state", "The state's lineage is not the plan's. Plan again."));
         }
-        let recipes = with_deep_stack(|| self.engine.recipes(new));
+        let recipes = self.recipes(new);
         let comparison = with_deep_stack(|| Comparison::new((&approved.plan, &origin.recipes), (new, &recipes)));
         if comparison.mismatches.is_empty() {
             root.frontend.check(orogen_plan::changed_files(&approved.plan.files, root.files(), |error, _| error))?;
         }
         Ok(comparison)
+    }
+
+    fn recipes(&self, plan: &Plan) -> Recipes {
+        let mut recipes = with_deep_stack(|| self.engine.recipes(plan));
+        self.held.root.add_unit_recipe(plan, &mut recipes);
+        recipes
     }
 
     /// Unencrypted. `destination` is the absolute path that it is meant for.
@@ -78,7 +85,7 @@ impl Locked<'_> {
             providers: root.plugins()?.versions(),
             defaulted: plan.variables.keys().filter(|name| !inputs.contains_key(*name)).cloned().collect(),
             is_new_file: !destination.exists(),
-            recipes: with_deep_stack(|| self.engine.recipes(plan)),
+            recipes: self.recipes(plan),
             stored_otherwise: Some(stale::stored_otherwise(session.state(), &plan.prior_state)),
         };
         with_deep_stack(|| file::encode(plan, &origin)).or_error("Cannot save the plan")
@@ -116,6 +123,7 @@ impl SavedPlan {
 impl Root {
     /// Follows the root's encryption settings, which may refuse a plain file.
     pub fn read_plan(&self, path: &Path) -> Fallible<SavedPlan> {
+        let path = &self.user_path(path);
         let bytes = std::fs::read(self.env().path(path)).or_error(unreadable(path))?;
         let plain = self.encryption()?.plan.decrypt(bytes, &path.display().to_string())?;
         SavedPlan::decode(self.env(), path, &plain.bytes)
@@ -123,7 +131,7 @@ impl Root {
 
     /// Reads a plan or a state that is only to be shown. A plain one is accepted whatever the encryption settings.
     pub fn read_plan_or_state(&self, path: &Path) -> Fallible<StoredFile> {
-        let name = path.display().to_string();
+        let (name, path) = (path.display().to_string(), &self.user_path(path));
         let mut bytes = read_bytes(self.env(), path)?;
         if is_encrypted(&bytes) {
             let encryption = self.encryption()?;
@@ -147,6 +155,7 @@ impl Root {
     pub(crate) fn prepare_to_resume(&self, saved: SavedPlan) -> Fallible<Prepared<'_, (Locked<'_>, Planned)>> {
         require_complete(&saved.plan)?;
         self.check_surroundings(&saved.origin)?;
+        self.require_same_unit_files(&saved.plan, Some(&saved.origin.recipes))?;
         self.launch_early()?;
         let config = Arc::new(saved.config()?);
         let given = self.variables.including(config.root(), &saved.plan.ephemeral_variables)?;

@@ -45,7 +45,12 @@ pub fn resolve(mut given: Given, config: &Config, plan: &Plan, uncompared: &[Str
 
 fn repeats(given: &Given, variable: &Variable, planned: &Value) -> bool {
     let Ok(Some(input)) = given.get(variable) else { return false };
-    variable.prepare(Some(&input.value)).ok() == variable.prepare(Some(planned)).ok()
+    // What a unit takes from its dependencies is settled just before it is applied.
+    if input.origin == Origin::Wrapper && !(input.value.is_wholly_known() && planned.is_wholly_known()) {
+        return true;
+    }
+    let prepared = |value: &Value| variable.prepare(Some(&value.unmarked_deep())).ok();
+    prepared(&input.value) == prepared(planned)
 }
 
 /// Quotes neither value: a variable may hold a secret without saying so.

@@ -17,7 +17,16 @@ use crate::stack::with_deep_stack;
 impl Root {
     /// Finds as many mistakes as it can, and reaches no remote service. With `test_dir`, the test files are checked too.
     pub fn validate(&self, test_dir: Option<&str>) -> Diagnostics {
-        with_deep_stack(|| self.find_mistakes(test_dir)).unwrap_or_else(|errors| errors)
+        let turn = self.outline();
+        if let Err(errors) = self.before("validate", turn.as_ref()) {
+            return errors;
+        }
+        let mut found = with_deep_stack(|| self.find_mistakes(test_dir)).unwrap_or_else(|errors| errors);
+        match self.after("validate", turn.as_ref(), found.clone().into_result(())) {
+            Err(errors) if found.has_errors() => return errors,
+            outcome => found.collect(outcome),
+        };
+        found
     }
 
     fn find_mistakes(&self, test_dir: Option<&str>) -> Fallible<Diagnostics> {

@@ -19,6 +19,7 @@ pub(crate) fn cause_kind(cause: &Cause) -> &'static str {
         Cause::Deposed => "deposed",
         Cause::ForcedOrder { .. } => "forced_order",
         Cause::WaitsFor { .. } => "waits_for",
+        Cause::WaitsForRoot { .. } => "waits_for_root",
         Cause::Check => "check",
         Cause::Upstream { .. } => "upstream",
         Cause::Declared { .. } => "declared",
@@ -94,7 +95,7 @@ impl Json {
                     json.place(place.as_ref());
                 }
                 Cause::WaitsFor { addr } => json.key("address").display(addr),
-                Cause::Upstream { root } => json.key("root").string(root),
+                Cause::Upstream { root } | Cause::WaitsForRoot { root } => json.key("root").string(root),
                 Cause::NotInState
                 | Cause::Vanished
                 | Cause::Sensitivity
@@ -113,6 +114,11 @@ impl Json {
                 LinkKind::Input { origin } => {
                     json.kind("input");
                     json.key("origin").string(origin);
+                }
+                LinkKind::Upstream { root, output } => {
+                    json.kind("upstream");
+                    json.key("root").string(root);
+                    json.text_if_any("output", output.as_deref());
                 }
                 LinkKind::Change(addr) => {
                     json.kind("change");

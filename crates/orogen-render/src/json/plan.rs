@@ -80,7 +80,14 @@ fn variables(json: &mut Json, plan: &Plan, config: &Config) {
         let default = variable.default.as_ref().filter(|_| !plan.ephemeral_variables.contains(name));
         Some((name, plan.variables.get(name).or(default)?))
     });
-    json.map_if_any("variables", values, |json, value| json.object(|json| json.key("value").value(value)));
+    json.map_if_any("variables", values, |json, value| {
+        json.object(|json| {
+            // As for an output, there is no value until all of it is known.
+            if value.is_wholly_known() {
+                json.key("value").value(value);
+            }
+        });
+    });
 }
 
 fn planned_values(json: &mut Json, out: &mut dyn Write, plan: &Plan, dialect: Dialect) -> Result<(), RenderError> {

@@ -30,7 +30,11 @@ pub(crate) struct UpstreamOutput<'a> {
 
 impl<'a> UpstreamOutput<'a> {
     pub fn of(plan: &'a Plan, link: &'a Link) -> Option<Self> {
-        let LinkKind::Change(addr) = &link.kind else { return None };
+        let addr = match &link.kind {
+            LinkKind::Change(addr) => addr,
+            LinkKind::Upstream { root, output } => return Some(Self { root, name: output.as_deref() }),
+            _ => return None,
+        };
         let root = plan.changes_of(addr).first()?.upstream()?;
         let rest = link.subject.rsplit_once(".outputs").map_or("", |(_, rest)| rest);
         let name = rest.strip_prefix('.').or_else(|| rest.strip_prefix("[\""));
@@ -106,7 +110,7 @@ impl<'a> Notes<'a> {
                     LinkKind::Volatile => {
                         Some(format!("{name} comes from {}, which is new in every run", origin.subject))
                     }
-                    LinkKind::Value | LinkKind::Input { .. } => None,
+                    LinkKind::Value | LinkKind::Input { .. } | LinkKind::Upstream { .. } => None,
                 }
             }
             Cause::Drift { name, .. } => Some(format!("{name} {DRIFTED}")),
@@ -116,6 +120,7 @@ impl<'a> Notes<'a> {
                 Some(root) => format!("waits for the root {}, whose changing outputs feed it", inert(root)),
                 None => format!("waits for {}", self.fate(addr)),
             }),
+            Cause::WaitsForRoot { root } => Some(format!("waits for the root {}, in which objects change", inert(root))),
             _ => None,
         }
     }

@@ -150,6 +150,10 @@ impl<'a> Steps<'a> {
                 let next = self.outputs(&UpstreamOutput { root, name: None });
                 (format!("the root {root}"), "changes its outputs".into(), None, next)
             }
+            Cause::WaitsForRoot { root } => {
+                let next = self.outputs(&UpstreamOutput { root, name: None });
+                ("the read".into(), format!("waits for the root {root}, in which objects change"), None, next)
+            }
             Cause::Flag(flag) => plain(flag, "asks for it"),
             Cause::NotInState => plain("the state", "has no object for it yet"),
             Cause::Vanished => plain("the refresh", "found that the object no longer exists"),
@@ -180,6 +184,9 @@ impl<'a> Steps<'a> {
             LinkKind::Refreshed(_) => ("refreshed", ", which has changed since the last run".into(), sources()),
             LinkKind::Change(_) if let Some(read) = UpstreamOutput::of(self.plan(root), link) => {
                 ("change", String::new(), self.outputs(&read))
+            }
+            LinkKind::Upstream { root, output } => {
+                ("change", String::new(), self.outputs(&UpstreamOutput { root, name: output.as_deref() }))
             }
             LinkKind::Change(addr) => {
                 let path = link.subject.strip_prefix(&format!("{addr}."));
@@ -225,6 +232,6 @@ impl<'a> Steps<'a> {
 
     fn declaration(&self, root: usize, addr: &ResourceInstance) -> Option<Place> {
         let block = self.configs.get(root)?.resource(&addr.config())?;
-        Some(Place::from(&block.header).seen_from_top(self.plans.roots[root].path))
+        Some(Place::from(&block.header).seen_from_top(self.plans.roots[root].path, &self.plan(root).originals))
     }
 }

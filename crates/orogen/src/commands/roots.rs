@@ -13,7 +13,8 @@ use crate::ui::{BOLD, Ui};
 
 /// Lists the root modules below this directory in the order of an apply, with what each reads and why it counts.
 ///
-/// A root is a directory with a backend block, a cloud block or a local state, or an entry in orogen.toml.
+/// A root is a directory with a backend block, a cloud block, a local state or a terragrunt.hcl, or an entry in
+/// orogen.toml.
 #[derive(Args)]
 pub struct Roots {
     #[command(flatten)]

@@ -18,6 +18,7 @@ impl Frontend for Ui {
                 self.flush();
             }
             Notice::Backend(text) => to_stderr(&format!("\n{text}\n")),
+            Notice::Output(line) => to_stderr(&format!("{line}\n")),
             Notice::BeforeApply(warnings) => self.report(warnings),
         }
     }

@@ -1,7 +1,7 @@
 //! Says what one source is, whether it was edited, and what it reads in turn.
 
 use orogen_addr::{AbsResource, InstanceKey, ResourceInstance};
-use orogen_config::inputs::Origin;
+use orogen_config::inputs::{Feed, Origin};
 use orogen_config::{ModuleId, ROOT_MODULE, Variable};
 use orogen_expr::FileQuery;
 use orogen_plan::{Action, Change, Edit, Group, LinkKind, Place, UNNAMED_FILE};
@@ -9,7 +9,7 @@ use orogen_syntax::Expr;
 use orogen_value::Value;
 
 use super::links::{Draft, Findings, Tracer};
-use super::part::{Pick, differences, differs, leading_path, same, written};
+use super::part::{Pick, differences, differs, leading_path, overlaps, same, written};
 use super::reads::{Reading, Source, is_volatile};
 use crate::calls;
 use crate::eval::{BlockScope, Frame, Shape, repetition_argument};
@@ -30,6 +30,12 @@ impl<'t, 'r> Tracer<'t, 'r> {
                 return Some(
                     Draft::edited(subject, None, Edit::Changed).amended(|link| (link.place, link.name) = both),
                 );
+            }
+            Source::Feed(name, position) => {
+                let input = eval.inputs.get(name)?;
+                let Feed { root, output, .. } = input.feeds.get(*position)?.clone();
+                let kind = LinkKind::Upstream { root, output };
+                return Some(Draft::new(format!("inputs.{name}"), input.span.as_ref(), kind, Standing::Edited));
             }
             Source::Upgrade(module) => {
                 let (subject, (_, call)) =
@@ -53,7 +59,7 @@ impl<'t, 'r> Tracer<'t, 'r> {
             }
             Kind::Local(local) => Some(self.passed_on(name(""), Fact::Text(node), &local.expr, part, scope, None)),
             Kind::Output(output) => Some(self.passed_on(name(""), Fact::Text(node), &output.expr, part, scope, None)),
-            Kind::Variable(variable) if frame.module == ROOT_MODULE => Some(self.input(name(""), node, variable)),
+            Kind::Variable(variable) if frame.module == ROOT_MODULE => Some(self.input(name(""), node, variable, part)),
             Kind::Variable(variable) => self.argument(name(""), node, variable, &frame, part),
             Kind::Resource(block) => self.resource(group, &block.addr.absolute(&frame.addr), block, part),
             Kind::Expand { call, child } => {
@@ -122,8 +128,16 @@ impl<'t, 'r> Tracer<'t, 'r> {
         place + u32::from(is_default)
     }
 
-    fn input(&self, subject: String, node: NodeId, variable: &Variable) -> Draft {
-        let input = self.eval.inputs.get(&variable.name);
+    fn input(&self, subject: String, node: NodeId, variable: &Variable, part: &[Pick]) -> Draft {
+        let (input, standing) = (self.eval.inputs.get(&variable.name), self.standing(Fact::Input(node)));
+        let counts = |feed: &Feed| {
+            (feed.awaits_objects || !self.trail.is_for_waiting) && feed.paths.iter().any(|path| overlaps(path, part))
+        };
+        let feeds = input.iter().flat_map(|input| &input.feeds).enumerate().filter(|(_, feed)| counts(feed));
+        let sources: Vec<_> = feeds.map(|(position, _)| Source::Feed(variable.name.clone(), position)).collect();
+        if !sources.is_empty() && standing != Standing::Same {
+            return Draft { sources, ..Draft::new(subject, Some(&variable.header), LinkKind::Value, Standing::Same) };
+        }
         let origin = match input.map(|input| (&input.span, input.origin)) {
             None => "its default".into(),
             Some((Some(span), _)) => span.to_string(),
@@ -133,7 +147,6 @@ impl<'t, 'r> Tracer<'t, 'r> {
             Some((None, _)) => "the caller".into(),
         };
         let rank = if input.is_some() { 0 } else { self.rank(ROOT_MODULE, true) };
-        let standing = self.standing(Fact::Input(node));
         Draft::new(subject, Some(&variable.header), LinkKind::Input { origin }, standing)
             .amended(|link| link.rank = rank)
     }

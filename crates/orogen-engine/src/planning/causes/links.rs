@@ -37,6 +37,8 @@ pub struct Tracer<'t, 'r> {
 pub struct Trail {
     pub cache: Cache,
     pub links: Vec<Link>,
+    /// Of the outputs behind a variable, only those count that may name an object that does not exist yet.
+    pub is_for_waiting: bool,
     strengths: Vec<Strength>,
     /// `None` for a source that is known to be as it was.
     traced: HashMap<Source, Option<LinkId>>,

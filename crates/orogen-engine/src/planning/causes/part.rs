@@ -61,6 +61,14 @@ pub fn leading_path(part: &[Pick]) -> orogen_value::Path {
     part.iter().map_while(|pick| if let Pick::One(step) = pick { Some(step.clone()) } else { None }).collect()
 }
 
+/// Whether one may lie within the other. Positions are not compared, since a conversion to a set changes them.
+pub fn overlaps(path: &[PathStep], part: &[Pick]) -> bool {
+    path.iter().zip(part).all(|(step, pick)| match (step, pick.name()) {
+        (PathStep::Attr(name) | PathStep::Key(name), Some(picked)) => name == picked,
+        _ => true,
+    })
+}
+
 pub fn same(old: &Value, new: &Value) -> bool {
     old.known_equality(new) == Some(true)
 }

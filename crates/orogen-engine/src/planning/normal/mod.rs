@@ -32,6 +32,7 @@ pub struct Normal<'p, 'r> {
 pub fn plan(planner: &Planner<'_, '_>) -> Plan {
     let Planner { selection, deferrals, .. } = planner;
     planner.changes.borrow_mut().leaving = leaving_modules(planner);
+    deferrals.defer_variables();
     let normal = Normal::new(planner);
     if walk(planner, &normal).is_ok() {
         normal.imports.refuse_unused();

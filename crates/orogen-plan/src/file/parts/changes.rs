@@ -127,6 +127,7 @@ stored_enum! {
         Upstream { root: Str },
         Declared { from: Vec<u32> },
         Unedited { name: Str, place: Option<Place>, forces_replacement: bool },
+        WaitsForRoot { root: Str },
     }
 }
 
@@ -172,6 +173,7 @@ stored_enum! {
         Volatile,
         Change(addr: ResourceInstance),
         Refreshed(addr: ResourceInstance),
+        Upstream { root: Str, output: Option<Str> },
     }
 }
 

@@ -38,6 +38,8 @@ pub enum Source {
     Setting(Group, Str, Option<Place>),
     /// The call that brings other code for this module than it did.
     Upgrade(ModuleId),
+    /// One of the outputs of other roots that feed a root variable, by its position.
+    Feed(Str, usize),
 }
 
 /// Identifies an expression of the configuration, which outlives every use.
