@@ -14,6 +14,7 @@ pub mod servers;
 mod skip;
 #[cfg(unix)]
 pub mod sshd;
+pub mod terragrunt;
 pub mod testbed;
 
 pub use sandbox::{Finished, Sandbox, free_port, wait_until};

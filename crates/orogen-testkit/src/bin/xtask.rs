@@ -11,6 +11,7 @@ use std::process::{Command, ExitCode};
 
 use clap::{Args, Parser};
 use orogen_testkit::case::{self, Case};
+use orogen_testkit::terragrunt::{self, fixtures::Verdict};
 use orogen_testkit::testbed::Testbed;
 use orogen_testkit::{SKIP_LOG_VARIABLE, bench, generate};
 
@@ -37,6 +38,26 @@ enum Task {
     Generate(Generate),
     /// Time a release build beside OpenTofu and Terraform
     Bench(Bench),
+    /// Time a plan of 50 units beside Terragrunt with OpenTofu
+    TerragruntBench {
+        /// The binary under test [default: a fresh release build]
+        #[arg(long)]
+        bin: Option<PathBuf>,
+        /// Timed runs of each tool; the median is shown
+        #[arg(long, default_value_t = 3)]
+        runs: usize,
+    },
+    /// Compare the units in Terragrunt's own fixtures with what it says of them. They run commands: cut the network off
+    TerragruntFixtures {
+        /// A checkout of Terragrunt's repository, at the release that the test bed has
+        checkout: PathBuf,
+        /// Where a copy of the fixtures and Terragrunt's answers are kept [default: target/terragrunt]
+        #[arg(long, value_name = "FOLDER")]
+        out: Option<PathBuf>,
+        /// Print the verdict on every unit, and not only the differences
+        #[arg(long)]
+        verbose: bool,
+    },
 }
 
 #[derive(Args)]
@@ -98,6 +119,8 @@ fn main() -> ExitCode {
         Task::Cases(cases) => cases.run(),
         Task::Generate(generate) => generate.run(),
         Task::Bench(bench) => bench.run(),
+        Task::TerragruntBench { bin, runs } => terragrunt_bench(bin, runs),
+        Task::TerragruntFixtures { checkout, out, verbose } => terragrunt_fixtures(&checkout, out, verbose),
     };
     match passed.inspect_err(|cause| eprintln!("error: {cause}")) {
         Ok(true) => ExitCode::SUCCESS,
@@ -221,6 +244,26 @@ impl Bench {
         self.chart.map_or(Ok(()), |path| std::fs::write(path, bench::chart(&rows)))?;
         Ok(true)
     }
+}
+
+fn terragrunt_bench(bin: Option<PathBuf>, runs: usize) -> io::Result<bool> {
+    setup()?;
+    let tool = bin.map_or_else(|| build("release", "release"), std::path::absolute)?;
+    println!("{}", terragrunt::bench::compare(&tool, runs).map_err(io::Error::other)?);
+    Ok(true)
+}
+
+fn terragrunt_fixtures(checkout: &Path, out: Option<PathBuf>, verbose: bool) -> io::Result<bool> {
+    let work = out.unwrap_or_else(|| workspace_root().join("target/terragrunt"));
+    let mut counts = std::collections::BTreeMap::<Verdict, usize>::new();
+    for (unit, (verdict, reason)) in terragrunt::fixtures::compare(checkout, &work)? {
+        *counts.entry(verdict).or_default() += 1;
+        if verbose || verdict == Verdict::Different {
+            println!("{verdict:?} {unit} {reason}");
+        }
+    }
+    counts.iter().for_each(|(verdict, count)| println!("{count:5} {verdict:?}"));
+    Ok(counts.contains_key(&Verdict::Equal) && !counts.contains_key(&Verdict::Different))
 }
 
 fn build_orogen() -> io::Result<PathBuf> {

@@ -14,6 +14,7 @@ mod pg;
 mod roots;
 mod s3;
 mod scenarios;
+mod terragrunt;
 mod troubles;
 
 use std::path::PathBuf;
