@@ -201,7 +201,8 @@ impl Section {
             _ => null(),
         };
         let (required, optional) = arguments_of(&self.kind);
-        let names = required.iter().chain(optional).filter(|name| **name != "hcl_fmt" || self.value(name).is_some());
+        // Terragrunt shows `mutable` only where it is set.
+        let names = required.iter().chain(optional).filter(|name| **name != "mutable" || self.value(name).is_some());
         names.map(|&name| (name.into(), self.value(name).cloned().unwrap_or_else(|| default(name)))).collect()
     }
 }

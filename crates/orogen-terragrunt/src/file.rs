@@ -179,7 +179,8 @@ impl File {
 pub fn is_for_inclusion(path: &Path) -> bool {
     let Ok(file) = File::read(path) else { return true };
     let source = file.block("terraform", "").and_then(|block| arguments(block).iter().find(|it| it.name == "source"));
-    let is_for_others = |source: &Attribute| source.expr.function_calls().iter().any(|it| it.name.ends_with("_include"));
+    let is_for_others =
+        |source: &Attribute| source.expr.function_calls().iter().any(|it| it.name.ends_with("_include"));
     file.blocks_of("include").next().is_none() && source.is_none_or(is_for_others)
 }
 

@@ -46,7 +46,8 @@ impl Unit {
     /// Fails if Terragrunt would run a hook for this command, and Orogen would not.
     pub fn refuse_unbuilt_hooks(&self) -> Result<()> {
         let is_unbuilt = |command: &&String| {
-            *command == "init-from-module" || (**command == self.command && !HOOKED_COMMANDS.contains(&command.as_str()))
+            *command == "init-from-module"
+                || (**command == self.command && !HOOKED_COMMANDS.contains(&command.as_str()))
         };
         self.reported(|| {
             for hook in self.hooks() {
@@ -87,7 +88,8 @@ impl Unit {
 
     fn run_hook(&self, hook: &Section, command: &str, site: &HookSite) -> Result<()> {
         let failed = |problem: String| {
-            Diagnostic::error("A hook failed", format!("The {} {:?} {problem}.", hook.kind, hook.label)).at(&hook.header)
+            Diagnostic::error("A hook failed", format!("The {} {:?} {problem}.", hook.kind, hook.label))
+                .at(&hook.header)
         };
         let execute = hook.known("execute", &Type::list(Type::String))?;
         let is_secret = execute.as_ref().is_some_and(|execute| execute.deep_marks().intersects(Marks::HIDDEN));
@@ -127,7 +129,8 @@ fn is_due(hook: &Section, failures: &Diagnostics) -> Result<bool> {
         return Ok((failures.is_empty() || hook.is_on("run_on_error")?) && hook.flag("if")? != Some(false));
     }
     for pattern in hook.texts("on_errors")? {
-        let regex = Regex::new(&pattern).map_err(|_| hook.invalid("on_errors", "holds an invalid regular expression"))?;
+        let regex =
+            Regex::new(&pattern).map_err(|_| hook.invalid("on_errors", "holds an invalid regular expression"))?;
         if failures.iter().any(|error| regex.is_match(&format!("Error: {}\n\n{}", error.summary, error.detail))) {
             return Ok(true);
         }

@@ -18,8 +18,8 @@ mod unit;
 mod world;
 
 pub use config::is_not_known_yet;
-pub use file::is_for_inclusion;
 pub use environment::{refuse_filter_files, refuse_unbuilt_variables};
+pub use file::is_for_inclusion;
 pub use hooks::{HookSite, Moment};
 pub use inputs::{Input, Inputs};
 pub use paths::relative;

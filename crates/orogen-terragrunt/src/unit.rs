@@ -40,7 +40,9 @@ impl Unit {
         let Some(section) = self.config.section("exclude") else { return Ok(None) };
         self.reported(|| {
             let holds = |action: &String| {
-                *action == self.command || action == "all" || (action == "all_except_output" && self.command != "output")
+                *action == self.command
+                    || action == "all"
+                    || (action == "all_except_output" && self.command != "output")
             };
             if !section.texts("actions")?.iter().any(holds) || !section.is_on("if")? {
                 return Ok(None);

@@ -83,7 +83,15 @@ fn read_request(runtime: &Runtime, env: io::Result<Env>, arguments: Vec<OsString
         (Parsed::Matches(matches), Some(run)) => {
             let display = DisplayFlags::from_arg_matches(&matches).or_error("Invalid command line")?;
             let ui = Arc::new(Ui::new(&env, identity, display));
-            let context = Box::new(Context { runtime: runtime.clone(), command: entry.name, env, entry: root, identity, ui, log });
+            let context = Box::new(Context {
+                runtime: runtime.clone(),
+                command: entry.name,
+                env,
+                entry: root,
+                identity,
+                ui,
+                log,
+            });
             Ok(Request::Command { run, matches, context })
         }
         (Parsed::Matches(_), None) => {

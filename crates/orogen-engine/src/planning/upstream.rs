@@ -30,7 +30,12 @@ pub struct Upstreams<'p, 'r> {
 }
 
 impl<'p, 'r> Upstreams<'p, 'r> {
-    pub fn new(eval: &'p Evaluation<'r>, objects: &'p Objects<'p, 'r>, stored: &'p State, awaited_root: Option<Str>) -> Self {
+    pub fn new(
+        eval: &'p Evaluation<'r>,
+        objects: &'p Objects<'p, 'r>,
+        stored: &'p State,
+        awaited_root: Option<Str>,
+    ) -> Self {
         Self {
             eval,
             objects,

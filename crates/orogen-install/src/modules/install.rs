@@ -190,7 +190,13 @@ impl<'a> ModuleInstaller<'a> {
 }
 
 /// Copies one module's files into `destination`, for `init -from-module` or a Terragrunt unit.
-pub fn copy_module(fetcher: Fetcher, source: &str, version: Option<&VersionConstraints>, dialect: Dialect, destination: &Path) -> Result<(), Diagnostic> {
+pub fn copy_module(
+    fetcher: Fetcher,
+    source: &str,
+    version: Option<&VersionConstraints>,
+    dialect: Dialect,
+    destination: &Path,
+) -> Result<(), Diagnostic> {
     let (normalised, origin) = parse_source(source, version, dialect)?;
     copy_from(fetcher, &normalised, origin, &fetcher.env().path(destination)).map_err(|error| {
         Diagnostic::error("Failed to copy the module", format!("Could not copy {:?}: {error}.", redact(&normalised)))

@@ -101,6 +101,7 @@ fn a_local_module_is_copied_within_the_root() {
     user.write("template/main.tf", "copied");
     let (config, _) = CliConfig::load(&root(&user, "a"), Dialect::OpenTofu);
     let network = Network::new(&config, &user);
-    copy_module(Fetcher { network: &network, cloud: &user }, "../template", None, Dialect::OpenTofu, Path::new(".")).unwrap();
+    copy_module(Fetcher { network: &network, cloud: &user }, "../template", None, Dialect::OpenTofu, Path::new("."))
+        .unwrap();
     assert_eq!(fs::read_to_string(user.path("a/main.tf")).unwrap(), "copied");
 }

@@ -24,14 +24,26 @@ pub struct Variables {
 }
 
 impl Variables {
-    pub fn new(frontend: Arc<dyn Frontend>, files: Files, options: &RootOptions, wrapping: Option<Arc<Wrapping>>) -> Variables {
+    pub fn new(
+        frontend: Arc<dyn Frontend>,
+        files: Files,
+        options: &RootOptions,
+        wrapping: Option<Arc<Wrapping>>,
+    ) -> Variables {
         let (flags, shared_flags) = (options.variables.clone(), options.shared_variables.clone());
         Variables { frontend, files, flags, shared_flags, wrapping, given: Mutex::default() }
     }
 
     /// Values that were collected elsewhere.
     pub fn collected(frontend: Arc<dyn Frontend>, files: Files, given: Given) -> Variables {
-        Variables { frontend, files, flags: Vec::new(), shared_flags: Vec::new(), wrapping: None, given: Mutex::new(Some(given)) }
+        Variables {
+            frontend,
+            files,
+            flags: Vec::new(),
+            shared_flags: Vec::new(),
+            wrapping: None,
+            given: Mutex::new(Some(given)),
+        }
     }
 
     /// Reads the variable files and flags, only to report their mistakes.

@@ -63,7 +63,8 @@ impl Roots {
             return errors;
         }
         let chosen = self.chosen();
-        let providers = |member: &Member| member.root().and_then(Root::config).map_or(0, |config| plugin_processes(&config));
+        let providers =
+            |member: &Member| member.root().and_then(Root::config).map_or(0, |config| plugin_processes(&config));
         let validate = |member: &Member| {
             let root = member.root()?;
             let found = root.validate(test_dir);

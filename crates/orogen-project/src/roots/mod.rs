@@ -175,7 +175,8 @@ impl Roots {
         if self.refuse_faulty_units().is_err() || self.members.iter().any(Member::is_left_closed) {
             return Ok(());
         }
-        let Ok(modules) = self.members.iter().map(|member| member.root()?.module()).collect::<Fallible<Vec<_>>>() else {
+        let Ok(modules) = self.members.iter().map(|member| member.root()?.module()).collect::<Fallible<Vec<_>>>()
+        else {
             return Ok(());
         };
         self.frontend.check(given.report_undeclared(&modules.iter().map(|module| &**module).collect::<Vec<_>>()))

@@ -78,7 +78,8 @@ impl Root {
         options: &RootOptions,
     ) -> Fallible<Option<Root>> {
         let is_present = |name: &&str| env.path(name).is_file();
-        let names: Vec<_> = orogen_terragrunt::UNBUILT_FILES.into_iter().chain([UNIT_FILE]).filter(is_present).collect();
+        let names: Vec<_> =
+            orogen_terragrunt::UNBUILT_FILES.into_iter().chain([UNIT_FILE]).filter(is_present).collect();
         if names.is_empty() || env.var(UNITS_VARIABLE) == Some("off") || is_working_dir(env.dir()) {
             return Ok(None);
         }

@@ -133,7 +133,8 @@ fn left_behind(locks: &LockedRoots, planned: &PlannedRoots) -> Vec<Diagnostic> {
         if let (Some(outline), Some(units)) = (outline, &locks.roots.units) {
             for (dir, read) in outline.unit.outputs_read.iter().filter(|(dir, _)| outline.after.contains(*dir)) {
                 let owner = units.name_of(dir);
-                let names = locks.exchange.position(&owner).and_then(|owner| changing.get(&owner)).into_iter().flatten();
+                let names =
+                    locks.exchange.position(&owner).and_then(|owner| changing.get(&owner)).into_iter().flatten();
                 let taken = names.filter(|name| read.contains(&None) || read.contains(&Some((*name).clone())));
                 lines.extend(taken.map(|name| format!("\n  {} reads {owner}:output.{name}", member.name())));
             }

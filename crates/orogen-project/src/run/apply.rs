@@ -25,7 +25,8 @@ impl Locked<'_> {
         // A refusal saves nothing, so a saved plan does not go stale.
         self.check_can_apply(planned)?;
         let turn = self.held.settle_inputs(plan)?;
-        let command = if ["destroy", "refresh"].contains(&&*root.options.command) { &root.options.command } else { "apply" };
+        let command =
+            if ["destroy", "refresh"].contains(&&*root.options.command) { &root.options.command } else { "apply" };
         root.before(command, turn.as_ref())?;
         let mut result = Ok(());
         if turn.as_ref().is_some_and(|turn| turn.unit.has_hooks()) {

@@ -64,7 +64,8 @@ impl Held<'_> {
         for (name, planned) in plan.variables.iter().filter(|(_, planned)| !planned.is_wholly_known()) {
             let Some(variable) = module.variables.get(name) else { continue };
             let Some(found) = inputs.get(name).map(|input| &input.value).or(variable.default.as_ref()) else {
-                let detail = format!("The input {name:?} has turned out null or absent, and the variable has no default.");
+                let detail =
+                    format!("The input {name:?} has turned out null or absent, and the variable has no default.");
                 return Err(Diagnostic::error("No value for required variable", detail).at(&variable.header).into());
             };
             inputs.insert(name.clone(), InputValue::from_caller(filled(planned, found)));

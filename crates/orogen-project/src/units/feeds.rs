@@ -27,7 +27,9 @@ pub fn add(
     }
     let is_read = |name: &&Str| read.contains(&None) || read.contains(&Some((*name).clone()));
     let marking = |is_chosen: &dyn Fn(&Str) -> bool| {
-        let mark = |name, value: &Value| if is_chosen(name) { with_changes_marked(stored.get(name), value) } else { value.clone() };
+        let mark = |name, value: &Value| {
+            if is_chosen(name) { with_changes_marked(stored.get(name), value) } else { value.clone() }
+        };
         Value::object(planned.outputs.iter().map(|(name, value)| (name.clone(), mark(name, value))))
     };
     let changes = |name: &&Str| !stored.get(*name).is_some_and(|old| is_same(old, &planned.outputs[*name]));

@@ -62,11 +62,17 @@ fn take_copy(root: &Root, staged: &Staged, state: &Path) -> Fallible<bool> {
         match (serde_json::from_slice::<Stamp>(&bytes), serde_json::from_slice::<Stamp>(&cached)) {
             (Ok(outer), Ok(inner)) if outer.lineage == inner.lineage && outer.serial > inner.serial => {}
             (Ok(outer), Ok(inner)) if outer.lineage == inner.lineage => {
-                let detail = format!("{both} The second is newer and is used, but Terragrunt would overwrite it. {advice}");
+                let detail =
+                    format!("{both} The second is newer and is used, but Terragrunt would overwrite it. {advice}");
                 root.frontend.warn(Diagnostic::warning("The unit has two states", detail));
                 return Ok(false);
             }
-            _ => return Err(error("The unit has two states", format!("{both} Neither follows from the other. {advice}"))),
+            _ => {
+                return Err(error(
+                    "The unit has two states",
+                    format!("{both} Neither follows from the other. {advice}"),
+                ));
+            }
         }
     }
     let written = orogen_host::create_private(state).and_then(|mut file| std::io::Write::write_all(&mut file, &bytes));

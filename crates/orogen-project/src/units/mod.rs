@@ -59,7 +59,12 @@ pub struct Outline {
 }
 
 impl Units {
-    pub fn new(runtime: &Runtime, top: &Env, frontend: &Arc<dyn Frontend>, options: &RootOptions) -> Fallible<Arc<Units>> {
+    pub fn new(
+        runtime: &Runtime,
+        top: &Env,
+        frontend: &Arc<dyn Frontend>,
+        options: &RootOptions,
+    ) -> Fallible<Arc<Units>> {
         orogen_terragrunt::refuse_unbuilt_variables(top)?;
         // Terragrunt has none of these commands, each of which makes a plan or describes one.
         let command = match options.command.split(' ').next().unwrap_or_default() {

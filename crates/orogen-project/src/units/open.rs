@@ -82,7 +82,8 @@ impl Units {
             env = self.aws.assume(env, &role)?;
             unit = Arc::new(self.tree.evaluate(&env, &blind)?);
         }
-        let hooks = turn_of(Arc::clone(&unit), &env).run_hooks(&Moment::Read, &*self.frontend, self.options.show_sensitive);
+        let hooks =
+            turn_of(Arc::clone(&unit), &env).run_hooks(&Moment::Read, &*self.frontend, self.options.show_sensitive);
         hooks.into_result(())?;
         let (setup, rests_on_outputs) = match unit.setup(&blind) {
             Err(error) if is_not_known_yet(&error) => (self.setup_from_stored_outputs(dir, &env)?, true),
@@ -92,7 +93,8 @@ impl Units {
         let chosen = requested_dialect(&env)?.or(self.options.dialect).or(named_dialect(&env)).or(setup.dialect);
         let package = self.package(&setup.layout, &with_variables, detect_dialect(&env, chosen, None))?;
         let staged = setup.stage(&package)?;
-        let work_env = with_variables.started_in(&setup.layout.work_dir).or_error("Cannot use the working directory")?;
+        let work_env =
+            with_variables.started_in(&setup.layout.work_dir).or_error("Cannot use the working directory")?;
         Ok(Ready { outline, unit, env, work_env, setup: Arc::new(setup), rests_on_outputs, staged: Arc::new(staged) })
     }
 
@@ -116,7 +118,8 @@ impl Units {
         while let Some(next) = unvisited.pop() {
             let Ok(outline) = self.outline(&next) else { continue };
             if outline.after.contains(dir) {
-                let detail = format!("{} depends on {}, which leads back to it.", self.name_of(&next), self.name_of(dir));
+                let detail =
+                    format!("{} depends on {}, which leads back to it.", self.name_of(&next), self.name_of(dir));
                 return Err(error("Cycle of units", detail));
             }
             unvisited.extend(outline.after.iter().filter(|other| seen.insert(other.to_path_buf())).cloned());

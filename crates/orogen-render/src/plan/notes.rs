@@ -120,7 +120,9 @@ impl<'a> Notes<'a> {
                 Some(root) => format!("waits for the root {}, whose changing outputs feed it", inert(root)),
                 None => format!("waits for {}", self.fate(addr)),
             }),
-            Cause::WaitsForRoot { root } => Some(format!("waits for the root {}, in which objects change", inert(root))),
+            Cause::WaitsForRoot { root } => {
+                Some(format!("waits for the root {}, in which objects change", inert(root)))
+            }
             _ => None,
         }
     }

@@ -310,7 +310,9 @@ fn of_cause(change: &Change, cause: &Cause) -> (String, String) {
         Cause::Tainted => "tainted",
         Cause::Deposed => "left by an earlier replacement",
         Cause::Check => "in a check block",
-        Cause::TriggeredBy { .. } | Cause::WaitsFor { .. } | Cause::WaitsForRoot { .. } | Cause::Upstream { .. } => "what it depends on",
+        Cause::TriggeredBy { .. } | Cause::WaitsFor { .. } | Cause::WaitsForRoot { .. } | Cause::Upstream { .. } => {
+            "what it depends on"
+        }
         Cause::Flag(_) | Cause::ForcedOrder { .. } => "",
     };
     (name, note.into())

@@ -47,7 +47,8 @@ impl<'a> Reading<'a> {
     pub fn open(run: &'a Run<'a>, path: &Path) -> Result<Reading<'a>> {
         let own = Part::read(run, path)?;
         let (file, dir) = (Arc::clone(&own.file), parent(path).to_owned());
-        let mut reading = Reading { run, dir, parts: vec![own], values: RefCell::default(), exposed: RefCell::default() };
+        let mut reading =
+            Reading { run, dir, parts: vec![own], values: RefCell::default(), exposed: RefCell::default() };
         let included = file.blocks_of("include").map(|block| reading.include(block)).collect::<Result<Vec<_>>>()?;
         reading.parts.extend(included);
         // What was worked out so far did not see the included files.
@@ -146,14 +147,17 @@ impl<'a> Reading<'a> {
 
     fn config(&self, part: usize) -> Result<Config> {
         let (file, locals) = (&self.parts[part].file, self.locals(part)?);
-        let mut config = Config { top: self.empty_top(part), sections: Vec::new(), locals, input_spans: BTreeMap::new() };
+        let mut config =
+            Config { top: self.empty_top(part), sections: Vec::new(), locals, input_spans: BTreeMap::new() };
         for block in file.blocks.iter().filter(|block| block.kind != "include") {
             config.sections.push(self.section(part, block)?);
         }
         for attribute in &file.attributes {
             let span = attribute.expr.span();
             match attribute.name.as_str() {
-                "remote_state" => config.sections.extend(block_in("remote_state", "", &self.value(part, attribute)?, span)?),
+                "remote_state" => {
+                    config.sections.extend(block_in("remote_state", "", &self.value(part, attribute)?, span)?)
+                }
                 "generate" => config.sections.extend(generate_blocks_in(&self.value(part, attribute)?, span)?),
                 _ => self.set(&mut config.top, part, attribute)?,
             }
@@ -234,12 +238,15 @@ fn block_in(kind: &str, label: &str, value: &Value, span: &Span) -> Result<Optio
     if value.is_null() {
         return Ok(None);
     }
-    let mut section = Section { kind: kind.into(), label: label.into(), header: span.clone(), settings: BTreeMap::new() };
+    let mut section =
+        Section { kind: kind.into(), label: label.into(), header: span.clone(), settings: BTreeMap::new() };
     let (required, optional) = arguments_of(kind);
     let invalid = |detail: String| Diagnostic::error(format!("Invalid {kind}"), detail).at(span).without_source();
     let fields: Vec<(Str, Value)> = match value.fields() {
         Some(fields) => fields.to_vec(),
-        None if !value.is_known() => required.iter().map(|&name| (name.into(), Value::unknown(Type::Dynamic))).collect(),
+        None if !value.is_known() => {
+            required.iter().map(|&name| (name.into(), Value::unknown(Type::Dynamic))).collect()
+        }
         None => return Err(invalid("It must be an object with the arguments of the block.".into())),
     };
     for (name, field) in fields.into_iter().filter(|(_, field)| !field.is_null()) {

@@ -74,7 +74,8 @@ impl<'a> FileScope<'a> {
     fn feature(&self, traversal: &Traversal) -> Result<Found> {
         self.by_label("feature", traversal, &|label, _| {
             let value = self.feature_value(label)?;
-            Ok(value.map(|value| Value::object([("name".into(), Value::string(label.clone())), ("value".into(), value)])))
+            Ok(value
+                .map(|value| Value::object([("name".into(), Value::string(label.clone())), ("value".into(), value)])))
         })
     }
 

@@ -68,7 +68,8 @@ impl Backend {
             let arguments = set.map(|(name, value)| format!("{name}={}", text(value))).collect();
             return Ok((Backend { kind, arguments, needs_block: true, span }, None));
         }
-        let mut text = format!("terraform {{\nbackend {} {{\n{}}}\n", quote(&kind), lines(section, "config", &settings)?);
+        let mut text =
+            format!("terraform {{\nbackend {} {{\n{}}}\n", quote(&kind), lines(section, "config", &settings)?);
         if !encryption.is_empty() {
             text += &encryption_block(section, encryption)?;
         }

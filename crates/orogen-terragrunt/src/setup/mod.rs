@@ -56,7 +56,9 @@ impl Unit {
     }
 
     pub fn layout(&self, world: &dyn World) -> Result<Layout> {
-        self.reported(|| Layout::of(self.env.dir(), &self.config.top, self.config.section("terraform"), &self.env, world))
+        self.reported(|| {
+            Layout::of(self.env.dir(), &self.config.top, self.config.section("terraform"), &self.env, world)
+        })
     }
 
     /// Terragrunt's environment variables win over the attributes.
@@ -121,7 +123,11 @@ fn check_versions(top: &Section) -> Result<()> {
     let own = Vec::from_iter(Version::of_module(RELEASE));
     let checks: [(&str, Vec<Version>, String); 2] = [
         ("terragrunt_version_constraint", own, format!("Terragrunt {RELEASE}, whose behaviour Orogen has")),
-        ("terraform_version_constraint", peers, "any release of OpenTofu or Terraform that Orogen stands in for".into()),
+        (
+            "terraform_version_constraint",
+            peers,
+            "any release of OpenTofu or Terraform that Orogen stands in for".into(),
+        ),
     ];
     for (name, releases, described) in checks {
         let Some(text) = top.word(name)? else { continue };

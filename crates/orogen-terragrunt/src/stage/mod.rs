@@ -152,7 +152,8 @@ fn generate(file: &Generated, layout: &Layout, wanted: &mut BTreeMap<PathBuf, Co
             Effect::Replace => {}
             Effect::ReplaceSigned if is_signed(&existing.bytes()?) => {}
             Effect::ReplaceSigned | Effect::Fail => {
-                let detail = format!("The source or the unit already has {}, and this block may not replace it.", file.path);
+                let detail =
+                    format!("The source or the unit already has {}, and this block may not replace it.", file.path);
                 return Err(Diagnostic::error("Cannot generate a file", detail).at(&file.span));
             }
         }

@@ -27,7 +27,9 @@ fn each_merge_strategy() {
 #[test]
 fn an_included_file_reads_files_from_its_own_directory_and_sees_the_unit() {
     let site = Site::new("\u{feff}include {\r\n  path = \"../root.hcl\"\r\n}\r\n");
-    site.write("name", "top").write("unit/name", "unit").write("other/read.hcl", "locals { dir = basename(get_terragrunt_dir()) }");
+    site.write("name", "top")
+        .write("unit/name", "unit")
+        .write("other/read.hcl", "locals { dir = basename(get_terragrunt_dir()) }");
     site.write(
         "root.hcl",
         r#"inputs = {
@@ -52,16 +54,24 @@ fn mocks_count_only_where_terragrunt_would_apply_with_them() {
     assert_eq!(Site::new(&unit("")).inputs(), r#"{ a = "a", b = 0 }"#);
     assert_eq!(Site::new(&unit("enabled = false")).inputs(), r#"{ a = "mock", b = 1 }"#);
     assert_eq!(Site::new(&unit("skip_outputs = true")).inputs(), r#"{ a = "mock", b = 1 }"#);
-    check_error(&unit("skip_outputs = true\nmock_outputs_allowed_terraform_commands = [\"plan\"]"), "skips its outputs");
+    check_error(
+        &unit("skip_outputs = true\nmock_outputs_allowed_terraform_commands = [\"plan\"]"),
+        "skips its outputs",
+    );
     check_error(&unit("mock_outputs_merge_strategy_with_state = \"shallow\""), "lacks the output \"extra\"");
 }
 
 #[test]
 fn only_inputs_may_be_unknown_or_secret() {
-    for (output, expected) in [("unknown", "terragrunt.hcl:2: Value is not known"), ("secret", "Sensitive value not allowed")] {
+    for (output, expected) in
+        [("unknown", "terragrunt.hcl:2: Value is not known"), ("secret", "Sensitive value not allowed")]
+    {
         let value = format!("dependency.d.outputs.{output}");
         check_error(&format!("{DEPENDENCY}terraform {{ source = {value} }}"), expected);
-        check_error(&format!("{DEPENDENCY}remote_state = {{ backend = \"local\", config = {{ path = {value} }} }}"), expected);
+        check_error(
+            &format!("{DEPENDENCY}remote_state = {{ backend = \"local\", config = {{ path = {value} }} }}"),
+            expected,
+        );
         let generate = format!("generate = {{ a = {{ path = \"a\", if_exists = \"skip\", contents = {value} }} }}");
         check_error(&format!("{DEPENDENCY}{generate}"), expected);
     }
@@ -76,7 +86,10 @@ fn what_is_not_built_is_named() {
     check_error("engine {\n}", "terragrunt.hcl:1: Unsupported Terragrunt feature; The engine block");
     check_error("inputs = try(sops_decrypt_file(\"a\"), {})", "The function sops_decrypt_file");
     check_error("skip = true", "skip");
-    check_error("terraform {\nextra_arguments \"a\" {\ncommands = [\"plan\"]\narguments = [\"-target=hunter2\"]\n}\n}", "-target in");
+    check_error(
+        "terraform {\nextra_arguments \"a\" {\ncommands = [\"plan\"]\narguments = [\"-target=hunter2\"]\n}\n}",
+        "-target in",
+    );
     let site = Site::new("inputs = try(read_terragrunt_config(\"../a.hcl\").inputs, {})");
     assert!(site.write("a.hcl", "errors {\n}").error().starts_with("../a.hcl:1: Unsupported Terragrunt feature"));
 }

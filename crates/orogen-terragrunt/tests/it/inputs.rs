@@ -7,9 +7,15 @@ use crate::{DEPENDENCY, Site};
 
 #[test]
 fn known_inputs_are_the_text_that_terragrunt_sets() {
-    let site = Site::new(r#"inputs = { l = ["a$${b}", null, "<"], n = 1.50, none = null, s = "a$${b}", set = toset(["b", "a"]) }"#);
-    let variables: Vec<_> = site.evaluate().unwrap().inputs().variables().map(|(name, text)| format!("{name}={text}")).collect();
-    assert_eq!(variables, [r#"TF_VAR_l=["a$${b}",null,"\u003c"]"#, "TF_VAR_n=1.5", "TF_VAR_s=a${b}", r#"TF_VAR_set=["a","b"]"#]);
+    let site = Site::new(
+        r#"inputs = { l = ["a$${b}", null, "<"], n = 1.50, none = null, s = "a$${b}", set = toset(["b", "a"]) }"#,
+    );
+    let variables: Vec<_> =
+        site.evaluate().unwrap().inputs().variables().map(|(name, text)| format!("{name}={text}")).collect();
+    assert_eq!(
+        variables,
+        [r#"TF_VAR_l=["a$${b}",null,"\u003c"]"#, "TF_VAR_n=1.5", "TF_VAR_s=a${b}", r#"TF_VAR_set=["a","b"]"#]
+    );
 }
 
 #[test]

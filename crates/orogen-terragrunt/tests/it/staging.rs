@@ -41,7 +41,8 @@ fn copies_follow_their_originals_and_states_are_left_alone() {
     for name in ["terraform.tfstate", "built.zip", "stray.tf"] {
         std::fs::write(dir.join(name), "in the cache").unwrap();
     }
-    site.write("unit/terraform.tfstate", "older").write("unit/terragrunt.hcl", "terraform { source = \"../modules//m\" }");
+    site.write("unit/terraform.tfstate", "older")
+        .write("unit/terragrunt.hcl", "terraform { source = \"../modules//m\" }");
     std::fs::remove_file(site.0.path().join("modules/m/policy.json")).unwrap();
     assert_eq!(names(&stage(&site)), "built.zip main.tf notes.md terraform.tfstate terragrunt.hcl");
     assert_eq!(std::fs::read_to_string(dir.join("terraform.tfstate")).unwrap(), "in the cache");

@@ -64,13 +64,17 @@ pub fn compare(checkout: &Path, work: &Path) -> io::Result<BTreeMap<String, (Ver
             let order = fixtures.ask(&top, &["find", "--json", "--dependencies"]);
             for unit in units {
                 let verdict = fixtures.judge(&top, &unit, &order);
-                verdicts.lock().into_iter().for_each(|mut all| drop(all.insert(relative(&fixtures.dir, &unit), verdict.clone())));
+                verdicts
+                    .lock()
+                    .into_iter()
+                    .for_each(|mut all| drop(all.insert(relative(&fixtures.dir, &unit), verdict.clone())));
             }
         }
     };
     std::thread::scope(|scope| {
         let count = std::thread::available_parallelism()?.get() * 2;
-        (0..count).try_for_each(|_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).map(drop))
+        (0..count)
+            .try_for_each(|_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).map(drop))
     })?;
     verdicts.into_inner().map_err(|_| io::Error::other("a comparison panicked"))
 }
@@ -86,7 +90,7 @@ impl Fixtures {
             Finished::of(sandbox.command("cp").arg("-R").arg(source).arg(&dir)).succeeds();
             Finished::of(sandbox.command("git").args(["init", "--quiet"]).arg(&work)).succeeds();
         }
-        let reference = Regex::new(r"\.outputs\.(\w+)").map_err(io::Error::other)?;
+        let reference = Regex::new(r"\.outputs\.([\w-]+)").map_err(io::Error::other)?;
         let mut outputs = BTreeSet::new();
         for file in WalkDir::new(checkout.join("test/fixtures")).into_iter().flatten() {
             let text = fs::read_to_string(file.path()).unwrap_or_default();
@@ -96,34 +100,53 @@ impl Fixtures {
         let stored = Json::Object(outputs.iter().map(entry).collect());
         let script = format!(
             "#!/bin/sh\ncase $1 in\n  *version) echo 'OpenTofu v1.11.5';;\n  output) echo '{stored}';;\n  \
-             init) mkdir -p .terraform;;\nesac\n"
+             init) mkdir -p .terraform;;\n  plan) env;;\nesac\n"
         );
         sandbox.write("engine", script);
         Finished::of(sandbox.command("chmod").args(["+x", "engine"])).succeeds();
         Ok(Fixtures { dir, answers: work.join("answers"), sandbox, outputs })
     }
 
-    /// Null if Terragrunt fails.
-    fn ask(&self, dir: &Path, arguments: &[&str]) -> Json {
+    /// Empty if Terragrunt fails.
+    fn output_of(&self, dir: &Path, arguments: &[&str]) -> String {
         let file = self.answers.join(format!("{} {}", arguments[0], relative(&self.dir, dir).replace('/', " ")));
-        let text = fs::read_to_string(&file).unwrap_or_else(|_| {
+        fs::read_to_string(&file).unwrap_or_else(|_| {
             let mut command = super::command(&self.sandbox, &self.sandbox.path("engine"), arguments);
-            command.current_dir(dir).env("PWD", dir).env("AWS_MAX_ATTEMPTS", "1");
+            command
+                .current_dir(dir)
+                .env("PWD", dir)
+                .envs([("AWS_MAX_ATTEMPTS", "1"), ("TG_TF_FORWARD_STDOUT", "true")]);
             let finished = command.spawn().ok().and_then(|child| Finished::wait(child).ok());
             let text = finished.filter(|it| it.code == 0).map(|it| it.stdout).unwrap_or_default();
             fs::write(&file, &text).map(|()| text).unwrap_or_default()
-        });
+        })
+    }
+
+    /// Null if Terragrunt fails.
+    fn ask(&self, dir: &Path, arguments: &[&str]) -> Json {
+        let text = self.output_of(dir, arguments);
         // What `run_cmd` prints comes first.
-        let starts = text.match_indices(['{', '[']).map(|(start, _)| start);
-        starts.filter_map(|start| serde_json::from_str(&text[start..]).ok()).next().unwrap_or_default()
+        let mut starts = text.match_indices(['{', '[']).map(|(start, _)| start);
+        starts.find_map(|start| serde_json::from_str(&text[start..]).ok()).unwrap_or_default()
+    }
+
+    /// `render` passes over some errors, and puts an empty string or a mock in place of the value. So where it seems
+    /// to differ, this gives the `TF_VAR_` lines of a `plan`, or `None` if that fails.
+    fn planned_inputs(&self, dir: &Path) -> Option<BTreeSet<String>> {
+        let text = self.output_of(dir, &["plan"]);
+        (!text.is_empty()).then(|| text.lines().filter(|line| line.starts_with("TF_VAR_")).map(str::to_owned).collect())
     }
 
     fn judge(&self, top: &Path, dir: &Path, order: &Json) -> (Verdict, String) {
         let theirs = self.ask(dir, &["render", "--json"]);
         let unit = match (self.evaluate(dir), theirs.is_null()) {
-            (Err(error), _) if REFUSALS.contains(&error.summary.as_str()) => return (Verdict::RefusedByName, error.detail),
-            (Err(error), true) => return (Verdict::RejectedByBoth, error.to_string()),
-            (Err(error), false) => return (Verdict::Different, error.to_string()),
+            (Err(error), _) if REFUSALS.contains(&error.summary.as_str()) => {
+                return (Verdict::RefusedByName, error.detail);
+            }
+            (Err(error), false) if self.planned_inputs(dir).is_some() => {
+                return (Verdict::Different, error.to_string());
+            }
+            (Err(error), _) => return (Verdict::RejectedByBoth, error.to_string()),
             (Ok(_), true) => return (Verdict::RejectedByTerragrunt, String::new()),
             (Ok(unit), false) => unit,
         };
@@ -131,7 +154,17 @@ impl Fixtures {
         json::write_plain(&mut bytes, &unit.to_value());
         let ours: Json = serde_json::from_slice(&bytes).unwrap_or_default();
         for pointer in COMPARED {
-            let [ours, theirs] = [&ours, &theirs].map(|it| without_random_ids(it.pointer(pointer).unwrap_or(&Json::Null)));
+            let [ours, theirs] =
+                [&ours, &theirs].map(|it| without_random_ids(it.pointer(pointer).unwrap_or(&Json::Null)));
+            if ours != theirs && pointer == "/inputs" {
+                let lines: BTreeSet<_> =
+                    unit.inputs().variables().map(|(name, text)| format!("{name}={text}")).collect();
+                match self.planned_inputs(dir) {
+                    None => return (Verdict::RejectedByTerragrunt, "its plan fails".into()),
+                    Some(planned) if planned == lines => continue,
+                    Some(_) => {}
+                }
+            }
             if ours != theirs {
                 return (Verdict::Different, format!("{pointer} is {ours}, and in Terragrunt {theirs}"));
             }
@@ -142,7 +175,10 @@ impl Fixtures {
         let paths = found["dependencies"].as_array().into_iter().flatten().filter_map(Json::as_str);
         let theirs: BTreeSet<_> = paths.map(|path| orogen_host::real_path(&top.join(path))).collect();
         if theirs != unit.dependencies {
-            return (Verdict::Different, format!("it comes after {:?}, and in Terragrunt {theirs:?}", unit.dependencies));
+            return (
+                Verdict::Different,
+                format!("it comes after {:?}, and in Terragrunt {theirs:?}", unit.dependencies),
+            );
         }
         (Verdict::Equal, String::new())
     }

@@ -130,7 +130,9 @@ fn origin(root: &RootPlan, links: &[LinkId], notes: &mut Notes) -> Option<String
     }
     Some(match &origin.kind {
         LinkKind::Change(addr) | LinkKind::Refreshed(addr) => root.qualify(addr.config()),
-        LinkKind::Value | LinkKind::Input { .. } | LinkKind::Volatile | LinkKind::Upstream { .. } => root.qualify(&origin.subject),
+        LinkKind::Value | LinkKind::Input { .. } | LinkKind::Volatile | LinkKind::Upstream { .. } => {
+            root.qualify(&origin.subject)
+        }
     })
 }
 

@@ -60,14 +60,17 @@ impl Tree {
     }
 
     fn terragrunt(&self, args: &[&str]) -> Finished {
-        let mut command = terragrunt::command(&self.sandbox, "tofu".as_ref(), &[&["run", "--all", "--"], args].concat());
+        let mut command =
+            terragrunt::command(&self.sandbox, "tofu".as_ref(), &[&["run", "--all", "--"], args].concat());
         Finished::of(command.env("AWS_ENDPOINT_URL", &self.endpoint)).succeeds()
     }
 }
 
 #[test]
 fn each_tool_finds_no_changes_after_the_other() {
-    let (Some(_), Some(_), Some(moto)) = (require_tool("terragrunt"), require_tool("tofu"), Moto::start()) else { return };
+    let (Some(_), Some(_), Some(moto)) = (require_tool("terragrunt"), require_tool("tofu"), Moto::start()) else {
+        return;
+    };
     let tree = Tree { sandbox: Sandbox::new(OROGEN), endpoint: moto.url.clone() };
     let files = &tree.sandbox;
     files.write("root.hcl", ROOT).write("network/terragrunt.hcl", NETWORK).write("app/terragrunt.hcl", APP);
