@@ -1,7 +1,7 @@
 //! What `dependency` and `dependencies` blocks lead to.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use orogen_host::real_path;
 use orogen_syntax::Diagnostic;
@@ -12,6 +12,8 @@ use crate::config::{Config, Section};
 use crate::paths::resolve;
 use crate::world::Outputs;
 use crate::{Result, UNBUILT_FILES, UNIT_FILE, not_built};
+
+pub const NOT_A_UNIT: &str = "A dependency is not a unit";
 
 impl Reading<'_> {
     /// The block as it is once merged. A file that is not merged still sees its own.
@@ -78,12 +80,12 @@ impl Reading<'_> {
         Ok(Some(values))
     }
 
-    fn outputs_of(&self, dir: &PathBuf) -> Result<Outputs> {
+    fn outputs_of(&self, dir: &Path) -> Result<Outputs> {
         if let Some(known) = self.run.outputs.borrow().get(dir) {
             return Ok(known.clone());
         }
         let outputs = self.run.world.outputs(dir)?;
-        self.run.outputs.borrow_mut().insert(dir.clone(), outputs.clone());
+        self.run.outputs.borrow_mut().insert(dir.to_owned(), outputs.clone());
         Ok(outputs)
     }
 
@@ -105,7 +107,7 @@ impl Reading<'_> {
         }
         if !dir.join(UNIT_FILE).is_file() {
             let detail = format!("{} has no {UNIT_FILE}.", self.run.shown(&dir));
-            return Err(Diagnostic::error("A dependency is not a unit", detail));
+            return Err(Diagnostic::error(NOT_A_UNIT, detail));
         }
         let dir = real_path(&dir);
         if dir == self.dir {

@@ -9,12 +9,15 @@ use orogen_syntax::{Call, Diagnostic};
 use orogen_value::{Type, Value, convert, json};
 
 use super::commands;
+use super::dependencies::NOT_A_UNIT;
 use super::reading::OWN;
 use super::scope::{FileScope, constants_in};
 use crate::UNIT_FILE;
 use crate::paths::{parent, portable, relative, resolve};
 use crate::setup::Layout;
 use crate::world::AwsIdentity;
+
+const CALL_FAILED: &str = "Error in function call";
 
 pub type Answer = Result<Value, CallError>;
 type Function = fn(&Invocation) -> Answer;
@@ -91,7 +94,7 @@ impl Invocation<'_> {
     /// One that `try` can catch. `cause` is a clause that quotes no argument.
     pub fn failure(&self, cause: &str) -> CallError {
         let detail = format!("The call to {} failed: {cause}.", self.call.name);
-        CallError::Failed(Diagnostic::error("Error in function call", detail))
+        CallError::Failed(Diagnostic::error(CALL_FAILED, detail))
     }
 
     /// An argument, or something made of one, for a message.
@@ -186,14 +189,18 @@ fn mark_as_read(it: &Invocation) -> Answer {
     Ok(Value::string(it.text(0)?))
 }
 
-/// A mistake in the file is fatal, so that `try` cannot hide a feature that is not built.
 fn read_terragrunt_config(it: &Invocation) -> Answer {
     let Some(path) = it.existing_file()? else { return it.args.get(1).cloned().ok_or_else(|| it.no_such_file()) };
     let path = if path.is_dir() { path.join(UNIT_FILE) } else { path };
     if path.ends_with("terragrunt.values.hcl") {
         return constants_in(&path).map_err(CallError::Fatal);
     }
-    it.scope.reading.run.read_config(&path).map_err(CallError::Fatal)
+    // `try` may hide only what fails in Terragrunt too, and never a feature that is not built.
+    let classify = |error: Diagnostic| match error.summary.as_str() {
+        CALL_FAILED | NOT_A_UNIT => CallError::Failed(error),
+        _ => CallError::Fatal(error),
+    };
+    it.scope.reading.run.read_config(&path).map_err(classify)
 }
 
 fn read_tfvars_file(it: &Invocation) -> Answer {

@@ -1,6 +1,6 @@
 //! The directory in which a unit runs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use orogen_terragrunt::Source;
 
@@ -12,7 +12,7 @@ fn stage(site: &Site) -> PathBuf {
     setup.stage(package).unwrap().layout.work_dir
 }
 
-fn names(dir: &PathBuf) -> String {
+fn names(dir: &Path) -> String {
     let names = std::fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let mut names: Vec<_> = names.filter(|name| !name.starts_with(".terragrunt-")).collect();
     names.sort();

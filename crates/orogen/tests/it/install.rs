@@ -178,6 +178,24 @@ fn the_lock_file_follows_the_configuration_the_state_and_the_tests() {
 }
 
 #[test]
+fn terragrunt_units_share_one_download_from_a_registry() {
+    let mut registry = Registry::start();
+    registry.publish_module("thing", "1.0.0", "/files/old.zip");
+    registry.publish_module("thing", "1.1.0", "/files/new.zip");
+    let module = [
+        ("outer/main.tf", "module \"inner\" { source = \"../inner\" }"),
+        ("inner/main.tf", "resource \"terraform_data\" \"a\" {}"),
+    ];
+    registry.serve("/files/old.zip", Reply::bytes(zip_of(&module)));
+    let client = Client::new("", "");
+    let unit = format!("terraform {{ source = \"tfr://{}/acme/thing/aws//outer?version=1.0.0\" }}", registry.host());
+    client.0.write("a/terragrunt.hcl", &unit).write("b/terragrunt.hcl", &unit);
+    client.run(OROGEN, &["init", "-all"]).succeeds();
+    client.run(OROGEN, &["plan", "-all"]).succeeds().says("Plan: 2 to add");
+    assert_eq!(registry.received("old.zip").len(), 1);
+}
+
+#[test]
 fn init_copies_a_module_into_an_empty_directory_and_reports_in_json() {
     let sandbox = Sandbox::new(OROGEN);
     sandbox.run(&["init"]).succeeds().says("initialized in an empty directory");

@@ -24,7 +24,7 @@ remote_state {
 const NETWORK: &str = r#"
 include "root" { path = find_in_parent_folders("root.hcl") }
 terraform { source = "../modules//network" }
-inputs = { cidr = "10.0.0.0/16" }
+inputs = { cidr = "10.0.0.0/16", role = split("/", get_aws_caller_identity_arn())[1] }
 "#;
 
 const APP: &str = r#"
@@ -39,6 +39,8 @@ inputs = { untyped = dependency.network.outputs.network, typed = dependency.netw
 
 const NETWORK_MODULE: &str = r#"
 variable "cidr" {}
+variable "role" {}
+output "role" { value = var.role }
 resource "terraform_data" "vpc" { triggers_replace = var.cidr }
 output "network" { value = { id = terraform_data.vpc.id, zones = toset(["b", "a"]), note = "$${a} <b>" } }
 "#;
@@ -83,7 +85,7 @@ fn each_tool_finds_no_changes_after_the_other() {
     files.write("local/terragrunt.hcl", "").write("local/main.tf", r#"resource "terraform_data" "a" {}"#);
 
     tree.orogen(&["init", "-all"]);
-    tree.orogen(&["apply", "-all", "-auto-approve"]).says("4 added");
+    tree.orogen(&["apply", "-all", "-auto-approve"]).says("4 added").says(r#"role    = "deploy""#);
     tree.terragrunt(&["plan", "-detailed-exitcode"]);
 
     // Each tool must drop a file that the other copied.
