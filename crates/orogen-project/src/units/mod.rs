@@ -129,12 +129,22 @@ impl Units {
     }
 
     fn world<'a>(&'a self, outputs: &'a dyn Fn(&Path) -> Result<Outputs, Diagnostic>) -> impl World {
-        Surroundings { aws: &self.aws, outputs }
+        self.world_as(None, outputs)
+    }
+
+    /// `signed_in` has the credentials that the `get_aws_` functions ask with, if they are not the unit's own.
+    fn world_as<'a>(
+        &'a self,
+        signed_in: Option<&'a Env>,
+        outputs: &'a dyn Fn(&Path) -> Result<Outputs, Diagnostic>,
+    ) -> impl World {
+        Surroundings { aws: &self.aws, signed_in, outputs }
     }
 }
 
 struct Surroundings<'a> {
     aws: &'a aws::Sessions,
+    signed_in: Option<&'a Env>,
     outputs: &'a dyn Fn(&Path) -> Result<Outputs, Diagnostic>,
 }
 
@@ -144,7 +154,7 @@ impl World for Surroundings<'_> {
     }
 
     fn aws_identity(&self, env: &Env) -> Result<AwsIdentity, String> {
-        self.aws.identity(env)
+        self.aws.identity(self.signed_in.unwrap_or(env))
     }
 
     fn full_address(&self, package: &str) -> Result<String, String> {

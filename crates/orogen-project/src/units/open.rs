@@ -26,9 +26,11 @@ pub struct Ready {
     pub outline: Arc<Outline>,
     /// The outline's, evaluated in the unit's role.
     pub unit: Arc<Unit>,
-    /// In the unit's directory, and in its role.
+    /// In the unit's directory.
     pub env: Env,
-    /// In its working directory, with the variables of `extra_arguments` too.
+    /// The same in its role, if the `get_aws_` functions see that.
+    pub signed_in: Option<Env>,
+    /// In its working directory and its role, with the variables of `extra_arguments` too.
     pub work_env: Env,
     pub setup: Arc<Setup>,
     /// The setup was worked out from the stored outputs of dependencies.
@@ -76,30 +78,43 @@ impl Units {
 
     fn make_ready(self: &Arc<Self>, dir: &Path) -> Fallible<Ready> {
         let outline = self.outline(dir)?;
-        let (mut env, mut unit) = (self.env_of(dir)?, Arc::clone(&outline.unit));
-        let blind = self.world(&|_| Ok(Outputs::unknown()));
-        if let Some(role) = unit.role()? {
-            env = self.aws.assume(env, &role)?;
+        let (env, mut unit) = (self.env_of(dir)?, Arc::clone(&outline.unit));
+        let in_role = unit.role()?.map(|role| self.aws.assume(env.clone(), &role)).transpose()?;
+        // In Terragrunt, keys in the environment win over the role for these functions, and for nothing else.
+        let signed_in = if env.var("AWS_ACCESS_KEY_ID").is_some() { None } else { in_role.clone() };
+        let blind = self.world_as(signed_in.as_ref(), &|_| Ok(Outputs::unknown()));
+        if signed_in.is_some() {
             unit = Arc::new(self.tree.evaluate(&env, &blind)?);
         }
         let hooks =
             turn_of(Arc::clone(&unit), &env).run_hooks(&Moment::Read, &*self.frontend, self.options.show_sensitive);
         hooks.into_result(())?;
         let (setup, rests_on_outputs) = match unit.setup(&blind) {
-            Err(error) if is_not_known_yet(&error) => (self.setup_from_stored_outputs(dir, &env)?, true),
+            Err(error) if is_not_known_yet(&error) => (self.setup_from_stored_outputs(&env, signed_in.as_ref())?, true),
             setup => (setup?, false),
         };
-        let with_variables = env.clone().with_vars(setup.variables.iter().cloned());
+        drop(blind);
+        let with_variables = in_role.unwrap_or_else(|| env.clone()).with_vars(setup.variables.iter().cloned());
         let chosen = requested_dialect(&env)?.or(self.options.dialect).or(named_dialect(&env)).or(setup.dialect);
         let package = self.package(&setup.layout, &with_variables, detect_dialect(&env, chosen, None))?;
         let staged = setup.stage(&package)?;
         let work_env =
             with_variables.started_in(&setup.layout.work_dir).or_error("Cannot use the working directory")?;
-        Ok(Ready { outline, unit, env, work_env, setup: Arc::new(setup), rests_on_outputs, staged: Arc::new(staged) })
+        Ok(Ready {
+            outline,
+            unit,
+            env,
+            signed_in,
+            work_env,
+            setup: Arc::new(setup),
+            rests_on_outputs,
+            staged: Arc::new(staged),
+        })
     }
 
     /// A plan checks that those outputs stay as they are.
-    fn setup_from_stored_outputs(self: &Arc<Self>, dir: &Path, env: &Env) -> Fallible<Setup> {
+    fn setup_from_stored_outputs(self: &Arc<Self>, env: &Env, signed_in: Option<&Env>) -> Fallible<Setup> {
+        let dir = env.dir();
         self.refuse_cycle_through(dir)?;
         let outline = self.outline(dir)?;
         let stored = |other: &Path| {
@@ -108,7 +123,7 @@ impl Units {
             }
             Ok(Outputs { values: Value::object((*self.stored_outputs(other)?).clone()), is_incomplete: true })
         };
-        let world = self.world(&stored);
+        let world = self.world_as(signed_in, &stored);
         Ok(self.tree.evaluate(env, &world)?.setup(&world)?)
     }
 

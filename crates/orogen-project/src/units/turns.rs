@@ -70,7 +70,7 @@ impl Sight<'_> {
 
     fn evaluate(&self, outputs: &dyn Fn(&Path) -> Result<Outputs, Diagnostic>) -> Result<Unit, Diagnostic> {
         let Turns { units, ready } = self.turns;
-        units.tree.evaluate(&ready.env, &units.world(outputs))
+        units.tree.evaluate(&ready.env, &units.world_as(ready.signed_in.as_ref(), outputs))
     }
 
     fn outputs(&self, dir: &Path) -> Result<Outputs, Diagnostic> {

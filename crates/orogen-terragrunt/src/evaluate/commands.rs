@@ -20,8 +20,6 @@ pub struct CommandKey {
     dir: Option<PathBuf>,
     /// For a call that shares its result with no other: its unit and its place.
     caller: Option<(PathBuf, Span)>,
-    /// It stands for the role that a unit has assumed.
-    aws_key: Option<String>,
 }
 
 pub fn run_cmd(it: &Invocation) -> Answer {
@@ -38,7 +36,6 @@ pub fn run_cmd(it: &Invocation) -> Answer {
         words: words.to_vec(),
         dir: (!has(GLOBAL_CACHE)).then(|| it.dir().to_owned()),
         caller: has(NO_CACHE).then(|| (run.env.dir().to_owned(), it.call.name_span.clone())),
-        aws_key: run.env.var("AWS_ACCESS_KEY_ID").map(str::to_owned),
     };
     let result = run.tree.commands.get(key, || {
         let env = run.env.started_in(it.dir()).map_err(|cause| cause.to_string())?;

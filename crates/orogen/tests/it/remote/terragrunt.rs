@@ -1,5 +1,7 @@
 //! Orogen and the real Terragrunt take turns on one tree.
 
+use std::process::Command;
+
 use orogen_testkit::servers::Moto;
 use orogen_testkit::{Finished, Sandbox, require_tool, terragrunt};
 
@@ -58,12 +60,17 @@ struct Tree {
 
 impl Tree {
     fn orogen(&self, args: &[&str]) -> Finished {
-        Finished::of(self.sandbox.tool(args).env("AWS_ENDPOINT_URL", &self.endpoint)).succeeds()
+        self.run(self.sandbox.tool(args))
     }
 
     fn terragrunt(&self, args: &[&str]) -> Finished {
-        let mut command =
-            terragrunt::command(&self.sandbox, "tofu".as_ref(), &[&["run", "--all", "--"], args].concat());
+        self.run(terragrunt::command(&self.sandbox, "tofu".as_ref(), &[&["run", "--all", "--"], args].concat()))
+    }
+
+    /// With keys in the environment, the functions would not see the role.
+    fn run(&self, mut command: Command) -> Finished {
+        command.env_remove("AWS_ACCESS_KEY_ID").env_remove("AWS_SECRET_ACCESS_KEY");
+        command.env("AWS_SHARED_CREDENTIALS_FILE", self.sandbox.path("credentials"));
         Finished::of(command.env("AWS_ENDPOINT_URL", &self.endpoint)).succeeds()
     }
 }
@@ -75,6 +82,7 @@ fn each_tool_finds_no_changes_after_the_other() {
     };
     let tree = Tree { sandbox: Sandbox::new(OROGEN), endpoint: moto.url.clone() };
     let files = &tree.sandbox;
+    files.write("credentials", "[default]\naws_access_key_id = test\naws_secret_access_key = test\n");
     files.write("root.hcl", ROOT).write("network/terragrunt.hcl", NETWORK).write("app/terragrunt.hcl", APP);
     files.write("modules/network/main.tf", NETWORK_MODULE).write("repository/app/main.tf", APP_MODULE);
     files.write("modules/network/first.tf", r#"resource "terraform_data" "first" {}"#);
