@@ -106,9 +106,10 @@ impl Taker<'_, '_> {
     fn variable(&mut self, id: NodeId, variable: &Variable) {
         let (eval, is_public) = (self.facts.eval, self.public[id as usize]);
         if eval.program.node(id).module == ROOT_MODULE {
+            let is_plain = |value: &orogen_value::Value| value.deep_marks().is_empty() && value.is_wholly_known();
             self.keep(
                 Fact::Input(id),
-                is_public && eval.inputs.get(&variable.name).is_none_or(|it| it.value.deep_marks().is_empty()),
+                is_public && eval.inputs.get(&variable.name).is_none_or(|it| is_plain(&it.value)),
             );
         } else if written(eval.program, id).is_some() {
             self.keep(Fact::Given(id), true);

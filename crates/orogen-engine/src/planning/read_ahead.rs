@@ -25,7 +25,7 @@ enum Progress {
     UnderWay,
     Answered {
         upgrade: Option<RemoteAnswer>,
-        read: RemoteAnswer,
+        read: Box<RemoteAnswer>,
     },
     /// The walk has got there.
     Reached,
@@ -87,7 +87,7 @@ impl ReadAhead {
         let mut progress = self.progress.borrow_mut();
         let entry = progress.get_mut(&handle.addr).filter(|_| handle.deposed.is_none())?;
         match std::mem::replace(entry, Progress::Reached) {
-            Progress::Answered { read, .. } => Some(read),
+            Progress::Answered { read, .. } => Some(*read),
             _ => None,
         }
     }
@@ -102,7 +102,8 @@ async fn answers(planner: &Planner<'_, '_>, Unread { addr, node }: &Unread) -> O
         return None;
     }
     let read = objects.refresh(&handle, upgrade.0.clone()?).await;
-    (read.0.is_some() && !read.1.has_errors()).then_some(Progress::Answered { upgrade: Some(upgrade), read })
+    (read.0.is_some() && !read.1.has_errors())
+        .then_some(Progress::Answered { upgrade: Some(upgrade), read: Box::new(read) })
 }
 
 /// An object whose block is gone waits only for its provider anyway.

@@ -45,6 +45,8 @@ struct Plan {
     remarks: Vec<parts::Remark>,
     #[serde(default)]
     directory: String,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    originals: BTreeMap<Str, Str>,
 }
 
 stored_struct! {
@@ -125,6 +127,7 @@ impl File {
             recipes: plan.recipes.clone(),
             remarks: Stores::store(&plan.remarks),
             directory: plan.directory.clone(),
+            originals: plan.originals.clone(),
         };
         Ok(Self(Stores::store(origin), stored))
     }
@@ -161,6 +164,7 @@ impl File {
             recipes: stored.recipes,
             remarks: stored.remarks.restore()?,
             directory: stored.directory,
+            originals: stored.originals,
             workspace: origin.workspace.clone(),
         };
         Ok((plan, origin))

@@ -46,6 +46,7 @@ impl Locked<'_> {
     /// Writes a plan to a file that only its owner can read, encrypted if the root says so.
     pub fn save_plan(&self, plan: &Plan, path: &Path) -> Fallible<()> {
         let root = self.held.root;
+        let path = &root.user_path(path);
         let plain = self.encode_plan(plan, &root.env().path(path))?;
         write_plan_file(root.env(), path, &root.encryption()?.plan.encrypt(&plain)?)
     }
@@ -114,6 +115,7 @@ impl SavedPlan {
 impl Root {
     /// Follows the root's encryption settings, which may refuse a plain file.
     pub fn read_plan(&self, path: &Path) -> Fallible<SavedPlan> {
+        let path = &self.user_path(path);
         let bytes = std::fs::read(self.env().path(path)).or_error(unreadable(path))?;
         let plain = self.encryption()?.plan.decrypt(bytes, &path.display().to_string())?;
         SavedPlan::decode(self.env(), path, &plain.bytes)
@@ -121,7 +123,7 @@ impl Root {
 
     /// Reads a plan or a state that is only to be shown. A plain one is accepted whatever the encryption settings.
     pub fn read_plan_or_state(&self, path: &Path) -> Fallible<StoredFile> {
-        let name = path.display().to_string();
+        let (name, path) = (path.display().to_string(), &self.user_path(path));
         let mut bytes = read_bytes(self.env(), path)?;
         if is_encrypted(&bytes) {
             let encryption = self.encryption()?;
@@ -145,6 +147,7 @@ impl Root {
     pub(crate) fn prepare_to_resume(&self, saved: SavedPlan) -> Fallible<Prepared<'_, (Locked<'_>, Planned)>> {
         require_complete(&saved.plan)?;
         self.check_surroundings(&saved.origin)?;
+        self.require_same_unit_files(&saved.plan)?;
         self.launch_early()?;
         let config = Arc::new(saved.config()?);
         let given = self.variables.including(config.root(), &saved.plan.ephemeral_variables)?;

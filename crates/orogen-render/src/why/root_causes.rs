@@ -204,8 +204,8 @@ impl<'a> Finder<'a> {
                 ids.dedup();
                 ids.truncate(MAX_CAUSES);
                 self.found.insert(item.id(), ids.into());
-            } else if !self.found.contains_key(&item.id()) {
-                self.found.insert(item.id(), Rc::new([]));
+            } else if let std::collections::hash_map::Entry::Vacant(entry) = self.found.entry(item.id()) {
+                entry.insert(Rc::new([]));
                 let next = match item {
                     Item::Change(root, change) => deciding(root, change),
                     Item::Cause(root, change, _) if self.renames.contains_key(&(root, &change.addr)) => Vec::new(),
@@ -328,7 +328,9 @@ fn of_cause(change: &Change, cause: &Cause) -> (String, String) {
         Cause::Tainted => "tainted",
         Cause::Deposed => "left by an earlier replacement",
         Cause::Check => "in a check block",
-        Cause::TriggeredBy { .. } | Cause::WaitsFor { .. } | Cause::Upstream { .. } => "what it depends on",
+        Cause::TriggeredBy { .. } | Cause::WaitsFor { .. } | Cause::WaitsForRoot { .. } | Cause::Upstream { .. } => {
+            "what it depends on"
+        }
         Cause::Flag(_) | Cause::ForcedOrder { .. } => "",
     };
     (name, note.into())

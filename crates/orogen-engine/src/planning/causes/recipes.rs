@@ -157,7 +157,7 @@ impl<'e, 'r> Cook<'e, 'r> {
                 digest.word(&file.as_ref()?.fingerprint(&eval.environment)?);
                 return None;
             }
-            Source::Setting(..) | Source::Upgrade(_) => return None,
+            Source::Setting(..) | Source::Upgrade(_) | Source::Feed(..) => return None,
         };
         let (frame, node) = (eval.frame(group.frame), program.node(group.node));
         let scope = eval.module_scope(&frame);

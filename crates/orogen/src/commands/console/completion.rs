@@ -28,7 +28,7 @@ impl Names<'_> {
             );
         }
         if before.is_empty() {
-            names.extend(orogen_expr::signatures().into_iter().map(|(name, _)| format!("{name}(")));
+            names.extend(orogen_expr::signatures().into_keys().map(|name| format!("{name}(")));
         } else {
             names.extend(self.attributes(before).unwrap_or_default());
         }
