@@ -390,19 +390,29 @@ impl<'de> Visitor<'de> for ResourcePart<'_, 'de> {
             (None, Some(text)) => self.0.provider(text).map_err(de::Error::custom)?.0,
             (None, None) => return Err(missing("provider")),
         };
-        match instances.repeated {
-            Some(key) => Err(listed_twice(&addr, &key)),
-            None => Ok((addr, ResourceState { provider, instances: instances.by_key })),
-        }
+        let instances = by_key(instances.listed).map_err(|key| listed_twice(&addr, &key))?;
+        Ok((addr, ResourceState { provider, instances }))
     }
 }
 
 #[derive(Default)]
 struct Instances {
-    by_key: BTreeMap<InstanceKey, InstanceState>,
-    /// Reported once the resource's address is known.
-    repeated: Option<InstanceKey>,
+    /// One entry for each object.
+    listed: Vec<(InstanceKey, InstanceState)>,
     provider: Option<ProviderConfig>,
+}
+
+/// Builds the map at once, since a file is nearly always in order. Fails with the key of an object that is repeated.
+fn by_key(mut listed: Vec<(InstanceKey, InstanceState)>) -> Result<BTreeMap<InstanceKey, InstanceState>, InstanceKey> {
+    listed.sort_by(|left, right| left.0.cmp(&right.0));
+    let mut repeated = None;
+    listed.dedup_by(|(key, later), (earlier_key, earlier)| {
+        if key == earlier_key && !merge(earlier, later) {
+            repeated = Some(key.clone());
+        }
+        key == earlier_key
+    });
+    repeated.map_or_else(|| Ok(listed.into_iter().collect()), Err)
 }
 
 struct InstanceList<'r, 'de>(&'r mut Reader<'de>);
@@ -417,9 +427,7 @@ impl<'de> InstanceList<'_, 'de> {
         }
         let (key, deposed) = (stored.key()?, stored.deposed()?);
         instance.put(deposed, Some(Arc::new(self.0.object(stored)?)));
-        if !merge(instances.by_key.entry(key.clone()).or_default(), &mut instance) {
-            instances.repeated = Some(key);
-        }
+        instances.listed.push((key, instance));
         Ok(())
     }
 }

@@ -81,7 +81,14 @@ impl Run for List {
         let ui = &context.ui;
         let root = self.common.open(context, self.filter.state.paths())?;
         let mut lines = String::new();
-        self.filter.for_each(context, &root, |addr, key, _| _ = writeln!(lines, "{addr}{key}"))?;
+        let (mut resource, mut written) = (None, String::new());
+        self.filter.for_each(context, &root, |addr, key, _| {
+            if resource.as_ref() != Some(addr) {
+                (resource, written) = (Some(addr.clone()), addr.to_string());
+            }
+            lines.push_str(&written);
+            _ = writeln!(lines, "{key}");
+        })?;
         ui.json(|stream| {
             lines.lines().for_each(|addr| stream.message("info", "resource_address", addr, json!({ "address": addr })))
         });
