@@ -24,6 +24,8 @@ pub struct Unit {
     pub includes: Vec<PathBuf>,
     /// Each file that was read or looked for.
     pub paths_read: BTreeSet<PathBuf>,
+    /// What variables, commands and AWS gave, each after its place.
+    pub(crate) answers: BTreeSet<String>,
 }
 
 /// An `exclude` block that holds for the command.
@@ -84,10 +86,11 @@ impl Unit {
         self.config.to_value(&BTreeMap::new())
     }
 
-    /// Of the files that were read, as they are now. It is the same in another checkout.
+    /// Of the files that were read, as they are now, and of the answers. It is the same in another checkout.
     pub fn digest(&self) -> u64 {
         let mut hasher = Sha1::new();
-        for bytes in self.paths_read.iter().filter(|path| path.is_file()).flat_map(std::fs::read) {
+        let files = self.paths_read.iter().filter(|path| path.is_file()).flat_map(std::fs::read);
+        for bytes in files.chain(self.answers.iter().map(|answer| answer.clone().into_bytes())) {
             hasher.update(bytes.len().to_string());
             hasher.update(bytes);
         }

@@ -113,7 +113,8 @@ impl Root {
     fn save_edit(&self, session: &mut Session) -> Fallible<()> {
         let saved = with_deep_stack(|| session.save());
         self.frontend.warn_of_all(session.take_warnings());
-        Ok(saved?)
+        saved?;
+        self.hand_back_state()
     }
 }
 

@@ -3,6 +3,7 @@
 mod config;
 mod dialect;
 mod directory;
+mod footing;
 mod hcp;
 mod options;
 mod providers;

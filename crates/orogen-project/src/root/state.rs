@@ -98,6 +98,7 @@ impl Root {
         let written = with_deep_stack(|| write(&mut session));
         self.frontend.warn_of_all(session.take_warnings());
         let value = written?;
+        self.hand_back_state()?;
         session.close()?;
         Ok(value)
     }

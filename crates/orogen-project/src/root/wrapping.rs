@@ -12,6 +12,7 @@ use orogen_terragrunt::{Argument, HookSite, Moment, Setup, Staged, Unit};
 use orogen_value::Str;
 
 use super::Root;
+use super::footing::Footing;
 use crate::error::{Fallible, OrError};
 use crate::frontend::{Frontend, Notice};
 use crate::providers::Neighbours;
@@ -24,7 +25,7 @@ pub struct Wrapping {
     pub setup: Arc<Setup>,
     /// The unit with every output of its dependencies unknown.
     pub outline: Turn,
-    /// Of the files that the unit read, as they were when it was opened.
+    /// Of what the unit read, as it was when it was opened.
     pub digest: u64,
     pub wrapper: Box<dyn Wrapper>,
 }
@@ -32,6 +33,9 @@ pub struct Wrapping {
 pub trait Wrapper: Send + Sync {
     /// Evaluates the unit again. Without `neighbours`, each dependency has its stored outputs.
     fn turn(&self, step: Step, neighbours: Option<&dyn Neighbours>) -> Fallible<Turn>;
+
+    /// After each write of the state.
+    fn hand_back_state(&self) -> Fallible<()>;
 }
 
 #[derive(Clone, Copy)]
@@ -108,7 +112,12 @@ impl Root {
     /// Runs the hooks that come before `command`. If one fails, so does this, after the hooks for a failure.
     pub(crate) fn before(&self, command: &str, turn: Option<&Turn>) -> Fallible<()> {
         let Some(turn) = turn else { return Ok(()) };
-        let errors = turn.run_hooks(&Moment::Before(command), &*self.frontend, self.options.show_sensitive);
+        // `init` reads and records its backend and workspace after its hooks.
+        let footing = (turn.unit.has_hooks() && command != "init").then(|| Footing::of(self));
+        let mut errors = turn.run_hooks(&Moment::Before(command), &*self.frontend, self.options.show_sensitive);
+        if let Some(footing) = footing.filter(|_| !errors.has_errors()) {
+            errors.collect(footing.require_same(self));
+        }
         if errors.has_errors() { self.after(command, Some(turn), Err(errors)) } else { Ok(()) }
     }
 
@@ -119,6 +128,10 @@ impl Root {
         let own = turn.run_hooks(&Moment::After(command, &errors), &*self.frontend, self.options.show_sensitive);
         errors.extend(own);
         errors.into_result(()).and(result)
+    }
+
+    pub(crate) fn hand_back_state(&self) -> Fallible<()> {
+        self.wrapping.as_ref().map_or(Ok(()), |wrapping| wrapping.wrapper.hand_back_state())
     }
 
     /// A unit's lock file belongs beside its `terragrunt.hcl`.

@@ -109,6 +109,7 @@ impl Roots {
         let roots = errors.into_result(Roots { top, frontend, options, members, units, left_out })?;
         roots.refuse_shared_data_dirs()?;
         roots.check_shared_variables()?;
+        roots.check_limits()?;
         if let Some(revision) = &roots.options.affected {
             affected::narrow(&roots, revision, &module_dirs)?;
         }
@@ -162,6 +163,19 @@ impl Roots {
         let detail = "Another root has the same one, so each would take the other's backend for its own. Unset \
                       TF_DATA_DIR, or make it a path inside each root.";
         Err(second.label(error("The data directory is shared", detail)))
+    }
+
+    fn check_limits(&self) -> Fallible<()> {
+        let limits = &self.options.root.parallelism;
+        if limits.by_provider.is_empty() {
+            return Ok(());
+        }
+        let chosen = self.members.iter().filter(|member| member.is_chosen());
+        // Whatever needs a root that cannot be read reports that.
+        let Ok(configs) = chosen.map(|member| member.root()?.config()).collect::<Fallible<Vec<_>>>() else {
+            return Ok(());
+        };
+        self.frontend.check(limits.unused_limits(&configs.iter().map(|config| &**config).collect::<Vec<_>>()))
     }
 
     /// A name that no root declares is a mistake, as it is for one root.

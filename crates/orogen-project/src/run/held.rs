@@ -41,7 +41,10 @@ impl<'r> Held<'r> {
         let subject = Subject::Comparison(&self.config, self.session.state());
         let host = match &self.neighbours {
             Some(neighbours) => self.root.host_among(subject, Arc::clone(neighbours))?,
-            None => self.root.host(subject, self.root.encryption()?.clone())?,
+            None => {
+                self.root.frontend.check(self.root.options.parallelism.unused_limits(&[&self.config]))?;
+                self.root.host(subject, self.root.encryption()?.clone())?
+            }
         };
         self.root.compile(&self.config, host, compiler)
     }
@@ -63,7 +66,7 @@ impl<'r> Held<'r> {
         root.frontend.warn_of_all(self.session.take_warnings());
         saved?;
         errored::encrypt_like(root.env(), &self.session, &*root.frontend, &root.state_options()?);
-        Ok(())
+        root.hand_back_state()
     }
 
     pub fn unlock(mut self) -> Fallible<()> {

@@ -39,8 +39,8 @@ impl Root {
             return Ok(());
         }
         let detail = format!(
-            "Some inputs were not known when the plan was made, and {UNIT_FILE} or a file that it reads has changed \
-             since. Plan again."
+            "Some inputs were not known when the plan was made, and something that they may rest on has changed since: \
+             {UNIT_FILE}, a file that it reads, or a result of get_env, run_cmd or a get_aws_ function. Plan again."
         );
         Err(error("The unit has changed since the plan", detail))
     }

@@ -52,9 +52,22 @@ impl Units {
             wrapper: Box::new(Turns { units: Arc::clone(self), ready }),
         });
         let open = || {
-            Root::open_wrapped(&self.runtime, env.clone(), frontend.clone(), options.clone(), Some(wrapping.clone()))
+            let root = Root::open_wrapped(
+                &self.runtime,
+                env.clone(),
+                frontend.clone(),
+                options.clone(),
+                Some(wrapping.clone()),
+            )?;
+            for argument in &wrapping.setup.arguments {
+                if let Argument::AbsentVarFile(path) = argument {
+                    // Notes that the root rests on its absence.
+                    let _ = root.files().metadata(path);
+                }
+            }
+            Ok(root)
         };
-        let root = open()?;
+        let root: Root = open()?;
         require_backend_block(&root, &wrapping.setup)?;
         let has_new_state = self.states_placed.get(dir.to_owned(), || local_state::place(&root, &wrapping.staged))?;
         // The state may say which dialect the root has.

@@ -13,7 +13,7 @@ use orogen_terragrunt::{Input, Outputs, Unit};
 use orogen_value::{Str, Value};
 
 use super::open::Ready;
-use super::{Units, feeds};
+use super::{Units, feeds, local_state};
 use crate::error::{Fallible, error};
 use crate::providers::{Neighbour, Neighbours};
 use crate::root::{Step, Turn, Wrapper};
@@ -27,6 +27,10 @@ pub struct Turns {
 impl Wrapper for Turns {
     fn turn(&self, step: Step, neighbours: Option<&dyn Neighbours>) -> Fallible<Turn> {
         with_deep_stack(|| Sight { turns: self, step, neighbours, seen: RefCell::default() }.turn())
+    }
+
+    fn hand_back_state(&self) -> Fallible<()> {
+        local_state::hand_back(&self.ready.staged)
     }
 }
 

@@ -77,7 +77,15 @@ pub fn call(invocation: &Invocation) -> Answer {
     }
     // A default that is not known yet is only passed on.
     let needed = if call.name == "read_terragrunt_config" { &args[..1] } else { args };
-    if needed.iter().all(Value::is_wholly_known) { function(invocation) } else { Ok(Value::dynamic()) }
+    if !needed.iter().all(Value::is_wholly_known) {
+        return Ok(Value::dynamic());
+    }
+    let answer = function(invocation)?;
+    if matches!(&*call.name, "get_env" | "run_cmd") || call.name.starts_with("get_aws_") {
+        let noted = format!("{} {}", call.name_span.start, answer.as_str().unwrap_or_default());
+        invocation.scope.reading.run.answers.borrow_mut().insert(noted);
+    }
+    Ok(answer)
 }
 
 impl Invocation<'_> {

@@ -42,6 +42,7 @@ struct Run<'a> {
     depth: Cell<usize>,
     outputs: RefCell<HashMap<PathBuf, Outputs>>,
     outputs_read: RefCell<BTreeMap<PathBuf, BTreeSet<Option<Str>>>>,
+    answers: RefCell<BTreeSet<String>>,
 }
 
 pub fn unit(tree: &Tree, env: &Env, world: &dyn World) -> Result<Unit> {
@@ -56,6 +57,7 @@ pub fn unit(tree: &Tree, env: &Env, world: &dyn World) -> Result<Unit> {
         depth: Cell::new(0),
         outputs: RefCell::default(),
         outputs_read: RefCell::default(),
+        answers: RefCell::default(),
     };
     run.unit().map_err(|error| seen_from(env.dir(), error))
 }
@@ -75,6 +77,7 @@ impl Run<'_> {
             outputs_read: self.outputs_read.take(),
             includes: reading.included_paths(),
             paths_read,
+            answers: self.answers.take(),
         })
     }
 

@@ -1,6 +1,6 @@
 //! The options and environment variables of `extra_arguments` blocks.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use orogen_value::Type;
@@ -12,6 +12,8 @@ use crate::{Result, not_built};
 pub enum Argument {
     Var(String),
     VarFile(String),
+    /// An optional one that does not exist.
+    AbsentVarFile(PathBuf),
     BackendConfig(String),
     PluginDir(String),
     LockTimeout(Duration),
@@ -32,7 +34,10 @@ pub fn read(config: &Config, command: &str, unit_dir: &Path) -> Result<(Vec<Argu
             arguments.extend(options(section)?);
             arguments.extend(section.texts("required_var_files")?.into_iter().map(Argument::VarFile));
             let optional = section.texts("optional_var_files")?.into_iter();
-            arguments.extend(optional.filter(|path| unit_dir.join(path).exists()).map(Argument::VarFile));
+            arguments.extend(optional.map(|path| match unit_dir.join(&path) {
+                whole if whole.exists() => Argument::VarFile(path),
+                whole => Argument::AbsentVarFile(whole),
+            }));
             variables.extend(environment(section)?);
         } else if section.names_command("init")? {
             // They say which state is the unit's, whatever the command.
