@@ -13,7 +13,7 @@ pub struct CallFlags {
     /// The most provider calls and provisioners to run at once; 10 if omitted
     #[arg(long, value_name = "N")]
     parallelism: Option<NonZeroUsize>,
-    /// A limit of its own for one provider; repeatable
+    /// A limit of its own for one provider, in each root; repeatable
     #[arg(long, value_name = "NAME=N", value_parser = parse_limit)]
     provider_parallelism: Vec<(String, usize)>,
     /// Say at the end where the time went

@@ -1,8 +1,9 @@
 //! For `-by-instance`: the blocks whose instances a block reads only by key.
 
 use orogen_addr::{InstanceKey, Mode, Subject};
-use orogen_config::{Repetition, Resource};
+use orogen_config::{Repetition, Resource, TypedBody};
 use orogen_syntax::{Expr, ExprKind, Span};
+use orogen_value::{Marks, Str};
 
 use crate::eval::{Evaluation, Instance};
 use crate::program::{NodeId, Program, Read};
@@ -22,7 +23,9 @@ impl Pairing {
         let (scope, is_counted) = (eval.instance_scope(instance), is_counted(eval.program, self.source));
         let key = |expr| {
             let ty = if is_counted { orogen_value::Type::Number } else { orogen_value::Type::String };
-            InstanceKey::from_value(&orogen_value::convert(&scope.evaluate(expr).ok()?.unmarked_deep(), &ty).ok()?)
+            // An ephemeral value may be another at apply.
+            let value = scope.evaluate(expr).ok().filter(|value| !value.deep_marks().intersects(Marks::EPHEMERAL))?;
+            InstanceKey::from_value(&orogen_value::convert(&value.unmarked_deep(), &ty).ok()?)
         };
         self.keys.iter().map(key).chain(self.has_own_key.then(|| Some(instance.addr.key.clone()))).collect()
     }
@@ -35,8 +38,10 @@ fn is_counted(program: &Program<'_>, node: NodeId) -> bool {
 /// Sorted by source.
 pub fn pairings(program: &Program<'_>, id: NodeId) -> Vec<Pairing> {
     let node = program.node(id);
-    let Some(block) = node.resource().filter(|block| may_be_paired(block)) else { return Vec::new() };
-    let Some(indexes) = indexes(block) else { return Vec::new() };
+    let Some((block, binding)) = program.resource(id).filter(|(block, _)| may_be_paired(block)) else {
+        return Vec::new();
+    };
+    let indexes = indexes(block, &binding.body);
     let mut reads: Vec<&Read> =
         node.reads.iter().filter(|read| matches!(read.reference.subject, Subject::Resource(_, None))).collect();
     reads.sort_by_key(|read| read.node);
@@ -57,7 +62,7 @@ pub fn pairings(program: &Program<'_>, id: NodeId) -> Vec<Pairing> {
                     pairing.has_own_key = true
                 }
                 _ if read.traversal.steps.len() > read.reference.consumed => return None,
-                _ => pairing.keys.push(indexes.get(span)?.clone()),
+                _ => pairing.keys.push(indexes.get(&place(span))?.clone()),
             }
         }
         (pairing.has_own_key || !pairing.keys.is_empty()).then_some(pairing)
@@ -75,23 +80,27 @@ fn may_be_paired(block: &Resource) -> bool {
     }
 }
 
+/// A file's name, and an offset in it.
+type Place = (String, u32);
+
+fn place(span: &Span) -> Place {
+    (span.file.name.to_string(), span.start)
+}
+
 fn holds(outer: &Span, inner: &Span) -> bool {
     outer.file.name == inner.file.name && outer.start <= inner.start && inner.end <= outer.end
 }
 
-/// The key of each `NAME[KEY]` in the block, by the place of the name. `None` if a loop hides `count` or `each`.
-fn indexes(block: &Resource) -> Option<foldhash::HashMap<Span, Expr>> {
-    let (mut found, mut hides) = (foldhash::HashMap::default(), false);
-    let is_own = |name: &str| matches!(name, "count" | "each");
+/// The key of each `NAME[KEY]` in the block, by the place of the name, unless a loop may give a name in the key.
+fn indexes(block: &Resource, typed: &TypedBody) -> foldhash::HashMap<Place, Expr> {
+    let (mut found, mut bound) = (foldhash::HashMap::<Place, Expr>::default(), foldhash::HashSet::default());
+    add_iterators(typed, &mut bound);
     let mut search = |expr: &Expr| {
-        hides |= expr.as_keyword().is_some_and(|iterator| is_own(&iterator));
         expr.walk(&mut |inner| match inner.kind() {
             ExprKind::Index { collection, key, .. } if let ExprKind::Traversal(name) = collection.kind() => {
-                found.insert(name.span.clone(), key.clone());
+                found.insert(place(&name.span), key.clone());
             }
-            ExprKind::For(clause) => {
-                hides |= is_own(&clause.value_name) || clause.key_name.as_deref().is_some_and(is_own)
-            }
+            ExprKind::For(clause) => bound.extend(clause.key_name.iter().chain([&clause.value_name]).cloned()),
             _ => {}
         });
     };
@@ -100,5 +109,17 @@ fn indexes(block: &Resource) -> Option<foldhash::HashMap<Span, Expr>> {
         [&condition.condition, &condition.error_message].into_iter().for_each(&mut search);
     }
     block.lifecycle.replace_triggered_by.iter().for_each(|trigger| search(&trigger.expr));
-    (!hides).then_some(found)
+    found.retain(|_, key| {
+        let mut is_free = true;
+        key.visit_traversals(&mut |traversal| is_free &= !bound.contains(&traversal.root));
+        is_free
+    });
+    found
+}
+
+fn add_iterators(body: &TypedBody, names: &mut foldhash::HashSet<Str>) {
+    for item in body.blocks().iter().flat_map(|group| &group.items) {
+        names.extend(item.dynamic.iter().map(|dynamic| dynamic.iterator.clone()));
+        add_iterators(&item.body, names);
+    }
 }

@@ -98,13 +98,6 @@ pub fn walk<'r>(planner: &Planner<'_, 'r>, strategy: &impl Strategy<'r>) -> Outc
     eval.run.no_errors()?;
 
     let _ = moved.validate(eval);
-    let stored = moved.state.resources.values().map(|resource| &resource.provider.source);
-    if eval.run.engine.host.upstream.is_none() && !eval.run.engine.host.parallelism.by_provider.is_empty() {
-        for name in eval.run.slots.unused_limits(program.config.provider_requirements().keys().chain(stored)) {
-            let detail = format!("-provider-parallelism names {name:?}, which the configuration does not use.");
-            eval.run.warn(Diagnostic::warning("A limit is for no provider", detail));
-        }
-    }
     if selection.is_partial() {
         let detail = "With -target or -exclude, the plan may leave out changes that the configuration asks for.";
         eval.run.warn(Diagnostic::warning("Resource targeting is in effect", detail));

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use orogen_addr::ProviderSource;
 use orogen_config::Config;
+use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::Parallelism;
 
@@ -55,18 +56,7 @@ impl Slots {
     }
 
     pub fn lane_of(&self, provider: &ProviderSource) -> Lane {
-        let is_meant = |(name, local): &(String, ProviderSource)| {
-            local == provider
-                || provider.name == name.as_str()
-                || (name.contains('/') && provider.to_string().ends_with(name))
-        };
-        self.names.iter().position(is_meant).map_or(0, |position| position + 1)
-    }
-
-    /// The names of the limits that are for none of these providers.
-    pub fn unused_limits<'p>(&self, providers: impl Iterator<Item = &'p ProviderSource>) -> Vec<&str> {
-        let used: Vec<_> = providers.map(|provider| self.lane_of(provider)).collect();
-        (1..).zip(&self.names).filter(|(lane, _)| !used.contains(lane)).map(|(_, (name, _))| name.as_str()).collect()
+        self.names.iter().position(|(name, local)| is_meant(name, local, provider)).map_or(0, |position| position + 1)
     }
 
     /// For a lane that admits no work: the name of its limit, unless what stops it is the limit in all.
@@ -115,5 +105,25 @@ impl Slots {
             self.aside.set(self.aside.get() - 1);
         }
         is_free
+    }
+}
+
+/// `local` is the source that the root module means by `name`.
+fn is_meant(name: &str, local: &ProviderSource, provider: &ProviderSource) -> bool {
+    local == provider || provider.name == name || (name.contains('/') && provider.to_string().ends_with(name))
+}
+
+impl Parallelism {
+    /// A warning for each limit that is for no provider of these configurations.
+    pub fn unused_limits(&self, configs: &[&Config]) -> Diagnostics {
+        let uses = |config: &Config, name: &str| {
+            let local = config.root().provider_source(name);
+            local.is_builtin() || config.provider_requirements().keys().any(|it| is_meant(name, &local, it))
+        };
+        let warning = |name| {
+            let detail = format!("-provider-parallelism names {name:?}, which no configuration here uses.");
+            Diagnostic::warning("A limit is for no provider", detail)
+        };
+        self.by_provider.keys().filter(|name| !configs.iter().any(|config| uses(config, name))).map(warning).collect()
     }
 }

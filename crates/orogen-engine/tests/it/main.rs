@@ -9,3 +9,4 @@ mod rig;
 mod scale;
 mod scenarios;
 mod slow_backend;
+mod waiting;

@@ -3,10 +3,12 @@
 use std::fmt::Write;
 
 use fastrand::Rng;
+use orogen_addr::InstanceKey;
 
 use crate::rig::Files;
 
 const BLOCKS: usize = 6;
+const PAIR: &str = "count = 2";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Use {
@@ -22,6 +24,8 @@ struct Block {
     value: u8,
     trigger: u8,
     needs: Vec<(usize, Use)>,
+    /// The needs of which each instance reads only the instance with the other key.
+    keyed: Vec<usize>,
 }
 
 pub struct Model {
@@ -51,9 +55,37 @@ impl Model {
                 value: random.u8(0..2),
                 trigger: random.u8(0..2),
                 needs,
+                keyed: Vec::new(),
             });
         }
         Self { blocks, module_instances: random.usize(1..3) }
+    }
+
+    /// A model in which most blocks have two instances, and most references name one of them.
+    pub fn random_keyed(random: &mut Rng) -> Self {
+        let mut model = Self::random(random);
+        model.blocks.iter_mut().flatten().filter(|_| random.u8(0..5) > 0).for_each(|block| block.repetition = PAIR);
+        let is_pair: Vec<_> =
+            model.blocks.iter().map(|it| it.as_ref().is_some_and(|it| it.repetition == PAIR)).collect();
+        for (index, block) in model.blocks.iter_mut().enumerate() {
+            let Some(block) = block.as_mut().filter(|_| is_pair[index]) else { continue };
+            for &(other, how) in &block.needs {
+                if how != Use::DependsOn && is_pair[other] && is_in_module(other) == is_in_module(index) {
+                    block.keyed.push(other);
+                }
+            }
+        }
+        model
+    }
+
+    /// Whether one instance waits for another with `-by-instance`, however indirectly.
+    pub fn waits(&self, (index, key): (usize, &InstanceKey), on: (usize, &InstanceKey)) -> bool {
+        let Some(block) = &self.blocks[index] else { return false };
+        let other_key = &InstanceKey::Int((*key == InstanceKey::Int(0)).into());
+        block.needs.iter().any(|&(other, _)| match block.keyed.contains(&other) {
+            true => (other, other_key) == on || self.waits((other, other_key), on),
+            false => other == on.0 || self.depends(other, on.0),
+        })
     }
 
     /// Whether one block depends on another, however indirectly.
@@ -95,7 +127,10 @@ impl Block {
             self.needs
                 .iter()
                 .filter(|need| need.1 == wanted)
-                .map(|(other, _)| format!("local.n{other}, "))
+                .map(|(other, _)| match self.keyed.contains(other) {
+                    true => format!("fake_object.n{other}[1 - count.index].id, "),
+                    false => format!("local.n{other}, "),
+                })
                 .collect::<String>()
         };
         let Self { repetition, create_before_destroy, value, trigger, .. } = self;

@@ -7,11 +7,21 @@ use crate::rig::{Applied, Rig};
 
 #[test]
 fn every_valid_change_is_applied_as_planned_in_an_allowed_order() {
+    check_changes(Model::random, false);
+}
+
+#[test]
+fn by_instance_keeps_every_order_but_that_of_instances_which_are_not_read() {
+    check_changes(Model::random_keyed, true);
+}
+
+fn check_changes(model: fn(&mut fastrand::Rng) -> Model, by_instance: bool) {
     let mut replacements = [0, 0];
     for seed in 0..120 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (old, new) = (Model::random(&mut random), Model::random(&mut random));
+        let (old, new) = (model(&mut random), model(&mut random));
         let mut rig = Rig::default();
+        rig.options.by_instance = by_instance;
         rig.apply(&old.files());
         let applied = rig.apply(&new.files());
         check_operations(&applied, seed);
@@ -83,7 +93,7 @@ fn check_order(applied: &Applied, old: &Model, new: &Model, seed: u64) {
             if !ours.is_root() && !theirs.is_root() && ours != theirs {
                 continue;
             }
-            if new.depends(block(a), block(b)) {
+            if new.waits((block(a), &a.addr.key), (block(b), &b.addr.key)) {
                 require(put(b), put(a));
             }
             if old.depends(block(a), block(b)) && !a.before.is_null() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use orogen_addr::Dialect;
 use orogen_config::{Config, MemoryFiles};
-use orogen_engine::{Engine, Host, Inputs, PlanOptions};
+use orogen_engine::{Durations, Engine, Host, Inputs, Parallelism, PlanOptions};
 use orogen_fake::World;
 use orogen_host::{Cancel, Env};
 use orogen_plan::{Event, Observer, Plan};
@@ -26,6 +26,9 @@ pub struct Rig {
     pub options: PlanOptions,
     pub cancel: Cancel,
     pub dialect: Dialect,
+    /// [`PARALLELISM`] in all if there is none.
+    pub parallelism: Option<Parallelism>,
+    pub durations: Arc<Durations>,
 }
 
 /// What one apply did.
@@ -78,8 +81,11 @@ impl Rig {
             provisioners: Default::default(),
             files: orogen_host::Files::new(&env),
             workspace: "default".into(),
-            parallelism: orogen_engine::Parallelism { total: Some(PARALLELISM), ..Default::default() },
-            durations: Default::default(),
+            parallelism: self
+                .parallelism
+                .clone()
+                .unwrap_or(Parallelism { total: Some(PARALLELISM), ..Default::default() }),
+            durations: Arc::clone(&self.durations),
             timings: None,
             cancel: self.cancel.clone(),
             show_sensitive: false,

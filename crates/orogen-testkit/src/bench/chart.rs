@@ -2,7 +2,7 @@
 
 use super::Row;
 
-const LEFT: f64 = 110.0;
+const LEFT: f64 = 140.0;
 const PER_DECADE: f64 = 170.0;
 const TOP: usize = 56;
 const PER_ROW: usize = 22;

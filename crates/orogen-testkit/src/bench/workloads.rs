@@ -1,5 +1,7 @@
 //! What the benchmark runs. Each workload turns a size into files, one command, and text that a right answer holds.
 
+use super::slow_api;
+
 const PLAN: &[&str] = &["plan", "-no-color", "-input=false"];
 const APPLY: &[&str] = &["apply", "-no-color", "-auto-approve"];
 
@@ -15,6 +17,12 @@ pub struct Job {
     pub answer: String,
     /// Every run starts from the state that applying the files leaves.
     pub applied: bool,
+    /// Flags that only Orogen has.
+    pub own_args: &'static [&'static str],
+    /// Every run starts with `init`, and with nothing cached or installed.
+    pub cold: bool,
+    /// The directories in which a peer runs the command, one to a core. Orogen runs it once, at the top.
+    pub roots: Vec<String>,
 }
 
 pub const WORKLOADS: &[Workload] = &[
@@ -51,10 +59,43 @@ pub const WORKLOADS: &[Workload] = &[
         build: |n| on_state(wide(n), &["state", "list"], format!("a[{}]", n - 1)),
     },
     Workload { name: "fmt-check", size: 1000, build: formatting },
+    Workload {
+        name: "waiting-refresh-10",
+        size: 100,
+        build: |n| on_state(slow_api::layers(n), PLAN, "No changes.".into()),
+    },
+    Workload {
+        name: "waiting-refresh-50",
+        size: 100,
+        build: |n| on_state(slow_api::layers(n), &["plan", "-no-color", "-parallelism=50"], "No changes.".into()),
+    },
+    Workload {
+        name: "waiting-chain",
+        size: 90,
+        build: |n| job(slow_api::chain(n), APPLY, format!("Resources: {n} added")),
+    },
+    Workload {
+        name: "waiting-lanes",
+        size: 8,
+        build: |n| Job {
+            own_args: &["-by-instance"],
+            ..job(slow_api::lanes(n), APPLY, format!("Resources: {} added", 4 * n))
+        },
+    },
+    Workload { name: "cold-aws", size: 3, build: |n| Job { cold: true, ..creating(aws(n), n + 3) } },
+    Workload { name: "roots-aws", size: 8, build: roots },
 ];
 
 fn job(main: String, args: &'static [&'static str], answer: String) -> Job {
-    Job { files: vec![("main.tf".into(), main)], args, answer, applied: false }
+    Job {
+        files: vec![("main.tf".into(), main)],
+        args,
+        answer,
+        applied: false,
+        own_args: &[],
+        cold: false,
+        roots: Vec::new(),
+    }
 }
 
 fn creating(main: String, objects: usize) -> Job {
@@ -118,6 +159,12 @@ fn expressions(services: usize) -> String {
 fn aws(subnets: usize) -> String {
     let subnet = "vpc_id = aws_vpc.main.id\n  cidr_block = cidrsubnet(aws_vpc.main.cidr_block, 12, count.index)";
     include_str!("aws.tf").to_owned() + &block("aws_subnet", "private", subnets, subnet)
+}
+
+fn roots(count: usize) -> Job {
+    let roots: Vec<_> = (0..count).map(|n| format!("root{n}")).collect();
+    let files = roots.iter().map(|root| (format!("{root}/main.tf"), aws(3))).collect();
+    Job { files, roots, own_args: &["-all"], ..job(String::new(), PLAN, "6 to add, 0 to change, 0 to destroy.".into()) }
 }
 
 /// Four stages of sleeps, in which a different quarter of the lanes is slow each time.

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 use std::{io, thread};
 
 use bytes::Bytes;
@@ -53,6 +54,12 @@ impl Answer {
 
     pub fn json(status: u16, body: &serde_json::Value) -> Answer {
         Answer::new(status, body.to_string()).header("content-type", "application/json")
+    }
+
+    /// Sends it late, while other requests are answered.
+    pub fn after(mut self, delay: Duration) -> Answer {
+        self.0.iter_mut().for_each(|response| _ = response.extensions_mut().insert(delay));
+        self
     }
 
     pub fn header(mut self, name: &'static str, value: &str) -> Answer {
@@ -119,6 +126,9 @@ async fn answer(request: Request<Incoming>, handler: Handler) -> io::Result<Resp
     let call = Call { method: head.method, uri: head.uri, headers: head.headers, body };
     let answer = tokio::task::spawn_blocking(move || handler.lock().expect("no earlier panic")(call)).await?;
     let response = answer.0.ok_or(io::ErrorKind::ConnectionAborted)?;
+    if let Some(&delay) = response.extensions().get::<Duration>() {
+        tokio::time::sleep(delay).await;
+    }
     if response.headers().get("content-type").is_none_or(|name| name != "application/grpc") {
         return Ok(response.map(BoxBody::new));
     }

@@ -276,10 +276,7 @@ impl Ui {
 
     /// Shows what is left to show. Output that could not be written fails the command.
     pub fn finish(&self, outcome: Outcome) -> Exit {
-        let outcome = match (outcome, self.report_timings()) {
-            (Ok(_), Err(errors)) => Err(errors),
-            (outcome, _) => outcome,
-        };
+        self.report_timings();
         let (status, errors) = match outcome {
             Ok(status) => (status, Diagnostics::new()),
             Err(errors) => (Exit::FAILURE, errors),

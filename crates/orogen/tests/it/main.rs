@@ -46,6 +46,8 @@ mod terminal;
 #[cfg(unix)]
 mod test_records;
 #[cfg(unix)]
+mod timings;
+#[cfg(unix)]
 mod wrapper_patterns;
 #[cfg(unix)]
 mod wrappers;

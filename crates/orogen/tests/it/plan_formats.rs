@@ -9,7 +9,7 @@ use orogen_testkit::Sandbox;
 
 use crate::{OROGEN, configured, json};
 
-const FORMATS: [&str; 2] = ["format-1.plan", "format-2.plan"];
+const FORMATS: [&str; 3] = ["format-1.plan", "format-2.plan", "format-3.plan"];
 
 fn fixture(name: &str) -> Sandbox {
     let sandbox = Sandbox::new(OROGEN);
