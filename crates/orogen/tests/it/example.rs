@@ -1,11 +1,18 @@
-//! The example does what the README and its own comments say.
+//! The examples are formatted, and `hello` does what its own comments say. `manual.rs` runs the pages that use them.
 
-use crate::{configured, json};
+use orogen_testkit::Sandbox;
+
+use crate::{OROGEN, configured, json};
+
+#[test]
+fn the_examples_are_formatted() {
+    let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
+    Sandbox::new(OROGEN).run(&["fmt", "-check", "-recursive", examples]).succeeds();
+}
 
 #[test]
 fn hello_applies_without_init() {
     let sandbox = configured(include_str!("../../../../examples/hello/main.tf"));
-    sandbox.run(&["fmt", "-check"]).succeeds();
     let applied = sandbox.run(&["apply", "-auto-approve"]).succeeds();
     applied.says("Hello from green at 10.0.0.11").says("Apply complete! Resources: 3 added, 0 changed, 0 destroyed.");
     assert_eq!(json(&sandbox.run(&["output", "-json", "addresses"]).succeeds().stdout)["blue"], "10.0.0.10");

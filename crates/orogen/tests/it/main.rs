@@ -20,6 +20,8 @@ mod install;
 mod interruptions;
 #[cfg(unix)]
 mod local_state;
+#[cfg(unix)]
+mod manual;
 mod module_tests;
 #[cfg(unix)]
 mod pending_advice;
