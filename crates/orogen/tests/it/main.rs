@@ -5,7 +5,11 @@
 mod backend;
 mod cloud_keys;
 mod command_line;
+#[cfg(unix)]
+mod console;
 mod dialects;
+#[cfg(unix)]
+mod drift;
 mod encryption;
 mod example;
 #[cfg(unix)]

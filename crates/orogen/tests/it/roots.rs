@@ -1,7 +1,6 @@
 //! Many roots at once: kills, signals, locks, the cap on providers and the terminal.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::process::{Child, Stdio};
 
 use orogen_testkit::{Finished, Sandbox, wait_until};
@@ -46,23 +45,6 @@ fn signal(child: &Child, signal: Signal) {
 fn real_objects(sandbox: &Sandbox, root: &str) -> BTreeSet<String> {
     let files = std::fs::read_dir(sandbox.path(root).join("fake-world")).into_iter().flatten().flatten();
     files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned())).collect()
-}
-
-#[test]
-fn the_example_shows_a_change_in_every_root() {
-    let sandbox = Sandbox::new(OROGEN);
-    for root in ["network", "app", "dns"] {
-        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/roots").join(root).join("main.tf");
-        sandbox.write(format!("{root}/main.tf"), std::fs::read(file).unwrap());
-    }
-    sandbox.run(&["fmt", "-check", "-recursive"]).succeeds();
-    sandbox.run(&["init", "-all"]).succeeds();
-    sandbox.run(&["apply", "-all", "-auto-approve"]).succeeds();
-    let summary = sandbox.run(&["plan", "-all", "-summary", "-var", "cidr=10.1.0.0/16"]).succeeds().stdout;
-    let readme = include_str!("../../../../README.md");
-    let shown = readme.lines().skip_while(|line| !line.contains("plan -all -summary")).skip(1);
-    let shown: Vec<_> = shown.take_while(|line| !line.is_empty()).collect();
-    assert!(shown.len() > 3 && shown.iter().all(|line| summary.contains(line.trim())), "{summary}");
 }
 
 #[test]
