@@ -9,6 +9,7 @@ mod env;
 mod files;
 #[cfg(feature = "network")]
 pub mod http;
+mod last_use;
 mod paths;
 mod private;
 #[cfg(feature = "network")]
@@ -19,6 +20,7 @@ pub mod tls;
 pub use cancel::Cancel;
 pub use env::Env;
 pub use files::Files;
+pub use last_use::{note_use, unused_for};
 pub use paths::real_path;
 pub use private::{append_private, create_private, private_file};
 #[cfg(feature = "network")]

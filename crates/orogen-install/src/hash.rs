@@ -56,7 +56,7 @@ pub struct Hasher {
 
 impl Hasher {
     pub fn new(env: &Env) -> Hasher {
-        Hasher { records: user::cache_dir(env).map(|dir| dir.join("hashes-v1")) }
+        Hasher { records: user::cache_dir(env).map(|dir| dir.join(crate::cache::HASHES)) }
     }
 
     /// The `h1:` hash of an unpacked package.
@@ -85,6 +85,7 @@ impl Hasher {
         if let Some((_, digest)) =
             recorded.split_once(' ').filter(|(stamp, digest)| *stamp == identity.stamp && digest.len() == 64)
         {
+            orogen_host::note_use(&record);
             return Ok(digest.to_owned());
         }
         let settled = settle(&identity);

@@ -116,9 +116,15 @@ impl InstalledProviders {
     fn verify(&self, source: &ProviderSource, entry: &ProviderLock) -> Result<ProviderPackage, Diagnostic> {
         let version = &entry.version;
         let dir = package_dir(&self.root, source, version, &Platform::current());
-        let executable = self
-            .executable_in(&dir, source)
-            .ok_or_else(|| not_installed(format!("{source} {version} is not installed in {}.", self.root.display())))?;
+        let executable =
+            self.executable_in(&dir, source).ok_or_else(|| match std::fs::read_link(self.env.path(&dir)) {
+                Ok(target) => not_installed(format!(
+                    "{source} {version} is linked to {}, which no longer holds it. The cache may have been pruned.",
+                    target.display()
+                )),
+                Err(_) => not_installed(format!("{source} {version} is not installed in {}.", self.root.display())),
+            })?;
+        crate::cache::note_package_use(&self.env.path(&dir));
         let hash = self.hasher.directory(&self.env.path(&dir)).map_err(|error| {
             not_installed(format!("To verify {source} {version}, Orogen {}.", error.shown_in(&self.env)))
         })?;

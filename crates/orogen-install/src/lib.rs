@@ -7,6 +7,7 @@
 //! one that the [`CliConfig`] was loaded with. Paths are made absolute on the way in, and relative again in messages.
 
 mod archive;
+mod cache;
 mod cli_config;
 mod credentials;
 mod error;
@@ -26,6 +27,7 @@ mod report;
 mod sys;
 mod user;
 
+pub use cache::{CacheItem, SCHEMAS_DIR, cache_items};
 pub use cli_config::{CliConfig, Location, Method};
 pub use credentials::TokenStore;
 pub use error::{Error, Result};

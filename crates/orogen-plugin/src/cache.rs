@@ -37,6 +37,7 @@ pub(crate) struct Entry<'a> {
 impl Entry<'_> {
     pub fn load(&self) -> Option<Sent> {
         let stored = self.read()?;
+        orogen_host::note_use(&self.path());
         stored.environments.iter().any(|known| *known == self.environment).then_some(stored.sent)
     }
 

@@ -11,7 +11,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::hash::Hasher;
 use crate::installed::find_executable;
 use crate::net::Download;
-use crate::{CliConfig, archive, files, sys, user};
+use crate::{CliConfig, archive, cache, files, sys, user};
 
 pub struct Store {
     layout: Layout,
@@ -63,7 +63,9 @@ impl Store {
             Layout::Plain => self.inspect(id, id.dir(&self.root)).ok().filter(|stored| acceptable(&stored.hashes)),
             Layout::ByContent => self.find_by_content(id, acceptable),
         };
-        found.filter(|stored| make_runnable(id, &stored.dir).is_ok())
+        found
+            .filter(|stored| make_runnable(id, &stored.dir).is_ok())
+            .inspect(|stored| cache::note_package_use(&stored.dir))
     }
 
     fn find_by_content(&self, id: PackageId, acceptable: impl Fn(&Hashes) -> bool) -> Option<Stored> {
@@ -103,7 +105,7 @@ impl Store {
             stored.hashes.insert(zh(&zip.sha256));
             check(&stored.hashes)?;
             if self.layout == Layout::ByContent {
-                files::write_atomically(&dir.with_extension("h1"), record.as_bytes(), files::PUBLIC)?;
+                files::write_atomically(&dir.with_extension(cache::RECORD), record.as_bytes(), files::PUBLIC)?;
             }
             Ok(stored)
         })
@@ -148,7 +150,7 @@ fn user_cache(env: &Env) -> Option<PathBuf> {
     if user::is_enabled(env, "OROGEN_NO_PACKAGE_CACHE") {
         return None;
     }
-    let root = user::cache_dir(env)?.join("providers-v1");
+    let root = user::cache_dir(env)?.join(cache::PACKAGES);
     fs::create_dir_all(&root).ok()?;
     tempfile::tempfile_in(&root).ok()?;
     Some(root)

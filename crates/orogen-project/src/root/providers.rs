@@ -60,7 +60,7 @@ impl Root {
             let env = self.env();
             let installed = InstalledProviders::new(data_dir(env), self.lock_file()?, self.cli_config()?);
             let settings = Settings {
-                cache_dir: orogen_install::cache_dir(env).map(|dir| dir.join("schemas")),
+                cache_dir: orogen_install::cache_dir(env).map(|dir| dir.join(orogen_install::SCHEMAS_DIR)),
                 log: self.options.log.for_providers(),
                 ..Settings::from_env(env, self.dialect)?
             };

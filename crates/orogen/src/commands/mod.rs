@@ -4,6 +4,7 @@
 //! `-name=false`), and the [`DisplayFlags`](crate::ui::DisplayFlags) are added to every command.
 
 mod apply;
+mod cache;
 mod completions;
 mod console;
 mod drift;
@@ -43,6 +44,8 @@ pub static COMMANDS: &[Entry] = &[
     command::<plan::Plan>(Main, "plan", "Show the changes that the configuration needs"),
     command::<apply::Apply>(Main, "apply", "Create or update infrastructure"),
     command::<apply::Destroy>(Main, "destroy", "Destroy the infrastructure in the state"),
+    command::<cache::Cache>(Other, "cache", "Show the place and size of the user's cache"),
+    command::<cache::Prune>(Other, "cache prune", "Remove from the cache what has not been used lately"),
     command::<completions::Completions>(Other, "completions", "Print a completion script for a shell"),
     command::<console::Console>(Other, "console", "Evaluate expressions"),
     command::<drift::Drift>(Other, "drift", "Report what was changed outside the configuration"),

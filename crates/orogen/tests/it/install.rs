@@ -276,3 +276,38 @@ fn requests_go_through_the_proxy_unless_they_are_for_this_machine() {
         .succeeds();
     assert_eq!((proxy.received("").len(), local.received("").len()), (1, 1));
 }
+
+#[test]
+fn pruning_spares_what_a_command_has_used_and_init_mends_the_rest() {
+    if !require_providers(&["null"]) {
+        return;
+    }
+    let client = Client::new(&(requiring("hashicorp/null") + "resource \"null_resource\" \"a\" {}\n"), "");
+    let mirror = client.0.dir().with_file_name("packed");
+    let archive =
+        format!("registry.opentofu.org/hashicorp/null/terraform-provider-null_1.0.0_{}.zip", Platform::current());
+    client.0.write(mirror.join(archive), real_package()).write("../cache/schemas/notes.txt", "the user's");
+    client.0.write("../own.tfrc", format!("provider_installation {{\nfilesystem_mirror {{ path = {mirror:?} }}\n}}\n"));
+    let let_forty_days_pass = || {
+        let then = std::time::SystemTime::now() - std::time::Duration::from_secs(40 * 24 * 60 * 60);
+        for entry in walkdir::WalkDir::new(client.0.path("../cache")) {
+            fs::File::open(entry.unwrap().path()).unwrap().set_modified(then).unwrap();
+        }
+    };
+    let run = |args: &[&str]| client.run(OROGEN, args);
+    run(&["init"]).succeeds();
+    let_forty_days_pass();
+    run(&["cache"]).succeeds().says("hashicorp/null 1.0.0").says("unused for 40 days");
+    run(&["plan"]).succeeds();
+    run(&["cache", "prune"]).succeeds();
+    let shown = json(&run(&["cache", "-json"]).succeeds().stdout);
+    assert!(shown["packages"][0]["unused_days"] == 0 && shown["bytes"].as_u64().unwrap() > 1 << 20, "{shown}");
+
+    let_forty_days_pass();
+    run(&["cache", "prune", "-days=41"]).succeeds().says("Freed 0 B.");
+    run(&["cache", "prune"]).succeeds().says("Removed registry.opentofu.org/hashicorp/null 1.0.0");
+    assert_eq!(client.0.read("../cache/schemas/notes.txt"), "the user's");
+    run(&["plan"]).exits(1).says("pruned").says("orogen init");
+    run(&["init"]).succeeds();
+    run(&["plan"]).succeeds().says("1 to add");
+}
