@@ -78,7 +78,8 @@ pub fn compare(orogen: &Path, workload: &Workload, runs: usize) -> Result<Row, S
     let tools = [(orogen, false), (&peer("tofu")?, true), (&peer("terraform")?, true)];
     let sandboxes = tools.map(|(tool, is_peer)| (prepare(tool, job, is_peer), is_peer));
     let state = warm_up(&sandboxes[0].0, job);
-    let trials = sandboxes.map(|(sandbox, is_peer)| Trial { sandbox, job, state: state.clone(), is_peer });
+    let mut trials = sandboxes.map(|(sandbox, is_peer)| Trial { sandbox, job, state: state.clone(), is_peer });
+    trials[2].state = state.map(|state| state.replace("registry.opentofu.org", "registry.terraform.io"));
     Ok(Row { name: workload.name, size: workload.size, costs: medians(&trials, runs)?.into() })
 }
 

@@ -23,7 +23,7 @@ static API: LazyLock<Web> = LazyLock::new(|| {
 });
 
 fn configuration(blocks: impl IntoIterator<Item = String>) -> String {
-    let head = "terraform {\n  required_providers {\n    restapi = { source = \"mastercard/restapi\" }\n  }\n}\n";
+    let head = "terraform {\n  required_providers {\n    restapi = { source = \"hashicorp/restapi\" }\n  }\n}\n";
     let provider = format!("provider \"restapi\" {{\n  uri = {:?}\n  write_returns_object = true\n}}\n", API.url);
     [head.to_owned(), provider].into_iter().chain(blocks).collect()
 }

@@ -163,7 +163,10 @@ fn aws(subnets: usize) -> String {
 
 fn roots(count: usize) -> Job {
     let roots: Vec<_> = (0..count).map(|n| format!("root{n}")).collect();
-    let files = roots.iter().map(|root| (format!("{root}/main.tf"), aws(3))).collect();
+    let files = roots
+        .iter()
+        .map(|root| (format!("{root}/main.tf"), aws(3) + "terraform {\n  backend \"local\" {}\n}\n"))
+        .collect();
     Job { files, roots, own_args: &["-all"], ..job(String::new(), PLAN, "6 to add, 0 to change, 0 to destroy.".into()) }
 }
 
