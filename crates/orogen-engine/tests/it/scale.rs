@@ -111,3 +111,30 @@ fn the_saved_plan_of_a_chain_does_not_repeat_its_dependencies() {
     let (small, large) = (size(30), size(300));
     assert!(large <= 11 * small, "{small} bytes for 30, {large} for 300");
 }
+
+#[test]
+fn suggestions_for_many_misspelt_names_take_linear_work() {
+    let work = |size| {
+        let config: String = (0..size).map(|n| format!("locals {{ name_{n} = local.nome_{n} }}\n")).collect();
+        let (rig, files) = (Rig::default(), main_tf(&config));
+        let plan = || assert!(rig.try_plan(&files).err().unwrap().to_string().contains("name_0"));
+        allocation_counter::measure(plan).count_total
+    };
+    let (small, large) = (work(200), work(2000));
+    assert!(large <= 13 * small, "{small} allocations for 200, {large} for 2000");
+}
+
+#[test]
+fn many_targets_or_excludes_take_linear_work() {
+    for is_exclude in [false, true] {
+        let work = |size| {
+            let files = main_tf(&format!("resource \"fake_object\" \"a\" {{ count = {} }}", 2 * size));
+            let patterns = (0..size).map(|n| format!("fake_object.a[{n}]").parse().unwrap()).collect();
+            let mut rig = Rig::default();
+            *if is_exclude { &mut rig.options.excludes } else { &mut rig.options.targets } = patterns;
+            allocation_counter::measure(|| assert_eq!(rig.plan(&files).changes.len(), size)).count_total
+        };
+        let (small, large) = (work(100), work(1000));
+        assert!(large <= 13 * small, "{small} allocations for 100, {large} for 1000");
+    }
+}
