@@ -21,7 +21,8 @@ pub struct Host {
     pub files: Files,
     pub workspace: String,
     pub parallelism: Parallelism,
-    pub durations: Arc<Durations>,
+    /// Only an apply asks for them.
+    pub durations: Arc<dyn Fn() -> Durations + Send + Sync>,
     /// Where to note every wait, with the name of the root if there are many.
     pub timings: Option<(Arc<orogen_plan::timings::Timings>, String)>,
     pub cancel: Cancel,

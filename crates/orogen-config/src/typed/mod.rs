@@ -74,6 +74,11 @@ impl TypedBody {
         &self.blocks
     }
 
+    /// Those of its arguments, and then of its nested blocks.
+    pub fn names(&self) -> impl Iterator<Item = &Str> {
+        self.arguments.iter().map(|argument| &argument.name).chain(self.blocks.iter().map(|group| &group.name))
+    }
+
     pub fn block_group(&self, name: &str) -> Option<&BlockGroup> {
         self.blocks.iter().find(|group| group.name == name)
     }

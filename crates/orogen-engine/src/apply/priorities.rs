@@ -11,7 +11,7 @@ const UNTIMED: u64 = 1000;
 
 /// `None` if no step waits for anything outside this process.
 pub fn expected_durations(eval: &Evaluation<'_>, plan: &Plan) -> Option<Vec<u64>> {
-    let (known, mut by_kind) = (&eval.run.engine.host.durations, HashMap::default());
+    let (known, mut by_kind) = ((eval.run.engine.host.durations)(), HashMap::default());
     let mut expected = |step: &Step| {
         let (change, operation) = match *step {
             Step::Put(id, group) => {

@@ -77,6 +77,7 @@ pub struct Evaluation<'r> {
     pub inputs: &'r Inputs,
     pub files: FileLog,
     memo: orogen_expr::Memo,
+    pub package_digests: std::cell::OnceCell<crate::fingerprints::PackageDigests>,
     /// For each variable of a module: the last large value that it was given, and what that was converted to.
     conversions: RefCell<HashMap<NodeId, (Value, Value)>>,
     frames: RefCell<Vec<Rc<Frame>>>,
@@ -105,6 +106,7 @@ impl<'r> Evaluation<'r> {
             constants: RefCell::default(),
             wider_dependencies: RefCell::default(),
             memo: Default::default(),
+            package_digests: Default::default(),
             conversions: RefCell::default(),
             inputs,
             files: FileLog::default(),

@@ -41,24 +41,30 @@ pub enum Fact<'a> {
     File(&'a FileQuery, Option<&'a str>),
 }
 
+/// The digest of each installed module's text, by its place in memory.
+pub type PackageDigests = HashMap<*const orogen_config::Module, u64>;
+
+fn package_digests(config: &orogen_config::Config) -> PackageDigests {
+    let mut packages = PackageDigests::default();
+    for id in (0..config.modules.len()).filter(|&id| config.package_of(id).is_some()) {
+        let module = &*config.modules[id].module;
+        packages.entry(std::ptr::from_ref(module)).or_insert_with(|| {
+            let mut digest = Digest::default();
+            module.files.iter().flat_map(|file| file.text.lines()).for_each(|line| _ = digest.word(line));
+            digest.finish()
+        });
+    }
+    packages
+}
+
 pub struct Facts<'e, 'r> {
     pub eval: &'e Evaluation<'r>,
-    /// The digest of each installed module's text, by its place in memory.
-    packages: HashMap<*const orogen_config::Module, u64>,
+    packages: &'e PackageDigests,
 }
 
 impl<'e, 'r> Facts<'e, 'r> {
     pub fn new(eval: &'e Evaluation<'r>) -> Self {
-        let (config, mut packages) = (eval.program.config, HashMap::default());
-        for id in (0..config.modules.len()).filter(|&id| config.package_of(id).is_some()) {
-            let module = &*config.modules[id].module;
-            packages.entry(std::ptr::from_ref(module)).or_insert_with(|| {
-                let mut digest = Digest::default();
-                module.files.iter().flat_map(|file| file.text.lines()).for_each(|line| _ = digest.word(line));
-                digest.finish()
-            });
-        }
-        Self { eval, packages }
+        Self { eval, packages: eval.package_digests.get_or_init(|| package_digests(eval.program.config)) }
     }
 
     /// The module in whose files the fact is written. Files that functions read belong to none.

@@ -13,6 +13,7 @@ use orogen_config::{ModuleId, ROOT_MODULE, Variable};
 pub use self::digest::Digest;
 pub use self::facts::Fact;
 use self::facts::Facts;
+pub use self::facts::PackageDigests;
 use self::set::DigestSet;
 pub use self::take::take;
 use crate::eval::Evaluation;

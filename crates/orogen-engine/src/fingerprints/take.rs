@@ -126,8 +126,7 @@ impl Taker<'_, '_> {
         let Some((_, binding)) = self.facts.eval.program.resource(id) else { return };
         let (body, schema) = (&binding.body, &binding.schema.block);
         self.keep(Fact::Instances(id), true);
-        let names = body.arguments().iter().map(|argument| &argument.name);
-        for name in names.chain(body.blocks().iter().map(|group| &group.name)) {
+        for name in body.names() {
             self.keep(Fact::Setting(id, name), !is_secret_setting(body, schema, name));
         }
     }

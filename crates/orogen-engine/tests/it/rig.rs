@@ -28,7 +28,7 @@ pub struct Rig {
     pub dialect: Dialect,
     /// [`PARALLELISM`] in all if there is none.
     pub parallelism: Option<Parallelism>,
-    pub durations: Arc<Durations>,
+    pub durations: Durations,
 }
 
 /// What one apply did.
@@ -75,6 +75,7 @@ impl Rig {
         let env = Env::from_process().unwrap();
         let (config, diagnostics) = Config::from_files(&MemoryFiles::from_iter(files.clone()), self.dialect, &env);
         diagnostics.into_result(())?;
+        let durations = self.durations.clone();
         let host = Host {
             upstream: None,
             providers: Arc::new(self.world.clone()),
@@ -85,7 +86,7 @@ impl Rig {
                 .parallelism
                 .clone()
                 .unwrap_or(Parallelism { total: Some(PARALLELISM), ..Default::default() }),
-            durations: Arc::clone(&self.durations),
+            durations: Arc::new(move || durations.clone()),
             timings: None,
             cancel: self.cancel.clone(),
             show_sensitive: false,

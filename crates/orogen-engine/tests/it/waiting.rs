@@ -1,7 +1,5 @@
 //! What shortens the wait for slow providers: reading ahead, the longest chain first, `-by-instance` and limits.
 
-use std::sync::Arc;
-
 use orogen_engine::Parallelism;
 use orogen_fake::{Fault, Operation};
 
@@ -84,7 +82,7 @@ fn the_longest_chain_starts_first_by_earlier_durations_if_there_are_any() {
     assert_eq!(one_at_a_time().apply(&files).trace.completed()[0], "create fake_object.m0");
 
     let durations = [("fake_object create".to_owned(), 1000), ("fake_thing create".to_owned(), 60_000)];
-    let mut rig = Rig { durations: Arc::new(durations.into()), ..one_at_a_time() };
+    let mut rig = Rig { durations: durations.into(), ..one_at_a_time() };
     assert_eq!(rig.apply(&files).trace.completed()[0], "create fake_thing.slow");
 }
 

@@ -110,13 +110,14 @@ impl Root {
     }
 
     fn host_with(&self, providers: AllProviders) -> Host {
+        let env = self.env().clone();
         Host {
             providers: Arc::new(providers),
             provisioners: orogen_provisioners::all(self.env()),
             files: self.files().clone(),
             workspace: self.workspace.clone(),
             parallelism: self.options.parallelism.clone(),
-            durations: Arc::new(crate::durations::load(self.env())),
+            durations: Arc::new(move || crate::durations::load(&env)),
             timings: self.options.timings.clone().map(|timings| (timings, self.options.name.clone())),
             cancel: self.options.cancel.clone(),
             show_sensitive: self.options.show_sensitive,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use foldhash::HashMap;
 use orogen_config::join_path;
@@ -12,6 +12,7 @@ use orogen_syntax::{Diagnostic, Diagnostics, SourceFile, Span};
 use orogen_terragrunt::relative;
 
 use super::manifest::Entry;
+use super::schedule::locked;
 use crate::error::Fallible;
 use crate::frontend::{Frontend, Notice, Question};
 use crate::root::{Root, RootOptions, Wrapping};
@@ -155,7 +156,7 @@ impl Labels {
     }
 
     fn rename(&self, span: &mut Span) {
-        let mut renamed = self.renamed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut renamed = locked(&self.renamed);
         let file = Arc::clone(&span.file);
         span.file = match renamed.get(&file.name) {
             Some((original, copy)) if Arc::ptr_eq(original, &file) => Arc::clone(copy),
@@ -202,12 +203,12 @@ impl Frontend for Voice {
         if !self.is_chosen.load(Relaxed) {
             return Ok(None);
         }
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = locked(&self.turn);
         self.frontend.ask(Question { title: &self.title(question.title), ..question })
     }
 
     fn confirm(&self, title: &str, description: &str, alternative: &str) -> Fallible<bool> {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = locked(&self.turn);
         self.frontend.confirm(&self.title(title), description, alternative)
     }
 

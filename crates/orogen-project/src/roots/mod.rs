@@ -170,7 +170,7 @@ impl Roots {
         if limits.by_provider.is_empty() {
             return Ok(());
         }
-        let chosen = self.members.iter().filter(|member| member.is_chosen());
+        let chosen = self.chosen().into_iter();
         // Whatever needs a root that cannot be read reports that.
         let Ok(configs) = chosen.map(|member| member.root()?.config()).collect::<Fallible<Vec<_>>>() else {
             return Ok(());

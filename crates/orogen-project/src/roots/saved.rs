@@ -18,7 +18,7 @@ use super::plan::PlannedRoots;
 use super::schedule::locked;
 use super::sealing::{self, Shares};
 use crate::error::{Fallible, OrError, error};
-use crate::run::{SavedPlan, unreadable, write_plan_file};
+use crate::run::{SavedPlan, require_complete, unreadable, write_plan_file};
 
 /// The plans of many roots, from a file. [`Roots::resume`] makes them ready to apply.
 pub struct SavedRoots {
@@ -59,9 +59,7 @@ impl LockedRoots<'_> {
 impl LockedRoots<'_> {
     /// For each root of either run, as [`Locked::compare`](crate::Locked::compare) does for one.
     pub fn compare<'p>(&self, approved: &'p SavedRoots, new: &'p PlannedRoots) -> Fallible<Vec<Comparison<'p>>> {
-        if approved.plans().errored() {
-            return Err(error("Cannot apply incomplete plan", "Planning failed, so this plan can only be shown."));
-        }
+        require_complete(approved.plans())?;
         let mut unmatched: BTreeMap<_, _> = approved.roots.iter().map(|root| (root.name.as_str(), root)).collect();
         let mut comparisons = Vec::new();
         for (position, plan) in new.each() {
@@ -131,9 +129,7 @@ impl SavedRoot {
 impl Roots {
     /// Locks the roots of a saved plan, and makes it ready to apply if nothing that it rests on has changed in any.
     pub fn resume(&self, saved: SavedRoots) -> Fallible<(LockedRoots<'_>, PlannedRoots<'_>)> {
-        if saved.plans().errored() {
-            return Err(error("Cannot apply incomplete plan", "Planning failed, so this plan can only be shown."));
-        }
+        require_complete(saved.plans())?;
         let members = saved.roots.iter().map(|root| self.member_for(root, &saved)).collect::<Fallible<Vec<_>>>()?;
         let mut positions = HashMap::default();
         let mut edges = Vec::new();

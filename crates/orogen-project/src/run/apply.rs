@@ -93,8 +93,8 @@ impl Locked<'_> {
     }
 }
 
-pub(super) fn require_complete(plan: &Plan) -> Fallible<()> {
-    if plan.errored {
+pub fn require_complete<'a>(plans: impl Into<orogen_plan::Plans<'a>>) -> Fallible<()> {
+    if plans.into().errored() {
         return Err(error("Cannot apply incomplete plan", "Planning failed, so this plan can only be shown."));
     }
     Ok(())

@@ -19,6 +19,7 @@ mod unit_inputs;
 mod validate;
 
 pub use apply::ApplyOptions;
+pub(crate) use apply::require_complete;
 pub use locked::{Locked, Planned, Purpose};
 pub use prepared::Prepared;
 pub use rounds::{Review, Rounds, Verdict};

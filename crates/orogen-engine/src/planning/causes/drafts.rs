@@ -229,9 +229,7 @@ impl<'t, 'r> Tracer<'t, 'r> {
             return None;
         }
         let (body, scope) = (&instance.binding.body, self.eval.instance_scope(&instance));
-        let names = body.arguments().iter().map(|argument| &argument.name);
-        let names = names.chain(body.blocks().iter().map(|group| &group.name));
-        let differing = names.filter_map(|name| Some((name, old.get(name)?, new.get(name)?)));
+        let differing = body.names().filter_map(|name| Some((name, old.get(name)?, new.get(name)?)));
         let differing: Vec<_> = differing
             .filter(|(_, old, new)| !is_alike(old, new))
             .map(|it| (it.0, differences(it.0, it.1, it.2)))

@@ -4,7 +4,7 @@
 //! holds the text that gives it and what that reads in turn.
 
 use foldhash::{HashMap, HashSet};
-use orogen_config::{ROOT_MODULE, TypedBody};
+use orogen_config::ROOT_MODULE;
 use orogen_plan::{Action, Change, Group, Plan, Recipes};
 use orogen_syntax::{Body, Expr};
 use orogen_value::{Marks, PathStep, Value};
@@ -85,10 +85,6 @@ fn owner(instance: &Instance<'_>) -> Owner {
     Some((instance.frame.group(instance.node), instance.addr.key.clone()))
 }
 
-fn names(body: &TypedBody) -> impl Iterator<Item = &orogen_value::Str> {
-    body.arguments().iter().map(|argument| &argument.name).chain(body.blocks().iter().map(|group| &group.name))
-}
-
 impl<'e, 'r> Cook<'e, 'r> {
     fn new(eval: &'e Evaluation<'r>, hidden: Marks) -> Self {
         let mut cache = Cache::default();
@@ -98,7 +94,7 @@ impl<'e, 'r> Cook<'e, 'r> {
 
     fn settings(&mut self, instance: &Instance<'r>, change: &Change, recipes: &mut Recipes) {
         let (body, schema) = (&instance.binding.body, instance.schema());
-        for name in names(body) {
+        for name in body.names() {
             let is_write_only = schema.attributes.get(name).is_some_and(|attribute| attribute.write_only)
                 || schema.blocks.get(name).is_some_and(|nested| nested.block.has_write_only());
             if is_write_only || !change.after.get(name).is_some_and(Value::is_wholly_known) {
