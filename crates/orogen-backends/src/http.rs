@@ -45,6 +45,7 @@ pub fn follow(
 }
 
 /// Reads the address of a local agent, which may be `unix://PATH`. A socket has a route of its own.
+#[cfg_attr(windows, allow(unused_variables))]
 pub fn parse_agent_url(env: &Env, argument: &str, text: &str) -> Result<(Url, Option<Route>), BackendError> {
     match text.strip_prefix("unix://") {
         #[cfg(unix)]

@@ -19,6 +19,7 @@ pub use error::{BackendError, ErrorKind};
 
 /// An environment with no variables and no home.
 #[cfg(test)]
+#[allow(clippy::disallowed_methods)]
 fn bare_env() -> orogen_host::Env {
-    orogen_host::Env::new(env!("CARGO_MANIFEST_DIR"), [("", ""); 0])
+    orogen_host::Env::new(std::env::current_dir().unwrap(), [("", ""); 0])
 }

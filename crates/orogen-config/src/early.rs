@@ -149,7 +149,7 @@ impl Scope for EarlyScope<'_> {
             Subject::Path(name) if name == "cwd" => {
                 // Unlike in a plan, the peers give the directory after `-chdir` here.
                 let cwd = self.inputs.environment.files.env().dir();
-                Value::string(cwd.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+                Value::string(orogen_host::with_slashes(cwd))
             }
             Subject::Terraform(name) if name == "workspace" => Value::string(self.inputs.workspace),
             other => return Err(too_late(&other.to_string(), span)),

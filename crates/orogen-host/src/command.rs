@@ -1,10 +1,13 @@
 //! Other programs.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Env;
+
+/// What Windows can start. The standard library quotes a script's arguments, but by itself looks only for `.exe`.
+const WINDOWS_EXTENSIONS: [&str; 4] = ["com", "exe", "bat", "cmd"];
 
 impl Env {
     /// A command that runs in this directory, with these variables and no others.
@@ -13,8 +16,27 @@ impl Env {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let program = Path::new(program.as_ref());
         let is_bare_name = program.file_name() == Some(program.as_os_str());
-        let mut command = if is_bare_name { Command::new(program) } else { Command::new(self.path(program)) };
+        let program = if is_bare_name { program.to_owned() } else { self.path(program) };
+        let found = if cfg!(windows) { self.with_windows_extension(&program) } else { None };
+        let mut command = Command::new(found.unwrap_or(program));
         command.current_dir(self.dir()).env_clear().envs(self.vars());
         command
+    }
+
+    /// `az` and `gcloud`, for two, are scripts there.
+    fn with_windows_extension(&self, program: &Path) -> Option<PathBuf> {
+        if program.extension().is_some_and(|own| WINDOWS_EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
+        {
+            return None;
+        }
+        let places: Vec<PathBuf> = if program.is_absolute() {
+            vec![program.to_owned()]
+        } else {
+            // As in the peers, a bare name never means a file of the configuration's.
+            let dirs = std::env::split_paths(self.var_os("PATH")?).filter(|dir| dir.is_absolute());
+            dirs.map(|dir| dir.join(program)).collect()
+        };
+        let mut files = places.iter().flat_map(|place| WINDOWS_EXTENSIONS.map(|it| place.with_added_extension(it)));
+        files.find(|file| file.is_file())
     }
 }

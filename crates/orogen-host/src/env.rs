@@ -43,17 +43,23 @@ impl Env {
             if name == HOME_VARIABLE && !value.is_empty() {
                 self.home = Some(Path::new(value).into());
             }
-            Arc::make_mut(&mut self.vars).insert(name.to_owned(), value.to_owned());
+            let vars = Arc::make_mut(&mut self.vars);
+            if cfg!(windows) {
+                vars.retain(|other, _| !other.eq_ignore_ascii_case(name));
+            }
+            vars.insert(name.to_owned(), value.to_owned());
         }
         self
     }
 
     /// The same in another directory, as `-chdir` gives. The launch directory stays.
     pub fn in_dir(&self, dir: impl AsRef<Path>) -> io::Result<Env> {
-        // The `.` makes the system refuse a file, and a directory that cannot be entered.
+        // On Unix the `.` makes the system refuse a file, and a directory that cannot be entered.
         let dir = self.path(dir).join(".");
-        dir.metadata()?;
-        Ok(Env { dir: dunce::canonicalize(dir)?.into(), ..self.clone() })
+        if !dir.metadata()?.is_dir() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
+        Ok(Env { dir: crate::paths::canonical(&dir)?.into(), ..self.clone() })
     }
 
     /// The same for a command that is started in another directory, as after a shell's `cd`.

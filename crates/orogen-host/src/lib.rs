@@ -21,7 +21,7 @@ pub use cancel::Cancel;
 pub use env::Env;
 pub use files::Files;
 pub use last_use::{note_use, unused_for};
-pub use paths::real_path;
+pub use paths::{real_path, with_slashes};
 pub use private::{append_private, create_private, private_file};
 #[cfg(feature = "network")]
 pub use retry::{Attempt, Retry};

@@ -1,10 +1,11 @@
 //! One spelling for each file, which need not exist.
 
-use std::path::{Component, Path, PathBuf};
+use std::io;
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf, Prefix};
 
 /// An absolute path with its links followed as far as it exists, and with no `.` or `..`.
 pub fn real_path(path: &Path) -> PathBuf {
-    let existing = path.ancestors().find_map(|start| Some((dunce::canonicalize(start).ok()?, start)));
+    let existing = path.ancestors().find_map(|start| Some((canonical(start).ok()?, start)));
     let Some((mut real, start)) = existing else { return path.to_owned() };
     for component in path.components().skip(start.components().count()) {
         match component {
@@ -14,4 +15,22 @@ pub fn real_path(path: &Path) -> PathBuf {
         }
     }
     real
+}
+
+/// The real path of something that exists. A network share on Windows stays as it was named, since `cmd` can run
+/// there only through a drive letter.
+#[allow(clippy::disallowed_methods, reason = "the path is absolute already")]
+pub(crate) fn canonical(path: &Path) -> io::Result<PathBuf> {
+    let real = dunce::canonicalize(path)?;
+    match real.components().next() {
+        Some(Component::Prefix(prefix)) if matches!(prefix.kind(), Prefix::VerbatimUNC(..)) => {
+            std::path::absolute(path)
+        }
+        _ => Ok(real),
+    }
+}
+
+/// A path as the language and the stored formats write it, on every system.
+pub fn with_slashes(path: impl AsRef<Path>) -> String {
+    path.as_ref().to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }

@@ -65,7 +65,7 @@ impl Hasher {
         for entry in files::walk(dir) {
             let (relative, entry) = entry?;
             if !entry.file_type().is_dir() {
-                let name = relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+                let name = orogen_host::with_slashes(&relative);
                 digests.push((name, self.file(entry.path())?));
             }
         }
@@ -76,7 +76,7 @@ impl Hasher {
     pub fn file(&self, path: &Path) -> Result<String> {
         let mut file = File::open(path).doing("read", path)?;
         let identify =
-            |file: &File| sys::identity(path, &file.metadata().ok().filter(|meta| meta.len() >= SMALL_FILE)?);
+            |file: &File| sys::identity(file, &file.metadata().ok().filter(|meta| meta.len() >= SMALL_FILE)?);
         let (Some(records), Some(identity)) = (&self.records, identify(&file)) else {
             return digest_stream(&mut file, |_| Ok(())).doing("read", path);
         };

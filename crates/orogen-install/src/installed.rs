@@ -170,7 +170,9 @@ pub(crate) fn providers_dir(data_dir: &Path) -> PathBuf {
 
 /// Where a mirror, a cache or a working directory keeps all versions of a provider.
 pub(crate) fn source_dir(root: &Path, source: &ProviderSource) -> PathBuf {
-    root.join(&*source.host).join(&*source.namespace).join(&*source.name)
+    // A port's colon is not allowed in a name on Windows.
+    let host = if cfg!(windows) { source.host.replace(':', "_") } else { source.host.to_string() };
+    root.join(host).join(&*source.namespace).join(&*source.name)
 }
 
 pub(crate) fn package_dir(root: &Path, source: &ProviderSource, version: &Version, platform: &Platform) -> PathBuf {

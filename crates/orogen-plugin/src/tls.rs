@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, SignatureScheme};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -42,8 +42,16 @@ impl Identity {
     }
 }
 
+/// AWS-LC takes about 30 ms to seed its random numbers, and ring asks the system. But only AWS-LC can check a
+/// signature by a plugin's P-521 key, which takes no random numbers.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but this connection never leaves the machine")]
+fn crypto_provider() -> CryptoProvider {
+    let CryptoProvider { signature_verification_algorithms, .. } = crypto::aws_lc_rs::default_provider();
+    CryptoProvider { signature_verification_algorithms, ..crypto::ring::default_provider() }
+}
+
 fn client_config(identity: &CertifiedKey, certificate: Vec<u8>) -> Result<ClientConfig, rustls::Error> {
-    let provider = crypto::aws_lc_rs::default_provider();
+    let provider = crypto_provider();
     let verifier = Pinned { certificate, algorithms: provider.signature_verification_algorithms };
     let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
     let mut config = ClientConfig::builder_with_provider(Arc::new(provider))

@@ -52,7 +52,7 @@ impl Root {
 
 /// A path that the user typed, spelled as the paths of loaded files are.
 pub fn normal_path(path: &str) -> String {
-    join_path(&path.replace(std::path::MAIN_SEPARATOR, "/"), ".")
+    join_path(&orogen_host::with_slashes(path), ".")
 }
 
 /// The providers that a file's own `provider` blocks name. Terraform installs none for them.

@@ -83,11 +83,11 @@ fn add_arguments(command: &mut Command, words: &[&str]) {
     command.args(&words[1..]);
 }
 
-/// `cmd` reads its command line as it is, and does not undo the usual quoting.
+/// `cmd` takes the outer quotes off its command line, and does not undo the usual escaping of the inner ones.
 #[cfg(windows)]
 fn add_arguments(command: &mut Command, words: &[&str]) {
     match words {
-        ["cmd", "/C", script] => command.arg("/C").raw_arg(script),
+        ["cmd", "/C", script] => command.arg("/C").raw_arg(format!("\"{script}\"")),
         _ => command.args(&words[1..]),
     };
 }

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
+use orogen_host::with_slashes;
 use orogen_syntax::{Attribute, Block, Body, BodySchema, Diagnostic, Diagnostics, Expr, SourceFile, parse_file};
 use orogen_value::Str;
 
-use crate::paths::portable;
 use crate::{Result, UNBUILT_FILES, not_built};
 
 pub const ATTRIBUTES: [&str; 9] = [
@@ -202,7 +202,7 @@ pub fn parse(path: &Path) -> Result<Body> {
         return Err(unreadable("it is no ordinary file, or is too large".into()));
     }
     let bytes = std::fs::read(path).map_err(|cause| unreadable(cause.to_string()))?;
-    let source = SourceFile::decode(&portable(path), &bytes)?;
+    let source = SourceFile::decode(&with_slashes(path), &bytes)?;
     let is_json = path.extension().is_some_and(|extension| extension == "json");
     let (body, diagnostics) = if is_json { orogen_syntax::parse_json_file(&source) } else { parse_file(&source) };
     first_error(diagnostics)?;

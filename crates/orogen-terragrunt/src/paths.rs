@@ -1,6 +1,8 @@
 //! Paths as text, as Terragrunt treats them: no link is followed.
 
-use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
+
+use orogen_host::with_slashes;
 
 /// `path` from the absolute `dir`, with no `.` or `..`.
 pub fn resolve(dir: &Path, path: impl AsRef<Path>) -> PathBuf {
@@ -20,11 +22,7 @@ pub fn relative(from: &Path, to: &Path) -> String {
     let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
     let up = from.components().skip(shared).map(|_| Component::ParentDir);
     let way: PathBuf = up.chain(to.components().skip(shared)).collect();
-    if way.as_os_str().is_empty() { ".".to_owned() } else { portable(&way) }
-}
-
-pub fn portable(path: &Path) -> String {
-    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
+    if way.as_os_str().is_empty() { ".".to_owned() } else { with_slashes(&way) }
 }
 
 pub fn parent(path: &Path) -> &Path {

@@ -59,7 +59,7 @@ impl Sandbox {
     /// An empty directory in which [`Sandbox::run`] runs `tool`.
     pub fn new(tool: impl Into<PathBuf>) -> Sandbox {
         let root = tempfile::Builder::new().prefix("orogen-").tempdir().expect("a temporary directory");
-        let dir = root.path().canonicalize().expect("the temporary directory exists").join("work");
+        let dir = dunce::canonicalize(root.path()).expect("the temporary directory exists").join("work");
         fs::create_dir(&dir).expect("the temporary directory is writable");
         let testbed = Testbed::locate();
         let mirror = Some(testbed.mirror()).filter(|mirror| mirror.exists()).unwrap_or_else(|| dir.clone());
@@ -77,15 +77,19 @@ impl Sandbox {
     /// Lets `init` install the fake plugin, as `hashicorp/fake`, in place of the real providers. The plugin is the one
     /// that was built beside `sibling`.
     pub fn offer_fake_provider(&self, sibling: &Path) {
-        let program = sibling.with_file_name(FAKE_PROVIDER);
+        let program = sibling.with_file_name(FAKE_PROVIDER).with_extension(env::consts::EXE_EXTENSION);
         assert!(program.exists(), "{} is missing: run `cargo build --bins`", program.display());
         for (registry, (os, arch)) in REGISTRIES.into_iter().flat_map(|host| PLATFORMS.map(|platform| (host, platform)))
         {
-            // The tools hash a package, which would be slow for the program itself.
-            let script = format!("../mirror/{registry}/hashicorp/fake/1.0.0/{os}_{arch}/{FAKE_PROVIDER}");
-            self.write(&script, format!("#!/bin/sh\nexec {program:?}\n"));
+            let path = self.path(format!("../mirror/{registry}/hashicorp/fake/1.0.0/{os}_{arch}/{FAKE_PROVIDER}"));
+            // The tools hash a package, which would be slow for the program itself. But Windows runs no such script.
+            if cfg!(windows) && os == "windows" {
+                self.write(path.with_extension("exe"), fs::read(&program).expect("the plugin can be read"));
+                continue;
+            }
+            self.write(&path, format!("#!/bin/sh\nexec {program:?}\n"));
             #[cfg(unix)]
-            fs::set_permissions(self.path(script), std::os::unix::fs::PermissionsExt::from_mode(0o755))
+            fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
                 .expect("the script was just written");
         }
         self.install_from(&self.root.path().join("mirror"));

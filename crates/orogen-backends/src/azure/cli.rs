@@ -34,7 +34,7 @@ impl Cli {
 
     fn run(&self, env: &Env, arguments: &[&str]) -> Result<Answer, BackendError> {
         let failed = |how: String| invalid(format!("{}, and \"az\" {how}", self.passed_over));
-        let mut command = env.command(if cfg!(windows) { "az.cmd" } else { "az" });
+        let mut command = env.command("az");
         let output = command.args(arguments).args(["--output", "json"]).stdin(Stdio::null()).output();
         let output = output.map_err(|error| failed(format!("cannot be run ({error})")))?;
         if !output.status.success() {

@@ -210,9 +210,7 @@ impl BlockScope<'_, '_> {
             Subject::Each(_) => self.repeat.value.clone(),
             Subject::Path(name) if name == "module" => Some(directory(self.frame.module)),
             Subject::Path(name) if name == "root" => Some(directory(ROOT_MODULE)),
-            Subject::Path(_) => Some(Value::string(
-                host.files.env().launch_dir().to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
-            )),
+            Subject::Path(_) => Some(Value::string(orogen_host::with_slashes(host.files.env().launch_dir()))),
             Subject::Terraform(name) if name == "workspace" => Some(Value::string(host.workspace.as_str())),
             Subject::Terraform(_) => Some(Value::bool(self.evaluation.phase == Phase::Apply).marked(Marks::EPHEMERAL)),
             Subject::Caller => self.caller.clone(),

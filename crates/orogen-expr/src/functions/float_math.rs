@@ -5,6 +5,9 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 
+// MinGW's own, behind `f64::mul_add`, rounds twice.
+use libm::fma;
+
 /// The logarithm of `x` in `base`.
 pub(super) fn log(x: f64, base: f64) -> f64 {
     ln(x) / ln(base)
@@ -51,10 +54,10 @@ fn exp(x: f64) -> f64 {
     const LN2_LOW: f64 = 2.823_529_056_303_157_7e-13;
     const FACTORIALS: [f64; 8] = [40320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0];
     let k = (x * LOG2_E).round_ties_even();
-    let reduced = (-k).mul_add(LN2_LOW, (-k).mul_add(LN2_HIGH, x)) / 16.0;
-    let series = reduced * FACTORIALS.iter().fold(0.0, |sum, factorial| reduced.mul_add(sum, 1.0 / factorial));
+    let reduced = fma(-k, LN2_LOW, fma(-k, LN2_HIGH, x)) / 16.0;
+    let series = reduced * FACTORIALS.iter().fold(0.0, |sum, factorial| fma(reduced, sum, 1.0 / factorial));
     let less_one = (0..3).fold(series, |less_one, _| less_one * (less_one + 2.0));
-    scale(less_one.mul_add(less_one + 2.0, 1.0), k as i32)
+    scale(fma(less_one, less_one + 2.0, 1.0), k as i32)
 }
 
 /// `x^y`: the fractional part of the power through `exp`, and the whole part by repeated squaring.

@@ -23,6 +23,23 @@ corpus! {
     encoding_edges file_edges gzip network_edges string_edges time_edges
 }
 
+/// The answers were recorded on Linux, and these depend on how a system writes paths.
+const UNIX_ANSWERS: [&str; 6] =
+    ["abspath(\"/", "abspath(sensitive(", "basename(\"a\\", "dirname(", "pathexpand(\"~", "hello.txt/a"];
+
+#[cfg(windows)]
+#[test]
+fn paths_on_windows() {
+    for (source, answer) in [
+        (r#"abspath("C:\\a\\.\\b/../c")"#, "C:/a/c"),
+        (r#"basename("a\\b")"#, "b"),
+        (r#"dirname("a/b/c.txt")"#, r"a\b"),
+        (r#"dirname("C:/a")"#, r"C:\"),
+    ] {
+        assert_eq!(Fixture::new().evaluate(source).unwrap().as_str(), Some(answer), "{source}");
+    }
+}
+
 fn check_file(name: &str) {
     let text = std::fs::read_to_string(tests_dir().join(format!("corpus/{name}.jsonl"))).unwrap();
     let fixture = Fixture::new();
@@ -33,6 +50,9 @@ fn check_file(name: &str) {
 fn check_line(fixture: &Fixture, line: &str) -> Result<(), String> {
     let fields: BTreeMap<&str, &RawValue> = serde_json::from_str(line).unwrap();
     let source: String = serde_json::from_str(fields["expr"].get()).unwrap();
+    if cfg!(windows) && UNIX_ANSWERS.iter().any(|call| source.contains(call)) {
+        return Ok(());
+    }
     let field = |name| fields.get(name).map_or("[]", |raw| raw.get());
     let expected = if fields.contains_key("error") {
         "an error".to_owned()

@@ -57,7 +57,8 @@ impl Fixture {
             ("secret", object_type("").convert(&secret).unwrap().marked(Marks::SENSITIVE)),
             ("nulls", Value::object(nulls)),
         ];
-        let (here, cwd) = (Value::string("."), Value::string(empty.environment.files.env().dir().to_str().unwrap()));
+        let (here, cwd) =
+            (Value::string("."), Value::string(orogen_host::with_slashes(empty.environment.files.env().dir())));
         let settings = value(r#"{ workspace = "default" }"#);
         let roots = vec![
             ("local", object(locals)),

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustls::client::WebPkiServerVerifier;
-use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
@@ -38,26 +37,29 @@ pub(super) struct Authorities {
 
 #[derive(Debug)]
 pub(super) struct TrustStore {
-    pub verifier: Arc<dyn ServerCertVerifier>,
     /// Every certificate from a setting or a file.
     pub listed: Vec<CertificateDer<'static>>,
+    /// Trusts the listed ones, if there are any, by the same rules on every system.
+    pub verifier: Option<Arc<WebPkiServerVerifier>>,
+    /// The system's own judge, where it has one and it counts.
+    pub system: Option<rustls_platform_verifier::Verifier>,
 }
 
 impl Authorities {
     pub fn load(&self, provider: &Arc<CryptoProvider>) -> Result<TrustStore, Error> {
         let mut listed = self.listed.clone();
         listed.extend(self.system.iter().flat_map(system_authorities));
-        if HAS_OWN_VERIFIER && self.system.is_some() {
-            let verifier = rustls_platform_verifier::Verifier::new_with_extra_roots(listed.clone(), provider.clone())?;
-            return Ok(TrustStore { verifier: Arc::new(verifier), listed });
-        }
+        let asks_system = HAS_OWN_VERIFIER && self.system.is_some();
+        let system = asks_system.then(|| rustls_platform_verifier::Verifier::new(provider.clone())).transpose()?;
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(listed.iter().cloned());
-        if roots.is_empty() {
+        if roots.is_empty() && system.is_none() {
             return Err(Error::General("no CA certificates were found".into()));
         }
-        let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build();
-        Ok(TrustStore { verifier: verifier.map_err(|error| Error::General(error.to_string()))?, listed })
+        let verifier = (!roots.is_empty())
+            .then(|| WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build());
+        let verifier = verifier.transpose().map_err(|error| Error::General(error.to_string()))?;
+        Ok(TrustStore { listed, verifier, system })
     }
 }
 

@@ -37,6 +37,11 @@ impl Verifier {
     }
 }
 
+fn is_about_the_name(error: &Error) -> bool {
+    use CertificateError::{NotValidForName, NotValidForNameContext};
+    matches!(error, Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }))
+}
+
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
@@ -51,7 +56,11 @@ impl ServerCertVerifier for Verifier {
         }
         let name = self.server_name.as_ref().unwrap_or(host);
         let store = self.store.get_or_init(|| self.authorities.load(&self.provider)).as_ref().map_err(Clone::clone)?;
-        let verdict = match store.verifier.verify_server_cert(certificate, chain, name, ocsp, now) {
+        let by_listed = match &store.verifier {
+            Some(verifier) => verifier.verify_server_cert(certificate, chain, name, ocsp, now),
+            None => Err(CertificateError::UnknownIssuer.into()),
+        };
+        let verdict = match by_listed {
             // The peers accept a server's own certificate if it is listed. Rustls wants its issuer, and refuses one that
             // is marked as an authority, as by `openssl req -x509`. It has checked the dates before it says either.
             Err(Error::InvalidCertificate(CertificateError::Other(_) | CertificateError::UnknownIssuer))
@@ -61,12 +70,16 @@ impl ServerCertVerifier for Verifier {
             }
             verdict => verdict.map(drop),
         };
-        match verdict {
+        match (verdict, &store.system) {
             // The name is the last thing to be checked.
-            Err(Error::InvalidCertificate(
-                CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
-            )) if self.check == Check::Issuer => Ok(ServerCertVerified::assertion()),
-            verdict => verdict.map(|()| ServerCertVerified::assertion()),
+            (Err(error), _) if self.check == Check::Issuer && is_about_the_name(&error) => {
+                Ok(ServerCertVerified::assertion())
+            }
+            // A system's complaint about the name may hide another, so none is overlooked.
+            (Err(error), Some(system)) if !is_about_the_name(&error) => {
+                system.verify_server_cert(certificate, chain, name, ocsp, now)
+            }
+            (verdict, _) => verdict.map(|()| ServerCertVerified::assertion()),
         }
     }
 

@@ -169,7 +169,7 @@ impl<'a> ModuleInstaller<'a> {
     }
 
     fn package_dir(&self, key: &str) -> String {
-        clean_path(&modules_dir(&self.data_dir).join(key).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+        clean_path(&orogen_host::with_slashes(modules_dir(&self.data_dir).join(key)))
     }
 
     /// Drops the records of a module and of all below it.

@@ -10,7 +10,7 @@ use orogen_host::Env;
 use super::FileIdentity;
 
 /// The status change time is part of the identity because no program can set it back.
-pub fn identity(_path: &Path, meta: &Metadata) -> Option<FileIdentity> {
+pub fn identity(_file: &fs::File, meta: &Metadata) -> Option<FileIdentity> {
     let changed = Duration::new(meta.ctime().try_into().ok()?, meta.ctime_nsec().try_into().ok()?);
     Some(FileIdentity {
         file: format!("{}-{}", meta.dev(), meta.ino()),

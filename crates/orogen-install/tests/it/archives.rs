@@ -35,7 +35,7 @@ fn every_format_is_unpacked() {
         tar_of(&[
             ("./top-1.0/real.tf", Regular, "text"),
             ("top-1.0/copy.tf", Link, "./top-1.0/real.tf"),
-            ("top-1.0/main.tf", Symlink, "copy.tf"),
+            if cfg!(unix) { ("top-1.0/main.tf", Symlink, "copy.tf") } else { ("top-1.0/main.tf", Regular, "text") },
         ]),
     );
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());

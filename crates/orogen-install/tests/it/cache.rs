@@ -46,11 +46,13 @@ fn a_package_changed_after_installation_is_refused_and_then_repaired() {
         .package(&widget_source)
         .unwrap()
         .executable;
-    assert_eq!(user.files_in("cache/hashes-v1").len(), 1);
+    // Without the right to make links, Windows has a copy to hash as well.
+    let is_linked = executable.parent().unwrap().is_symlink();
+    assert_eq!(user.files_in("cache/hashes-v1").len(), if is_linked { 1 } else { 2 });
 
     let modified = executable.metadata().unwrap().modified().unwrap();
     fs::write(&executable, "b".repeat(100_000)).unwrap();
-    File::open(&executable).unwrap().set_modified(modified).unwrap();
+    File::options().write(true).open(&executable).unwrap().set_modified(modified).unwrap();
     assert_fails(user.runnable("a", &lock, &widget_source), "does not match any of the checksums");
     assert_eq!(user.install_fresh("b", &widget_source).unwrap(), lock);
     assert_eq!(user.runnable("b", &lock, &widget_source), Ok(original.clone()));

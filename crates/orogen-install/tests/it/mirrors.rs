@@ -7,6 +7,8 @@ use orogen_testkit::registry::{PLATFORMS, Registry, Reply, Server, sha256};
 
 use crate::user::*;
 
+const OTHER_PLATFORM: &str = if cfg!(windows) { "linux_amd64" } else { "windows_amd64" };
+
 #[test]
 fn filesystem_mirrors_are_searched_as_their_patterns_say() {
     let (user, widget_source, here) = (User::new(), source("example.test/acme/widget"), Platform::current());
@@ -61,7 +63,7 @@ fn a_lock_file_from_the_other_default_registry_keeps_its_versions() {
 #[test]
 fn a_written_mirror_serves_as_a_network_mirror() {
     let (user, (_registry, widget_source), mirror) = (User::new(), widget_registry(), Server::start());
-    for platform in [Platform::current(), "windows_amd64".parse().unwrap()] {
+    for platform in [Platform::current(), OTHER_PLATFORM.parse().unwrap()] {
         let config = user.config();
         let network = Network::new(&config, &user);
         let diagnostics = mirror_providers(
@@ -74,10 +76,8 @@ fn a_written_mirror_serves_as_a_network_mirror() {
         assert_eq!(text(&diagnostics), "");
     }
     for file in user.files_in("site") {
-        mirror.serve(
-            &format!("/{}", file.strip_prefix(user.path("")).unwrap().display()),
-            Reply::bytes(fs::read(&file).unwrap()),
-        );
+        let name = orogen_host::with_slashes(file.strip_prefix(user.path("")).unwrap());
+        mirror.serve(&format!("/{}", name.replace("127.0.0.1_", "127.0.0.1:")), Reply::bytes(fs::read(&file).unwrap()));
     }
     let settings = |extra: &str| {
         format!(
@@ -123,7 +123,7 @@ fn locking_adds_a_hash_for_each_platform_and_installs_nothing() {
     };
     assert_eq!(lock(&LockFile::default(), Platform::current()).0, installed);
     assert_eq!(
-        lock(&installed, "windows_amd64".parse().unwrap()).0.providers[&widget_source].hashes.len(),
+        lock(&installed, OTHER_PLATFORM.parse().unwrap()).0.providers[&widget_source].hashes.len(),
         PLATFORMS.len() + 2
     );
     assert!(

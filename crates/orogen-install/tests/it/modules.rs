@@ -262,6 +262,7 @@ fn git_gets_a_url_as_it_was_written() {
 
 #[test]
 fn a_source_cannot_become_an_option_to_git() {
+    let Some(_) = require_tool("git") else { return };
     let user = User::new();
     let (repo, marker) = (user.path("absent").display().to_string(), user.path("marker"));
     for (source, expected) in [

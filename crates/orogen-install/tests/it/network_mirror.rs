@@ -67,7 +67,8 @@ fn netrc_applies_to_a_package_as_in_terraform() {
     ] {
         publish(&mirror, json!({ "url": url }), Reply::json);
         let mut user = user_of(&mirror.url("/"));
-        user.set("TF_CLI_CONFIG_FILE", ".tofurc").dialect = dialect;
+        let settings = user.path(".tofurc");
+        user.set("TF_CLI_CONFIG_FILE", settings.to_str().unwrap()).dialect = dialect;
         user.write(".netrc", format!("machine {} login user password secret", mirror.host()));
         user.install_fresh("a", &source(WIDGET)).unwrap();
         assert_eq!(login_at(server).as_deref(), expected, "{url}");

@@ -10,6 +10,15 @@ use orogen_install::*;
 use orogen_syntax::{Diagnostics, Span};
 use orogen_testkit::registry::{Registry, authority_pem, zip_of};
 
+const WINDOWS_NAMES: [(&str, &str); 6] = [
+    ("127.0.0.1:", "127.0.0.1_"),
+    ("/", "\\"),
+    (".tofurc", "tofu.rc"),
+    (".terraformrc", "terraform.rc"),
+    (".terraform.d", "terraform.d"),
+    (".netrc", "_netrc"),
+];
+
 pub struct User {
     home: tempfile::TempDir,
     vars: Vec<(String, String)>,
@@ -44,6 +53,8 @@ impl User {
         };
         let authority = user.write("authority.pem", authority_pem());
         user.set("HOME", ".")
+            .set("USERPROFILE", ".")
+            .set("APPDATA", ".")
             .set("PATH", env!("PATH"))
             .set("SSL_CERT_FILE", authority.to_str().unwrap())
             .set("OROGEN_CACHE_DIR", "cache")
@@ -56,8 +67,13 @@ impl User {
         self
     }
 
+    /// `name` is written as on Unix.
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.home.path().canonicalize().unwrap().join(name)
+        let mut name = name.as_ref().to_str().unwrap().to_owned();
+        if cfg!(windows) {
+            name = WINDOWS_NAMES.iter().fold(name, |name, (unix, windows)| name.replace(unix, windows));
+        }
+        orogen_host::real_path(self.home.path()).join(name)
     }
 
     pub fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
@@ -87,12 +103,12 @@ impl User {
         std::mem::take(&mut *self.events.lock().unwrap()).join("\n")
     }
 
-    /// The files under a directory, not counting those behind links.
+    /// The files under a directory, not counting those behind links, or those that lock a directory on Windows.
     pub fn files_in(&self, dir: &str) -> Vec<PathBuf> {
         walkdir::WalkDir::new(self.path(dir))
             .into_iter()
             .flatten()
-            .filter(|entry| !entry.file_type().is_dir())
+            .filter(|entry| !entry.file_type().is_dir() && entry.file_name() != ".lock")
             .map(|entry| entry.into_path())
             .collect()
     }

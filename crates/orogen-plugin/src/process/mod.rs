@@ -39,8 +39,8 @@ pub(crate) struct Process {
     /// They pass what it prints to `output`, and stop when dropped.
     readers: JoinSet<()>,
     socket_dir: Option<TempDir>,
-    /// Kills the plugin if this process dies, where the system does not.
-    watchdog: Option<Child>,
+    /// Kills the plugin if this process dies.
+    tie: platform::Tie,
 }
 
 impl Process {
@@ -54,7 +54,8 @@ impl Process {
     ) -> Result<Self, String> {
         let env = &settings.env;
         let is_unset = |name: &str| env.var_os(name).is_none();
-        let socket_dir = tempfile::Builder::new().prefix("orogen").tempdir_in(platform::socket_parent(env));
+        let make_dir = |parent| tempfile::Builder::new().prefix("orogen").tempdir_in(parent);
+        let socket_dir = platform::socket_parent(env).map(make_dir).transpose();
         let socket_dir = socket_dir.map_err(|error| format!("no directory could be made for its socket: {error}"))?;
         let mut command = Command::from(env.command(executable));
         command
@@ -64,7 +65,7 @@ impl Process {
                 ("PLUGIN_MIN_PORT", "10000"),
                 ("PLUGIN_MAX_PORT", "25000"),
             ])
-            .env("PLUGIN_UNIX_SOCKET_DIR", socket_dir.path())
+            .envs(socket_dir.as_ref().map(|dir| ("PLUGIN_UNIX_SOCKET_DIR", dir.path())))
             .envs(log::environment(source, settings.log.as_ref()).into_iter().filter(|(name, _)| is_unset(name)))
             .envs((is_unset("GOGC") && is_unset("GOMEMLIMIT")).then_some(GO_COLLECTOR))
             .stdin(Stdio::null())
@@ -76,14 +77,14 @@ impl Process {
         } else {
             command.env_remove("PLUGIN_CLIENT_CERT");
         }
-        let (mut child, watchdog) = platform::spawn(env, &mut command)
+        let (mut child, tie) = platform::spawn(env, &mut command)
             .map_err(|error| format!("{} cannot be run: {error}", executable.display()))?;
         let mut readers = JoinSet::new();
         if let Some(stderr) = child.stderr.take() {
             let output = output.clone();
             readers.spawn(async move { output.drain(stderr).await });
         }
-        Ok(Self { child, output, readers, socket_dir: Some(socket_dir), watchdog })
+        Ok(Self { child, output, readers, socket_dir, tie })
     }
 
     pub async fn handshake(&mut self) -> Result<Handshake, String> {
@@ -128,9 +129,7 @@ impl Process {
         if timeout(grace, self.child.wait()).await.is_err() {
             let _ = self.child.kill().await;
         }
-        if let Some(watchdog) = &mut self.watchdog {
-            let _ = watchdog.kill().await;
-        }
+        self.tie.release().await;
         self.read_rest(DRAIN_TIMEOUT).await;
     }
 

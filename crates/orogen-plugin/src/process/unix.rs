@@ -10,9 +10,22 @@ use orogen_host::Env;
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 
+/// Linux kills a plugin by itself. Other systems need a watchdog.
+pub(super) struct Tie {
+    watchdog: Option<Child>,
+}
+
+impl Tie {
+    /// The plugin has ended, and its process id may go to another program.
+    pub async fn release(&mut self) {
+        if let Some(watchdog) = &mut self.watchdog {
+            let _ = watchdog.kill().await;
+        }
+    }
+}
+
 /// Starts a plugin that dies with this process, but not of a signal that asks this process to stop.
-/// Also gives its watchdog, on a system that needs one.
-pub(super) fn spawn(env: &Env, command: &mut Command) -> io::Result<(Child, Option<Child>)> {
+pub(super) fn spawn(env: &Env, command: &mut Command) -> io::Result<(Child, Tie)> {
     if shares_signals(env) {
         ignore_terminal_signals(command);
     } else {
@@ -25,7 +38,7 @@ pub(super) fn spawn(env: &Env, command: &mut Command) -> io::Result<(Child, Opti
         Some(plugin) if !cfg!(target_os = "linux") => Some(watchdog(env, plugin)?),
         _ => None,
     };
-    Ok((child, watchdog))
+    Ok((child, Tie { watchdog }))
 }
 
 /// Whether plugins stay in this process's group. On a terminal they must, since only its foreground group may
@@ -75,9 +88,9 @@ fn watchdog(env: &Env, plugin: u32) -> io::Result<Child> {
 }
 
 /// Where to make a socket's directory. A socket's whole path must fit in about 100 bytes.
-pub(super) fn socket_parent(env: &Env) -> PathBuf {
+pub(super) fn socket_parent(env: &Env) -> Option<PathBuf> {
     let preferred = env.var("PLUGIN_UNIX_SOCKET_DIR").map_or_else(|| env.temp_dir(), |dir| env.path(dir));
-    if preferred.as_os_str().len() <= 64 && preferred.is_dir() { preferred } else { "/tmp".into() }
+    Some(if preferred.as_os_str().len() <= 64 && preferred.is_dir() { preferred } else { "/tmp".into() })
 }
 
 pub(crate) async fn connect_socket(path: &Path) -> io::Result<UnixStream> {

@@ -158,7 +158,7 @@ impl Root {
         let dir = self.user_dir();
         let top = dir.ancestors().find(|dir| dir.join(".git").exists()).filter(|top| *top != dir).or(dir.parent());
         let name = top.and_then(|top| dir.strip_prefix(top).ok()).unwrap_or(dir);
-        name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+        orogen_host::with_slashes(name)
     }
 
     /// Forgets what was loaded from the installed modules and providers, which are about to change.

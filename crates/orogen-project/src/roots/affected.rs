@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 use orogen_config::is_configuration_name;
-use orogen_host::{Env, real_path};
+use orogen_host::{Env, real_path, with_slashes};
 use orogen_syntax::Diagnostic;
 use orogen_terragrunt::{CACHE_DIR, UNIT_FILE};
 
@@ -104,11 +104,11 @@ fn vanished_roots(top: &Env, changes: &Changes, index: &Index) -> BTreeSet<Strin
         let (Some(dir), Ok(name)) = (file.parent(), file.strip_prefix(&changes.repository)) else { continue };
         let is_configuration = is_configuration_name(&file.file_name().unwrap_or_default().to_string_lossy());
         if file.ends_with(UNIT_FILE) && !file.exists() {
-            dirs.insert(top.shown(dir).display().to_string());
+            dirs.insert(with_slashes(top.shown(dir)));
         } else if is_configuration && !file.exists() && !index.module_dirs.contains_key(dir) {
-            let text = git(top, ".", &["cat-file", "blob", &format!("{}:{}", changes.base, name.display())]);
+            let text = git(top, ".", &["cat-file", "blob", &format!("{}:{}", changes.base, with_slashes(name))]);
             if text.is_ok_and(|bytes| seems_to_declare_a_backend(&bytes)) {
-                dirs.insert(top.shown(dir).display().to_string());
+                dirs.insert(with_slashes(top.shown(dir)));
             }
         }
     }

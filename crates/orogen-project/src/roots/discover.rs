@@ -84,7 +84,7 @@ pub fn holds_only_roots(runtime: &Runtime, top: &Env) -> bool {
 
 /// In order, from the top, which comes first. Those that are hidden, ignored by git or excluded are passed over.
 fn directories(top: &Env, manifest: &Arc<Manifest>) -> impl Iterator<Item = Fallible<String>> {
-    let from_top = |top: &Env, path: &Path| top.shown(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    let from_top = |top: &Env, path: &Path| orogen_host::with_slashes(top.shown(path));
     let (env, manifest) = (top.clone(), Arc::clone(manifest));
     let walk = WalkBuilder::new(top.dir())
         .ignore(false)

@@ -24,7 +24,7 @@ use orogen_config::inputs::{Flag, Inputs};
 use orogen_host::{Env, Files};
 use orogen_syntax::{Diagnostics, suggestion};
 
-use crate::error::{Fallible, error};
+use crate::error::{Fallible, OrError, error};
 use crate::frontend::Frontend;
 use crate::root::RootOptions;
 use crate::runtime::Runtime;
@@ -76,6 +76,7 @@ pub struct Roots {
 
 impl Roots {
     pub fn open(runtime: &Runtime, top: Env, frontend: Arc<dyn Frontend>, options: RootsOptions) -> Fallible<Roots> {
+        let top = real(&top)?;
         let mut found = discover(runtime, &top)?;
         let units = units::sort_out(runtime, &top, &frontend, &options, &mut found)?;
         let Discovery { entries, left_out, module_dirs } = found;
@@ -200,7 +201,7 @@ impl Roots {
 impl Entry {
     /// The root of that name below `top`, for a command that runs on it alone.
     pub fn find(runtime: &Runtime, top: &Env, name: &str) -> Fallible<Entry> {
-        let entries = discover(runtime, top)?.entries;
+        let entries = discover(runtime, &real(top)?)?.entries;
         let found = entries.iter().find(|entry| entry.name == name.trim_end_matches('/'));
         found.cloned().ok_or_else(|| no_such_root(name, entries.iter().map(|entry| entry.name.as_str())))
     }
@@ -240,4 +241,9 @@ fn none_found(left_out: &[String]) -> Diagnostics {
         left_out.iter().for_each(|dir| detail += &format!("\n  {dir}"));
     }
     error("No roots were found", detail)
+}
+
+/// Roots are named by their real paths from the top's, and Windows keeps a directory as the user spelt it.
+fn real(top: &Env) -> Fallible<Env> {
+    top.in_dir(".").or_error("Cannot use the working directory")
 }

@@ -24,6 +24,7 @@ pub fn open(runtime: &Runtime, env: Env) -> Root {
     Root::open(runtime, env, Arc::new(Unattended::default()), RootOptions::default()).unwrap()
 }
 
+#[cfg_attr(windows, allow(dead_code))]
 pub fn initialized(runtime: &Runtime, env: Env) -> Root {
     let mut root = open(runtime, env);
     assert_eq!(root.init(&InitOptions::default(), &Quiet).unwrap(), Initialized::Ready);

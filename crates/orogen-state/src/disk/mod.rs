@@ -93,15 +93,14 @@ impl dyn Disk + '_ {
         Ok(file)
     }
 
-    /// Replaces a file's content at once: a crash leaves the old content or the new. A mount point is overwritten.
+    /// Replaces a file's content at once: a crash leaves the old content or the new. A file that cannot be
+    /// replaced is overwritten.
     pub fn write_atomically(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let target = self.resolve(path);
         let temporary = temporary_for(&target);
         self.write_new(&temporary, bytes).map_err(Error::io("write", path))?;
         let written = match self.rename(&temporary, &target).inspect_err(|_| self.discard(&temporary)) {
-            Err(error) if is_mount_point(&error) => {
-                self.open(&target).and_then(|mut file| rewrite(file.as_mut(), bytes))
-            }
+            Err(error) if is_pinned(&error) => self.open(&target).and_then(|mut file| rewrite(file.as_mut(), bytes)),
             renamed => renamed,
         };
         written.map_err(Error::io("write", path))
@@ -128,14 +127,14 @@ pub(crate) fn rewrite(file: &mut dyn DiskFile, bytes: &[u8]) -> io::Result<()> {
     file.sync()
 }
 
-/// Whether a rename failed because its target is a mount point.
-fn is_mount_point(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::ResourceBusy | io::ErrorKind::CrossesDevices)
+/// Whether a rename failed because its target is a mount point or, on Windows, is open in another program.
+fn is_pinned(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::ResourceBusy | io::ErrorKind::CrossesDevices) || platform::is_in_use(error)
 }
 
-/// Whether a file may be writable although it could not be replaced: it is a mount point, or its directory is not ours.
+/// Whether a file may be writable although it could not be replaced: it is pinned, or its directory is not ours.
 pub(crate) fn needs_write_in_place(error: &io::Error) -> bool {
-    is_mount_point(error) || matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem)
+    is_pinned(error) || matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem)
 }
 
 const TEMPORARY: &str = ".orogen-tmp-";

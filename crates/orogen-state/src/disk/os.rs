@@ -39,8 +39,8 @@ impl Disk for OsDisk {
             let before = file.metadata()?;
             bytes.clear();
             file.read_to_end(&mut bytes)?;
-            let after = fs::metadata(&path)?;
-            let unchanged = platform::same_file(&before, &after) && before.modified().ok() == after.modified().ok();
+            let unchanged = platform::is_at(&file, &path).unwrap_or(false)
+                && before.modified().ok() == file.metadata()?.modified().ok();
             if unchanged || !before.is_file() {
                 break;
             }
@@ -158,10 +158,7 @@ impl DiskFile for OsFile {
     }
 
     fn is_at(&self, path: &Path) -> bool {
-        match (self.file.metadata(), fs::metadata(self.env.path(path))) {
-            (Ok(open), Ok(named)) => platform::same_file(&open, &named),
-            _ => false,
-        }
+        platform::is_at(&self.file, &self.env.path(path)).unwrap_or(false)
     }
 }
 

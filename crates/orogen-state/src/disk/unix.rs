@@ -1,4 +1,4 @@
-use std::fs::{DirBuilder, File, Metadata};
+use std::fs::{DirBuilder, File};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
@@ -11,8 +11,14 @@ pub fn private_dir() -> DirBuilder {
     builder
 }
 
-pub fn same_file(left: &Metadata, right: &Metadata) -> bool {
-    (left.dev(), left.ino()) == (right.dev(), right.ino())
+pub fn is_at(file: &File, path: &Path) -> io::Result<bool> {
+    let (open, named) = (file.metadata()?, path.metadata()?);
+    Ok((open.dev(), open.ino()) == (named.dev(), named.ino()))
+}
+
+/// An open file can be renamed and replaced.
+pub fn is_in_use(_error: &io::Error) -> bool {
+    false
 }
 
 /// Some network and shared-folder file systems cannot sync a directory.

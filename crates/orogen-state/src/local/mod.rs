@@ -100,7 +100,9 @@ impl LocalWorkspaces {
     }
 
     fn dir_of(&self, name: &str) -> Result<PathBuf> {
-        if name == DEFAULT_WORKSPACE || !is_workspace_name(name) {
+        // On Windows a colon names a drive or a stream, and a final dot is dropped.
+        let is_misread = cfg!(windows) && (name.contains(':') || name.ends_with('.'));
+        if name == DEFAULT_WORKSPACE || !is_workspace_name(name) || is_misread {
             return Err(Error::Refused(format!("{name:?} cannot be the name of a workspace's directory.")));
         }
         Ok(self.root().join(name))

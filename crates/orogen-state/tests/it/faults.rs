@@ -155,7 +155,8 @@ fn fail_each_operation(past: Past, fault: Fault, snapshot_interval: Duration, ci
             if fault == Fault::Death {
                 assert!(session.foreign_journals().is_empty(), "{case}");
                 session.save().unwrap();
-                let is_list = |(path, _): &(PathBuf, _)| path.to_str().unwrap().contains("/pending-");
+                let is_list =
+                    |(path, _): &(PathBuf, _)| path.file_name().unwrap().to_str().unwrap().starts_with("pending-");
                 assert!(restarted.journals().iter().all(is_list), "{case}");
                 assert_accounted_for(&restarted.session_with(options(&restarted)).unwrap(), &world.objects, &case);
             }

@@ -329,7 +329,7 @@ impl SimulatedDisk {
             rescue_dirs: vec!["/project".into()],
             data_dir: "/data".into(),
             runtime: SimulatedRuntime::immediate(&Clock::default()),
-            ..Options::new(&crate::support::env_in(env!("CARGO_TARGET_TMPDIR")))
+            ..Options::new(&crate::support::env_in(std::path::absolute(env!("CARGO_TARGET_TMPDIR")).unwrap()))
         }
     }
 

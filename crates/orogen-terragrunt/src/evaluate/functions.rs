@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use orogen_addr::{Version, VersionConstraints};
 use orogen_expr::CallError;
+use orogen_host::with_slashes;
 use orogen_syntax::{Call, Diagnostic};
 use orogen_value::{Type, Value, convert, json};
 
@@ -13,7 +14,7 @@ use super::dependencies::NOT_A_UNIT;
 use super::reading::OWN;
 use super::scope::{FileScope, constants_in};
 use crate::UNIT_FILE;
-use crate::paths::{parent, portable, relative, resolve};
+use crate::paths::{parent, relative, resolve};
 use crate::setup::Layout;
 use crate::world::AwsIdentity;
 
@@ -148,7 +149,7 @@ impl Invocation<'_> {
 }
 
 fn path(path: &Path) -> Value {
-    Value::string(portable(path))
+    Value::string(with_slashes(path))
 }
 
 fn words(text: &str) -> Value {

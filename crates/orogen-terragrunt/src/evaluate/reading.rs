@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use orogen_expr::Environment;
+use orogen_host::with_slashes;
 use orogen_syntax::{Attribute, Block, Diagnostic, Expr, Span, suggestion};
 use orogen_value::{Str, Type, Value};
 
@@ -169,7 +170,7 @@ impl<'a> Reading<'a> {
     }
 
     fn empty_top(&self, part: usize) -> Section {
-        let header = Span::synthetic(crate::paths::portable(&self.parts[part].file.path));
+        let header = Span::synthetic(with_slashes(&self.parts[part].file.path));
         Section { kind: Str::new(), label: Str::new(), header, settings: BTreeMap::new() }
     }
 

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use orogen_host::Env;
+use orogen_host::{Env, with_slashes};
 use orogen_syntax::{Diagnostic, Span};
 use sha1::{Digest, Sha1};
 
 use crate::config::Section;
-use crate::paths::{portable, resolve};
+use crate::paths::resolve;
 use crate::world::World;
 use crate::{CACHE_DIR, Result};
 
@@ -57,7 +57,7 @@ impl Layout {
             None if is_local(&package) => Source::Local(resolve(unit_dir, without_query(&package))),
             None => Source::Remote(world.full_address(&package).map_err(invalid)?),
         };
-        let cache_dir = download_dir(unit_dir, top, env)?.join(hashed(&portable(unit_dir)));
+        let cache_dir = download_dir(unit_dir, top, env)?.join(hashed(&with_slashes(unit_dir)));
         let package_dir = cache_dir.join(match &source {
             Source::Local(dir) => hashed(&file_url(dir)),
             Source::Remote(address) => hashed(without_query(address)),
@@ -101,7 +101,7 @@ fn download_dir(unit_dir: &Path, top: &Section, env: &Env) -> Result<PathBuf> {
 
 fn file_url(dir: &Path) -> String {
     let mut url = String::from("file://");
-    for byte in portable(dir).bytes() {
+    for byte in with_slashes(dir).bytes() {
         if byte.is_ascii_alphanumeric() || b"-_.~$&+,/:;=@".contains(&byte) {
             url.push(char::from(byte));
         } else {

@@ -24,6 +24,7 @@ fn each_merge_strategy() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn an_included_file_reads_files_from_its_own_directory_and_sees_the_unit() {
     let site = Site::new("\u{feff}include {\r\n  path = \"../root.hcl\"\r\n}\r\n");

@@ -10,10 +10,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use clap::{Args, Parser};
+use orogen_testkit::cargo::{cargo, workspace_root};
 use orogen_testkit::case::{self, Case};
 use orogen_testkit::terragrunt::{self, fixtures::Verdict};
 use orogen_testkit::testbed::Testbed;
-use orogen_testkit::{SKIP_LOG_VARIABLE, bench, generate};
+use orogen_testkit::{SKIP_LOG_VARIABLE, bench, dist, emulate, generate};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -24,6 +25,15 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         args: Vec<String>,
     },
+    /// Build the tests for another system, and run them under an emulator
+    Emulate {
+        system: emulate::System,
+        /// Passed on to `cargo test`
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        args: Vec<String>,
+    },
+    /// Build this system's part of a release in target/dist, and try each way of installing it
+    Dist,
     /// Only set up what the tests need
     Setup,
     /// Run a program with the peers, servers and linters of the test bed on PATH
@@ -112,6 +122,8 @@ struct Generate {
 fn main() -> ExitCode {
     let passed = match Task::parse() {
         Task::Test { args } => test(&args),
+        Task::Emulate { system, args } => emulate::test(system, &args),
+        Task::Dist => release(),
         Task::Setup => setup(),
         Task::Exec { program, args } => {
             succeeds(Command::new(program).args(args).env("PATH", Testbed::locate().search_path()))
@@ -143,6 +155,11 @@ fn test(args: &[String]) -> io::Result<bool> {
     )?;
     eprint!("{}", std::fs::read_to_string(skips.path())?);
     Ok(passed)
+}
+
+fn release() -> io::Result<bool> {
+    println!("The files are in {}", dist::build()?.display());
+    Ok(true)
 }
 
 impl Cases {
@@ -282,22 +299,6 @@ fn build(profile: &str, folder: &str) -> io::Result<PathBuf> {
         return Err(io::Error::other("orogen did not build"));
     }
     Ok(std::env::current_exe()?.with_file_name(format!("../{folder}/orogen{}", std::env::consts::EXE_SUFFIX)))
-}
-
-fn cargo() -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(workspace_root());
-    // `cargo run` describes this package in the environment. Build scripts that watch those variables would run again.
-    for (name, _) in std::env::vars_os() {
-        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
-            cargo.env_remove(name);
-        }
-    }
-    cargo
-}
-
-fn workspace_root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
 fn succeeds(command: &mut Command) -> io::Result<bool> {

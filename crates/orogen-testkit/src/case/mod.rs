@@ -83,11 +83,17 @@ impl Case {
         let testbed = Testbed::locate();
         let program = pattern!(r"(?:^|[\s(;|&])(jq|git|iconv|openssl|python3|timeout|terraform|tofu)\s");
         let shell_steps = self.script.steps.iter().filter(|step| step.verb == Verb::Run(Run::Shell));
+        let unix_command = pattern!(r#"command *= *"(?:sleep|test|true|false|touch|rm)\b"#);
+        let has_unix_command = || self.script.files.iter().any(|(_, text)| unix_command.is_match(text));
+        if cfg!(windows) && (shell_steps.clone().next().is_some() || has_unix_command()) {
+            return Some("it needs a Unix shell".into());
+        }
         let mut programs =
             shell_steps.flat_map(|step| program.captures_iter(&step.rest)).map(|found| found[1].to_owned());
         let is_used = |name: &str| {
             let mentions = [
                 format!("\"{name}_"),
+                format!("to = {name}_"),
                 format!("hashicorp/{name}"),
                 format!("data \"{name}\""),
                 format!("provider \"{name}\""),

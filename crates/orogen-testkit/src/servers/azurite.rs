@@ -7,7 +7,8 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::Certificates;
-use super::process::{Process, client, fetch};
+use super::client::{client, fetch};
+use super::process::Process;
 use super::web::{Answer, Call, Web};
 use crate::{Sandbox, free_port, require_tool};
 

@@ -3,7 +3,8 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::process::{Process, client, fetch};
+use super::client::{client, fetch};
+use super::process::Process;
 use crate::{Sandbox, free_port, require_tool};
 
 pub struct Consul {

@@ -5,7 +5,8 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use super::Certificates;
-use super::process::{Process, client, fetch};
+use super::client::{client, fetch};
+use super::process::Process;
 use crate::{Sandbox, free_port, require_tool};
 
 /// Admits the token `s3cret`, and the client of [`Certificates`].

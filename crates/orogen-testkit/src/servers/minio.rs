@@ -8,7 +8,8 @@ use aws_sigv4::sign::v4;
 use reqwest::Method;
 use rustix::process::Signal;
 
-use super::process::{Process, client, fetch};
+use super::client::{client, fetch};
+use super::process::Process;
 use crate::{Sandbox, free_port, require_tool};
 
 const VERSIONED: &str = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>";

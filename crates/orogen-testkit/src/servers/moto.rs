@@ -5,7 +5,8 @@ use reqwest::blocking::RequestBuilder;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::process::{Process, client, fetch};
+use super::client::{client, fetch};
+use super::process::Process;
 use crate::{Sandbox, free_port, require_tool};
 
 /// Has the bucket `states` and the DynamoDB table `locks`, in `eu-west-1`.

@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::process::{Child, Command};
 
-use reqwest::blocking::{Client, RequestBuilder};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::{Sandbox, wait_until};
@@ -42,14 +41,4 @@ impl Drop for Process {
             let _ = self.child.wait();
         }
     }
-}
-
-/// A client for the test's own servers.
-pub fn client() -> Client {
-    Client::builder().no_proxy().tls_danger_accept_invalid_certs(true).build().expect("an HTTP client")
-}
-
-/// The body of a successful answer.
-pub fn fetch(request: RequestBuilder) -> Option<String> {
-    request.send().ok()?.error_for_status().ok()?.text().ok()
 }

@@ -7,7 +7,7 @@ use hyper::Method;
 use reqwest::blocking::Client;
 use rustls::ServerConfig;
 
-use super::process::client;
+use super::client::client;
 use super::web::{Answer, Call, Web};
 
 /// What a [`Proxy`] does wrong, and has done.

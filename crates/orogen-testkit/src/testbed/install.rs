@@ -6,18 +6,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::packages::{CONDA, NPM, PROVIDERS, PYPI, SERVERS};
-use super::{REGISTRIES, Testbed};
+use super::packages::{CONDA, CROSS_COMPILER, LINTERS, NPM, PROVIDERS, PYPI, RELEASE_TOOLS, SERVERS};
+use super::{REGISTRIES, Testbed, venv_programs};
+use crate::cargo::run;
 
 impl Testbed {
     /// Installs what it can, and returns a sentence for each part that it could not.
     ///
     /// Without a conda client, providers come from their registry through the binary that `orogen` builds.
     pub fn install(&self, orogen: impl FnOnce() -> io::Result<PathBuf>) -> io::Result<Vec<String>> {
-        fs::create_dir_all(&self.root)?;
-        let lock = File::create(self.root.join("lock"))?;
-        lock.lock()?;
-
+        let _lock = self.lock()?;
         let mut problems = Vec::new();
         let mut note = |part: &str, result: io::Result<()>| {
             result.map_err(|cause| problems.push(format!("{part} could not be installed: {cause}"))).is_ok()
@@ -30,10 +28,32 @@ impl Testbed {
             if from_conda { self.mirror_conda_providers() } else { self.download_providers(&orogen()?) }
         });
         note("The providers", providers);
-        note("The Python tools", self.part(&self.python_dir(), &PYPI, |dir| self.run_pip(dir)));
+        note("The Python tools", self.part(&self.python_dir(), &PYPI, |dir| self.run_pip(dir, PYPI)));
         note("The servers", self.part(&self.servers_dir(), &SERVERS, |dir| self.run_conda(dir, SERVERS)));
         note("Azurite", self.part(&self.node_dir(), &NPM, |dir| self.run_npm(dir)));
+        note("The linters", self.part(&self.linters_dir(), &LINTERS, |dir| self.run_conda(dir, LINTERS)));
         Ok(problems)
+    }
+
+    /// Installs [`CROSS_COMPILER`], and gives its system root.
+    pub fn cross_compiler(&self) -> io::Result<PathBuf> {
+        let (_lock, dir) = (self.lock()?, self.root.join("rust"));
+        self.part(&dir, &CROSS_COMPILER, |dir| self.run_conda(dir, CROSS_COMPILER))?;
+        Ok(dir)
+    }
+
+    /// Installs [`RELEASE_TOOLS`], and gives the directory of their programs.
+    pub fn release_tools(&self) -> io::Result<PathBuf> {
+        let (_lock, dir) = (self.lock()?, self.root.join("release"));
+        self.part(&dir, &RELEASE_TOOLS, |dir| self.run_pip(dir, RELEASE_TOOLS))?;
+        Ok(venv_programs(&dir))
+    }
+
+    fn lock(&self) -> io::Result<File> {
+        fs::create_dir_all(&self.root)?;
+        let lock = File::create(self.root.join("lock"))?;
+        lock.lock()?;
+        Ok(lock)
     }
 
     /// Rebuilds `dir` unless its stamp says that it already holds `contents`.
@@ -62,10 +82,11 @@ impl Testbed {
         run(Command::new(client).args(options).arg(dir).args(packages))
     }
 
-    fn run_pip(&self, dir: &Path) -> io::Result<()> {
+    fn run_pip(&self, dir: &Path, packages: &[&str]) -> io::Result<()> {
         let python = self.tool("python3").ok_or_else(|| io::Error::other("python3 is not on PATH"))?;
         run(Command::new(python).args(["-m", "venv"]).arg(dir))?;
-        run(Command::new(dir.join("bin/pip")).args(["install", "--quiet", "--disable-pip-version-check"]).args(PYPI))
+        let options = ["install", "--quiet", "--disable-pip-version-check"];
+        run(Command::new(venv_programs(dir).join("pip")).args(options).args(packages))
     }
 
     fn run_npm(&self, dir: &Path) -> io::Result<()> {
@@ -118,13 +139,4 @@ impl Testbed {
 fn conda_packages() -> Vec<String> {
     let providers = PROVIDERS.iter().map(|(_, name, version)| format!("terraform-provider-{name}={version}"));
     CONDA.iter().map(ToString::to_string).chain(providers).collect()
-}
-
-fn run(command: &mut Command) -> io::Result<()> {
-    let status = command.status()?;
-    if status.success() {
-        Ok(())
-    } else {
-        Err(io::Error::other(format!("{} ended with {status}", command.get_program().display())))
-    }
 }

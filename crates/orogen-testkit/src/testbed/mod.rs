@@ -5,7 +5,7 @@ pub mod packages;
 
 use std::env;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Each peer looks for unqualified sources under its own registry's name.
 pub(crate) const REGISTRIES: [&str; 2] = ["registry.opentofu.org", "registry.terraform.io"];
@@ -48,7 +48,8 @@ impl Testbed {
     /// `PATH` with the test bed's programs first.
     pub fn search_path(&self) -> OsString {
         let system = env::var_os("PATH").unwrap_or_default();
-        let own = [self.python_dir(), self.conda_dir(), self.servers_dir()].map(|dir| dir.join("bin"));
+        let own =
+            [self.python_dir(), self.conda_dir(), self.servers_dir(), self.linters_dir()].map(|dir| dir.join("bin"));
         let own = own.into_iter().chain([self.node_dir().join("node_modules/.bin")]);
         env::join_paths(own.chain(env::split_paths(&system))).unwrap_or(system)
     }
@@ -66,6 +67,10 @@ impl Testbed {
         self.root.join("servers")
     }
 
+    fn linters_dir(&self) -> PathBuf {
+        self.root.join("linters")
+    }
+
     fn node_dir(&self) -> PathBuf {
         self.root.join("node")
     }
@@ -73,4 +78,9 @@ impl Testbed {
     fn python_dir(&self) -> PathBuf {
         self.root.join("python")
     }
+}
+
+/// Where a Python virtual environment keeps its programs.
+pub(crate) fn venv_programs(venv: &Path) -> PathBuf {
+    venv.join(if cfg!(windows) { "Scripts" } else { "bin" })
 }

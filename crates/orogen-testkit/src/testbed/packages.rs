@@ -7,6 +7,16 @@ pub const CONDA: &[&str] = &["opentofu=1.11.5", "terraform=1.15.5", "terragrunt=
 pub const SERVERS: &[&str] =
     &["consul=1.7.3", "etcd=3.4.16", "kubernetes-server=1.34.3", "minio-server=2025.01.20.14.49.07"];
 
+/// Linters from conda-forge.
+pub const LINTERS: &[&str] = &["actionlint=1.7.12", "shellcheck=0.11.0"];
+
+/// A compiler from conda-forge that builds the standard library for any target. It is installed on first use.
+pub const CROSS_COMPILER: &[&str] = &["rust=1.95.0", "rust-src=1.95.0"];
+
+/// Tools from PyPI that link, pack and install a release. They are installed on first use.
+pub const RELEASE_TOOLS: &[&str] =
+    &["cargo-zigbuild==0.24.1", "maturin==1.17.3", "pipx==1.21.8", "uv==0.14.0", "ziglang==0.17.1"];
+
 /// Packages from npm.
 pub const NPM: &[&str] = &["azurite@3.35.0"];
 

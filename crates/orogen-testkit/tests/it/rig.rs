@@ -26,8 +26,14 @@ impl Rig {
     pub fn new(script: &[(&str, &str)]) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let env = Env::new(&dir, [("FAKE_LOG", "log"), ("FAKE_WORLD", "world")]).with_vars(script.iter().copied());
+        // Windows opens no socket without this.
+        let env = env.with_vars(std::env::var_os("SystemRoot").map(|root| ("SystemRoot", root)));
         let settings = Settings { cache_dir: Some("cache".into()), ..Settings::new(&env, Dialect::OpenTofu) };
-        Self { dir, settings, package: Package { executable: FAKE.into(), hash: Some("h1:first".into()) } }
+        Self {
+            dir,
+            settings,
+            package: Package { executable: std::path::absolute(FAKE).unwrap(), hash: Some("h1:first".into()) },
+        }
     }
 
     /// What one command would have.

@@ -1,4 +1,4 @@
-//! SIGINT, SIGTERM and SIGHUP: the first asks the running operation to stop, the second ends the process.
+//! Signals, and on Windows console events: the first asks the running operation to stop, the second ends the process.
 
 use std::io::Write;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
@@ -80,21 +80,21 @@ mod platform {
 
 #[cfg(windows)]
 mod platform {
-    use std::sync::Arc;
-    use std::sync::atomic::{AtomicBool, Ordering};
-    use std::time::Duration;
+    use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
 
+    #[allow(unsafe_code)]
     pub fn listen() -> std::io::Result<()> {
-        let raised = Arc::new(AtomicBool::new(false));
-        signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::clone(&raised))?;
-        std::thread::spawn(move || {
-            loop {
-                std::thread::sleep(Duration::from_millis(50));
-                if raised.swap(false, Ordering::Relaxed) {
-                    super::received();
-                }
-            }
-        });
-        Ok(())
+        // SAFETY: the handler lives as long as the process. The system calls it on a thread of its own.
+        let is_set = unsafe { SetConsoleCtrlHandler(Some(handle), true.into()) } != 0;
+        if is_set { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+    }
+
+    extern "system" fn handle(event: u32) -> i32 {
+        super::received();
+        // When the console closes, the process ends as soon as this returns, or else a few seconds later.
+        if event != CTRL_C_EVENT && event != CTRL_BREAK_EVENT {
+            std::thread::sleep(std::time::Duration::MAX);
+        }
+        true.into()
     }
 }

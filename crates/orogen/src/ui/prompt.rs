@@ -93,17 +93,37 @@ mod echo {
 }
 
 #[cfg(windows)]
+#[allow(unsafe_code)]
 mod echo {
-    use std::io::IsTerminal;
+    use std::os::windows::io::AsRawHandle;
 
-    pub struct Hidden;
+    use windows_sys::Win32::System::Console::{CONSOLE_MODE, ENABLE_ECHO_INPUT, GetConsoleMode, SetConsoleMode};
+
+    /// Holds the console's mode from before the echo was turned off.
+    pub struct Hidden(Option<CONSOLE_MODE>);
 
     impl Hidden {
         pub fn start() -> Hidden {
-            if std::io::stdin().is_terminal() {
-                crate::ui::to_stderr("(this console will show what you type) ");
+            let mut mode = 0;
+            // SAFETY: `mode` outlives the call, which fails for a handle that is not a console's.
+            let is_console = unsafe { GetConsoleMode(std::io::stdin().as_raw_handle(), &raw mut mode) } != 0;
+            if is_console {
+                set_mode(mode & !ENABLE_ECHO_INPUT);
             }
-            Hidden
+            Hidden(is_console.then_some(mode))
         }
+    }
+
+    impl Drop for Hidden {
+        fn drop(&mut self) {
+            if let Some(before) = self.0 {
+                set_mode(before);
+            }
+        }
+    }
+
+    fn set_mode(mode: CONSOLE_MODE) {
+        // SAFETY: the call takes no pointer, and standard input stays open.
+        unsafe { SetConsoleMode(std::io::stdin().as_raw_handle(), mode) };
     }
 }

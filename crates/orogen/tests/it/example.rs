@@ -6,8 +6,10 @@ use crate::{OROGEN, configured, json};
 
 #[test]
 fn the_examples_are_formatted() {
-    let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
-    Sandbox::new(OROGEN).run(&["fmt", "-check", "-recursive", examples]).succeeds();
+    let examples = orogen_testkit::cargo::workspace_root().join("examples");
+    let sandbox = Sandbox::new(OROGEN);
+    sandbox.copy_from(&examples).unwrap();
+    sandbox.run(&["fmt", "-check", "-recursive"]).succeeds();
 }
 
 #[test]

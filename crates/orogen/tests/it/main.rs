@@ -7,6 +7,7 @@ mod cloud_keys;
 mod command_line;
 #[cfg(unix)]
 mod console;
+mod crashes;
 mod dialects;
 #[cfg(unix)]
 mod drift;
@@ -53,6 +54,8 @@ mod terminal;
 mod test_records;
 #[cfg(unix)]
 mod timings;
+#[cfg(windows)]
+mod windows;
 #[cfg(unix)]
 mod wrapper_patterns;
 #[cfg(unix)]

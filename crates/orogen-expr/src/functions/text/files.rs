@@ -4,11 +4,12 @@ use std::io::ErrorKind;
 use std::path::{Path, is_separator};
 
 use globset::GlobBuilder;
+use orogen_host::with_slashes;
 use orogen_value::{Type, Value};
 
 use super::PATH;
 use super::encodings::base64;
-use super::paths::{clean, portable};
+use super::paths::clean;
 use crate::FileAspect;
 use crate::functions::{Args, Failure, Function, Param, Shape};
 
@@ -44,7 +45,7 @@ fn exists(args: &Args) -> Result<Value, Failure> {
 }
 
 pub(crate) fn matching_files(args: &Args) -> Result<Value, Failure> {
-    let pattern = portable(&clean(args.str(1).trim_start_matches(is_separator).as_ref()));
+    let pattern = with_slashes(&clean(args.str(1).trim_start_matches(is_separator).as_ref()));
     // The walk starts below the directories that the pattern spells out, and goes no deeper than it can match.
     let wildcard = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
     let (fixed, varying) = pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
@@ -61,7 +62,7 @@ pub(crate) fn matching_files(args: &Args) -> Result<Value, Failure> {
     for path in files.below(&root, depth) {
         let Ok(below) = path.strip_prefix(&root) else { continue };
         if glob.is_match(below) && !is_unlisted(&path, args) {
-            names.push(Value::string([fixed, &portable(below)].concat()));
+            names.push(Value::string([fixed, &with_slashes(below)].concat()));
         }
     }
     Ok(Value::set(Type::String, names))

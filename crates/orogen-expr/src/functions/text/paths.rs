@@ -1,7 +1,8 @@
 //! Paths as text. Nothing here reads the file system.
 
-use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf, is_separator};
+use std::path::{Component, Path, PathBuf, is_separator};
 
+use orogen_host::with_slashes;
 use orogen_value::Value;
 
 use super::PATH;
@@ -32,18 +33,13 @@ pub(crate) fn clean(path: &Path) -> PathBuf {
     if parts.is_empty() { ".".into() } else { parts.into_iter().collect() }
 }
 
-/// With forward slashes on every platform.
-pub(super) fn portable(path: &Path) -> String {
-    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
-}
-
 fn path_value(path: &Path) -> Value {
     Value::string(path.to_string_lossy().as_ref())
 }
 
 fn absolute(args: &Args) -> Result<Value, Failure> {
     let path = args.environment.files.env().path(args.str(0));
-    Ok(Value::string(portable(&clean(&path))))
+    Ok(Value::string(with_slashes(&clean(&path))))
 }
 
 fn base_name(args: &Args) -> Result<Value, Failure> {

@@ -6,6 +6,7 @@
 //! | `FAKE_PROTOCOL` | `5`, or `6` by default. Protocol 5 has no nested attributes, so they lose their flags |
 //! | `FAKE_WORLD` | the directory that holds its objects between runs, one file each; `fake-world` by default |
 //! | `FAKE_LOG` | a file that gets `PID METHOD` for each call, and `PID Start` |
+//! | `FAKE_ALIVE` | a file on which it holds a shared lock for as long as it lives |
 //! | `FAKE_NEEDS_SCHEMA_CALL` | it refuses to work until it has been asked for its schema |
 //! | `FAKE_LARGE_SCHEMA` | the name of one more data source, whose description makes the schemas large enough to be cached |
 //! | `FAKE_SHUTDOWN` | `slow`: it waits for its client to leave, works for 0.3 s and logs `CleanedUp`; `never`: it stays |
@@ -36,6 +37,8 @@ async fn main() -> Result<()> {
     if env::var(MAGIC_COOKIE.0).as_deref() != Ok(MAGIC_COOKIE.1) {
         return Err("this is a plugin, and is not meant to be run by hand".into());
     }
+    let alive = env::var_os("FAKE_ALIVE").map(fs::File::open).transpose()?;
+    alive.as_ref().map_or(Ok(()), fs::File::lock_shared)?;
     log("Start")?;
     let protocol = if env::var("FAKE_PROTOCOL").as_deref() == Ok("5") { Protocol::V5 } else { Protocol::V6 };
     let tls = env::var("PLUGIN_CLIENT_CERT").ok().map(|client| server::Tls::new(&client)).transpose()?;

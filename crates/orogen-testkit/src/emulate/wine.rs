@@ -1,0 +1,57 @@
+//! Windows on x86-64, linked with MinGW.
+
+use std::path::Path;
+use std::process::Command;
+use std::{fs, io};
+
+use super::{Emulator, require};
+use crate::cargo::{Toolchain, run};
+
+const TARGET: &str = "x86_64-pc-windows-gnu";
+const LINKER: &str = "x86_64-w64-mingw32-gcc";
+
+/// Without a server that stays up, each program would start Windows anew.
+const SCRIPT: &str = "
+    wineserver --persistent
+    trap 'wineserver --kill' EXIT
+    wine winecfg -v win10
+";
+
+pub(super) fn prepare() -> io::Result<Emulator> {
+    require("wine", "wine")?;
+    require(LINKER, "gcc-mingw-w64-x86-64")?;
+    let toolchain = Toolchain::for_target(TARGET)?;
+    if let Some(root) = &toolchain.cross_compiler {
+        build_startup_objects(&toolchain, &root.join("lib/rustlib"))?;
+    }
+    let prefix = toolchain.target_dir().join("wine");
+    add_random_numbers(&prefix.join("drive_c/windows/system32"))?;
+    let vars = vec![
+        ("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER", "wine".into()),
+        ("WINEPREFIX", prefix.into()),
+        ("WINEDEBUG", "-all".into()),
+        // Or a new prefix would offer to download .NET and a browser.
+        ("WINEDLLOVERRIDES", "mscoree,mshtml=".into()),
+    ];
+    Ok(Emulator { toolchain, script: SCRIPT, vars })
+}
+
+/// Cargo builds the standard library, but not the two objects that are linked around a program.
+fn build_startup_objects(toolchain: &Toolchain, rustlib: &Path) -> io::Result<()> {
+    let objects = rustlib.join(TARGET).join("lib");
+    fs::create_dir_all(&objects)?;
+    for name in ["rsbegin", "rsend"] {
+        let source = rustlib.join(format!("src/rust/library/rtstartup/{name}.rs"));
+        let options = ["--target", TARGET, "--emit", "obj", "-Cpanic=abort", "--out-dir"];
+        run(toolchain.command("rustc")?.args(options).arg(&objects).arg(source))?;
+    }
+    Ok(())
+}
+
+/// Rust takes random numbers from a library that Wine 8 lacks. This one passes the call on to an older function.
+fn add_random_numbers(system_dir: &Path) -> io::Result<()> {
+    fs::create_dir_all(system_dir)?;
+    let definition = system_dir.join("bcryptprimitives.def");
+    fs::write(&definition, "LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n")?;
+    run(Command::new(LINKER).arg("-shared").arg(&definition).arg("-o").arg(definition.with_extension("dll")))
+}
