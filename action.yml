@@ -22,7 +22,6 @@ runs:
   using: composite
   steps:
     - name: Install
-      id: install
       shell: bash
       env:
         VERSION: ${{ inputs.version }}
@@ -33,14 +32,16 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/.github/install.sh"
 
     - name: Restore the cache, and save it after the job
+      id: cache
       if: inputs.cache == 'true'
       uses: actions/cache@v5
       with:
-        path: ${{ steps.install.outputs.cache-dir }}
+        path: ${{ env.OROGEN_CACHE_DIR }}
         key: orogen-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-${{ inputs.version }}-${{ hashFiles('**/.terraform.lock.hcl') }}
         restore-keys: orogen-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-
 
+    # A cache that matched exactly is not saved again, so its times of use stand still.
     - name: Prune what older lock files left in it
-      if: inputs.cache == 'true'
+      if: inputs.cache == 'true' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: orogen cache prune

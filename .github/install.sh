@@ -39,9 +39,9 @@ download() {
     fail "$1 could not be downloaded."
 }
 
-cd "$RUNNER_TEMP"
-scratch=$(mktemp -d orogen-XXXXXX)
-cd "$scratch"
+# The same place on every run, since cached schemas are reused only under the same PATH.
+mkdir -p "$RUNNER_TEMP/orogen"
+cd "$RUNNER_TEMP/orogen"
 download "$archive"
 
 wanted=$SHA256
@@ -54,6 +54,7 @@ if [[ $RUNNER_OS == macOS ]]; then found=$(shasum -a 256 <"$archive"); else foun
 found=${found%% *}
 [[ $found == "$(tr A-F a-f <<<"$wanted")" ]] || fail "$archive has the wrong checksum: $found."
 
+rm -rf "$folder"
 if [[ $format == zip ]]; then unzip -q "$archive"; else tar -xzf "$archive"; fi
 rm "$archive"
 # Hard links need no privilege on Windows.
@@ -62,7 +63,5 @@ for name in ${names[@]+"${names[@]}"}; do
 done
 "$folder/orogen" version
 
-cache=${OROGEN_CACHE_DIR:-$RUNNER_TEMP/orogen-cache}
-echo "$RUNNER_TEMP/$scratch/$folder" >>"$GITHUB_PATH"
-echo "OROGEN_CACHE_DIR=$cache" >>"$GITHUB_ENV"
-echo "cache-dir=$cache" >>"$GITHUB_OUTPUT"
+echo "$RUNNER_TEMP/orogen/$folder" >>"$GITHUB_PATH"
+echo "OROGEN_CACHE_DIR=${OROGEN_CACHE_DIR:-$RUNNER_TEMP/orogen/cache}" >>"$GITHUB_ENV"

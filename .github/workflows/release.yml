@@ -55,9 +55,18 @@ jobs:
           url=$(python -c 'import pathlib; print(pathlib.Path("target/dist").absolute().as_uri())')
           printf 'version=%s\nurl=%s\n' "$version" "$url" >> "$GITHUB_OUTPUT"
 
+      - name: Install the GNU tools that the cases use
+        if: runner.os == 'macOS'
+        run: |
+          brew install coreutils gnu-sed
+          for package in coreutils gnu-sed; do echo "$(brew --prefix "$package")/libexec/gnubin"; done >> "$GITHUB_PATH"
+
       # Without CI, a test whose server or peer this system lacks is listed as skipped.
+      # Windows cannot relink a running xtask, so Cargo runs the tests itself.
       - name: Test
-        run: env -u CI cargo xtask test
+        run: |
+          cargo xtask setup || true
+          env -u CI cargo test --locked --workspace --no-fail-fast
 
       - name: Build, and install in each way
         run: cargo xtask dist
@@ -68,7 +77,6 @@ jobs:
           version: ${{ steps.release.outputs.version }}
           download-url: ${{ steps.release.outputs.url }}
           link-as: terraform tofu
-          cache: "false"
 
       - name: Apply the example under a peer's name
         run: tofu -chdir=examples/hello apply -auto-approve

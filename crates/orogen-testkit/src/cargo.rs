@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, io};
+use std::{env, fs, io};
 
 use crate::testbed::Testbed;
 
@@ -40,7 +40,7 @@ pub struct Toolchain {
     /// The directory of the programs that link, pack and install a release.
     pub tools: PathBuf,
     /// The system root of the test bed's compiler, if the user's own has no standard library for the target.
-    pub cross_compiler: Option<PathBuf>,
+    cross_compiler: Option<PathBuf>,
 }
 
 impl Toolchain {
@@ -54,7 +54,30 @@ impl Toolchain {
             })
         };
         let cross_compiler = if has_library { None } else { Some(install()?) };
-        Ok(Toolchain { target: target.to_owned(), tools: testbed.release_tools()?, cross_compiler })
+        let toolchain = Toolchain { target: target.to_owned(), tools: testbed.release_tools()?, cross_compiler };
+        if let Some(root) = &toolchain.cross_compiler {
+            toolchain.add_startup_objects(&root.join("lib/rustlib"))?;
+        }
+        Ok(toolchain)
+    }
+
+    /// Cargo builds the standard library, but not the objects that are linked around a program.
+    fn add_startup_objects(&self, rustlib: &Path) -> io::Result<()> {
+        let objects = rustlib.join(&self.target).join("lib");
+        fs::create_dir_all(objects.join("self-contained"))?;
+        if self.links_with_zig() {
+            // Zig puts its own in their place, but only if they are named from this folder.
+            for name in ["crt1", "rcrt1", "crti", "crtn", "crtbegin", "crtbeginS", "crtend", "crtendS"] {
+                fs::write(objects.join(format!("self-contained/{name}.o")), "")?;
+            }
+        } else if self.target.ends_with("-windows-gnu") {
+            for name in ["rsbegin", "rsend"] {
+                let source = rustlib.join(format!("src/rust/library/rtstartup/{name}.rs"));
+                let options = ["--target", &self.target, "--emit", "obj", "-Cpanic=abort", "--out-dir"];
+                run(self.command("rustc")?.args(options).arg(&objects).arg(source))?;
+            }
+        }
+        Ok(())
     }
 
     /// Zig brings musl and a C compiler for it.

@@ -21,9 +21,6 @@ pub(super) fn prepare() -> io::Result<Emulator> {
     require("wine", "wine")?;
     require(LINKER, "gcc-mingw-w64-x86-64")?;
     let toolchain = Toolchain::for_target(TARGET)?;
-    if let Some(root) = &toolchain.cross_compiler {
-        build_startup_objects(&toolchain, &root.join("lib/rustlib"))?;
-    }
     let prefix = toolchain.target_dir().join("wine");
     add_random_numbers(&prefix.join("drive_c/windows/system32"))?;
     let vars = vec![
@@ -34,18 +31,6 @@ pub(super) fn prepare() -> io::Result<Emulator> {
         ("WINEDLLOVERRIDES", "mscoree,mshtml=".into()),
     ];
     Ok(Emulator { toolchain, script: SCRIPT, vars })
-}
-
-/// Cargo builds the standard library, but not the two objects that are linked around a program.
-fn build_startup_objects(toolchain: &Toolchain, rustlib: &Path) -> io::Result<()> {
-    let objects = rustlib.join(TARGET).join("lib");
-    fs::create_dir_all(&objects)?;
-    for name in ["rsbegin", "rsend"] {
-        let source = rustlib.join(format!("src/rust/library/rtstartup/{name}.rs"));
-        let options = ["--target", TARGET, "--emit", "obj", "-Cpanic=abort", "--out-dir"];
-        run(toolchain.command("rustc")?.args(options).arg(&objects).arg(source))?;
-    }
-    Ok(())
 }
 
 /// Rust takes random numbers from a library that Wine 8 lacks. This one passes the call on to an older function.
