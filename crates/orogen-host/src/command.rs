@@ -23,6 +23,24 @@ impl Env {
         command
     }
 
+    /// [`Self::command`] with arguments, the last of which may be a command line for a shell.
+    pub fn command_with(&self, program: &str, arguments: &[impl AsRef<str>]) -> Command {
+        let mut command = self.command(program);
+        let arguments: Vec<&str> = arguments.iter().map(AsRef::as_ref).collect();
+        // `cmd` takes the outer quotes off its command line, and does not undo the usual escaping of the inner ones.
+        #[cfg(windows)]
+        if let [options @ .., last_option, line] = &arguments[..]
+            && last_option.eq_ignore_ascii_case("/c")
+            && Path::new(program).file_stem().is_some_and(|name| name.eq_ignore_ascii_case("cmd"))
+        {
+            use std::os::windows::process::CommandExt;
+            command.args(options).arg(last_option).raw_arg(format!("\"{line}\""));
+            return command;
+        }
+        command.args(arguments);
+        command
+    }
+
     /// `az` and `gcloud`, for two, are scripts there.
     fn with_windows_extension(&self, program: &Path) -> Option<PathBuf> {
         if program.extension().is_some_and(|own| WINDOWS_EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))

@@ -12,6 +12,7 @@ pub mod http;
 mod last_use;
 mod paths;
 mod private;
+mod replace;
 #[cfg(feature = "network")]
 mod retry;
 #[cfg(feature = "network")]
@@ -21,8 +22,9 @@ pub use cancel::Cancel;
 pub use env::Env;
 pub use files::Files;
 pub use last_use::{note_use, unused_for};
-pub use paths::{real_path, with_slashes};
+pub use paths::{is_misread, real_path, with_slashes};
 pub use private::{append_private, create_private, private_file};
+pub use replace::{is_in_use, rename, replace_file};
 #[cfg(feature = "network")]
 pub use retry::{Attempt, Retry};
 

@@ -1,5 +1,6 @@
 //! One spelling for each file, which need not exist.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf, Prefix};
 
@@ -33,4 +34,15 @@ pub(crate) fn canonical(path: &Path) -> io::Result<PathBuf> {
 /// A path as the language and the stored formats write it, on every system.
 pub fn with_slashes(path: impl AsRef<Path>) -> String {
     path.as_ref().to_string_lossy().replace(MAIN_SEPARATOR, "/")
+}
+
+/// Whether Windows would take a file's name for something else: a drive, a stream, a device such as `nul`, or the name
+/// without its final dot or space.
+#[allow(clippy::disallowed_methods, reason = "the path is absolute already")]
+pub fn is_misread(name: &OsStr) -> bool {
+    if !cfg!(windows) {
+        return false;
+    }
+    let path = Path::new(r"C:\").join(name);
+    name.as_encoded_bytes().contains(&b':') || !std::path::absolute(&path).is_ok_and(|read| read == path)
 }

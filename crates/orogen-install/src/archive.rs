@@ -108,7 +108,10 @@ fn unreadable(error: io::Error) -> Error {
 
 /// Joins a name chosen by someone else to `root`, unless it leads elsewhere.
 pub fn contained(root: &Path, name: &Path) -> io::Result<PathBuf> {
-    let stays = name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    let stays = name.components().all(|part| match part {
+        Component::Normal(part) => !orogen_host::is_misread(part),
+        other => other == Component::CurDir,
+    });
     if stays { Ok(root.join(name)) } else { Err(outside(name)) }
 }
 

@@ -37,13 +37,21 @@ pub fn cache_items(env: &Env) -> Vec<CacheItem> {
     let mut items = Vec::new();
     for (names, dir) in dirs {
         let name = format!("{} {}", names[..3].join("/"), names[3..].join(" "));
-        for (_, path) in files::entries(&dir).into_iter().filter(|(name, path)| is_digest(name) && path.is_dir()) {
+        for (entry, path) in files::entries(&dir).into_iter().filter(|(_, path)| path.is_dir()) {
+            let package = match entry {
+                _ if is_digest(&entry) => name.clone(),
+                _ if entry.starts_with(files::SCRATCH_PREFIX) => format!("{name} (unfinished)"),
+                _ => continue,
+            };
             let unused_for = unused_for(&path.with_extension(RECORD)).or(unused_for(&path)).unwrap_or_default();
-            items.push(CacheItem { package: Some(name.clone()), bytes: size(&path), unused_for, path });
+            items.push(CacheItem { package: Some(package), bytes: size(&path), unused_for, path });
         }
     }
-    let schemas = files::entries(&root.join(SCHEMAS_DIR)).into_iter().filter(|(name, _)| name.ends_with(".schemas"));
-    for (_, path) in schemas.chain(files::entries(&root.join(HASHES))).filter(|(_, path)| path.is_file()) {
+    let mut schemas = files::entries(&root.join(SCHEMAS_DIR));
+    schemas.retain(|(name, _)| name.strip_suffix(".schemas").is_some_and(is_digest));
+    let mut hashes = files::entries(&root.join(HASHES));
+    hashes.retain(|(name, _)| is_device_and_inode(name));
+    for (_, path) in schemas.into_iter().chain(hashes).filter(|(_, path)| path.is_file()) {
         items.push(CacheItem {
             package: None,
             bytes: size(&path),
@@ -71,6 +79,10 @@ pub(crate) fn note_package_use(dir: &Path) {
 
 fn is_digest(name: &str) -> bool {
     name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn is_device_and_inode(name: &str) -> bool {
+    name.split_once('-').is_some_and(|(device, inode)| [device, inode].iter().all(|part| part.parse::<u64>().is_ok()))
 }
 
 fn size(path: &Path) -> u64 {

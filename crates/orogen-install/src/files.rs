@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use orogen_host::{rename, replace_file};
 use walkdir::WalkDir;
 
 use crate::error::{Error, IoContext, Result};
@@ -33,16 +34,9 @@ pub fn create_parent(path: &Path) -> Result<&Path> {
 
 /// Replaces a file in one step. A symbolic link at `path` is followed, not replaced.
 pub fn write_atomically(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let parent = create_parent(&path)?;
-    let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(parent)?;
-        file.write_all(bytes)?;
-        sys::set_mode(file.path(), mode)?;
-        file.persist(&path)?;
-        Ok(())
-    };
-    write().doing("write", &path)
+    create_parent(path)?;
+    replace_file(path, |file| file.write_all(bytes).and_then(|()| sys::set_mode(file.path(), mode)))
+        .doing("write", path)
 }
 
 /// Removes whatever is at `path`, without following a link.
@@ -96,9 +90,12 @@ pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
 
 /// Makes `link` show the directory `target`: by a link where the system allows one, else by a copy.
 pub fn link_or_copy(target: &Path, link: &Path) -> Result<()> {
+    link_to_dir(target, link).or_else(|_| copy_tree(target, link))
+}
+
+pub fn link_to_dir(target: &Path, link: &Path) -> Result<()> {
     // Without any `.` in it.
-    let target: PathBuf = target.components().collect();
-    sys::symlink(&target, link).or_else(|_| copy_tree(&target, link))
+    sys::link_to_dir(&target.components().collect::<PathBuf>(), link).doing("link to", target)
 }
 
 /// [`link_or_copy`], in place of whatever else is at `link`.
@@ -115,13 +112,13 @@ pub fn install_dir<T>(destination: &Path, fill: impl FnOnce(&Path) -> Result<T>)
     let staged = scratch.path().join("new");
     let result = fill(&staged)?;
     if fs::symlink_metadata(destination).is_ok() {
-        fs::rename(destination, scratch.path().join("old")).doing("replace", destination)?;
+        rename(destination, &scratch.path().join("old")).doing("replace", destination)?;
     }
-    fs::rename(&staged, destination).doing("create", destination)?;
+    rename(&staged, destination).doing("create", destination)?;
     Ok(result)
 }
 
-const SCRATCH_PREFIX: &str = ".partial-";
+pub const SCRATCH_PREFIX: &str = ".partial-";
 
 pub fn scratch_dir(parent: &Path) -> Result<tempfile::TempDir> {
     fs::create_dir_all(parent).doing("create", parent)?;

@@ -160,7 +160,9 @@ pub(crate) fn allows(constraints: &VersionConstraints, version: &Version) -> boo
 fn not_installed(problem: String) -> Diagnostic {
     Diagnostic::error(
         "Required plugins are not installed",
-        format!("{problem}\n\nRun \"orogen init\" to install the providers that this directory needs."),
+        format!(
+            "{problem}\n\nRun \"orogen init\" to install the providers that this directory needs, with -all if it is one of many roots."
+        ),
     )
 }
 

@@ -175,6 +175,6 @@ impl OAuthFlow {
 
 fn random_text() -> Result<String> {
     let mut bytes = [0; 32];
-    aws_lc_rs::rand::fill(&mut bytes).map_err(|_| Error::Unavailable("the system gives no random numbers".into()))?;
+    getrandom::fill(&mut bytes).map_err(|_| Error::Unavailable("the system gives no random numbers".into()))?;
     Ok(URL_SAFE_NO_PAD.encode(bytes))
 }

@@ -9,7 +9,6 @@ use std::path::PathBuf;
 
 use bytes::Bytes;
 use prost::Message;
-use tempfile::NamedTempFile;
 
 use crate::fingerprint::Fingerprint;
 use crate::schemas::Sent;
@@ -61,10 +60,8 @@ impl Entry<'_> {
     /// Replaces the file atomically. It is not synced, as a torn file fails its checksum.
     fn write(&self, body: &[u8]) -> io::Result<()> {
         fs::create_dir_all(&self.dir)?;
-        let mut file = NamedTempFile::new_in(&self.dir)?;
-        [HEADER, &self.checksum(body), body].into_iter().try_for_each(|part| file.write_all(part))?;
-        file.persist(self.path())?;
-        Ok(())
+        let parts = [HEADER, &self.checksum(body), body];
+        orogen_host::replace_file(&self.path(), |file| parts.into_iter().try_for_each(|part| file.write_all(part)))
     }
 
     fn path(&self) -> PathBuf {

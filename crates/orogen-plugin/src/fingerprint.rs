@@ -10,14 +10,16 @@ use sha2::{Digest, Sha256};
 
 pub(crate) type Fingerprint = [u8; 32];
 
-/// The shell's bookkeeping, and what is meant for Orogen or its wrappers.
-const IGNORED: &[&str] = &["_", "OLDPWD", "PWD", "SHLVL", "TF_DATA_DIR", "TF_WORKSPACE"];
+/// The bookkeeping of shells and runners, and what is meant for Orogen or its wrappers.
+const IGNORED: &[&str] =
+    &["_", "ImageVersion", "JOURNAL_STREAM", "OLDPWD", "PWD", "SHLVL", "TF_DATA_DIR", "TF_WORKSPACE"];
 const IGNORED_PREFIXES: &[&str] = &["OROGEN_", "TERRAGRUNT_", "TF_CLI_", "TF_VAR_", "TG_"];
 
 /// Credentials, and what names a job or a terminal. It can matter that they are set, but not to what.
 const OPAQUE_PREFIXES: &[&str] =
     &["ACTIONS_", "BUILD_", "BUILDKITE_", "CI_", "CIRCLE_", "GITHUB_", "RUNNER_", "SSH_", "TMUX"];
-const OPAQUE_SUFFIXES: &[&str] = &["_EXPIRATION", "_ID", "_KEY", "_PASSWORD", "_PID", "_SECRET", "_TOKEN"];
+const OPAQUE_SUFFIXES: &[&str] =
+    &["_CONN_STR", "_CREDENTIALS", "_EXPIRATION", "_ID", "_KEY", "PASSWORD", "_PID", "_SECRET", "_TOKEN"];
 
 pub(crate) fn fingerprint(env: &Env) -> Fingerprint {
     let mut digest = Sha256::new();

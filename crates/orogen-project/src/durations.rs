@@ -41,9 +41,8 @@ impl<'o> Stopwatch<'o> {
             *known = known.midpoint(mean);
         }
         std::fs::create_dir_all(path.parent()?).ok()?;
-        let file = tempfile::NamedTempFile::new_in(path.parent()?).ok()?;
-        std::fs::write(&file, serde_json::to_vec(&durations).ok()?).ok()?;
-        file.persist(path).ok().map(drop)
+        let bytes = serde_json::to_vec(&durations).ok()?;
+        orogen_host::replace_file(&path, |file| std::io::Write::write_all(file, &bytes)).ok()
     }
 }
 

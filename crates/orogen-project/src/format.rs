@@ -1,9 +1,10 @@
 //! Finds and rewrites the files that `fmt` handles.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use orogen_host::Env;
+use orogen_host::{Env, replace_file};
 use walkdir::WalkDir;
 
 use crate::error::{Fallible, OrError, error};
@@ -37,12 +38,9 @@ pub fn find_files(env: &Env, target: &Path, recursive: bool, files: &mut Vec<Pat
 
 /// A rename keeps the old text if the disk is full. Links and permissions survive.
 pub fn replace_contents(env: &Env, path: &Path, text: &[u8]) -> io::Result<()> {
-    let target = env.path(path).canonicalize()?;
+    let target = env.path(path);
     let permissions = fs::OpenOptions::new().write(true).open(&target)?.metadata()?.permissions();
-    let temporary = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
-    fs::write(&temporary, text)?;
-    fs::set_permissions(&temporary, permissions)?;
-    temporary.persist(target).map(drop).map_err(|failure| failure.error)
+    replace_file(&target, |file| file.write_all(text).and_then(|()| file.as_file().set_permissions(permissions)))
 }
 
 fn is_formattable(path: &Path) -> bool {

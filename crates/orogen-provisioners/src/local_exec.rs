@@ -71,25 +71,10 @@ fn prepare(env: &Env, words: &[&str], config: &Value) -> Result<Command> {
         Some(dir) => env.in_dir(dir).map_err(|error| format!("{}: {error}", words[0])).context(NOT_STARTED)?,
         None => env.clone(),
     };
-    let mut command = Command::from(env.command(words[0]));
-    add_arguments(&mut command, words);
+    let mut command = Command::from(env.command_with(words[0], &words[1..]));
     let environment = config.get("environment").and_then(Value::fields).unwrap_or_default();
     command.envs(environment.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_str()?))));
     Ok(command)
-}
-
-#[cfg(not(windows))]
-fn add_arguments(command: &mut Command, words: &[&str]) {
-    command.args(&words[1..]);
-}
-
-/// `cmd` takes the outer quotes off its command line, and does not undo the usual escaping of the inner ones.
-#[cfg(windows)]
-fn add_arguments(command: &mut Command, words: &[&str]) {
-    match words {
-        ["cmd", "/C", script] => command.arg("/C").raw_arg(format!("\"{script}\"")),
-        _ => command.args(&words[1..]),
-    };
 }
 
 /// Runs a command until it has exited and everything it started has stopped printing.

@@ -102,7 +102,7 @@ impl Unit {
 
         (site.say)(&format!("Running the {} {:?}", hook.kind, hook.label));
         let before = configuration_in(site.env.dir());
-        let output = env.command(program).args(arguments).stdin(Stdio::null()).output();
+        let output = env.command_with(program, arguments).stdin(Stdio::null()).output();
         let output = output.map_err(|cause| failed(format!("could not be started: {cause}")))?;
         let stdout = if hook.is_on("suppress_stdout")? { &[][..] } else { &output.stdout[..] };
         if site.show_sensitive || !(is_secret || site.holds_secrets) {

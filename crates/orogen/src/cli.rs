@@ -41,6 +41,10 @@ pub fn run(runtime: &Runtime, env: io::Result<Env>, arguments: Vec<OsString>) ->
 fn read_request(runtime: &Runtime, env: io::Result<Env>, arguments: Vec<OsString>) -> Fallible<Request> {
     let mut env = env.or_error("Cannot find the current directory")?;
     check_variables(&env)?;
+    // Each of many roots would take a relative path from its own directory.
+    if let Some(cache) = env.var("OROGEN_CACHE_DIR").map(|dir| env.path(dir)) {
+        env = env.with_vars([("OROGEN_CACHE_DIR", cache)]);
+    }
     let mut arguments = arguments.into_iter();
     let identity = Identity::detect(&arguments.next().unwrap_or_default(), &env)?;
     // Before `-chdir`, which does not move the log.

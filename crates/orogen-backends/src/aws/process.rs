@@ -1,6 +1,6 @@
 //! A profile's `credential_process`: a command line that prints credentials.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use aws_credential_types::Credentials;
 use orogen_host::Env;
@@ -11,8 +11,10 @@ use crate::BackendError;
 
 /// No error quotes the command line or what it printed, since either may hold a secret.
 pub fn run(env: &Env, command_line: &str) -> Result<Credentials, BackendError> {
+    let (shell, option) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
     // The program may ask for a one-time code.
-    let output = shell(env, command_line).stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
+    let output =
+        env.command_with(shell, &[option, command_line]).stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
     let output = output.map_err(|error| no_credentials(&format!("credential_process cannot be run: {error}")))?;
     if !output.status.success() {
         return Err(no_credentials(&format!("credential_process ended with {}", output.status)));
@@ -34,20 +36,4 @@ fn parse(printed: &[u8]) -> Option<Credentials> {
     let filled = |name| text(name).filter(|text| !text.is_empty());
     let token = filled("SessionToken").map(str::to_owned);
     Some(Credentials::new(filled("AccessKeyId")?, filled("SecretAccessKey")?, token, expiry, "process"))
-}
-
-#[cfg(not(windows))]
-fn shell(env: &Env, command_line: &str) -> Command {
-    let mut command = env.command("sh");
-    command.args(["-c", command_line]);
-    command
-}
-
-#[cfg(windows)]
-fn shell(env: &Env, command_line: &str) -> Command {
-    use std::os::windows::process::CommandExt;
-
-    let mut command = env.command("cmd.exe");
-    command.arg("/C").raw_arg(format!("\"{command_line}\""));
-    command
 }

@@ -40,7 +40,7 @@ fn key_length(arguments: Arguments<'_>) -> Result<usize, BackendError> {
 
 fn random_key(length: usize) -> Result<Vec<u8>, String> {
     let mut key = vec![0; length];
-    aws_lc_rs::rand::fill(&mut key).map_err(|_| "the system gave no random bytes")?;
+    getrandom::fill(&mut key).map_err(|_| "the system gave no random bytes")?;
     Ok(key)
 }
 

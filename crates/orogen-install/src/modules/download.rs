@@ -143,7 +143,7 @@ fn share(first: &Path, destination: &Path) -> Result<()> {
         return Ok(());
     }
     files::install_dir(destination, |staged| match std::fs::read_link(first) {
-        Ok(target) => files::link_or_copy(&target, staged),
+        Ok(target) => files::link_to_dir(&target, staged),
         Err(_) => files::copy_tree(first, staged),
     })
 }

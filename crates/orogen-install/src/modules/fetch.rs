@@ -96,7 +96,7 @@ impl<'a> Fetcher<'a> {
         }
         let whole = destination.with_file_name(format!("via-{remaining}"));
         self.fetch_within(&source.package, &whole, remaining)?;
-        fs::rename(whole.join(find_subdir(&whole, &source.subdir)?), destination).doing("create", destination)
+        orogen_host::rename(&whole.join(find_subdir(&whole, &source.subdir)?), destination).doing("create", destination)
     }
 
     fn fetch_oci(&self, mut address: Address, destination: &Path) -> Result<()> {
@@ -125,7 +125,8 @@ fn local_path(address: &Address) -> Result<PathBuf> {
 
 fn link_directory(source: &Path, destination: &Path) -> Result<()> {
     fs::read_dir(source).doing("read", source)?;
-    files::link_or_copy(source, destination)
+    // A copy would not follow edits, and a plan would miss them.
+    files::link_to_dir(source, destination)
 }
 
 /// The one directory of a package that `pattern` names. A `*` in it matches any part of a name.

@@ -1,7 +1,7 @@
 //! Fills a directory that serves as a filesystem mirror and, on a web server, as a network mirror.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Seek};
 use std::path::Path;
 
@@ -55,7 +55,7 @@ fn add_package(catalog: &Catalog, id: PackageId, lock: &LockFile, root: &Path) -
     let mut publish = || {
         zip.file.rewind()?;
         io::copy(&mut zip.file, &mut File::create(&staged)?)?;
-        fs::rename(&staged, &path)
+        orogen_host::rename(&staged, &path)
     };
     publish().doing("write", &path)?;
     Ok(offer.trust)

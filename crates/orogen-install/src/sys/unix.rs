@@ -23,6 +23,8 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
 
+pub use symlink as link_to_dir;
+
 pub fn remove_symlink(link: &Path) -> io::Result<()> {
     fs::remove_file(link)
 }

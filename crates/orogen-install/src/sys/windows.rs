@@ -52,6 +52,17 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     }
 }
 
+/// A junction needs no privilege, but cannot lead to another machine.
+pub fn link_to_dir(target: &Path, link: &Path) -> io::Result<()> {
+    symlink(target, link).or_else(|refusal| {
+        if junction::create(target, link).is_ok() && link.is_symlink() && link.is_dir() {
+            return Ok(());
+        }
+        let _ = fs::remove_dir(link);
+        Err(refusal)
+    })
+}
+
 pub fn remove_symlink(link: &Path) -> io::Result<()> {
     fs::remove_dir(link).or_else(|_| fs::remove_file(link))
 }

@@ -77,8 +77,11 @@ impl Process {
         } else {
             command.env_remove("PLUGIN_CLIENT_CERT");
         }
-        let (mut child, tie) = platform::spawn(env, &mut command)
-            .map_err(|error| format!("{} cannot be run: {error}", executable.display()))?;
+        let (mut child, tie) = platform::spawn(env, &mut command).map_err(|error| {
+            let is_gone = !env.path(executable).exists();
+            let advice = if is_gone { ". If the cache was pruned meanwhile, run \"orogen init\"" } else { "" };
+            format!("{} cannot be run: {error}{advice}", executable.display())
+        })?;
         let mut readers = JoinSet::new();
         if let Some(stderr) = child.stderr.take() {
             let output = output.clone();

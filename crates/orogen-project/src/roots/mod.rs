@@ -202,7 +202,8 @@ impl Entry {
     /// The root of that name below `top`, for a command that runs on it alone.
     pub fn find(runtime: &Runtime, top: &Env, name: &str) -> Fallible<Entry> {
         let entries = discover(runtime, &real(top)?)?.entries;
-        let found = entries.iter().find(|entry| entry.name == name.trim_end_matches('/'));
+        let bare = bare_name(name);
+        let found = entries.iter().find(|entry| entry.name == bare);
         found.cloned().ok_or_else(|| no_such_root(name, entries.iter().map(|entry| entry.name.as_str())))
     }
 }
@@ -215,8 +216,13 @@ fn from_the_top(top: &Env, flags: &[Flag]) -> Vec<Flag> {
     flags.iter().map(absolute).collect()
 }
 
+/// A root's name, from its path as a shell completes it.
+fn bare_name(typed: &str) -> String {
+    orogen_config::join_path(".", &orogen_host::with_slashes(typed))
+}
+
 fn matcher(pattern: &str, names: &[&str]) -> Fallible<GlobMatcher> {
-    let bare = orogen_config::join_path(".", pattern);
+    let bare = bare_name(pattern);
     let text = if names.contains(&bare.as_str()) { globset::escape(&bare) } else { bare };
     let matcher = manifest::glob(&text).map_err(|cause| error(format!("Invalid -root pattern {pattern:?}"), cause))?;
     if !names.iter().any(|name| matcher.is_match(name)) {

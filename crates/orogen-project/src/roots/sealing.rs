@@ -26,7 +26,7 @@ pub fn seal(members: &[&Member], plain: Vec<u8>) -> Fallible<Vec<u8>> {
         let cipher = plan_cipher(member)?;
         if cipher.encrypts() {
             let mut share = [0; KEY_BYTES];
-            aws_lc_rs::rand::fill(&mut share).or_error("The system has no random numbers")?;
+            getrandom::fill(&mut share).or_error("The system has no random numbers")?;
             let stored = cipher.encrypt(&share).map_err(|cause| member.label(cause.into()))?;
             shares.insert(member.name().to_owned(), Base64(stored.into_owned()));
             mix(&mut key, &share);

@@ -8,7 +8,7 @@ use orogen_addr::{ProviderSource, Version};
 use orogen_config::Config;
 use orogen_config::inputs::Inputs as Given;
 use orogen_engine::Inputs;
-use orogen_host::{Env, create_private};
+use orogen_host::{Env, create_private, real_path};
 use orogen_plan::{BackendSettings, Comparison, Origin, Plan, file};
 use orogen_state::StateFile;
 use orogen_state::encryption::is_encrypted;
@@ -70,6 +70,9 @@ impl Locked<'_> {
     /// Unencrypted. `destination` is the absolute path that it is meant for.
     pub(crate) fn encode_plan(&self, plan: &Plan, destination: &Path) -> Fallible<Vec<u8>> {
         let Held { root, config, inputs, session, .. } = &self.held;
+        if real_path(destination) == real_path(&root.env().path(session.location())) {
+            return Err(error("Cannot save the plan", "That file is the state. Give -out another name."));
+        }
         let origin = Origin {
             config: config.snapshot(),
             backend: root.backend_settings()?.into(),

@@ -77,7 +77,7 @@ fn replace(dir: &Path, fill: impl FnOnce(&Path) -> Fallible<()>) -> Fallible<()>
             std::fs::remove_dir_all(earlier.path()).or_error(FAILURE)?;
         }
     }
-    std::fs::rename(staged, dir).or_error(FAILURE)
+    orogen_host::rename(&staged, dir).or_error(FAILURE)
 }
 
 struct Announcer<'a>(&'a dyn Frontend);

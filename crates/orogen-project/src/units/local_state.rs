@@ -72,16 +72,13 @@ pub fn hand_back(staged: &Staged) -> Fallible<()> {
         let (Ok(bytes), Ok(old)) = (std::fs::read(copy), std::fs::read(original)) else { continue };
         let (Ok(inner), Ok(outer)) = (from_slice::<Stamp>(&bytes), from_slice::<Stamp>(&old)) else { continue };
         if inner.lineage == outer.lineage && inner.serial > outer.serial {
-            let replace = || {
-                let original = real_path(original);
-                let mut file = tempfile::NamedTempFile::new_in(original.parent().unwrap_or(&original))?;
+            let replaced = orogen_host::replace_file(original, |file| {
                 file.write_all(&bytes)?;
                 file.as_file().set_permissions(original.metadata()?.permissions())?;
-                file.as_file().sync_all()?;
-                file.persist(&original).map(drop).map_err(std::io::Error::from)
-            };
+                file.as_file().sync_all()
+            });
             let name = relative(&staged.layout.unit_dir, original);
-            replace().or_error(format!("The state is saved in the cache, but cannot be copied to {name}"))?;
+            replaced.or_error(format!("The state is saved in the cache, but cannot be copied to {name}"))?;
         }
     }
     Ok(())

@@ -127,7 +127,10 @@ impl Sight<'_> {
 /// `env` has the variables that win over inputs.
 pub fn turn_of(unit: Arc<Unit>, env: &Env) -> Turn {
     let mut inputs = unit.inputs();
-    inputs.named.retain(|name, _| env.var_os(&format!("TF_VAR_{name}")).is_none());
+    // The case of a variable's name counts, on Windows too.
+    for name in env.vars().filter_map(|(name, _)| name.to_str()?.strip_prefix("TF_VAR_")) {
+        inputs.named.remove(name);
+    }
     let supplied = |input: &Input| SuppliedValue {
         as_text: input.as_text(),
         as_expression: input.as_expression(),

@@ -13,7 +13,8 @@ const AWKWARD: &str = "it's $(touch x) `y`; * -r";
 #[test]
 fn inline_commands_share_a_shell_on_a_terminal() {
     let Some(server) = Sshd::start() else { return };
-    let inline = json!({ "inline": ["x=6", "echo $((x * 7))", "test -t 1 && stat -c %a \"$0\""] });
+    let inline =
+        json!({ "inline": ["x=6", "echo $((x * 7))", "test -t 1 && find \"$0\" -perm 700 | grep -q . && echo 700"] });
     assert!(run("remote-exec", inline, &connection(&server, json!({}))).succeeds().ends_with("Connected!\n42\n700\n"));
 }
 

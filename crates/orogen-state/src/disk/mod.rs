@@ -129,7 +129,7 @@ pub(crate) fn rewrite(file: &mut dyn DiskFile, bytes: &[u8]) -> io::Result<()> {
 
 /// Whether a rename failed because its target is a mount point or, on Windows, is open in another program.
 fn is_pinned(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::ResourceBusy | io::ErrorKind::CrossesDevices) || platform::is_in_use(error)
+    matches!(error.kind(), io::ErrorKind::ResourceBusy | io::ErrorKind::CrossesDevices) || orogen_host::is_in_use(error)
 }
 
 /// Whether a file may be writable although it could not be replaced: it is pinned, or its directory is not ours.

@@ -16,11 +16,6 @@ pub fn is_at(file: &File, path: &Path) -> io::Result<bool> {
     Ok((open.dev(), open.ino()) == (named.dev(), named.ino()))
 }
 
-/// An open file can be renamed and replaced.
-pub fn is_in_use(_error: &io::Error) -> bool {
-    false
-}
-
 /// Some network and shared-folder file systems cannot sync a directory.
 pub fn sync_dir(dir: &Path) -> io::Result<()> {
     match File::open(dir)?.sync_all() {

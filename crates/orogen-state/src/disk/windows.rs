@@ -7,7 +7,7 @@ use std::path::Path;
 
 use orogen_host::Env;
 use same_file::Handle;
-use windows_sys::Win32::Foundation::{ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION};
+use windows_sys::Win32::Foundation::ERROR_LOCK_VIOLATION;
 use windows_sys::Win32::Storage::FileSystem::{
     LOCKFILE_EXCLUSIVE_LOCK, LOCKFILE_FAIL_IMMEDIATELY, LockFileEx, UnlockFile,
 };
@@ -33,15 +33,6 @@ pub fn is_at(file: &File, path: &Path) -> io::Result<bool> {
     Ok(Handle::from_file(file.try_clone()?)? == Handle::from_path(path)?)
 }
 
-/// Whether a rename failed because another program has one of the files open.
-pub fn is_in_use(error: &io::Error) -> bool {
-    error.kind() == io::ErrorKind::PermissionDenied || has_code(error, ERROR_SHARING_VIOLATION)
-}
-
-fn has_code(error: &io::Error, code: u32) -> bool {
-    error.raw_os_error() == Some(code.cast_signed())
-}
-
 /// NTFS journals its directories, and offers no call to sync one.
 pub fn sync_dir(_dir: &Path) -> io::Result<()> {
     Ok(())
@@ -57,7 +48,7 @@ pub fn try_lock(file: &File) -> io::Result<bool> {
         return Ok(true);
     }
     let error = io::Error::last_os_error();
-    if has_code(&error, ERROR_LOCK_VIOLATION) { Ok(false) } else { Err(error) }
+    if error.raw_os_error() == Some(ERROR_LOCK_VIOLATION.cast_signed()) { Ok(false) } else { Err(error) }
 }
 
 #[allow(unsafe_code)]

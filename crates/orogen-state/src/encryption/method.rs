@@ -33,7 +33,7 @@ impl Method {
             Self::AesGcm { key, aad } => {
                 let key = aes_key(&key.for_encryption(metadata)?)?;
                 let mut nonce = [0; NONCE_LEN];
-                aws_lc_rs::rand::fill(&mut nonce).map_err(|_| "the system has no random numbers")?;
+                getrandom::fill(&mut nonce).map_err(|_| "the system has no random numbers")?;
                 let mut sealed = [&nonce, plain].concat();
                 let tag = key
                     .seal_in_place_separate_tag(

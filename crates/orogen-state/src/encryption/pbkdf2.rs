@@ -89,7 +89,7 @@ impl KeyProvider for Pbkdf2 {
     fn generate(&self, input: Option<&[u8]>) -> Result<NewKey, String> {
         let Pbkdf2Settings { key_length, iterations, salt_length, hash_function, .. } = self.0;
         let mut salt = vec![0; salt_length];
-        aws_lc_rs::rand::fill(&mut salt).map_err(|_| "the system has no random numbers")?;
+        getrandom::fill(&mut salt).map_err(|_| "the system has no random numbers")?;
         let meta = Meta { salt: Base64(salt), iterations, hash_function, key_length };
         Ok(NewKey {
             key: self.derive(&meta, input)?,

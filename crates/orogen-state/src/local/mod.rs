@@ -100,12 +100,20 @@ impl LocalWorkspaces {
     }
 
     fn dir_of(&self, name: &str) -> Result<PathBuf> {
-        // On Windows a colon names a drive or a stream, and a final dot is dropped.
-        let is_misread = cfg!(windows) && (name.contains(':') || name.ends_with('.'));
-        if name == DEFAULT_WORKSPACE || !is_workspace_name(name) || is_misread {
+        if name == DEFAULT_WORKSPACE || !is_workspace_name(name) || orogen_host::is_misread(name.as_ref()) {
             return Err(Error::Refused(format!("{name:?} cannot be the name of a workspace's directory.")));
         }
-        Ok(self.root().join(name))
+        let dir = self.root().join(name);
+        // Where names ignore case, two workspaces would share one state.
+        if self.disk.absolute(&dir).exists()
+            && let Ok(names) = self.disk.list(self.root())
+            && !names.iter().any(|listed| listed == name)
+        {
+            return Err(Error::Refused(format!(
+                "The workspace {name:?} exists with other capital letters, which this file system does not tell apart."
+            )));
+        }
+        Ok(dir)
     }
 }
 

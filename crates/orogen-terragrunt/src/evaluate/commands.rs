@@ -49,7 +49,7 @@ pub fn run_cmd(it: &Invocation) -> Answer {
 }
 
 fn output_of(env: &Env, program: &str, arguments: &[String]) -> Result<String, String> {
-    let output = env.command(program).args(arguments).stdin(Stdio::null()).output();
+    let output = env.command_with(program, arguments).stdin(Stdio::null()).output();
     let output = output.map_err(|cause| format!("could not be started: {cause}"))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);

@@ -52,7 +52,11 @@ impl Layout {
         };
         let (package, subdir) = split_subdir(written.as_deref().unwrap_or("."));
         let source = match package.strip_prefix("file://") {
-            Some(path) => Source::Local(resolve(unit_dir, path)),
+            Some(path) => {
+                // As in `file:///C:/modules`.
+                let from_drive = path.strip_prefix('/').filter(|rest| cfg!(windows) && Path::new(rest).is_absolute());
+                Source::Local(resolve(unit_dir, from_drive.unwrap_or(path)))
+            }
             None if package.starts_with("tfr://") => Source::Remote(package),
             None if is_local(&package) => Source::Local(resolve(unit_dir, without_query(&package))),
             None => Source::Remote(world.full_address(&package).map_err(invalid)?),

@@ -29,7 +29,7 @@ impl Runner {
 
     fn install(&self, inputs: &[(&str, &str)]) -> Finished {
         let mut script = self.files.tool(&[workspace_root().join(".github/install.sh").to_str().unwrap()]);
-        for name in ["GITHUB_PATH", "GITHUB_ENV", "GITHUB_OUTPUT"] {
+        for name in ["GITHUB_PATH", "GITHUB_ENV"] {
             script.env(name, self.files.write(name, "").path(name));
         }
         script
@@ -57,9 +57,11 @@ fn a_release_is_installed_under_the_names_that_are_asked_for() {
         Finished::of(&mut runner.files.command(dir.join(name))).succeeds().says(&format!("ran as {name}"));
     }
     assert!(!dir.join("terraform").exists());
-    let cache = runner.files.path("temp dir/orogen-cache");
+    let cache = runner.files.path("temp dir/orogen/cache");
     assert_eq!(runner.files.read("GITHUB_ENV"), format!("OROGEN_CACHE_DIR={}\n", cache.display()));
-    assert_eq!(runner.files.read("GITHUB_OUTPUT"), format!("cache-dir={}\n", cache.display()));
+
+    runner.install(&[]).succeeds();
+    assert_eq!(runner.files.path(runner.files.read("GITHUB_PATH").trim_end()), dir);
 }
 
 #[test]

@@ -50,7 +50,7 @@ impl Run for Cache {
 #[derive(Args)]
 pub struct Prune {
     /// Remove what has been unused for N days; 0 removes all
-    #[arg(long, value_name = "N", default_value_t = 30)]
+    #[arg(long, value_name = "N", default_value_t = 30, value_parser = whole_days)]
     days: u64,
 }
 
@@ -65,6 +65,10 @@ impl Run for Prune {
         context.ui.line(format_args!("Freed {}.", HumanBytes(size(&items))));
         Ok(Exit::SUCCESS)
     }
+}
+
+fn whole_days(text: &str) -> Result<u64, &'static str> {
+    text.parse().map_err(|_| "give a whole number of days")
 }
 
 fn days(item: &CacheItem) -> u64 {

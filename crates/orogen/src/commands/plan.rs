@@ -124,9 +124,10 @@ impl Plan {
         ui.print(orogen_render::rule(&ui.style()));
         match &self.out {
             Some(path) => ui.line(format_args!(
-                "\nSaved the plan to: {}\n\nTo carry out exactly these actions, run:\n    {} apply {path:?}",
+                "\nSaved the plan to: {}\n\nTo carry out exactly these actions, run:\n    {} apply \"{}\"",
                 path.display(),
-                ui.style().program
+                ui.style().program,
+                path.display()
             )),
             None => ui.line("\nNote: This plan was not saved with -out, so an apply will plan afresh."),
         }

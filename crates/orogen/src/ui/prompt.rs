@@ -36,7 +36,8 @@ impl Ui {
         let _hidden = question.secret.then(echo::Hidden::start);
         let answer = self.read_line()?;
         self.line("");
-        Ok(answer.map(|line| line.trim_end_matches(['\r', '\n']).to_owned()))
+        // PowerShell may start a pipe with a byte-order mark.
+        Ok(answer.map(|line| line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned()))
     }
 
     /// Whether the answer is exactly `yes`. Having no way to ask is an error, whose detail ends with `alternative`.

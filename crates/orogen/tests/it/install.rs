@@ -286,7 +286,13 @@ fn pruning_spares_what_a_command_has_used_and_init_mends_the_rest() {
     let mirror = client.0.dir().with_file_name("packed");
     let archive =
         format!("registry.opentofu.org/hashicorp/null/terraform-provider-null_1.0.0_{}.zip", Platform::current());
-    client.0.write(mirror.join(archive), real_package()).write("../cache/schemas/notes.txt", "the user's");
+    client.0.write(mirror.join(archive), real_package());
+    let users_files = ["../cache/schemas/db.schemas", "../cache/hashes-v1/notes.txt"];
+    for name in users_files {
+        client.0.write(name, "the user's");
+    }
+    let left_by_a_kill = "../cache/providers-v1/example.test/acme/thing/1.0.0/linux_amd64/.partial-x/new/half";
+    client.0.write(left_by_a_kill, "");
     client.0.write("../own.tfrc", format!("provider_installation {{\nfilesystem_mirror {{ path = {mirror:?} }}\n}}\n"));
     let let_forty_days_pass = || {
         let then = std::time::SystemTime::now() - std::time::Duration::from_secs(40 * 24 * 60 * 60);
@@ -299,14 +305,15 @@ fn pruning_spares_what_a_command_has_used_and_init_mends_the_rest() {
     let_forty_days_pass();
     run(&["cache"]).succeeds().says("hashicorp/null 1.0.0").says("unused for 40 days");
     run(&["plan"]).succeeds();
-    run(&["cache", "prune"]).succeeds();
+    run(&["cache", "prune"]).succeeds().says("thing 1.0.0 linux_amd64 (unfinished)");
+    assert!(!client.0.path(left_by_a_kill).exists());
     let shown = json(&run(&["cache", "-json"]).succeeds().stdout);
     assert!(shown["packages"][0]["unused_days"] == 0 && shown["bytes"].as_u64().unwrap() > 1 << 20, "{shown}");
 
     let_forty_days_pass();
     run(&["cache", "prune", "-days=41"]).succeeds().says("Freed 0 B.");
     run(&["cache", "prune"]).succeeds().says("Removed registry.opentofu.org/hashicorp/null 1.0.0");
-    assert_eq!(client.0.read("../cache/schemas/notes.txt"), "the user's");
+    assert_eq!(users_files.map(|name| client.0.read(name)), ["the user's"; 2]);
     run(&["plan"]).exits(1).says("pruned").says("orogen init");
     run(&["init"]).succeeds();
     run(&["plan"]).succeeds().says("1 to add");

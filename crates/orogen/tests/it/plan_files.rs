@@ -185,3 +185,12 @@ fn an_ephemeral_path_is_not_saved() {
     sandbox.write("passing-name", "").run(&["plan", "-out=saved", "-var=key=passing-name"]).succeeds();
     assert!(!String::from_utf8_lossy(&std::fs::read(sandbox.path("saved")).unwrap()).contains("passing-name"));
 }
+
+#[test]
+fn a_plan_is_not_saved_over_the_state() {
+    let sandbox = crate::configured("resource \"terraform_data\" \"a\" {}\n");
+    sandbox.run(&["apply", "-auto-approve"]).succeeds();
+    let state = sandbox.read("terraform.tfstate");
+    sandbox.run(&["plan", "-out=./terraform.tfstate"]).exits(1).says("That file is the state");
+    assert_eq!(sandbox.read("terraform.tfstate"), state);
+}

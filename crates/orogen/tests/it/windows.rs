@@ -58,10 +58,28 @@ fn the_lock_of_the_other_tools_is_respected() {
 }
 
 #[test]
-fn a_workspace_cannot_name_a_drive() {
+fn a_workspace_cannot_name_a_drive_a_device_or_another_workspace() {
     let sandbox = configured("");
-    sandbox.run(&["workspace", "new", "C:other"]).exits(1).says("cannot be the name");
-    assert!(!sandbox.path("other").exists());
+    for name in ["C:other", "nul", "prod."] {
+        sandbox.run(&["workspace", "new", name]).exits(1).says("cannot be the name");
+    }
+    sandbox.run(&["workspace", "new", "Prod"]).succeeds();
+    sandbox.run(&["workspace", "new", "PROD"]).exits(1).says("other capital letters");
+    Finished::of(sandbox.tool(&["state", "list"]).env("TF_WORKSPACE", "prod")).exits(1).says("other capital letters");
+}
+
+#[test]
+fn a_unit_takes_a_file_url_and_a_hook_keeps_its_quotes() {
+    let sandbox = orogen_testkit::Sandbox::new(OROGEN);
+    let source = orogen_host::with_slashes(sandbox.path("module"));
+    let hook = r#"before_hook "say" {
+      commands = ["plan"]
+      execute  = ["cmd.exe", "/c", "echo said \"a b\""]
+    }"#;
+    sandbox.write("module/main.tf", "resource \"terraform_data\" \"a\" {}\n");
+    sandbox.write("unit/terragrunt.hcl", format!("terraform {{\nsource = \"file:///{source}\"\n{hook}\n}}\n"));
+    sandbox.run(&["init", "-root=.\\unit\\"]).succeeds();
+    sandbox.run(&["plan", "-root=.\\unit\\"]).succeeds().says("said \"a b\"").says("1 to add");
 }
 
 #[test]

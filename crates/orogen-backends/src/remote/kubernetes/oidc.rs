@@ -5,7 +5,7 @@ use std::io::Write;
 use jiff::{SignedDuration, Timestamp};
 use orogen_host::http::{Client, Settings};
 use orogen_host::tls::Tls;
-use orogen_host::{Env, create_private};
+use orogen_host::{Env, replace_file};
 
 use super::kubeconfig::{Entry, File};
 use crate::error::{BackendError, ErrorKind, invalid};
@@ -60,14 +60,10 @@ impl Oidc {
             text = replace_value(&text, key, old, new)
                 .ok_or_else(|| invalid(format!("the {key} in {} cannot be replaced", self.path)))?;
         }
-        let write = || {
-            let path = resolve(env, &self.path).canonicalize()?;
-            let draft = path.with_added_extension(format!("{:x}", fastrand::u64(..)));
-            let mut file = create_private(&draft)?;
-            let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_all());
-            written.and_then(|()| std::fs::rename(&draft, &path)).inspect_err(|_| drop(std::fs::remove_file(&draft)))
-        };
-        write().map_err(|error: std::io::Error| invalid(format!("{} cannot be written ({error})", self.path)))
+        replace_file(&resolve(env, &self.path), |file| {
+            file.write_all(text.as_bytes()).and_then(|()| file.as_file().sync_all())
+        })
+        .map_err(|error| invalid(format!("{} cannot be written ({error})", self.path)))
     }
 }
 

@@ -45,7 +45,7 @@ fn exists(args: &Args) -> Result<Value, Failure> {
 }
 
 pub(crate) fn matching_files(args: &Args) -> Result<Value, Failure> {
-    let pattern = with_slashes(&clean(args.str(1).trim_start_matches(is_separator).as_ref()));
+    let pattern = with_slashes(clean(args.str(1).trim_start_matches(is_separator).as_ref()));
     // The walk starts below the directories that the pattern spells out, and goes no deeper than it can match.
     let wildcard = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
     let (fixed, varying) = pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1));

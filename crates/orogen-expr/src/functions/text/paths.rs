@@ -39,7 +39,7 @@ fn path_value(path: &Path) -> Value {
 
 fn absolute(args: &Args) -> Result<Value, Failure> {
     let path = args.environment.files.env().path(args.str(0));
-    Ok(Value::string(with_slashes(&clean(&path))))
+    Ok(Value::string(with_slashes(clean(&path))))
 }
 
 fn base_name(args: &Args) -> Result<Value, Failure> {

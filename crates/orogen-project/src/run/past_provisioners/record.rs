@@ -62,12 +62,7 @@ pub fn update(root: &Root, config: &Config, state: &State) {
     }
 }
 
-/// A temporary file is readable by its owner alone, and stays so.
 fn write(root: &Root, record: &Record) -> std::io::Result<()> {
-    let directory = root.env().path(directory(root));
-    std::fs::create_dir_all(&directory)?;
-    let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    file.write_all(&serde_json::to_vec_pretty(record)?)?;
-    file.persist(root.env().path(path(root)))?;
-    Ok(())
+    std::fs::create_dir_all(root.env().path(directory(root)))?;
+    orogen_host::replace_file(&root.env().path(path(root)), |file| file.write_all(&serde_json::to_vec_pretty(record)?))
 }
