@@ -118,7 +118,11 @@ impl Store {
         }
         let _exclusive = files::lock_dir(&self.parent_dir(id))?;
         let dir = id.dir(&self.root);
-        files::link_dir(&package.dir, &dir)?;
+        // Another process may be reading an equal copy.
+        let is_equal = self.inspect(id, dir.clone()).is_ok_and(|found| found.h1 == package.h1);
+        if !is_equal || make_runnable(id, &dir).is_err() {
+            files::link_dir(&package.dir, &dir)?;
+        }
         Ok(Stored { dir, ..package })
     }
 
