@@ -35,7 +35,8 @@ pub fn test(system: System, args: &[String]) -> io::Result<bool> {
         System::Arm64 => qemu::prepare()?,
     };
     let cargo = if toolchain.links_with_zig() { "cargo-zigbuild" } else { "cargo" };
-    let test = ["test", "--locked", "--workspace", "--target", &toolchain.target];
+    let profile = if args.iter().any(|arg| arg == "--release") { "release" } else { "dev" };
+    let options = ["--locked", "--workspace", "--target", &toolchain.target];
     let command = |program| -> io::Result<Command> {
         let mut command = toolchain.command(program)?;
         // The test bed's peers and providers are for this machine, so the tests that need them are skipped.
@@ -43,13 +44,15 @@ pub fn test(system: System, args: &[String]) -> io::Result<bool> {
         command.envs(vars.clone()).env("OROGEN_TEST_CACHE", testbed).env_remove("CI");
         Ok(command)
     };
-    run(command(cargo)?.args(test).arg("--no-run").args(args))?;
+    // Cargo does not know that the cases need the fake plugin.
+    run(command(cargo)?.args(["build", "--bin", "terraform-provider-fake", "--profile", profile]).args(options))?;
+    run(command(cargo)?.args(["test", "--no-run"]).args(options).args(args))?;
 
     // With only loopback, a test that misses its stand-in on this system reaches nobody.
     let mut isolated = command("unshare")?;
     isolated.args(["--map-root-user", "--mount", "--net", "sh", "-ec"]);
     isolated.arg(format!("ip link set lo up\n{script}\n\"$@\"")).args(["sh", cargo]);
-    Ok(isolated.args(test).arg("--no-fail-fast").args(args).status()?.success())
+    Ok(isolated.args(["test", "--no-fail-fast"]).args(options).args(args).status()?.success())
 }
 
 fn require(program: &str, package: &str) -> io::Result<PathBuf> {
