@@ -86,7 +86,7 @@ jobs:
         run: |
           for image in centos:7 alpine:3; do
             docker run --rm --network none --volume "$(command -v orogen):/bin/orogen:ro" \
-              --volume "$PWD/examples/hello/main.tf:/work/main.tf:ro" --workdir /work "$image" orogen apply -auto-approve
+              --volume "$PWD/examples/hello/main.tf:/hello/main.tf:ro" --workdir /hello "$image" orogen apply -auto-approve
           done
 
       - uses: actions/upload-artifact@v6
