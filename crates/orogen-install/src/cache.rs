@@ -38,10 +38,12 @@ pub fn cache_items(env: &Env) -> Vec<CacheItem> {
     for (names, dir) in dirs {
         let name = format!("{} {}", names[..3].join("/"), names[3..].join(" "));
         for (entry, path) in files::entries(&dir).into_iter().filter(|(_, path)| path.is_dir()) {
-            let package = match entry {
-                _ if is_digest(&entry) => name.clone(),
-                _ if entry.starts_with(files::SCRATCH_PREFIX) => format!("{name} (unfinished)"),
-                _ => continue,
+            let package = if is_digest(&entry) {
+                name.clone()
+            } else if entry.starts_with(files::SCRATCH_PREFIX) {
+                format!("{name} (unfinished)")
+            } else {
+                continue;
             };
             let unused_for = unused_for(&path.with_extension(RECORD)).or(unused_for(&path)).unwrap_or_default();
             items.push(CacheItem { package: Some(package), bytes: size(&path), unused_for, path });

@@ -88,22 +88,18 @@ pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Makes `link` show the directory `target`: by a link where the system allows one, else by a copy.
-pub fn link_or_copy(target: &Path, link: &Path) -> Result<()> {
-    link_to_dir(target, link).or_else(|_| copy_tree(target, link))
-}
-
 pub fn link_to_dir(target: &Path, link: &Path) -> Result<()> {
     // Without any `.` in it.
     sys::link_to_dir(&target.components().collect::<PathBuf>(), link).doing("link to", target)
 }
 
-/// [`link_or_copy`], in place of whatever else is at `link`.
+/// Makes `link` show the directory `target`, in place of whatever else is there: by a link where the system allows
+/// one, else by a copy.
 pub fn link_dir(target: &Path, link: &Path) -> Result<()> {
     if fs::canonicalize(link).is_ok_and(|real| fs::canonicalize(target).is_ok_and(|target| target == real)) {
         return Ok(());
     }
-    install_dir(link, |staged| link_or_copy(target, staged))
+    install_dir(link, |staged| link_to_dir(target, staged).or_else(|_| copy_tree(target, staged)))
 }
 
 /// Has `fill` create a directory under a scratch name, and moves it to `destination` only if that succeeds.

@@ -1,11 +1,11 @@
 //! Runs Cargo on the workspace, for this machine or for another.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use crate::testbed::Testbed;
+use crate::testbed::{Testbed, path_with};
 
 pub fn workspace_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the crate lies in the workspace")
@@ -74,7 +74,7 @@ impl Toolchain {
             for name in ["rsbegin", "rsend"] {
                 let source = rustlib.join(format!("src/rust/library/rtstartup/{name}.rs"));
                 let options = ["--target", &self.target, "--emit", "obj", "-Cpanic=abort", "--out-dir"];
-                run(self.command("rustc")?.args(options).arg(&objects).arg(source))?;
+                run(self.command("rustc").args(options).arg(&objects).arg(source))?;
             }
         }
         Ok(())
@@ -91,7 +91,7 @@ impl Toolchain {
     }
 
     /// Cargo, or a program that runs it.
-    pub fn command(&self, program: &str) -> io::Result<Command> {
+    pub fn command(&self, program: &str) -> Command {
         let mut command = in_workspace(program);
         let mut first = vec![self.tools.clone()];
         if let Some(root) = &self.cross_compiler {
@@ -100,12 +100,7 @@ impl Toolchain {
             // Each of these would lead back to the user's own compiler.
             command.env_remove("CARGO").env_remove("RUSTC").env_remove("LD_LIBRARY_PATH");
         }
-        command.env("PATH", path_with(first)?).env("CARGO_TARGET_DIR", self.target_dir());
-        Ok(command)
+        command.env("PATH", path_with(first)).env("CARGO_TARGET_DIR", self.target_dir());
+        command
     }
-}
-
-fn path_with(first: Vec<PathBuf>) -> io::Result<OsString> {
-    let system = env::var_os("PATH").unwrap_or_default();
-    env::join_paths(first.into_iter().chain(env::split_paths(&system))).map_err(io::Error::other)
 }

@@ -11,8 +11,8 @@ use orogen_terragrunt::{UNIT_FILE, is_working_dir, not_built, refuse_filter_file
 
 use super::discover::{Discovery, holds_only_roots, names_in, refuse_unbuilt_files};
 use super::each::side_by_side;
-use super::{RootsOptions, from_the_top};
-use crate::error::{Fallible, OrError, error};
+use super::{RootsOptions, from_the_top, real};
+use crate::error::{Fallible, error};
 use crate::frontend::Frontend;
 use crate::root::{Root, RootOptions, UNITS_VARIABLE};
 use crate::runtime::Runtime;
@@ -96,11 +96,11 @@ impl Root {
             _ => {}
         }
         let options = RootOptions { variables: from_the_top(env, &options.variables), ..options.clone() };
-        let units = Units::new(runtime, env, &frontend, &options)?;
-        let dir = env.in_dir(".").or_error("Cannot use the working directory")?.dir().to_owned();
-        if units.outline(&dir)?.exclusion.is_some_and(|exclusion| exclusion.is_absolute) {
+        let top = real(env)?;
+        let (units, dir) = (Units::new(runtime, &top, &frontend, &options)?, top.dir());
+        if units.outline(dir)?.exclusion.is_some_and(|exclusion| exclusion.is_absolute) {
             return Err(error("The unit is excluded", "Its exclude block has no_run, and holds for this command."));
         }
-        units.open(&dir, &frontend, &options).map(Some)
+        units.open(dir, &frontend, &options).map(Some)
     }
 }

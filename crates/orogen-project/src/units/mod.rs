@@ -59,6 +59,7 @@ pub struct Outline {
 }
 
 impl Units {
+    /// `top` is in its real directory.
     pub fn new(
         runtime: &Runtime,
         top: &Env,
@@ -73,7 +74,7 @@ impl Units {
         };
         Ok(Arc::new(Units {
             runtime: runtime.clone(),
-            top: top.in_dir(".").or_error("Cannot use the working directory")?,
+            top: top.clone(),
             frontend: Arc::clone(frontend),
             options: options.clone(),
             tree: Tree::new(command),

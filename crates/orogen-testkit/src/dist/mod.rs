@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use archive::pack;
-use aws_lc_rs::digest::{SHA256, digest};
 
 use crate::cargo::{Toolchain, run, workspace_root};
+use crate::registry::sha256;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -30,7 +30,7 @@ pub fn build() -> io::Result<PathBuf> {
 }
 
 /// On Linux the binary is static, so that it runs whatever C library an image has.
-pub fn target() -> io::Result<String> {
+fn target() -> io::Result<String> {
     match OS {
         "linux" => Ok(format!("{ARCH}-unknown-linux-musl")),
         "macos" => Ok(format!("{ARCH}-apple-darwin")),
@@ -41,7 +41,7 @@ pub fn target() -> io::Result<String> {
 
 /// Also leaves the binary in the target directory.
 fn build_wheel(toolchain: &Toolchain, out: &Path) -> io::Result<PathBuf> {
-    let mut maturin = toolchain.command("maturin")?;
+    let mut maturin = toolchain.command("maturin");
     maturin.args(["build", "--release", "--locked", "--target", &toolchain.target, "--out"]).arg(out);
     if toolchain.links_with_zig() {
         maturin.args(["--zig", "--compatibility", "manylinux_2_17", "musllinux_1_1"]);
@@ -56,7 +56,7 @@ fn build_wheel(toolchain: &Toolchain, out: &Path) -> io::Result<PathBuf> {
 pub fn write_checksums(files: &[PathBuf], out: &Path) -> io::Result<()> {
     let mut lines = String::new();
     for file in files {
-        let sum = hex::encode(digest(&SHA256, &fs::read(file)?));
+        let sum = sha256(&fs::read(file)?);
         lines += &format!("{sum}  {}\n", file.file_name().unwrap_or_default().display());
     }
     fs::write(out.join("SHA256SUMS"), lines)

@@ -6,7 +6,6 @@ mod wine;
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
-use std::process::Command;
 
 use crate::cargo::{Toolchain, run};
 use crate::testbed::Testbed;
@@ -37,19 +36,19 @@ pub fn test(system: System, args: &[String]) -> io::Result<bool> {
     let cargo = if toolchain.links_with_zig() { "cargo-zigbuild" } else { "cargo" };
     let profile = if args.iter().any(|arg| arg == "--release") { "release" } else { "dev" };
     let options = ["--locked", "--workspace", "--target", &toolchain.target];
-    let command = |program| -> io::Result<Command> {
-        let mut command = toolchain.command(program)?;
+    let command = |program| {
+        let mut command = toolchain.command(program);
         // The test bed's peers and providers are for this machine, so the tests that need them are skipped.
         let testbed = toolchain.target_dir().join(&toolchain.target).join("testbed");
         command.envs(vars.clone()).env("OROGEN_TEST_CACHE", testbed).env_remove("CI");
-        Ok(command)
+        command
     };
     // Cargo does not know that the cases need the fake plugin.
-    run(command(cargo)?.args(["build", "--bin", "terraform-provider-fake", "--profile", profile]).args(options))?;
-    run(command(cargo)?.args(["test", "--no-run"]).args(options).args(args))?;
+    run(command(cargo).args(["build", "--bin", "terraform-provider-fake", "--profile", profile]).args(options))?;
+    run(command(cargo).args(["test", "--no-run"]).args(options).args(args))?;
 
     // With only loopback, a test that misses its stand-in on this system reaches nobody.
-    let mut isolated = command("unshare")?;
+    let mut isolated = command("unshare");
     isolated.args(["--map-root-user", "--mount", "--net", "sh", "-ec"]);
     isolated.arg(format!("ip link set lo up\n{script}\n\"$@\"")).args(["sh", cargo]);
     Ok(isolated.args(["test", "--no-fail-fast"]).args(options).args(args).status()?.success())

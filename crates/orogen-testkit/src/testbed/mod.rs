@@ -47,11 +47,9 @@ impl Testbed {
 
     /// `PATH` with the test bed's programs first.
     pub fn search_path(&self) -> OsString {
-        let system = env::var_os("PATH").unwrap_or_default();
         let own =
             [self.python_dir(), self.conda_dir(), self.servers_dir(), self.linters_dir()].map(|dir| dir.join("bin"));
-        let own = own.into_iter().chain([self.node_dir().join("node_modules/.bin")]);
-        env::join_paths(own.chain(env::split_paths(&system))).unwrap_or(system)
+        path_with(own.into_iter().chain([self.node_dir().join("node_modules/.bin")]))
     }
 
     /// Orogen's schema and hash cache, shared between tests and apart from the user's.
@@ -83,4 +81,10 @@ impl Testbed {
 /// Where a Python virtual environment keeps its programs.
 pub(crate) fn venv_programs(venv: &Path) -> PathBuf {
     venv.join(if cfg!(windows) { "Scripts" } else { "bin" })
+}
+
+/// `PATH` with these directories first.
+pub(crate) fn path_with(first: impl IntoIterator<Item = PathBuf>) -> OsString {
+    let system = env::var_os("PATH").unwrap_or_default();
+    env::join_paths(first.into_iter().chain(env::split_paths(&system))).unwrap_or(system)
 }
